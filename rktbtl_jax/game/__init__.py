@@ -1,0 +1,1 @@
+"""The rules of the duel: parameters, state, starts, the tick and the observation."""

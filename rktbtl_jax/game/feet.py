@@ -1,0 +1,95 @@
+"""The legs: when they come out, which feet a deck carries, and how hard it pushes."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.bodies import Flyer, right_foot
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.physics.body import Body, Load
+from rktbtl_jax.physics.fusion import once
+from rktbtl_jax.physics.legs import Spring, foot_force, integrable_spring
+from rktbtl_jax.physics.vector import Vec
+
+_BOTH_FEET = 3
+
+
+class Foot(NamedTuple):
+    bit: int  # in a mask of feet
+    offset: Vec  # from the centre of mass
+    x: Array
+    depth: Array  # below deck level
+    in_slab: Array
+
+
+class Footing(NamedTuple):
+    """What the feet do in one tick."""
+
+    legs_out: Array
+    feet_under: Array
+    load: Load
+    exploded: Array
+    on_target: Array  # both feet are carried by the target pad
+
+
+def footing(flyer: Flyer, target_side: int, params: Params) -> Footing:
+    rocket, body = flyer
+    legs_out = once(_legs_out(flyer, params))
+    feet = _feet(body, params)
+    # A deck carries only a foot that came down onto it.
+    came_down = _mask(feet, [foot.in_slab for foot in feet]) & ~rocket.feet_under
+    carried = once(jnp.where(rocket.alive & legs_out, came_down, 0))
+
+    spring = leg_spring(params)
+    loads, too_fast, on_target = [], [], []
+    for foot in feet:
+        is_carried, velocity = carried & foot.bit != 0, body.velocity_at(foot.offset)
+        force = foot_force(foot.depth, velocity, spring, params.friction, is_carried)
+        loads.append(Load(force, foot.offset.cross(force)))
+        too_fast.append(abs(velocity.y) > params.explode_speed)
+        on_target.append(abs(foot.x - target_side * params.pad_x) <= params.pad_width / 2)
+    return Footing(
+        legs_out=legs_out,
+        feet_under=_mask(feet, [foot.depth > 0 for foot in feet]) & ~carried,
+        load=loads[0].plus(loads[1]),
+        exploded=carried & _mask(feet, too_fast) != 0,
+        on_target=carried & _mask(feet, on_target) == _BOTH_FEET,
+    )
+
+
+def staged_feet_under(body: Body, params: Params) -> Array:
+    """`feet_under` for a rocket without a past: a foot inside a slab counts as carried."""
+    feet = _feet(body, params)
+    return _mask(feet, [(foot.depth > 0) & ~foot.in_slab for foot in feet])
+
+
+def leg_spring(params: Params) -> Spring:
+    """The stiffness and damping that really act: those asked for, if a tick can integrate them."""
+    wanted = Spring(params.leg_stiffness, params.leg_damping)
+    return integrable_spring(wanted, right_foot(params), params.mass, params.inertia, params.dt)
+
+
+def _legs_out(flyer: Flyer, params: Params) -> Array:
+    rocket = flyer.rocket
+    squared = Vec(abs(rocket.x) - params.pad_x, rocket.y - params.pad_y).squared_length()
+    stay_out = rocket.legs_out & (squared <= params.legs_in_distance**2)
+    return jnp.where(
+        rocket.alive, stay_out | (squared <= params.legs_out_distance**2), rocket.legs_out
+    )
+
+
+def _feet(body: Body, params: Params) -> list[Foot]:
+    right, feet = right_foot(params), []
+    for bit, local in ((1, Vec(-right.x, right.y)), (2, right)):
+        offset = body.offset(local)
+        x, depth = body.position.x + offset.x, (params.deck_y - body.position.y) - offset.y
+        over_slab = abs(abs(x) - params.pad_x) <= params.pad_width / 2
+        in_slab = over_slab & (depth > 0) & (depth <= params.pad_thickness)
+        feet.append(Foot(bit, offset, x, depth, in_slab))
+    return feet
+
+
+def _mask(feet: list[Foot], flags: list[Array]) -> Array:
+    left, right = (flag.astype(jnp.int32) * foot.bit for foot, flag in zip(feet, flags, strict=True))
+    return left | right

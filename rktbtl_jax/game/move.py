@@ -1,0 +1,56 @@
+"""Stage 1 of a tick: each rocket moves."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.bodies import Flyer
+from rktbtl_jax.game.bounds import death_outside, keep_nose_inside, keep_wreck_inside
+from rktbtl_jax.game.feet import footing
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Action, Death, target_side
+from rktbtl_jax.physics.body import Body, Load, integrate
+from rktbtl_jax.physics.fusion import once
+from rktbtl_jax.physics.vector import select
+
+
+def move(flyer: Flyer, action: Array, seat: int, params: Params) -> Flyer:
+    rocket, body = flyer
+    lit = jnp.where(rocket.alive & (rocket.fuel > 0), action, 0)
+    left, right = (lit & 1).astype(jnp.float32), (lit >> 1 & 1).astype(jnp.float32)
+    boost = Load(
+        force=body.up * ((left + right) * params.thrust),
+        torque=(right - left) * (params.thrust * params.booster_offset),
+    )
+    feet = footing(flyer, target_side(seat), params)
+    body = integrate(body, boost.plus(feet.load), params.gravity, params.dt)
+    burnt = ((left + right) * params.burn_rate + params.idle_rate) * params.dt
+
+    death = jnp.where(feet.exploded, Death.FEET.value, death_outside(body, params))
+    death = once(jnp.where(rocket.alive, death, rocket.death))
+    survives = death == Death.NONE.value
+    body = select(
+        rocket.alive,
+        select(survives, keep_nose_inside(body, params), body),
+        keep_wreck_inside(body, params),
+    )
+    position, velocity, spin = once((body.position, body.velocity, body.spin))
+    body = body._replace(position=position, velocity=velocity, spin=spin)
+
+    count = jnp.where(feet.on_target & _is_still(body, params), rocket.stable_ticks + 1, 0)
+    rocket = rocket.replace(
+        fuel=jnp.where(rocket.alive, jnp.maximum(rocket.fuel - burnt, 0), rocket.fuel),
+        legs_out=feet.legs_out,
+        stable_ticks=jnp.where(survives, count, rocket.stable_ticks),
+        death=death,
+        action=action & Action.BOTH.value,
+        feet_under=feet.feet_under,
+    )
+    return Flyer(rocket, body)
+
+
+def _is_still(body: Body, params: Params) -> Array:
+    return (
+        (body.velocity.squared_length() <= params.stable_speed**2)
+        & (abs(body.angle) <= params.stable_tilt)
+        & (abs(body.spin) <= params.stable_spin)
+    )

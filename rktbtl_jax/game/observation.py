@@ -1,0 +1,154 @@
+"""What a pilot sees: named fields, mirrored so that each seat's target is the right-hand pad."""
+
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.state import SEATS, Rocket, State, check_seat, target_side
+from rktbtl_jax.physics.body import up_axis
+from rktbtl_jax.physics.vector import TINY, Vec, clamp
+
+OBSERVATION_LIMIT = 25.0
+
+
+class Seen(NamedTuple):
+    """A rocket in the viewer's mirror."""
+
+    position: Vec
+    velocity: Vec
+    up: Vec
+    spin: Array
+    to_target: Vec  # from the centre of mass to the middle of its own target's deck
+    fuel: Array
+    legs_out: Array
+    landing: Array
+    alive: Array
+
+
+class View(NamedTuple):
+    me: Seen
+    opponent: Seen
+    ticks_left: Array
+    params: Params
+
+
+class Field(NamedTuple):
+    """An observed number is `read(view) / scale`. Neither ever changes once published."""
+
+    scale: float
+    unit: str
+    meaning: str
+    read: Callable[[View], Array]
+
+
+def _rocket_fields(prefix: str, whose: Callable[[View], Seen]) -> dict[str, Field]:
+    def field(scale: float, unit: str, meaning: str, read: Callable[[Seen], Array]) -> Field:
+        return Field(scale, unit, meaning, lambda view: read(whose(view)))
+
+    fields = {
+        "target_dx": field(10, "m", "to the middle of its target's deck", lambda r: r.to_target.x),
+        "target_dy": field(10, "m", "up to that deck", lambda r: r.to_target.y),
+        "vx": field(5, "m/s", "velocity to the right", lambda r: r.velocity.x),
+        "vy": field(5, "m/s", "velocity upward", lambda r: r.velocity.y),
+        "sin": field(1, "", "sine of its tilt, anticlockwise", lambda r: -r.up.x),
+        "cos": field(1, "", "cosine of its tilt", lambda r: r.up.y),
+        "omega": field(2, "rad/s", "spin, anticlockwise", lambda r: r.spin),
+        "fuel": field(1, "", "share of a full tank; 0 when dead", lambda r: r.fuel),
+        "legs_out": field(1, "", "1 with legs out; 0 when dead", lambda r: r.legs_out),
+        "landing": field(1, "", "share of a landing, up to 1; 0 when dead", lambda r: r.landing),
+        "alive": field(1, "", "1 or 0", lambda r: r.alive),
+    }
+    return {prefix + name: field for name, field in fields.items()}
+
+
+def _to_opponent(view: View) -> Vec:
+    return view.opponent.position - view.me.position
+
+
+def _endurance(view: View) -> Array:
+    return view.params.fuel / (2 * view.params.burn_rate + view.params.idle_rate + TINY)
+
+
+_MATCH_FIELDS = {
+    "x": Field(10, "m", "right of the arena's centre", lambda v: v.me.position.x),
+    "y": Field(10, "m", "above the floor", lambda v: v.me.position.y),
+    **_rocket_fields("", lambda v: v.me),
+    "opponent_dx": Field(10, "m", "right of this rocket", lambda v: _to_opponent(v).x),
+    "opponent_dy": Field(10, "m", "above this rocket", lambda v: _to_opponent(v).y),
+    **_rocket_fields("opponent_", lambda v: v.opponent),
+    "time_left": Field(60, "s", "until the time limit", lambda v: v.ticks_left * v.params.dt),
+}
+_PHYSICS_FIELDS = {
+    "gravity": Field(10, "m/s^2", "downward", lambda v: v.params.gravity),
+    "boost": Field(20, "m/s^2", "one booster's push", lambda v: v.params.thrust / v.params.mass),
+    "authority": Field(10, "rad/s^2", "one booster's turn", lambda v: v.params.angular_authority),
+    "endurance": Field(10, "s", "that a full tank lasts on both boosters", _endurance),
+}
+FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS
+OBSERVATION_FIELDS = tuple(FIELDS)
+MATCH_FIELDS = tuple(_MATCH_FIELDS)
+
+
+def observe(
+    state: State, params: Params | None = None, fields: Sequence[str] = OBSERVATION_FIELDS
+) -> Array:
+    """float32[2, len(fields)]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
+    params = params_for(jnp.shape(state.tick), params)
+    return _observe(state, params, check_fields(fields))
+
+
+def mirror_action(action: Array, seat: int) -> Array:
+    """From a seat's mirrored view to its real boosters, or back: seat 1 swaps left and right."""
+    return action if check_seat(seat) == 0 else (action & 1) << 1 | (action >> 1 & 1)
+
+
+def check_fields(fields: Sequence[str]) -> tuple[str, ...]:
+    if isinstance(fields, str) or not fields:
+        raise InputError(f"observation fields must be a list of names, not {fields!r}")
+    for name in fields:
+        if name not in FIELDS:
+            raise InputError(unknown_name("observation field", str(name), FIELDS))
+    return tuple(fields)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _observe(state: State, params: Params, fields: tuple[str, ...]) -> Array:
+    return jnp.stack([observe_seat(state, seat, params, fields) for seat in SEATS], axis=-2)
+
+
+def observe_seat(state: State, seat: int, params: Params, fields: Sequence[str]) -> Array:
+    side = target_side(seat)
+    view = View(
+        me=_seen(state.rockets[seat], side, params.pad_x, params),
+        opponent=_seen(state.rockets[1 - seat], side, -params.pad_x, params),
+        ticks_left=jnp.maximum(params.tick_limit - state.tick, 0).astype(jnp.float32),
+        params=params,
+    )
+    values = [FIELDS[name].read(view) / FIELDS[name].scale for name in fields]
+    columns = [jnp.broadcast_to(value, jnp.shape(state.tick)) for value in values]
+    return jnp.stack([clamp(column, OBSERVATION_LIMIT) for column in columns], axis=-1)
+
+
+def _seen(rocket: Rocket, side: int, target_x: Array, params: Params) -> Seen:
+    alive, up = rocket.alive.astype(jnp.float32), up_axis(rocket.theta)
+    position = Vec(side * rocket.x, rocket.y)
+    # A wreck against a wall keeps a velocity that it does not move by.
+    at_wall = abs(rocket.x) >= params.arena_half_width - params.hull_radius
+    pinned = ~rocket.alive & at_wall & (rocket.x * rocket.vx > 0)
+    return Seen(
+        position=position,
+        velocity=Vec(jnp.where(pinned, 0, side * rocket.vx), rocket.vy),
+        up=Vec(side * up.x, up.y),
+        spin=side * rocket.omega,
+        to_target=Vec(target_x, params.deck_y) - position,
+        fuel=alive * rocket.fuel / jnp.maximum(params.fuel, TINY),
+        legs_out=alive * rocket.legs_out,
+        landing=alive * jnp.minimum(rocket.stable_ticks / params.landing_ticks, 1),
+        alive=alive,
+    )

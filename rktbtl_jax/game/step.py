@@ -1,0 +1,56 @@
+"""One tick of the game."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.game.bodies import Flyer
+from rktbtl_jax.game.first_touch import stop_at_first_touch
+from rktbtl_jax.game.hull_contact import hull_meets_hull
+from rktbtl_jax.game.move import move
+from rktbtl_jax.game.outcome import decide_outcome
+from rktbtl_jax.game.pad_contact import hull_meets_pad
+from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.state import SEATS, State
+from rktbtl_jax.physics.vector import select
+
+Actions = ArrayLike | Sequence[ArrayLike]
+
+
+def step(state: State, actions: Actions, params: Params | None = None) -> State:
+    """Advance a match by one tick. A match that has ended stays as it is.
+
+    `actions` is int[2], by seat: bit 0 lights the rocket's real left booster and bit 1 its right.
+    """
+    batch = jnp.shape(state.tick)
+    return _tick(state, check_actions(actions, (*batch, len(SEATS))), params_for(batch, params))
+
+
+@jax.jit
+def _tick(state: State, actions: Array, params: Params) -> State:
+    before = [Flyer.of(rocket, params) for rocket in state.rockets]
+    flyers = [move(before[seat], actions[..., seat], seat, params) for seat in SEATS]
+    flyers = stop_at_first_touch(before, flyers, params)
+    flyers = hull_meets_hull(flyers[0], flyers[1], params)
+    a, b = (hull_meets_pad(flyer, params).to_rocket() for flyer in flyers)
+    tick = state.tick + 1
+    after = State(rockets=(a, b), tick=tick, outcome=decide_outcome(a, b, tick, params))
+    return select(state.playing, after, state)
+
+
+def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:
+    """`actions` as int32, if they are integers of this shape."""
+    try:
+        array = jnp.asarray(actions)
+    except (TypeError, ValueError):
+        raise InputTypeError(f"{name} must be integers of shape {shape}, not {actions!r}") from None
+    if not jnp.issubdtype(array.dtype, np.integer):
+        raise InputTypeError(f"{name} must be integers (bit masks, 0 to 3), not {array.dtype}")
+    if array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+    return array.astype(jnp.int32)

@@ -1,0 +1,94 @@
+"""Plane vectors and angles."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+Tree = TypeVar("Tree")
+
+# Far below any length or speed that matters, and far above float32's underflow when squared.
+TINY = 1e-12
+
+# float32 rounds pi upward; this is the float just under it.
+_PI = 3.1415925
+
+# Least-squares fits on [-pi, pi], in powers of the squared angle. They vectorise; libm does not.
+_SINE = (1, -0.166666656, 8.33331729e-3, -1.98403621e-4, 2.753259e-6, -2.470039e-8, 1.351994e-10)
+_COSINE = (1, -0.499999922, 4.16665144e-2, -1.38878909e-3, 2.477136e-5, -2.709098e-7, 1.728233e-9)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Vec:
+    """Two separate numbers, because a trailing axis of 2 would break up vectorised loops."""
+
+    x: Array
+    y: Array
+
+    @staticmethod
+    def of(x: ArrayLike, y: ArrayLike) -> "Vec":
+        return Vec(jnp.asarray(x, jnp.float32), jnp.asarray(y, jnp.float32))
+
+    def __add__(self, other: "Vec") -> "Vec":
+        return Vec(self.x + other.x, self.y + other.y)
+
+    def __sub__(self, other: "Vec") -> "Vec":
+        return Vec(self.x - other.x, self.y - other.y)
+
+    def __mul__(self, scale: Array | float) -> "Vec":
+        return Vec(self.x * scale, self.y * scale)
+
+    def dot(self, other: "Vec") -> Array:
+        return self.x * other.x + self.y * other.y
+
+    def cross(self, other: "Vec") -> Array:
+        return self.x * other.y - self.y * other.x
+
+    def squared_length(self) -> Array:
+        return self.dot(self)
+
+    def length(self) -> Array:
+        """Never quite zero, so that it can be divided by and differentiated."""
+        return jnp.sqrt(self.squared_length() + TINY**2)
+
+    def left(self) -> "Vec":
+        """This vector after a quarter turn anticlockwise."""
+        return Vec(-self.y, self.x)
+
+    def rotated(self, turn: "Vec") -> "Vec":
+        """This vector turned by the angle whose `direction` is `turn`."""
+        return Vec(self.x * turn.x - self.y * turn.y, self.x * turn.y + self.y * turn.x)
+
+
+def wrap(angle: Array) -> Array:
+    """The same angle in [-pi, pi]."""
+    return clamp(angle - math.tau * jnp.round(angle * (1 / math.tau)), _PI)
+
+
+def direction(angle: Array) -> Vec:
+    """(cos, sin) of a wrapped angle, each within 1e-6."""
+    squared = angle * angle
+    return Vec(_polynomial(_COSINE, squared), angle * _polynomial(_SINE, squared))
+
+
+def clamp(value: Array, limit: Array | float) -> Array:
+    """`value`, kept within plus and minus `limit`."""
+    return jnp.minimum(jnp.maximum(value, -limit), limit)
+
+
+def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`where`, over every leaf of two like pytrees."""
+    return jax.tree.map(lambda a, b: jnp.where(condition, a, b), if_true, if_false)
+
+
+def _polynomial(coefficients: Sequence[float], x: Array) -> Array:
+    total = coefficients[-1] * x + coefficients[-2]
+    for coefficient in reversed(coefficients[:-2]):
+        total = total * x + coefficient
+    return total

@@ -1,0 +1,1 @@
+"""Pilots: functions `(key, state, seat, params) -> action`, scripted or trained."""

@@ -1,0 +1,49 @@
+"""Turning to an angle and stopping there, in near-least time."""
+
+import math
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Action, Rocket
+from rktbtl_jax.physics.vector import TINY, wrap
+
+# A spin of under one kick cannot be cancelled, only reversed. Letting it drift for this many times
+# what one tick can resolve keeps the boosters, which also lift, from firing all the time.
+_SETTLED = 3
+
+
+def braking_turn(spin: Array, params: Params) -> Array:
+    """How much further a rocket turns if it brakes its spin from the next tick on."""
+    kick = params.angular_authority * params.dt
+    ticks = jnp.floor(abs(spin) / (kick + TINY))
+    return jnp.sign(spin) * ticks * (abs(spin) - kick * (ticks + 1) / 2) * params.dt
+
+
+def turn_to(
+    angle: Array | float, rocket: Rocket, params: Params, max_spin: Array | float = math.inf
+) -> Array:
+    """LEFT, RIGHT or OFF: the hardest turn toward `angle` from which it can still stop there.
+
+    It speeds up no further than `max_spin`. On OFF, both boosters are free to give lift.
+    """
+    kick, spin = params.angular_authority * params.dt, rocket.omega
+    to_go = wrap(angle - rocket.theta)
+
+    def stops_at(next_spin: Array) -> Array:
+        return next_spin * params.dt + braking_turn(next_spin, params)
+
+    def can_push(way: int) -> Array:
+        pushed = spin + way * kick
+        return (way * (to_go - stops_at(pushed)) >= 0) & (way * pushed <= max_spin)
+
+    miss = to_go - stops_at(spin)
+
+    def must_brake(way: int) -> Array:
+        return (way * spin < 0) & (way * miss > 0)
+
+    anticlockwise, clockwise = (can_push(way) | must_brake(way) for way in (1, -1))
+    settled = (abs(spin) < kick) & (abs(miss) <= _SETTLED * kick * params.dt)
+    turn = jnp.where(anticlockwise, Action.RIGHT.value, Action.LEFT.value)
+    return jnp.where(settled | (anticlockwise == clockwise), Action.OFF.value, turn).astype(jnp.int32)

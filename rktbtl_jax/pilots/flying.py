@@ -1,0 +1,76 @@
+"""Flying at a wanted velocity, with gains that follow from the physics."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.bodies import right_foot
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Action, Rocket
+from rktbtl_jax.physics.vector import Vec, clamp, wrap
+from rktbtl_jax.pilots.attitude import turn_to
+
+_MAX_TILT = 0.5
+# Past this tilt, both boosters throw a rocket sideways more than they lift it.
+_MAX_LIFTING_TILT = 1.0
+# Plans count on this share of an acceleration, and leave the rest for corrections.
+_PLANNED = 0.5
+# Keeps the gains finite for a rocket that cannot fly at all.
+_LEAST = 1e-3
+
+
+class Handling(NamedTuple):
+    """How a rocket flies."""
+
+    gravity: Array
+    boost: Array  # the acceleration from both boosters
+    lag: Array  # about the time that it takes to lean fully over, without climbing
+    sideways: Array  # the sideways acceleration to plan on
+    vertical: Array  # the vertical acceleration to plan on, up or down
+    stance: Vec  # from the centre of mass out and down to a foot
+
+    @staticmethod
+    def of(params: Params) -> "Handling":
+        gravity = jnp.maximum(params.gravity, _LEAST)
+        boost = jnp.maximum(2 * params.thrust / params.mass, _LEAST)
+        # A booster that turns also lifts. This much authority comes with just a hover's lift.
+        level_authority = params.angular_authority * jnp.minimum(2 * gravity / boost, 1)
+        foot = right_foot(params)
+        return Handling(
+            gravity=gravity,
+            boost=boost,
+            lag=1.5 / jnp.sqrt(jnp.maximum(level_authority, _LEAST)) + 2 * params.dt,
+            sideways=_PLANNED * gravity * _MAX_TILT,
+            vertical=_PLANNED * jnp.clip(boost - gravity, _LEAST, gravity),
+            stance=Vec(foot.x, -foot.y),
+        )
+
+
+def approach_speed(distance: Array, braking: Array, lag: Array) -> Array:
+    """The signed speed from which a stop takes `distance`, if braking begins after `lag`."""
+    coasted = braking * lag
+    return jnp.sign(distance) * (jnp.sqrt(coasted**2 + 2 * braking * abs(distance)) - coasted)
+
+
+def climb_toward(height: Array, rocket: Rocket, handling: Handling) -> Array:
+    """The vertical speed that comes to rest at `height`. Lift answers sooner than a lean."""
+    return approach_speed(height - rocket.y, handling.vertical, handling.lag / 3)
+
+
+def velocity_toward(goal: Vec, rocket: Rocket, handling: Handling) -> Vec:
+    """The velocity that comes to rest at `goal`."""
+    # Twice the lag of the loop inside this one, so that the two do not ring.
+    sideways = approach_speed(goal.x - rocket.x, handling.sideways, 2 * handling.lag)
+    return Vec(sideways, climb_toward(goal.y, rocket, handling))
+
+
+def fly_at(wanted: Vec, rocket: Rocket, handling: Handling, params: Params) -> Array:
+    """The action that leans to reach `wanted.x` and, when no turn is needed, lifts to `wanted.y`."""
+    tilt = clamp((rocket.vx - wanted.x) / (handling.lag * handling.gravity), _MAX_TILT)
+    # Any faster, and the turning boosters would lift more than the rocket weighs.
+    max_spin = jnp.sqrt(abs(wrap(tilt - rocket.theta))) / handling.lag
+    turn = turn_to(tilt, rocket, params, max_spin)
+    sinking = rocket.vy + handling.boost * params.dt / 2 < wanted.y
+    lift = sinking & (abs(rocket.theta) < _MAX_LIFTING_TILT)
+    return jnp.where(lift & (turn == Action.OFF.value), Action.BOTH.value, turn)

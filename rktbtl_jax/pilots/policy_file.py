@@ -1,0 +1,125 @@
+"""The policy file: safetensors weights, with a versioned JSON description in the header."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import safetensors
+import safetensors.numpy
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.files import check_file, write_atomically
+from rktbtl_jax.game.batch import check_count
+from rktbtl_jax.game.observation import check_fields
+from rktbtl_jax.pilots.network import ACTIONS, MAX_LAYERS, MAX_WIDTH, ActorCritic
+from rktbtl_jax.pilots.pilot import MAX_PERIOD
+from rktbtl_jax.pilots.policy import Description, Policy, Weights
+from rktbtl_jax.settings import physics_from
+
+VERSION = 1
+_HEADER_KEY = "rktbtl_policy"
+_MAX_BYTES = 256 << 20
+_NETWORK = "relu_actor_critic"
+_ACTION_SPACE = {"kind": "mirrored_booster_mask", "size": ACTIONS}
+
+
+def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
+    """Write a policy file, atomically."""
+    description = policy.description
+    header = {
+        "version": VERSION,
+        "rules": description.rules,
+        "network": {"kind": _NETWORK, "hidden": description.hidden},
+        "observation_fields": description.fields,
+        "action_space": _ACTION_SPACE,
+        "period": description.period,
+        "samples": description.samples,
+        "physics": dict(description.physics),
+    }
+    tensors = {
+        name: np.ascontiguousarray(tensor, np.float32)
+        for name, tensor in flatten_dict(policy.weights, sep=".").items()
+    }
+    _check_tensors(tensors, description)
+    content = safetensors.numpy.save(tensors, metadata={_HEADER_KEY: json.dumps(header)})
+    write_atomically(Path(path).expanduser(), content)
+
+
+def load_policy(path: Path) -> Policy:
+    check_file(path, "policy file", _MAX_BYTES)
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            description = _read_description(file.metadata() or {})
+            return Policy(_read_weights(file, description), description)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path} is cut off, or is not a safetensors file ({error})") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read_description(metadata: dict[str, str]) -> Description:
+    if _HEADER_KEY not in metadata:
+        raise InputError("this safetensors file is not an RKT.BTL policy: it has no description")
+    try:
+        header = json.loads(metadata[_HEADER_KEY])
+    except (ValueError, RecursionError):
+        raise InputError("its description is not valid JSON") from None
+
+    version = _entry(header, "version", int)
+    if version != VERSION:
+        raise InputError(
+            f"its format is version {version}, and this rktbtl-jax reads version {VERSION}; "
+            "a newer file needs a newer release"
+        )
+    network, action_space = _entry(header, "network", dict), _entry(header, "action_space", dict)
+    if _entry(network, "kind", str) != _NETWORK:
+        raise InputError(f"unknown kind of network {network['kind']!r}")
+    if action_space != _ACTION_SPACE:
+        raise InputError(f"unknown action space {action_space}")
+    hidden = _entry(network, "hidden", list)
+    check_count("the number of layers", len(hidden), MAX_LAYERS)
+    return Description(
+        hidden=tuple(check_count("a layer's width", width, MAX_WIDTH) for width in hidden),
+        fields=check_fields([str(name) for name in _entry(header, "observation_fields", list)]),
+        period=check_count("period", _entry(header, "period", int), MAX_PERIOD),
+        samples=_entry(header, "samples", bool),
+        physics=physics_from(_entry(header, "physics", dict)).to_dict(),
+        rules=_entry(header, "rules", str),
+    )
+
+
+def _entry(table: Any, name: str, kind: type) -> Any:
+    if not isinstance(table, dict) or type(table.get(name)) is not kind:
+        raise InputError(f"its description has no valid {name!r}")
+    return table[name]
+
+
+def _read_weights(file: Any, description: Description) -> Weights:
+    names = file.keys()
+    for name in names:
+        if (dtype := file.get_slice(name).get_dtype()) != "F32":
+            raise InputError(f"weights {name!r} are {dtype}, not F32")
+    tensors = {name: file.get_tensor(name) for name in names}
+    _check_tensors(tensors, description)
+    with jax.ensure_compile_time_eval():
+        return jax.tree.map(jnp.asarray, unflatten_dict(tensors, sep="."))
+
+
+def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
+    network, inputs = ActorCritic(description.hidden), len(description.fields)
+    wanted = jax.eval_shape(lambda: network.init(jax.random.key(0), jnp.zeros(inputs))["params"])
+    shapes = {name: leaf.shape for name, leaf in flatten_dict(wanted, sep=".").items()}
+    for name in sorted(shapes.keys() | tensors.keys()):
+        found = tensors[name].shape if name in tensors else None
+        if found != shapes.get(name):
+            raise InputError(
+                f"weights {name!r} do not fit the described network: "
+                f"their shape is {found}, and it needs {shapes.get(name)}"
+            )
+        if not np.isfinite(tensors[name]).all():
+            raise InputError(f"weights {name!r} hold NaN or infinity")

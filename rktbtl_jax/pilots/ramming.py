@@ -1,0 +1,42 @@
+"""Driving a nose into the opponent's engine half."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Rocket
+from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.pilots.attitude import turn_to
+from rktbtl_jax.pilots.flying import Handling, approach_speed, climb_toward, fly_at
+from rktbtl_jax.pilots.landing import around_the_pads
+
+# Aim to close at this many times the crush speed.
+_RAM = 2.0
+# The tilt at which a nose leads the rest of the hull into a standing rocket.
+_LUNGE = 0.3
+
+
+def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+    """A joust: fly through the opponent one body lower, so that nose meets engine."""
+    handling = Handling.of(params)
+    way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
+    closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)
+    has_run_up = closing**2 + 2 * handling.sideways * gap > params.crush_speed**2
+    vx = opponent.vx + jnp.where(has_run_up, way, -way) * _RAM * params.crush_speed
+    vy = opponent.vy + climb_toward(opponent.y - params.height, rocket, handling)
+
+    # Never faster than it can stop short of a wall, or above the decks.
+    wall = params.arena_half_width - params.height
+    to_left, to_right = (
+        approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
+    )
+    lowest = params.deck_y + handling.stance.y + params.hull_radius
+    floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
+    wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
+    joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
+
+    # With no room under the opponent, lean at the last moment, so that the nose strikes first.
+    no_room = (opponent.y - params.height < lowest) & (rocket.y > params.deck_y)
+    time_to_lean = 2 * jnp.sqrt(_LUNGE / (params.angular_authority + TINY))
+    lunges = no_room & (closing > params.crush_speed) & (gap < closing * time_to_lean)
+    return jnp.where(lunges, turn_to(-way * _LUNGE, rocket, params), joust)

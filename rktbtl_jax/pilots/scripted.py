@@ -1,0 +1,47 @@
+"""The bundled scripted pilots. Each flies the mirror image from the other seat."""
+
+from collections.abc import Mapping
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.observation import mirror_action
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Action, State, target_side
+from rktbtl_jax.pilots.landing import land
+from rktbtl_jax.pilots.pilot import Script
+from rktbtl_jax.pilots.ramming import ram
+
+
+def idle(key: Array, state: State, seat: int, params: Params) -> Array:
+    """Never lights a booster."""
+    return jnp.int32(Action.OFF)
+
+
+def random(key: Array, state: State, seat: int, params: Params) -> Array:
+    """Picks any of the four actions, anew on each tick."""
+    return mirror_action(jax.random.randint(key, (), 0, Action.BOTH + 1, jnp.int32), seat)
+
+
+def lander(key: Array, state: State, seat: int, params: Params) -> Array:
+    """Flies to its target, lands and waits."""
+    return land(target_side(seat), state.rockets[seat], state.rockets[1 - seat], params)
+
+
+def camper(key: Array, state: State, seat: int, params: Params) -> Array:
+    """Holds its own pad, which is the other's target, and goes to win once the other is dead."""
+    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
+    side = jnp.where(opponent.alive, -target_side(seat), target_side(seat))
+    return land(side, rocket, opponent, params)
+
+
+def hunter(key: Array, state: State, seat: int, params: Params) -> Array:
+    """Rams until the other is dead, then lands."""
+    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
+    return jnp.where(opponent.alive, ram(rocket, opponent, params), lander(key, state, seat, params))
+
+
+SCRIPTED: Mapping[str, Script] = {
+    fly.__name__: Script(fly) for fly in (idle, random, lander, camper, hunter)
+}

@@ -1,0 +1,51 @@
+"""The settings file: TOML, in which the `[physics]` table belongs to the game."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.files import check_file
+from rktbtl_jax.game.params import Params
+
+VERSION = 1
+_MAX_BYTES = 1 << 20
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    """The file's entries, less its `version`, which may be left out."""
+    check_file(path, "settings file", _MAX_BYTES)
+    try:
+        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if (version := entries.pop("version", VERSION)) != VERSION:
+        raise InputError(
+            f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
+        )
+    return entries
+
+
+def physics_from(table: Any) -> Params:
+    """The parameters that a table of names and single numbers describes."""
+    if not isinstance(table, Mapping):
+        raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
+    for name, value in table.items():
+        if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+            raise InputTypeError(f"{name} must be one number, not {value!r}")
+    return Params(**table)
+
+
+def parse_physics(assignments: list[str]) -> dict[str, float]:
+    """A table from a command line's NAME=VALUE arguments."""
+    table = {}
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        try:
+            table[name.strip().replace("-", "_")] = float(value)
+        except ValueError:
+            raise InputError(f"physics takes NAME=NUMBER, not {assignment!r}") from None
+    return table
