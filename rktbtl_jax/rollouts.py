@@ -2,6 +2,7 @@
 
 import functools
 from dataclasses import dataclass, field
+from numbers import Integral
 from typing import NamedTuple
 
 import jax
@@ -81,9 +82,10 @@ def rollout(
     params = params_for((matches,), params)
     pilots = load_pilot(pilot_0), load_pilot("idle" if pilot_1 is None else pilot_1)
     start = start or (reset_solo if pilot_1 is None else reset)
-    max_ticks = _MAX_TICKS if max_ticks is None else check_count("max_ticks", max_ticks, _MAX_TICKS)
+    if max_ticks is not None:
+        max_ticks = check_count("max_ticks", max_ticks, _MAX_TICKS)
     if not trajectories:
-        return _play(pilots, _as_key(key), params, max_ticks, start, matches)
+        return _play(pilots, _as_key(key), params, max_ticks or _MAX_TICKS, start, matches)
     ticks = _ticks_to_record(params, matches, max_ticks)
     return _record(pilots, _as_key(key), params, ticks, start, matches)
 
@@ -113,21 +115,21 @@ def _score(won: Array, lost: Array) -> Score:
 
 
 def _as_key(key: Array | int) -> Array:
-    if jnp.ndim(key) == 0 and not isinstance(key, Array):
-        if not 0 <= key <= MAX_SEED or key != int(key):
-            raise InputError(f"a seed must be a whole number from 0 to {MAX_SEED:,}, not {key!r}")
-        return jax.random.key(int(key))
-    return jnp.asarray(key)
+    if isinstance(key, Array):
+        is_seed = key.ndim == 0 and jnp.issubdtype(key.dtype, np.integer)
+        return jax.random.key(key) if is_seed else key
+    if not isinstance(key, Integral) or not 0 <= key <= MAX_SEED:
+        raise InputError(f"a seed must be a whole number from 0 to {MAX_SEED:,}, not {key!r}")
+    return jax.random.key(key)
 
 
-def _ticks_to_record(params: Params, matches: int, max_ticks: int) -> int:
-    if isinstance(params.time_limit, jax.core.Tracer) or isinstance(params.dt, jax.core.Tracer):
-        if max_ticks == _MAX_TICKS:
-            raise InputError("trajectories need max_ticks when the time limit is traced")
-        ticks = max_ticks
-    else:
+def _ticks_to_record(params: Params, matches: int, ticks: int | None) -> int:
+    if ticks is None:
         with jax.ensure_compile_time_eval():
-            ticks = int(params.tick_limit.max()) if max_ticks == _MAX_TICKS else max_ticks
+            limit = params.tick_limit.max()
+        if isinstance(limit, jax.core.Tracer):
+            raise InputError("trajectories need max_ticks when the time limit is traced")
+        ticks = int(limit)
     if matches * ticks > _MAX_RECORDED_TICKS:
         raise InputError(
             f"trajectories hold at most {_MAX_RECORDED_TICKS:,} ticks, not {matches:,} matches of "
@@ -144,7 +146,12 @@ def _advance(pilots: tuple[Pilot, ...], key: Array, states: State, params: Param
 
 @functools.partial(jax.jit, static_argnames=("start", "matches"))
 def _play(
-    pilots: tuple[Pilot, ...], key: Array, params: Params, max_ticks: int, start: Start, matches: int
+    pilots: tuple[Pilot, ...],
+    key: Array,
+    params: Params,
+    max_ticks: int,
+    start: Start,
+    matches: int,
 ) -> Results:
     start_key, key = jax.random.split(key)
 

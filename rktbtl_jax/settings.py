@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.files import check_file
 from rktbtl_jax.game.params import Params
@@ -26,7 +28,20 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
         )
-    return entries
+    return _underscored(entries, path)
+
+
+def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    """Names may be written with hyphens, as flags are."""
+    renamed: dict[str, Any] = {}
+    for written, value in table.items():
+        name = written.replace("-", "_")
+        if name in renamed:
+            raise InputError(f"{path}: {name} is set twice")
+        renamed[name] = (
+            _underscored(value, path) if name == "physics" and isinstance(value, dict) else value
+        )
+    return renamed
 
 
 def physics_from(table: Any) -> Params:
@@ -34,7 +49,7 @@ def physics_from(table: Any) -> Params:
     if not isinstance(table, Mapping):
         raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
     for name, value in table.items():
-        if isinstance(value, list | tuple) or getattr(value, "ndim", 0):
+        if isinstance(value, list | tuple) or np.ndim(value) > 0:
             raise InputTypeError(f"{name} must be one number, not {value!r}")
     return Params(**table)
 

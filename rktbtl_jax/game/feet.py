@@ -91,5 +91,7 @@ def _feet(body: Body, params: Params) -> list[Foot]:
 
 
 def _mask(feet: list[Foot], flags: list[Array]) -> Array:
-    left, right = (flag.astype(jnp.int32) * foot.bit for foot, flag in zip(feet, flags, strict=True))
+    left, right = (
+        flag.astype(jnp.int32) * foot.bit for foot, flag in zip(feet, flags, strict=True)
+    )
     return left | right

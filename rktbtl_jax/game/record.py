@@ -31,7 +31,10 @@ class Spec(NamedTuple):
             return jnp.asarray(self.check(name, value))
 
     def check(self, name: str, value: Any) -> np.ndarray:
-        numbers = np.asarray(value)
+        try:
+            numbers = np.asarray(value)
+        except ValueError:  # a ragged list
+            numbers = np.array(None)
         is_number = jnp.issubdtype(numbers.dtype, np.floating) or numbers.dtype.kind in "iu"
         if not (is_number or numbers.dtype == self.dtype):
             raise InputTypeError(f"{name} must be a number, not {value!r}")
@@ -48,7 +51,12 @@ class Spec(NamedTuple):
 
 
 def number(
-    default: float | None, unit: str, low: float, high: float, meaning: str, dtype: type = np.float32
+    default: float | None,
+    unit: str,
+    low: float,
+    high: float,
+    meaning: str,
+    dtype: type = np.float32,
 ) -> Any:
     """Declare a field of a `Record`."""
     spec = Spec(default, unit, low, high, meaning, dtype)

@@ -23,7 +23,9 @@ def foot_force(depth: Array, velocity: Vec, spring: Spring, friction: Array, car
     """The deck's push on a foot at `depth`: a damped spring upward, clipped friction sideways."""
     push = jnp.maximum(0, spring.stiffness * depth - spring.damping * velocity.y)
     push = once(jnp.where(carried, push, 0))
-    return Vec(once(clamp(-_SIDEWAYS_DAMPING * spring.damping * velocity.x, friction * push)), push)
+    drag = clamp(-_SIDEWAYS_DAMPING * spring.damping * velocity.x, friction * push)
+    # Already 0 without a push; this keeps the gradient of a foot in the air at 0 too.
+    return Vec(once(jnp.where(push > 0, drag, 0)), push)
 
 
 def integrable_spring(wanted: Spring, foot: Vec, mass: Array, inertia: Array, dt: Array) -> Spring:

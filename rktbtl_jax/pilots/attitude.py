@@ -46,4 +46,6 @@ def turn_to(
     anticlockwise, clockwise = (can_push(way) | must_brake(way) for way in (1, -1))
     settled = (abs(spin) < kick) & (abs(miss) <= _SETTLED * kick * params.dt)
     turn = jnp.where(anticlockwise, Action.RIGHT.value, Action.LEFT.value)
-    return jnp.where(settled | (anticlockwise == clockwise), Action.OFF.value, turn).astype(jnp.int32)
+    return jnp.where(settled | (anticlockwise == clockwise), Action.OFF.value, turn).astype(
+        jnp.int32
+    )

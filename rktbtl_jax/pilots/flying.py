@@ -66,7 +66,7 @@ def velocity_toward(goal: Vec, rocket: Rocket, handling: Handling) -> Vec:
 
 
 def fly_at(wanted: Vec, rocket: Rocket, handling: Handling, params: Params) -> Array:
-    """The action that leans to reach `wanted.x` and, when no turn is needed, lifts to `wanted.y`."""
+    """The action that leans for `wanted.x` and, when no turn is needed, lifts for `wanted.y`."""
     tilt = clamp((rocket.vx - wanted.x) / (handling.lag * handling.gravity), _MAX_TILT)
     # Any faster, and the turning boosters would lift more than the rocket weighs.
     max_spin = jnp.sqrt(abs(wrap(tilt - rocket.theta))) / handling.lag

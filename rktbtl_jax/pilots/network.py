@@ -1,10 +1,15 @@
 """The network behind a trained pilot."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.game.state import Action
+
+Weights = Mapping[str, Any]
 
 ACTIONS = Action.BOTH + 1
 MAX_LAYERS, MAX_WIDTH = 8, 2048
@@ -23,4 +28,14 @@ class ActorCritic(nn.Module):
             x = nn.relu(nn.Dense(width, kernel_init=init, name=f"hidden_{index}")(x))
         # One small head for both: play starts out uniform, and the value near 0.
         head = nn.Dense(ACTIONS + 1, kernel_init=nn.initializers.orthogonal(0.01), name="head")(x)
-        return head[..., :ACTIONS], jnp.asarray(head[..., ACTIONS])
+        return head[..., :ACTIONS], head[..., ACTIONS]
+
+
+def initial_weights(key: Array, hidden: tuple[int, ...], inputs: int) -> Weights:
+    return ActorCritic(hidden).init(key, jnp.zeros(inputs, jnp.float32))["params"]
+
+
+def evaluate(hidden: tuple[int, ...], weights: Weights, observation: Array) -> tuple[Array, Any]:
+    """The action logits and the value."""
+    logits, value = ActorCritic(hidden).apply({"params": weights}, observation)
+    return logits, value

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -11,9 +10,7 @@ from jax import Array
 from rktbtl_jax.game.observation import mirror_action, observe_seat
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import State
-from rktbtl_jax.pilots.network import ActorCritic
-
-Weights = Mapping[str, Any]
+from rktbtl_jax.pilots.network import Weights, evaluate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +45,7 @@ class Policy:
 
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         observation = observe_seat(state, seat, params_for((), params), self.description.fields)
-        logits, _ = ActorCritic(self.description.hidden).apply({"params": self.weights}, observation)
+        logits, _ = evaluate(self.description.hidden, self.weights, observation)
         choice = sample_action(key, logits) if self.description.samples else jnp.argmax(logits)
         action = mirror_action(choice.astype(jnp.int32), seat)
         return jnp.where(state.tick % self.period == 0, action, state.rockets[seat].action)

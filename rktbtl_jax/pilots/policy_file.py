@@ -16,9 +16,9 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_file, write_atomically
 from rktbtl_jax.game.batch import check_count
 from rktbtl_jax.game.observation import check_fields
-from rktbtl_jax.pilots.network import ACTIONS, MAX_LAYERS, MAX_WIDTH, ActorCritic
+from rktbtl_jax.pilots.network import ACTIONS, MAX_LAYERS, MAX_WIDTH, Weights, initial_weights
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
-from rktbtl_jax.pilots.policy import Description, Policy, Weights
+from rktbtl_jax.pilots.policy import Description, Policy
 from rktbtl_jax.settings import physics_from
 
 VERSION = 1
@@ -111,8 +111,8 @@ def _read_weights(file: Any, description: Description) -> Weights:
 
 
 def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
-    network, inputs = ActorCritic(description.hidden), len(description.fields)
-    wanted = jax.eval_shape(lambda: network.init(jax.random.key(0), jnp.zeros(inputs))["params"])
+    hidden, inputs = description.hidden, len(description.fields)
+    wanted = jax.eval_shape(lambda: initial_weights(jax.random.key(0), hidden, inputs))
     shapes = {name: leaf.shape for name, leaf in flatten_dict(wanted, sep=".").items()}
     for name in sorted(shapes.keys() | tensors.keys()):
         found = tensors[name].shape if name in tensors else None

@@ -5,15 +5,16 @@ from jax import Array
 
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Rocket
-from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.physics.vector import TINY, Vec, select
 from rktbtl_jax.pilots.attitude import turn_to
-from rktbtl_jax.pilots.flying import Handling, approach_speed, climb_toward, fly_at
+from rktbtl_jax.pilots.flying import Handling, approach_speed, climb_toward, fly_at, velocity_toward
 from rktbtl_jax.pilots.landing import around_the_pads
 
 # Aim to close at this many times the crush speed.
 _RAM = 2.0
 # The tilt at which a nose leads the rest of the hull into a standing rocket.
 _LUNGE = 0.3
+_WILD_TILT = 1.0
 
 
 def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
@@ -33,6 +34,13 @@ def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
     lowest = params.deck_y + handling.stance.y + params.hull_radius
     floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
     wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
+
+    # To follow a rocket that is out of control is to share its end: wait in the middle instead.
+    middle = Vec.of(0, (params.deck_y + params.arena_height) / 2)
+    is_wild = (abs(opponent.theta) > _WILD_TILT) | (
+        abs(opponent.vx) > _RAM * _RAM * params.crush_speed
+    )
+    wanted = select(is_wild, velocity_toward(middle, rocket, handling), wanted)
     joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
 
     # With no room under the opponent, lean at the last moment, so that the nose strikes first.

@@ -39,7 +39,9 @@ def camper(key: Array, state: State, seat: int, params: Params) -> Array:
 def hunter(key: Array, state: State, seat: int, params: Params) -> Array:
     """Rams until the other is dead, then lands."""
     rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    return jnp.where(opponent.alive, ram(rocket, opponent, params), lander(key, state, seat, params))
+    return jnp.where(
+        opponent.alive, ram(rocket, opponent, params), lander(key, state, seat, params)
+    )
 
 
 SCRIPTED: Mapping[str, Script] = {

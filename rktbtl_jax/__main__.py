@@ -1,0 +1,3 @@
+from rktbtl_jax.cli import main
+
+main()

@@ -1,0 +1,161 @@
+"""Trained pilots and their files."""
+
+import dataclasses
+import json
+import pickle
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import safetensors
+import safetensors.numpy
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.policy import sample_action
+from tests.helpers import DATA, KEY, from_rows, mirrored, reference, swap_bits
+
+SAMPLE = DATA / "formats" / "policy-v1.safetensors"
+
+
+def read(path):
+    with safetensors.safe_open(path, framework="numpy") as file:
+        header = json.loads(file.metadata()["rktbtl_policy"])
+    return header, safetensors.numpy.load_file(path)
+
+
+def greedy(policy):
+    return rk.Policy(policy.weights, dataclasses.replace(policy.description, samples=False))
+
+
+def test_the_version_1_sample_still_flies():
+    assert rk.rollout(SAMPLE, "lander", 200).score().wins >= 0.85
+
+
+def test_the_file_says_all_that_it_takes_to_fly_it():
+    header, tensors = read(SAMPLE)
+    assert (header["version"], header["rules"], header["period"]) == (1, "duel-v1", 4)
+    assert header["physics"]["thrust"] == 29
+
+    states = from_rows(reference("ticks")["state"])
+    x = np.asarray(rk.observe(states, fields=header["observation_fields"]), float)[:, 1]
+    for index in range(len(header["network"]["hidden"])):
+        x = np.maximum(x @ tensors[f"hidden_{index}.kernel"] + tensors[f"hidden_{index}.bias"], 0)
+    logits = (x @ tensors["head.kernel"] + tensors["head.bias"])[:, :4]
+    clear = np.diff(np.sort(logits))[:, -1] > 1e-2
+
+    pilot = jax.vmap(greedy(rk.load_pilot(SAMPLE)), (None, 0, None))
+    actions = pilot(KEY, states, 1)
+    np.testing.assert_array_equal(actions[clear], swap_bits(logits.argmax(-1))[clear])
+    np.testing.assert_array_equal(pilot(KEY, mirrored(states), 0)[clear], swap_bits(actions)[clear])
+
+
+def test_saving_and_loading_changes_nothing(tmp_path):
+    pilot = greedy(rk.load_pilot(SAMPLE))
+    rk.save_policy(pilot, tmp_path / "policy.safetensors")
+    for source in (tmp_path, str(tmp_path / "policy.safetensors")):
+        loaded = rk.load_pilot(source)
+        chex.assert_trees_all_equal(loaded.weights, pilot.weights)
+        assert vars(loaded.description) == vars(pilot.description)
+        assert loaded.params.thrust == 29
+    assert [path.name for path in tmp_path.iterdir()] == ["policy.safetensors"]
+
+
+def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
+    path = tmp_path / "policy.safetensors"
+    path.write_bytes(b"old")
+
+    def full_disk(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full_disk)
+    with pytest.raises(OSError, match="No space"):
+        rk.save_policy(rk.load_pilot(SAMPLE), path)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_between_decisions_it_repeats_its_action():
+    pilot, state = rk.load_pilot(SAMPLE), rk.reset(KEY)
+    for action in range(4):
+        rockets = (state.rockets[0], state.rockets[1].replace(action=action))
+        assert pilot(KEY, state.replace(rockets=rockets, tick=jnp.int32(6)), 1) == action
+
+
+def test_other_weights_compile_nothing_anew_and_stack(compilations):
+    first = greedy(rk.load_pilot(SAMPLE))
+    description = dataclasses.replace(first.description, physics={"mass": 2.0})
+    idle = rk.Policy(jax.tree.map(jnp.zeros_like, first.weights), description)
+    state = from_rows([[10, 12, 0, -9, 0, 0, 50, 0, 0, 0], [0, 0.24, 0, 0, 0, 0, 0, 0, 0, 1]])
+    fly = jax.jit(lambda pilot, state: pilot(KEY, state, 0))
+    braking = fly(first, state)
+    compilations.clear()
+    falling = fly(idle, state)
+    assert not compilations
+    stacked = jax.tree.map(lambda *leaves: jnp.stack(leaves), first, idle)
+    assert jax.vmap(fly, (0, None))(stacked, state).tolist() == [braking, falling]
+    assert braking != falling == 0
+
+
+def test_actions_are_drawn_by_their_chances():
+    chances = np.array([0.1, 0.0, 0.6, 0.3])
+    actions = sample_action(KEY, jnp.log(jnp.tile(chances, (100_000, 1))))
+    np.testing.assert_allclose(np.bincount(actions) / 100_000, chances, atol=0.005)
+
+
+@pytest.mark.parametrize("kept", [0, 5, 8, 300, -1])
+def test_a_cut_off_file_is_named(tmp_path, kept):
+    (tmp_path / "cut").write_bytes(SAMPLE.read_bytes()[:kept])
+    with pytest.raises(rk.InputError, match="cut is cut off, or is not a safetensors file"):
+        rk.load_pilot(tmp_path / "cut")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (pickle.dumps({"weights": [1.0] * 50}), "not a safetensors file"),
+        (b"steps = 1000\n", "not a safetensors file"),
+        (safetensors.numpy.save({"w": np.zeros(3)}), "not an RKT.BTL policy"),
+        (safetensors.numpy.save({}, {"rktbtl_policy": "{"}), "description is not valid JSON"),
+        (safetensors.numpy.save({}, {"rktbtl_policy": "[]"}), "no valid 'version'"),
+    ],
+    ids=["pickle", "text", "other model", "broken JSON", "no table"],
+)
+def test_a_foreign_file_is_named(tmp_path, content, message):
+    (tmp_path / "foreign").write_bytes(content)
+    with pytest.raises(rk.InputError, match=message):
+        rk.load_pilot(tmp_path / "foreign")
+
+
+@pytest.mark.parametrize(
+    ("entries", "weights", "message"),
+    [
+        ({"version": 2}, {}, "format is version 2.*needs a newer release"),
+        ({"period": 0}, {}, "period must be a whole number"),
+        ({"samples": "yes"}, {}, "no valid 'samples'"),
+        ({"observation_fields": ["radar"]}, {}, "unknown observation field 'radar'"),
+        ({"observation_fields": ["x"]}, {}, "'hidden_0.kernel' do not fit"),
+        ({"action_space": {"kind": "continuous"}}, {}, "unknown action space"),
+        ({"network": {"kind": "lstm"}}, {}, "unknown kind of network 'lstm'"),
+        ({"network": {"kind": "relu_actor_critic", "hidden": [10**9]}}, {}, "layer's width"),
+        ({"physics": {"mass": -1}}, {}, "mass must be from"),
+        ({}, {"head.bias": np.full(5, np.nan, np.float32)}, "'head.bias' hold NaN"),
+        ({}, {"head.bias": np.zeros(5, np.float16)}, "are F16, not F32"),
+        ({}, {"extra": np.zeros(5, np.float32)}, "'extra' do not fit"),
+    ],
+)
+def test_an_altered_file_is_named(tmp_path, entries, weights, message):
+    header, tensors = read(SAMPLE)
+    metadata = {"rktbtl_policy": json.dumps(header | entries)}
+    safetensors.numpy.save_file(tensors | weights, tmp_path / "altered", metadata)
+    with pytest.raises(rk.InputError, match=f"altered: .*{message}"):
+        rk.load_pilot(tmp_path / "altered")
+
+
+def test_an_oversized_file_and_a_folder_without_a_policy_are_named(tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(300 << 20)
+    with pytest.raises(rk.InputError, match="too large for a policy file"):
+        rk.load_pilot(tmp_path / "huge")
+    with pytest.raises(rk.InputError, match=r"holds no policy\.safetensors"):
+        rk.load_pilot(tmp_path)

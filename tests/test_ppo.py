@@ -1,0 +1,99 @@
+"""The parts of PPO."""
+
+import itertools
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.network import initial_weights
+from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
+from training.experience import estimate_advantages
+from training.settings import resolve_settings
+from training.shaping import shaped_reward
+from training.starts import mixed_start
+from training.update import Batch, Model, improve, optimiser, ppo_loss
+
+SETTINGS = resolve_settings(None, {"preset": "smoke"})
+
+
+def test_advantages_are_the_discounted_sum_of_errors_within_an_episode():
+    rng = np.random.default_rng(0)
+    reward, values = rng.normal(size=(12, 5)), rng.normal(size=(13, 5))
+    done = rng.random((12, 5)) < 0.2
+    errors = reward + 0.9 * values[1:] * ~done - values[:-1]
+    expected = np.zeros((12, 5))
+    for start, agent in np.ndindex(12, 5):
+        for step in range(start, 12):
+            expected[start, agent] += (0.9 * 0.8) ** (step - start) * errors[step, agent]
+            if done[step, agent]:
+                break
+    found = estimate_advantages(reward, values[:-1], done, jnp.asarray(values[-1]), 0.9, 0.8)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+def random_batch(seed):
+    rng, shape = np.random.default_rng(seed), (8, 6)
+    return Batch(
+        observation=rng.normal(size=(*shape, 3)),
+        action=rng.integers(4, size=shape),
+        log_chance=np.log(rng.uniform(0.1, 0.5, shape)),
+        advantage=rng.normal(size=shape),
+        target=rng.normal(size=shape),
+        active=np.random.default_rng(0).random(shape) < 0.6,
+    )
+
+
+def fresh_weights():
+    return initial_weights(KEY, SETTINGS.hidden, 3)
+
+
+def test_the_loss_of_a_uniform_policy_has_its_closed_form():
+    batch = random_batch(1)
+    loss, metrics = ppo_loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
+    _, _, log_chance, advantage, target, _ = (leaf[batch.active] for leaf in batch)
+    ratio = 0.25 / np.exp(log_chance)
+    gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
+    assert loss == pytest.approx(-gain.mean() + np.mean(target**2) / 2 - 0.01 * np.log(4), rel=1e-5)
+    assert metrics["clip_fraction"] == pytest.approx(np.mean(np.abs(ratio - 1) > 0.2))
+
+
+def test_the_steps_of_dead_agents_change_nothing():
+    batch, other = random_batch(1), random_batch(2)
+    mixed = jax.tree.map(lambda a, b: np.where(batch.active.T, a.T, b.T).T, batch, other)
+    model = Model(fresh_weights(), optimiser(SETTINGS).init(fresh_weights()))
+    first, second, third = (
+        jax.jit(improve)(KEY, model, each, SETTINGS, 1.0) for each in (batch, mixed, other)
+    )
+    chex.assert_trees_all_equal(first, second)
+    assert (first[0].weights["head"]["bias"] != third[0].weights["head"]["bias"]).any()
+
+
+def test_easy_starts_are_playable_and_fade_to_the_true_start():
+    draw = jax.jit(jax.vmap(mixed_start, (0, None, None)))
+    keys, params = jax.random.split(KEY, 2000), rk.Params()
+    true, easy = draw(keys, params, 0.0), draw(keys, params, 1.0)
+    assert np.abs(to_rows(true)[..., :6] - [[x, 22, 0, 0, 0, 0] for x in (-10, 10)]).max() <= 1
+    assert not true.tick.any()
+    assert easy.rockets[0].alive.all()
+    assert easy.rockets[1].alive.mean() == pytest.approx(0.7, abs=0.04)
+    assert rk.step(easy, np.zeros((2000, 2), int)).rockets[0].alive.mean() > 0.99
+
+
+def test_shaping_rises_on_the_way_to_a_win_from_either_seat():
+    flying, dead = {"x": 5.0, "y": 15.0}, {"x": 5.0, "y": 15.0, "death": rk.Death.RAM}
+    way = [
+        stage({"x": -10.0, "y": 20.0}, flying),
+        stage({"x": 3.0, "y": 15.0}, flying),
+        stage({"x": 3.0, "y": 15.0}, dead),
+        stage({"x": 10.0, "y": 10.0}, dead),
+        stage({"x": 10.0, "y": RESTING_Y, "stable_ticks": 30}, dead),
+    ]
+    for before, after in itertools.pairwise(way):
+        reward = shaped_reward(before, after, 0, rk.Params())
+        assert reward > 0
+        assert shaped_reward(mirrored(before), mirrored(after), 1, rk.Params()) == reward
+    assert shaped_reward(way[1], way[2], 1, rk.Params()) < 0

@@ -1,0 +1,97 @@
+import tomllib
+
+import pytest
+
+import rktbtl_jax as rk
+from tests.helpers import DATA
+from training.settings import FIELDS, PRESETS, resolve_settings, to_toml
+
+SAMPLE = DATA / "formats" / "settings-v1.toml"
+
+
+def from_text(tmp_path, text, **given):
+    path = tmp_path / "run.toml"
+    path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    return resolve_settings(path, given)
+
+
+def test_the_version_1_sample_opens_whole():
+    written = tomllib.loads(to_toml(resolve_settings(SAMPLE, {})))
+    stored = tomllib.loads(SAMPLE.read_text())
+    assert stored.pop("physics").items() <= written["physics"].items()
+    assert stored.items() <= written.items()
+
+
+def test_flags_override_the_file_which_overrides_the_preset(tmp_path):
+    text = 'preset = "smoke"\nseed = 3\nhorizon = 8\n[physics]\nmass = 2\nthrust = 40\n'
+    settings = from_text(tmp_path, text, seed=4, physics={"thrust": 50})
+    assert (settings.matches, settings.horizon, settings.seed) == (32, 8, 4)
+    assert (settings.physics.mass, settings.physics.thrust, settings.physics.gravity) == (2, 50, 9)
+
+
+@pytest.mark.parametrize(("backend", "preset"), [("cpu", "laptop"), ("gpu", "accelerator")])
+def test_only_the_default_preset_depends_on_the_device(monkeypatch, backend, preset):
+    named = [to_toml(resolve_settings(None, {"preset": name})) for name in PRESETS]
+    monkeypatch.setattr("jax.default_backend", lambda: backend)
+    assert resolve_settings(None, {}).preset == preset
+    assert [to_toml(resolve_settings(None, {"preset": name})) for name in PRESETS] == named
+
+
+def test_written_settings_read_back_the_same(tmp_path):
+    odd = ['C:\\runs\\"é🚀"\n\x7f']
+    given = {"opponents": odd, "learning_rate": 1e-5, "physics": rk.Params(com=1 / 3)}
+    settings = resolve_settings(None, given)
+    again = from_text(tmp_path, to_toml(settings))
+    assert all(getattr(again, name) == getattr(settings, name) for name in FIELDS)
+    assert again.physics.to_dict() == settings.physics.to_dict()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeffsteps = 5000000\r\neval_matches = 8\r\n[physics]\r\ntime_limit = 9\r\n",
+        "steps = 5e6\neval-matches = 8.0\nphysics.time-limit = 9",
+        "  steps=5_000_000 # five million\n\neval_matches = 8\nphysics = { time_limit = 9.0 }\n",
+    ],
+)
+def test_files_as_people_write_them(tmp_path, text):
+    settings = from_text(tmp_path, text)
+    assert (repr(settings.steps), settings.eval_matches) == ("5000000", 8)
+    assert settings.physics.time_limit == 9
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("stpes = 5", r"run\.toml: unknown setting 'stpes': did you mean 'steps'"),
+        ("steps = 'many'", "steps must be a whole number, not 'many'"),
+        ("steps = 2.5", "steps must be a whole number, not 2.5"),
+        ("steps = true", "steps must be a whole number, not True"),
+        ("steps = 0", "steps must be from 1 to"),
+        ("seed = -1", "seed must be from 0 to 4,294,967,295"),
+        ("discount = nan", "discount must be from 0 to 1, not nan"),
+        ("samples = 1", "samples must be true or false"),
+        ("hidden = 64", "hidden must be a list"),
+        ("hidden = []", "hidden must list 1 to 8 widths"),
+        ("hidden = [64, 0]", "hidden must be from 1 to 2,048"),
+        ("opponents = [1]", "opponents must be text"),
+        ("preset = 'lapotp'", "unknown preset 'lapotp': did you mean 'laptop'"),
+        ("matches = 8", r"minibatches \(16\) must not exceed matches \(8\)"),
+        ("matches = 4000000", "matches times horizon must not exceed"),
+        ("eval_matches = 2\neval-matches = 4", "eval_matches is set twice"),
+        ("mass = 2", "'mass' is a physics parameter"),
+        ("physics = 2", "physics must be a table"),
+        ("[phyiscs]\nmass = 2", "did you mean 'physics'"),
+        ("[physics]\nsteps = 2", r"'steps' is no physics parameter: set it above \[physics\]"),
+        ("[physics]\nmas = 2", "unknown parameter 'mas': did you mean 'mass'"),
+        ("[physics]\nmass = -2", "mass must be from"),
+        ("[physics]\nmass = [1, 2]", "mass must be one number"),
+        ("[physics]\nmass = 1,5", "not valid TOML.*line 2"),
+        ("version = 2", "format version 2"),
+        pytest.param("steps = 5".encode("utf-16"), "not UTF-8 text", id="utf-16"),
+        pytest.param("#" * 2**21, "too large for a settings file", id="oversized"),
+    ],
+)
+def test_bad_settings_are_named(tmp_path, text, message):
+    with pytest.raises(rk.InputError, match=message):
+        from_text(tmp_path, text)

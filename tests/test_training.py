@@ -1,0 +1,175 @@
+"""Whole runs, in-process and by command."""
+
+import subprocess
+import sys
+
+import chex
+import matplotlib.image
+import numpy as np
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import rktbtl_jax as rk
+from rktbtl_jax import cli
+from tests.helpers import ROOT
+from training import ppo, train
+from training.settings import FIELDS
+
+
+def command(main, monkeypatch, *arguments):
+    """The exit status, which is the message if there is one."""
+    monkeypatch.setattr(sys, "argv", ["command", *map(str, arguments)])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    return stopped.value.code or 0
+
+
+def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):
+    out = tmp_path / "new" / "run"
+    pilot, metrics = train(preset="smoke", physics={"thrust": 31}, out=out, quiet=True)
+    names = ["curves.png", "metrics.csv", "policy.safetensors", "settings.toml", "tensorboard"]
+    assert sorted(path.name for path in out.iterdir()) == names
+
+    table = pd.read_csv(out / "metrics.csv")
+    pd.testing.assert_frame_equal(table, pd.DataFrame(metrics))
+    assert table["steps"].tolist() == [5120, 10240, 15360, 20480]
+    assert np.isfinite(table.to_numpy()).all()
+    np.testing.assert_allclose(table["wins"] + table["losses"] + table["no_winner"], 1)
+
+    events = EventAccumulator(str(out / "tensorboard")).Reload()
+    assert set(events.Tags()["scalars"]) == set(metrics) - {"steps"}
+    assert [event.step for event in events.Scalars("entropy")] == table["steps"].tolist()
+    np.testing.assert_allclose([e.value for e in events.Scalars("entropy")], table["entropy"], 1e-6)
+
+    assert matplotlib.image.imread(out / "curves.png").std() > 0.05
+    chex.assert_trees_all_equal(rk.load_pilot(out), pilot)
+    assert rk.load_pilot(out).params.thrust == 31
+    chex.assert_trees_all_equal(train(out / "settings.toml", quiet=True).pilot, pilot)
+
+
+def test_the_seed_decides_the_run_and_numbers_compile_nothing_anew(compilations, capsys):
+    first = train(preset="smoke", seed=1, quiet=True).pilot
+    compilations.clear()
+    again = train(preset="smoke", seed=1, quiet=True).pilot
+    other = train(preset="smoke", seed=2, quiet=True).pilot
+    train(preset="smoke", steps=1, learning_rate=0.01, physics={"mass": 2}, quiet=True)
+    assert not compilations
+    chex.assert_trees_all_equal(first, again)
+    assert (first.weights["head"]["kernel"] != other.weights["head"]["kernel"]).all()
+    assert capsys.readouterr().out == ""
+
+
+def test_it_learns_to_stay_in_the_air():
+    pilot, metrics = train(preset="smoke", steps=1_000_000, quiet=True)
+    untrained = train(preset="smoke", steps=1, learning_rate=0, quiet=True).pilot
+    before, after = (rk.rollout(each, "idle", 16).ticks.mean() for each in (untrained, pilot))
+    assert after > 2 * before
+    assert metrics["entropy"][-1] < 1.2
+
+
+@pytest.mark.parametrize("existing", ["run/notes.txt", "run"])
+def test_nothing_is_overwritten(tmp_path, existing):
+    (tmp_path / existing).parent.mkdir(exist_ok=True)
+    (tmp_path / existing).write_text("mine")
+    with pytest.raises(rk.InputError, match="already in use"):
+        train(preset="smoke", out=tmp_path / "run")
+    assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
+
+
+def test_an_interrupted_run_keeps_its_last_report(tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("training.display.Display.report", interrupt)
+    assert command(ppo.main, monkeypatch, "--preset", "smoke", "--out", tmp_path) == 130
+    assert len(pd.read_csv(tmp_path / "metrics.csv")) == 1
+    assert rk.load_pilot(tmp_path).period == 4
+    assert (tmp_path / "curves.png").exists()
+
+
+def test_the_command_prints_plain_lines_without_a_terminal(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    flags = ["--preset=smoke", "--steps=1e4", "--hidden=16", "--physics", "mass=2", "--no-samples"]
+    assert command(ppo.main, monkeypatch, *flags) == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0].startswith("Preset smoke on ")
+    assert sum("steps/s" in line and "left" in line and "no winner" in line for line in lines) == 4
+    assert "\x1b" not in "".join(lines)
+    (out,) = (tmp_path / "runs").iterdir()
+    assert (rk.load_pilot(out).params.mass, rk.load_pilot(out).description.samples) == (2, False)
+
+
+def test_the_display_is_live_on_a_terminal(tmp_path, monkeypatch, capsys):
+    for name, value in {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    train(preset="smoke", out=tmp_path / "[red]run")
+    shown = capsys.readouterr().out
+    assert "[red]run" in shown
+    assert "\x1b[2K" in shown
+    assert "100% | 20,480 steps" in shown
+
+
+def test_every_setting_is_a_flag_with_help(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "200")
+    assert command(ppo.main, monkeypatch, "--help") == 0
+    shown = capsys.readouterr().out
+    for name, field in FIELDS.items():
+        assert name.replace("_", "-") in shown
+        assert field.metadata["help"][:20] in shown
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--steps", "0"], "steps must be from 1"),
+        (["--seed", "1.5"], "seed must be a whole number"),
+        (["--hidden", "64x64"], "hidden must be whole numbers with commas"),
+        (["--opponents", "idle,landr"], "unknown pilot 'landr'"),
+        (["--eval-opponent", "nobody"], "unknown pilot 'nobody'"),
+        (["--physics", "mass"], "physics takes NAME=NUMBER, not 'mass'"),
+        (["--physics", "com=2"], "com must be from 0 to 1"),
+        (["--settings", "missing.toml"], "settings file missing.toml does not exist"),
+    ],
+)
+def test_bad_flags_get_one_line_and_leave_no_folder(tmp_path, monkeypatch, flags, message):
+    monkeypatch.chdir(tmp_path)
+    assert command(ppo.main, monkeypatch, *flags).startswith(f"error: {message}")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["training.ppo", "--stpes", "5"], "stpes"),
+        (["training.ppo", "--preset", "smoke", "--out", "LICENSE/run"], "Not a directory"),
+        (["rktbtl_jax", "duel", "idle", "LICENSE"], "not a safetensors file"),
+    ],
+)
+def test_commands_fail_without_a_traceback(arguments, message):
+    done = subprocess.run(
+        [sys.executable, "-m", *arguments], cwd=ROOT, capture_output=True, text=True
+    )
+    assert done.returncode
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_rktbtl_command(monkeypatch, capsys):
+    assert command(cli.main, monkeypatch, "duel", "idle", "idle", "--matches", 4) == 0
+    assert command(cli.main, monkeypatch, "solo", "lander", "--physics", "thrust=0") == 0
+    assert command(cli.main, monkeypatch, "params") == 0
+    duel, solo, *table = capsys.readouterr().out.splitlines()
+    assert (
+        duel == "idle against idle, 4 matches of duel-v1: wins 0.0%, losses 0.0%, no winner 100.0%"
+    )
+    assert solo.startswith("lander alone, 1,000 matches of duel-v1: wins 0.0%")
+    assert all(name in "".join(table) for name in rk.Params.specs)
+
+
+@pytest.mark.slow
+def test_the_default_run_learns_to_win(tmp_path):
+    run = [sys.executable, "-m", "training.ppo", "--preset", "laptop", "--out", tmp_path]
+    subprocess.run(run, cwd=ROOT, check=True)
+    assert rk.judge(tmp_path, "idle").wins >= 0.9
+    assert rk.judge(tmp_path, "lander").wins >= 0.85

@@ -1,0 +1,39 @@
+"""The shaped reward: credit for progress toward a win, which random play would never reach."""
+
+import jax.numpy as jnp
+from jax import Array
+
+import rktbtl_jax as rk
+from rktbtl_jax.game.bodies import right_foot
+from rktbtl_jax.game.state import target_side
+from rktbtl_jax.physics.body import up_axis
+from rktbtl_jax.physics.vector import Vec
+
+# What each kind of progress is worth, beside 1 for a win.
+_CHASE, _KILL, _HOMING, _SETTLING, _POISE = 0.3, 0.5, 0.4, 0.3, 0.1
+# Small, because a pilot that fears death learns to keep its distance.
+_DEATH = 0.05
+_NEAR = 3.0  # metres from the landing spot, and metres a second, that count half as settled
+
+
+def shaped_reward(before: rk.State, after: rk.State, seat: int, params: rk.Params) -> Array:
+    """The progress made between two states, or a penalty for dying."""
+    gain = _progress(after, seat, params) - _progress(before, seat, params)
+    return jnp.where(after.rockets[seat].alive, gain, -_DEATH)
+
+
+def _progress(state: rk.State, seat: int, params: rk.Params) -> Array:
+    """Close in on a living opponent; once it is dead, fly to the target and settle there."""
+    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
+    position, width = Vec(rocket.x, rocket.y), 2 * params.arena_half_width
+    spot = Vec(target_side(seat) * params.pad_x, params.deck_y - right_foot(params).y)
+    to_spot = (spot - position).length()
+    to_opponent = (Vec(opponent.x, opponent.y) - position).length()
+    speed = Vec(rocket.vx, rocket.vy).length()
+
+    settled = 1 / ((1 + to_spot / _NEAR) * (1 + speed / _NEAR))
+    landed = jnp.minimum(rocket.stable_ticks / params.landing_ticks, 1)
+    homing = _KILL + _HOMING * (1 - to_spot / width) + _SETTLING * (settled + landed)
+    chasing = _CHASE * (1 - to_opponent / width)
+    poise = up_axis(rocket.theta).y - jnp.minimum(abs(rocket.omega), 10) / 4
+    return jnp.where(opponent.alive, chasing, homing) + _POISE * poise

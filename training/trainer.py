@@ -1,0 +1,87 @@
+"""A whole run: learn, and every so often evaluate, log and save."""
+
+import contextlib
+import math
+import os
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+import rktbtl_jax as rk
+from training.display import Display
+from training.experience import count_agents
+from training.learner import begin, learn, make_env, policy_of
+from training.run_folder import RunFolder
+from training.settings import resolve_settings
+
+
+class Trained(NamedTuple):
+    pilot: rk.Policy
+    metrics: dict[str, np.ndarray]  # the columns of metrics.csv, with a row for each report
+
+
+def train(
+    settings: str | os.PathLike[str] | None = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    quiet: bool = False,
+    **overrides: Any,
+) -> Trained:
+    """Train a pilot by PPO self-play, as `python -m training.ppo` does.
+
+    `settings` is a TOML file. `overrides` are settings by name, with `physics` as a dict or a
+    `Params`. Files are written only if `out` names a new or empty folder.
+    """
+    resolved = resolve_settings(settings, overrides)
+    env, opponent = make_env(resolved), rk.load_pilot(resolved.eval_opponent)
+    per_update = count_agents(env) * resolved.horizon
+    updates = math.ceil(resolved.steps / per_update)
+    report_after = {
+        math.ceil(updates * (n + 1) / resolved.reports) for n in range(resolved.reports)
+    }
+    learn_key, eval_key = jax.random.split(jax.random.key(resolved.seed))
+
+    with contextlib.ExitStack() as stack:
+        path = None if out is None else Path(out).expanduser()
+        folder = path and stack.enter_context(RunFolder(path, resolved))
+        display = stack.enter_context(Display(resolved, updates * per_update, path, quiet))
+        rows: list[dict[str, float]] = []
+        began, recent = time.perf_counter(), []
+        learner = begin(learn_key, env, resolved)
+        for update in range(1, updates + 1):
+            learner, metrics = learn(learner, env, resolved, (update - 1) / updates)
+            recent.append(jax.device_get(metrics))
+            display.advance(update * per_update)
+            if update not in report_after:
+                continue
+            _check_finite(learner.model.weights, update * per_update)
+            pilot = policy_of(learner, env, resolved)
+            results = rk.rollout(pilot, opponent, resolved.eval_matches, eval_key, resolved.physics)
+            score = results.score()
+            rows.append(
+                {
+                    "steps": update * per_update,
+                    "seconds": time.perf_counter() - began,
+                    "steps_per_second": display.speed,
+                    "wins": score.wins,
+                    "losses": score.losses,
+                    "no_winner": score.no_winner,
+                    **{name: float(np.mean([m[name] for m in recent])) for name in metrics},
+                }
+            )
+            recent.clear()
+            if folder:
+                folder.record(pilot, rows)
+            display.report(score)
+    return Trained(pilot, {name: np.array([row[name] for row in rows]) for name in rows[0]})
+
+
+def _check_finite(weights: Any, steps: int) -> None:
+    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(weights)):
+        raise rk.InputError(
+            f"training diverged within {steps:,} steps, and the weights are no longer finite: "
+            "try a lower learning_rate"
+        )
