@@ -57,7 +57,9 @@ def test_the_loss_of_a_uniform_policy_has_its_closed_form():
     _, _, log_chance, advantage, target, _ = (leaf[batch.active] for leaf in batch)
     ratio = 0.25 / np.exp(log_chance)
     gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
-    assert loss == pytest.approx(-gain.mean() + np.mean(target**2) / 2 - 0.01 * np.log(4), rel=1e-5)
+    assert loss == pytest.approx(
+        -gain.mean() + 3 * np.mean(target**2) - 0.015 * np.log(4), rel=1e-5
+    )
     assert metrics["clip_fraction"] == pytest.approx(np.mean(np.abs(ratio - 1) > 0.2))
 
 

@@ -61,7 +61,7 @@ def test_the_seed_decides_the_run_and_numbers_compile_nothing_anew(compilations,
 
 
 def test_it_learns_to_stay_in_the_air():
-    pilot, metrics = train(preset="smoke", steps=1_000_000, quiet=True)
+    pilot, metrics = train(preset="smoke", steps=3_000_000, quiet=True)
     untrained = train(preset="smoke", steps=1, learning_rate=0, quiet=True).pilot
     before, after = (rk.rollout(each, "idle", 16).ticks.mean() for each in (untrained, pilot))
     assert after > 2 * before

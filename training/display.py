@@ -29,9 +29,8 @@ class Display:
 
     def __enter__(self) -> Self:
         settings, device = self._settings, jax.devices()[0]
-        rivals = ["itself", *settings.opponents] if settings.opponent_share else ["itself"]
-        if settings.opponents and settings.opponent_share == 1:
-            rivals.remove("itself")
+        share = settings.opponent_share if settings.opponents else 0
+        rivals = ["itself"] * (share < 1) + list(dict.fromkeys(settings.opponents)) * (share > 0)
         self._console.print(
             f"Preset {settings.preset} on {device.device_kind}: {self._total:,} steps, "
             f"seed {settings.seed}, against {', '.join(rivals)}."
