@@ -49,6 +49,8 @@ def test_a_pilot_with_a_period_is_asked_only_when_due():
     path = rk.rollout(slow, None, 1, trajectories=True, max_ticks=8).trajectories
     assert path.rockets[0].action[0, 1:].tolist() == [1, 1, 1, 2, 2, 2, 3, 3]
     assert sorted(asked) == [0, 3, 6]
+    between = rk.step(rk.reset(KEY), [2, 0])
+    assert rk.load_pilot(slow)(KEY, between, 0) == 2
 
 
 def test_it_runs_under_jit():

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import chex
+import jax
 import matplotlib.image
 import numpy as np
 import pandas as pd
@@ -66,6 +67,17 @@ def test_it_learns_to_stay_in_the_air():
     before, after = (rk.rollout(each, "idle", 16).ticks.mean() for each in (untrained, pilot))
     assert after > 2 * before
     assert metrics["entropy"][-1] < 1.2
+
+
+def test_a_diverged_run_stops_with_a_message(tmp_path, monkeypatch):
+    def diverge(learner, *_):
+        weights = jax.tree.map(lambda leaf: leaf * np.nan, learner.model.weights)
+        return learner._replace(model=learner.model._replace(weights=weights)), {}
+
+    monkeypatch.setattr("training.trainer.learn", diverge)
+    with pytest.raises(rk.InputError, match="diverged within 5,120 steps"):
+        train(preset="smoke", out=tmp_path, quiet=True)
+    assert not (tmp_path / "policy.safetensors").exists()
 
 
 @pytest.mark.parametrize("existing", ["run/notes.txt", "run"])

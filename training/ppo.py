@@ -31,10 +31,13 @@ def command(
 ) -> None:
     """Train a rocket to fight and land, by PPO self-play. Defaults are the laptop preset's."""
     given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
-    out = out or Path(
-        "runs", datetime.datetime.now().astimezone().strftime("%Y%m%d-%H%M%S-%f")[:-3]
-    )
-    train(settings, out=out, physics=parse_physics(physics or []), **given)
+    # With microseconds, so that runs launched together get a folder each.
+    out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
+    try:
+        train(settings, out=out, physics=parse_physics(physics or []), **given)
+    except KeyboardInterrupt:
+        typer.echo(f"Stopped. {out} holds the run as of its last report.", err=True)
+        raise typer.Exit(130) from None
     typer.echo(f"Done. Fly it with rk.load_pilot({str(out)!r}).")
 
 

@@ -15,7 +15,10 @@ from training.display import Display
 from training.experience import count_agents
 from training.learner import begin, learn, make_env, policy_of
 from training.run_folder import RunFolder
-from training.settings import resolve_settings
+from training.settings import Settings, resolve_settings
+
+# Under a very long time limit, one stand-off must not hold up the run.
+_MAX_EVAL_TICKS = 36_000
 
 
 class Trained(NamedTuple):
@@ -59,8 +62,7 @@ def train(
                 continue
             _check_finite(learner.model.weights, update * per_update)
             pilot = policy_of(learner, env, resolved)
-            results = rk.rollout(pilot, opponent, resolved.eval_matches, eval_key, resolved.physics)
-            score = results.score()
+            score = _evaluate(pilot, opponent, eval_key, resolved)
             rows.append(
                 {
                     "steps": update * per_update,
@@ -77,6 +79,12 @@ def train(
                 folder.record(pilot, rows)
             display.report(score)
     return Trained(pilot, {name: np.array([row[name] for row in rows]) for name in rows[0]})
+
+
+def _evaluate(pilot: rk.Policy, opponent: rk.Pilot, key: jax.Array, settings: Settings) -> rk.Score:
+    """From seat 0 alone: the other is its mirror image, and would only compile a second time."""
+    matches, params = settings.eval_matches, settings.physics
+    return rk.rollout(pilot, opponent, matches, key, params, max_ticks=_MAX_EVAL_TICKS).score()
 
 
 def _check_finite(weights: Any, steps: int) -> None:

@@ -30,7 +30,7 @@ class Script:
 
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         action = self.fly(key, state, check_seat(seat), params_for((), params))
-        return check_actions(action, (), "a pilot's action")
+        return when_due(check_actions(action, (), "a pilot's action"), self.period, state, seat)
 
     # By identity, so that any callable will do, hashable or not.
     def __eq__(self, other: object) -> bool:
@@ -48,6 +48,13 @@ def period_of(pilot: Pilot) -> int:
     return check_count("a pilot's period", getattr(pilot, "period", 1), MAX_PERIOD)
 
 
+def when_due(action: Array, period: int, state: State, seat: int) -> Array:
+    """`action` on a tick of decision, and else the rocket's last one."""
+    if period == 1:
+        return action
+    return jnp.where(state.tick % period == 0, action, state.rockets[seat].action)
+
+
 def ask(pilot: Pilot, key: Array, states: State, seat: int, params: Params) -> Array:
     """int32[n]: the pilot's action in each of n matches, or its last where no decision is due."""
     matches, period = len(states.tick), period_of(pilot)
@@ -61,4 +68,4 @@ def ask(pilot: Pilot, key: Array, states: State, seat: int, params: Params) -> A
         return decide()
     last, due = states.rockets[seat].action, states.playing & (states.tick % period == 0)
     # One condition for the whole batch, so that a network really is skipped between decisions.
-    return lax.cond(due.any(), lambda: jnp.where(due, decide(), last), lambda: last)
+    return lax.cond(due.any(), lambda: when_due(decide(), period, states, seat), lambda: last)

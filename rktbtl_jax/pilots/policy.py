@@ -11,6 +11,7 @@ from rktbtl_jax.game.observation import mirror_action, observe_seat
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import State
 from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.pilots.pilot import when_due
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +49,7 @@ class Policy:
         logits, _ = evaluate(self.description.hidden, self.weights, observation)
         choice = sample_action(key, logits) if self.description.samples else jnp.argmax(logits)
         action = mirror_action(choice.astype(jnp.int32), seat)
-        return jnp.where(state.tick % self.period == 0, action, state.rockets[seat].action)
+        return when_due(action, self.period, state, seat)
 
 
 def sample_action(key: Array, logits: Array) -> Array:

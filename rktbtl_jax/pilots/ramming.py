@@ -14,6 +14,7 @@ from rktbtl_jax.pilots.landing import around_the_pads
 _RAM = 2.0
 # The tilt at which a nose leads the rest of the hull into a standing rocket.
 _LUNGE = 0.3
+# An opponent past this tilt counts as out of control.
 _WILD_TILT = 1.0
 
 
@@ -23,7 +24,8 @@ def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
     way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
     closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)
     has_run_up = closing**2 + 2 * handling.sideways * gap > params.crush_speed**2
-    vx = opponent.vx + jnp.where(has_run_up, way, -way) * _RAM * params.crush_speed
+    ram_speed = _RAM * params.crush_speed
+    vx = opponent.vx + jnp.where(has_run_up, way, -way) * ram_speed
     vy = opponent.vy + climb_toward(opponent.y - params.height, rocket, handling)
 
     # Never faster than it can stop short of a wall, or above the decks.
@@ -37,9 +39,7 @@ def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
 
     # To follow a rocket that is out of control is to share its end: wait in the middle instead.
     middle = Vec.of(0, (params.deck_y + params.arena_height) / 2)
-    is_wild = (abs(opponent.theta) > _WILD_TILT) | (
-        abs(opponent.vx) > _RAM * _RAM * params.crush_speed
-    )
+    is_wild = (abs(opponent.theta) > _WILD_TILT) | (abs(opponent.vx) > 2 * ram_speed)
     wanted = select(is_wild, velocity_toward(middle, rocket, handling), wanted)
     joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
 
