@@ -1,6 +1,7 @@
 """Matches as NumPy rows, and other things that many tests need."""
 
 import functools
+import re
 from pathlib import Path
 
 import jax
@@ -147,3 +148,13 @@ def clearances(before, after, moments=48):
         pad = side * [7.6, 7.2], side * [12.4, 7.2]
         pads = np.minimum(pads, segment_distance(engine, nose, *pad).min(-1))
     return hulls, pads
+
+
+def blocks(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
+
+
+def run_examples(page):
+    names = {}
+    exec("\n".join(blocks(page, "python")), names)
+    return names

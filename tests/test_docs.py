@@ -1,24 +1,11 @@
 """The docs' examples run, and their tables say what the code does."""
 
-import re
-
 import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.game.observation import FIELDS as OBSERVED
-from tests.helpers import ROOT
+from tests.helpers import ROOT, run_examples
 from training.settings import FIELDS as SETTINGS
-from training.settings import resolve_settings
-
-
-def blocks(page, language):
-    return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
-
-
-def run_examples(page):
-    names = {}
-    exec("\n".join(blocks(page, "python")), names)
-    return names
 
 
 def parameter_rows():
@@ -57,12 +44,6 @@ def test_the_api_examples():
     names = run_examples("docs/api.md")
     assert names["heights"].shape == (4, 601)
     assert names["results"].score().wins > 0.5
-
-
-def test_the_training_examples(tmp_path):
-    assert len(run_examples("docs/training.md")["metrics"]["wins"]) == 4
-    (tmp_path / "moon.toml").write_text(*blocks("docs/training.md", "toml"))
-    assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
 
 
 @pytest.mark.parametrize(

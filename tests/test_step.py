@@ -142,6 +142,7 @@ def test_wrong_arguments_are_named():
         rk.place(rk.Rocket(), rk.Params())
 
 
+@pytest.mark.slow
 def test_gradients_are_finite_where_distances_are_zero():
     situations = [
         stage({"y": 15.0}, {"y": 15.0}),

@@ -13,9 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
-from tests.helpers import ROOT
+from tests.helpers import ROOT, blocks, run_examples
 from training import ppo, train
-from training.settings import FIELDS
+from training.settings import FIELDS, resolve_settings
 
 
 def command(main, monkeypatch, *arguments):
@@ -59,6 +59,12 @@ def test_the_seed_decides_the_run_and_numbers_compile_nothing_anew(compilations,
     chex.assert_trees_all_equal(first, again)
     assert (first.weights["head"]["kernel"] != other.weights["head"]["kernel"]).all()
     assert capsys.readouterr().out == ""
+
+
+def test_the_examples_in_the_docs(tmp_path):
+    assert len(run_examples("docs/training.md")["metrics"]["wins"]) == 4
+    (tmp_path / "moon.toml").write_text(*blocks("docs/training.md", "toml"))
+    assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
 
 
 def test_it_learns_to_stay_in_the_air():
