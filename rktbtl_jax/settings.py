@@ -24,6 +24,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}") from None
+    if not entries:
+        raise InputError(f"{path} holds no settings")
     if (version := entries.pop("version", VERSION)) != VERSION:
         raise InputError(
             f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"

@@ -87,6 +87,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("[physics]\nmass = -2", "mass must be from"),
         ("[physics]\nmass = [1, 2]", "mass must be one number"),
         ("[physics]\nmass = 1,5", "not valid TOML.*line 2"),
+        ("", "holds no settings"),
         ("version = 2", "format version 2"),
         pytest.param("steps = 5".encode("utf-16"), "not UTF-8 text", id="utf-16"),
         pytest.param("#" * 2**21, "too large for a settings file", id="oversized"),

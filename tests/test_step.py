@@ -36,6 +36,15 @@ def test_the_step_is_straight_line_code():
     assert not re.search(r" (conditional|while|custom-call|infeed|outfeed)\(", compiled)
 
 
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_the_step_lowers_for_accelerators(platform):
+    arguments = jax.vmap(rk.reset)(KEYS), OFF, rk.Params()
+    step = jax.jit(jax.vmap(rk.step, in_axes=(0, 0, None)))
+    lowered = step.trace(*arguments).lower(lowering_platforms=(platform,)).as_text()
+    assert "stablehlo.sqrt" in lowered
+    assert not re.search(r"stablehlo\.(case|if|while|custom_call)\b", lowered)
+
+
 def test_other_physics_compiles_nothing_anew(compilations):
     step = jax.jit(jax.vmap(rk.step, in_axes=(0, 0, None)))
     states = step(jax.vmap(rk.reset)(KEYS), OFF, rk.Params())

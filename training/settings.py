@@ -64,22 +64,20 @@ class Settings:
 
     epochs: int = _setting(2, "Passes over each batch.", 1, 100)
     minibatches: int = _setting(16, "Gradient steps in each pass.", 1, 4096)
-    learning_rate: float = _setting(0.003, "Adam's at the start; it falls to 0.", 0, 1)
-    discount: float = _setting(0.997, "For each decision.", 0, 1)
-    gae_lambda: float = _setting(0.95, "Of the advantage estimate.", 0, 1)
+    learning_rate: float = _setting(0.003, "Adam's step size at the start; it falls to 0.", 0, 1)
+    discount: float = _setting(0.997, "Discount factor for each decision.", 0, 1)
+    gae_lambda: float = _setting(0.95, "Lambda of the advantage estimate.", 0, 1)
     clip: float = _setting(0.2, "PPO's limit on the probability ratio.", 0, 10)
-    entropy_weight: float = _setting(
-        0.015, "Of the entropy bonus at the start; it falls to 0.", 0, 10
-    )
-    value_weight: float = _setting(3.0, "Of the value loss.", 0, 100)
+    entropy_weight: float = _setting(0.015, "Weight of the entropy bonus; it falls to 0.", 0, 10)
+    value_weight: float = _setting(3.0, "Weight of the value loss.", 0, 100)
     max_grad_norm: float = _setting(0.5, "Longer gradients are shortened to this.", 1e-6, 1e6)
 
     opponents: tuple[str, ...] = _setting(
         ("idle", "lander", "lander", "camper"), "Other pilots to train against; repeats count."
     )
     opponent_share: float = _setting(0.75, "Share of matches against those pilots.", 0, 1)
-    shaping: float = _setting(1.0, "Weight of the shaped reward at the start.", 0, 100)
-    easy_starts: float = _setting(0.7, "Share of staged starts at the start.", 0, 1)
+    shaping: float = _setting(1.0, "Weight of the shaped reward, at first.", 0, 100)
+    easy_starts: float = _setting(0.7, "Share of matches that start easy, at first.", 0, 1)
     fade: float = _setting(
         1.0, "Share of the run over which shaping and easy starts fade.", 0.001, 1
     )
