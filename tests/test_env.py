@@ -75,6 +75,12 @@ def test_every_reset_draws_a_new_start():
     assert len(np.unique(seen.observation[:, :, 0, :2].reshape(80, 2), axis=0)) == 80
 
 
+def test_resetting_takes_no_conditional():
+    program = str(jax.make_jaxpr(ENV.step)(ENV.reset(KEY)[0], OFF))
+    assert "scan[" in program
+    assert "cond[" not in program
+
+
 def test_given_starts_replace_only_the_ended_matches():
     state, _ = ENV.reset(KEY, rk.Params(time_limit=[0.05, 60] * 4))
     starts = staged({"x": 1.0, "y": 15.0}, {"x": 4.0, "y": 15.0}).matches
