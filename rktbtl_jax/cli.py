@@ -1,5 +1,6 @@
 """The `rktbtl` command."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from rich.table import Table
 from rktbtl_jax.command import PhysicsOption, run
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.rollouts import Score, judge, rollout
-from rktbtl_jax.settings import parse_physics, physics_from
+from rktbtl_jax.settings import parse_physics, physics_from, read_settings
 
 app = typer.Typer(
     help="RKT.BTL, a duel between two rockets. To train a pilot, run python -m training.ppo.",
@@ -20,6 +21,9 @@ app = typer.Typer(
 
 PilotArgument = Annotated[str, typer.Argument(help="A bundled name, a run or a policy file.")]
 Matches = Annotated[int, typer.Option(help="Matches to play.")]
+SettingsFile = Annotated[
+    Path | None, typer.Option(help="Play in the physics of this settings file, such as a run's.")
+]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same matches.")]
 
 
@@ -29,19 +33,24 @@ def duel(
     opponent: PilotArgument,
     matches: Matches = 1000,
     seed: Seed = 0,
+    settings: SettingsFile = None,
     physics: PhysicsOption = None,
 ) -> None:
     """Score one pilot against another, playing each start from both seats."""
-    score = judge(pilot, opponent, matches, seed, physics_from(parse_physics(physics or [])))
+    score = judge(pilot, opponent, matches, seed, _params(settings, physics))
     _print_score(f"{pilot} against {opponent}", score, matches)
 
 
 @app.command()
 def solo(
-    pilot: PilotArgument, matches: Matches = 1000, seed: Seed = 0, physics: PhysicsOption = None
+    pilot: PilotArgument,
+    matches: Matches = 1000,
+    seed: Seed = 0,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    results = rollout(pilot, None, matches, seed, physics_from(parse_physics(physics or [])))
+    results = rollout(pilot, None, matches, seed, _params(settings, physics))
     _print_score(f"{pilot} alone", results.score(), matches)
 
 
@@ -55,6 +64,11 @@ def params() -> None:
             name, f"{spec.default:g} {spec.unit}", f"{spec.low:g} to {spec.high:g}", spec.meaning
         )
     Console().print(table)
+
+
+def _params(settings: Path | None, assignments: list[str] | None) -> Params:
+    from_file = physics_from(read_settings(settings).get("physics", {}) if settings else {})
+    return from_file.replace(**parse_physics(assignments or []))
 
 
 def _print_score(title: str, score: Score, matches: int) -> None:

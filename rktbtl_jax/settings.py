@@ -30,6 +30,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
         )
+    if isinstance(entries.get("physics"), dict):
+        entries["physics"] = _underscored(entries["physics"], path)
     return _underscored(entries, path)
 
 
@@ -40,9 +42,7 @@ def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
         name = written.replace("-", "_")
         if name in renamed:
             raise InputError(f"{path}: {name} is set twice")
-        renamed[name] = (
-            _underscored(value, path) if name == "physics" and isinstance(value, dict) else value
-        )
+        renamed[name] = value
     return renamed
 
 

@@ -56,6 +56,7 @@ def test_traced_values_become_strong_float32_too():
         ({"mass": True}, "mass must be a number"),
         ({"mass": [1, [2, 3]]}, "mass must be a number"),
         ({"thurst": 30}, "unknown parameter 'thurst': did you mean 'thrust'"),
+        ({"self": 1}, "unknown parameter 'self'"),
         ({"mass": [1, 2], "thrust": [1, 2, 3]}, r"mass \(2,\), thrust \(3,\)"),
     ],
 )

@@ -173,15 +173,19 @@ def test_commands_fail_without_a_traceback(arguments, message):
     assert "Traceback" not in done.stderr
 
 
-def test_the_rktbtl_command(monkeypatch, capsys):
+def test_the_rktbtl_command(monkeypatch, capsys, tmp_path):
+    (tmp_path / "weak.toml").write_text("steps = 5\n[physics]\nthrust = 0")
+    solo = ["solo", "lander", "--settings", tmp_path / "weak.toml"]
     assert command(cli.main, monkeypatch, "duel", "idle", "idle", "--matches", 4) == 0
-    assert command(cli.main, monkeypatch, "solo", "lander", "--physics", "thrust=0") == 0
+    assert command(cli.main, monkeypatch, *solo) == 0
+    assert command(cli.main, monkeypatch, *solo, "--physics", "thrust=29") == 0
     assert command(cli.main, monkeypatch, "params") == 0
-    duel, solo, *table = capsys.readouterr().out.splitlines()
+    duel, weak, mended, *table = capsys.readouterr().out.splitlines()
     assert (
         duel == "idle against idle, 4 matches of duel-v1: wins 0.0%, losses 0.0%, no winner 100.0%"
     )
-    assert solo.startswith("lander alone, 1,000 matches of duel-v1: wins 0.0%")
+    assert weak.startswith("lander alone, 1,000 matches of duel-v1: wins 0.0%")
+    assert "wins 100.0%" in mended
     assert all(name in "".join(table) for name in rk.Params.specs)
 
 

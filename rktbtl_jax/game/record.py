@@ -88,10 +88,10 @@ class Record:
             cls, cls._flatten_with_keys, cls._unflatten, cls._flatten
         )
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         self._assign({name: spec.default for name, spec in self.specs.items()} | values)
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
         copy = self._unflatten(None, vars(self).values())
         copy._assign(changes)
