@@ -67,12 +67,14 @@ def test_the_examples_in_the_docs(tmp_path):
     assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
 
 
-def test_it_learns_to_stay_in_the_air():
-    pilot, metrics = train(preset="smoke", steps=3_000_000, quiet=True)
-    untrained = train(preset="smoke", steps=1, learning_rate=0, quiet=True).pilot
-    before, after = (rk.rollout(each, "idle", 16).ticks.mean() for each in (untrained, pilot))
-    assert after > 2 * before
-    assert metrics["entropy"][-1] < 1.2
+def test_it_learns_to_win_an_easy_game():
+    # Over a wide pad, but from high enough that a free fall kills the idle opponent.
+    physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
+    game = {"opponents": ["idle"], "opponent_share": 1, "eval_matches": 100, "physics": physics}
+    untrained = train(preset="smoke", steps=1, learning_rate=0, quiet=True, **game)
+    trained = train(preset="smoke", steps=1_000_000, quiet=True, **game)
+    assert untrained.metrics["wins"][-1] <= 0.05
+    assert trained.metrics["wins"][-1] >= 0.9
 
 
 def test_a_diverged_run_stops_with_a_message(tmp_path, monkeypatch):
