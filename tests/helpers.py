@@ -19,6 +19,7 @@ X, Y, VX, VY, THETA, OMEGA, FUEL, LEGS_OUT, STABLE_TICKS, DEATH = range(10)
 # With the default rocket upright and both feet exactly at deck level.
 STANDING_Y = 7.4 + 0.42 + 0.7 * np.cos(0.6)
 RESTING_Y = STANDING_Y - 1.4 * 9 / 2000
+PARKED = {"x": 10.0, "y": RESTING_Y, "legs_out": True}
 FAR_AWAY = {"x": 0.0, "y": 1e6, "death": rk.Death.RAM}  # a wreck that never comes down in a test
 
 

@@ -12,6 +12,7 @@ from tests.helpers import (
     KEY,
     LEGS_OUT,
     OMEGA,
+    PARKED,
     RESTING_Y,
     STABLE_TICKS,
     STANDING_Y,
@@ -33,7 +34,6 @@ from tests.helpers import (
     to_rows,
 )
 
-PARKED = {"x": 10.0, "y": RESTING_Y, "legs_out": True}
 PARKED_HOME = {"x": -10.0, "y": RESTING_Y, "legs_out": True}
 INERTIA = 1.0777
 

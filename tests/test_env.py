@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from tests.helpers import KEY, RESTING_Y, difference, stage, swap_bits, to_rows
+from tests.helpers import KEY, PARKED, difference, stage, swap_bits, to_rows
 
 ENV = rk.Env(8)
 OFF = np.zeros((8, 2), np.int32)
-PARKED = {"x": 10.0, "y": RESTING_Y, "legs_out": True}
 
 
 def staged(a, b, params=None):

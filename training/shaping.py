@@ -4,7 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.bodies import right_foot
+from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.state import target_side
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import Vec
@@ -26,7 +26,7 @@ def _progress(state: rk.State, seat: int, params: rk.Params) -> Array:
     """Close in on a living opponent; once it is dead, fly to the target and settle there."""
     rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
     position, width = Vec(rocket.x, rocket.y), 2 * params.arena_half_width
-    spot = Vec(target_side(seat) * params.pad_x, params.deck_y - right_foot(params).y)
+    spot = Vec(target_side(seat) * params.pad_x, standing_y(params))
     to_spot = (spot - position).length()
     to_opponent = (Vec(opponent.x, opponent.y) - position).length()
     speed = Vec(rocket.vx, rocket.vy).length()

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.bodies import right_foot
+from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.state import target_side
 from rktbtl_jax.physics.vector import Vec, direction, select
 
@@ -28,12 +28,11 @@ def _easy_start(key: Array, params: rk.Params) -> rk.State:
     keys = jax.random.split(key, 4)
     dead, parked, nearness, pad, along = jax.random.uniform(keys[0], (5,))
     is_dead, is_parked = dead < _OPPONENT_DEAD, parked < _OPPONENT_PARKED
-    standing_y = params.deck_y - right_foot(params).y
-    target = Vec(target_side(0) * params.pad_x, standing_y)
+    target = Vec(target_side(0) * params.pad_x, standing_y(params))
 
     on_a_pad = rk.Rocket(
         x=jnp.sign(pad - 0.5) * params.pad_x + (along - 0.5) * params.pad_width / 2,
-        y=standing_y,
+        y=target.y,
         legs_out=True,
     )
     opponent = select(is_parked, on_a_pad, _flying(keys[1], target, 1.0, params))

@@ -84,7 +84,7 @@ def improve(
         change, state = optimiser(settings, remaining).update(gradient, model.optimiser_state)
         return Model(optax.apply_updates(model.weights, change), state), metrics
 
-    # Whole agents are shuffled, not single decisions: on a CPU that sort costs as much as a pass.
+    # Whole agents are shuffled, not single decisions: shuffling is a sort, and this one is short.
     agents = len(batch.action)
     size = agents // settings.minibatches
     orders = jax.vmap(

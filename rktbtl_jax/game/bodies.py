@@ -66,6 +66,11 @@ def right_foot(params: Params) -> Vec:
     )
 
 
+def standing_y(params: Params) -> Array:
+    """The height of an upright rocket's centre of mass, with its feet at deck level."""
+    return params.deck_y - right_foot(params).y
+
+
 def pad_shape(params: Params) -> Capsule:
     radius = params.pad_thickness / 2
     return Capsule(jnp.float32(0), jnp.maximum(params.pad_width / 2 - radius, 0), radius)

@@ -28,7 +28,7 @@ class Handling(NamedTuple):
     lag: Array  # about the time that it takes to lean fully over, without climbing
     sideways: Array  # the sideways acceleration to plan on
     vertical: Array  # the vertical acceleration to plan on, up or down
-    stance: Vec  # from the centre of mass out and down to a foot
+    half_stance: Array  # from the centreline out to a foot
 
     @staticmethod
     def of(params: Params) -> "Handling":
@@ -36,14 +36,13 @@ class Handling(NamedTuple):
         boost = jnp.maximum(2 * params.thrust / params.mass, _LEAST)
         # A booster that turns also lifts. This much authority comes with just a hover's lift.
         level_authority = params.angular_authority * jnp.minimum(2 * gravity / boost, 1)
-        foot = right_foot(params)
         return Handling(
             gravity=gravity,
             boost=boost,
             lag=1.5 / jnp.sqrt(jnp.maximum(level_authority, _LEAST)) + 2 * params.dt,
             sideways=_PLANNED * gravity * _MAX_TILT,
             vertical=_PLANNED * jnp.clip(boost - gravity, _LEAST, gravity),
-            stance=Vec(foot.x, -foot.y),
+            half_stance=right_foot(params).x,
         )
 
 

@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Action, Rocket
 from rktbtl_jax.physics.body import up_axis
@@ -23,20 +24,19 @@ def land(side: Array | int, rocket: Rocket, opponent: Rocket, params: Params) ->
     """The action that lands on the left (-1) or right (+1) pad, and stays there."""
     handling = Handling.of(params)
     pad_x = side * params.pad_x
-    room = params.pad_width / 2 - handling.stance.x  # for the centre, with both feet on the deck
-    standing_y = params.deck_y + handling.stance.y
+    room = params.pad_width / 2 - handling.half_stance  # for the centre, with both feet on deck
     spot = _clear_spot(pad_x, room, rocket, opponent, params)
 
     # The approach is a funnel: the further it could now miss the spot, the higher it stays.
-    miss = abs(spot - rocket.x) + abs(rocket.vx) * handling.lag - 2 * handling.stance.x
-    cruise = jnp.maximum(rocket.y - standing_y, _CRUISE * params.height)
+    miss = abs(spot - rocket.x) + abs(rocket.vx) * handling.lag - 2 * handling.half_stance
+    cruise = jnp.maximum(rocket.y - standing_y(params), _CRUISE * params.height)
     height = jnp.clip(_FUNNEL_SLOPE * miss, 0, cruise)
-    wanted = velocity_toward(Vec(spot, standing_y + height), rocket, handling)
+    wanted = velocity_toward(Vec(spot, standing_y(params) + height), rocket, handling)
     touchdown = jnp.minimum(_TOUCHDOWN * params.explode_speed, handling.vertical * handling.lag)
     wanted = Vec(wanted.x, wanted.y - jnp.where(miss <= 0, touchdown, 0))
     action = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
 
-    lowest_foot = rocket.y - standing_y - abs(rocket.theta) * handling.stance.x
+    lowest_foot = rocket.y - standing_y(params) - abs(rocket.theta) * handling.half_stance
     slide = rocket.vx * abs(rocket.vx) / (2 * params.friction * handling.gravity + TINY)
     standing = (
         (lowest_foot < handling.boost * params.dt**2)

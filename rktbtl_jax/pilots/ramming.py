@@ -3,6 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec, select
@@ -33,7 +34,7 @@ def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
     to_left, to_right = (
         approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
     )
-    lowest = params.deck_y + handling.stance.y + params.hull_radius
+    lowest = standing_y(params) + params.hull_radius
     floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
     wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
 
