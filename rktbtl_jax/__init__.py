@@ -3,6 +3,7 @@
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.observation import (
+    COMBAT_FIELDS,
     OBSERVATION_FIELDS,
     OBSERVATION_LIMIT,
     mirror_action,
@@ -12,42 +13,54 @@ from rktbtl_jax.game.params import RULES, Params
 from rktbtl_jax.game.start import place, reset, reset_solo
 from rktbtl_jax.game.state import Action, Death, Outcome, Rocket, State
 from rktbtl_jax.game.step import step
+from rktbtl_jax.judging.duels import Duel, duel, judge
+from rktbtl_jax.judging.payoff import Payoffs, payoffs
+from rktbtl_jax.judging.tournaments import Tournament, tournament
 from rktbtl_jax.pilots.attitude import turn_to
 from rktbtl_jax.pilots.loading import load_pilot
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import save_policy
-from rktbtl_jax.rollouts import Results, Score, judge, rollout
+from rktbtl_jax.pilots.roster import stack_pilots
+from rktbtl_jax.rollouts import Results, Score, rollout
 from rktbtl_jax.speed.process import speed_up
 
 __all__ = [
+    "COMBAT_FIELDS",
     "OBSERVATION_FIELDS",
     "OBSERVATION_LIMIT",
     "RULES",
     "Action",
     "Death",
+    "Duel",
     "Env",
     "EnvState",
     "InputError",
     "Outcome",
     "Params",
+    "Payoffs",
     "Pilot",
     "Policy",
     "Results",
     "Rocket",
     "Score",
     "State",
+    "Tournament",
     "Transition",
+    "duel",
     "judge",
     "load_pilot",
     "mirror_action",
     "observe",
+    "payoffs",
     "place",
     "reset",
     "reset_solo",
     "rollout",
     "save_policy",
     "speed_up",
+    "stack_pilots",
     "step",
+    "tournament",
     "turn_to",
 ]

@@ -1,16 +1,25 @@
 """The `rktbtl` command."""
 
+import functools
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from rich.console import Console
+from rich.console import Console, RenderableType
+from rich.progress import track
 from rich.table import Table
 
 from rktbtl_jax.command import PhysicsOption, run, say
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.rollouts import Score, judge, rollout
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.files import write_atomically
+from rktbtl_jax.game.params import RULES, Params
+from rktbtl_jax.judging import duels, tournaments
+from rktbtl_jax.reports.documents import duel_json, tournament_json
+from rktbtl_jax.reports.tables import duel_tables, tournament_tables
+from rktbtl_jax.rollouts import rollout
 from rktbtl_jax.settings import parse_physics, physics_from, read_settings
+from rktbtl_jax.speed.devices import is_first_host
 
 app = typer.Typer(
     help="RKT.BTL, a duel between two rockets. To train a pilot, run python -m training.ppo.",
@@ -19,12 +28,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-PilotArgument = Annotated[str, typer.Argument(help="A bundled name, a run or a policy file.")]
+_PILOT = "A bundled name, a run, a policy file or module:function."
+_PICTURE_FORMATS = ("png", "svg", "pdf")
+_FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
+
+PilotArgument = Annotated[str, typer.Argument(help=_PILOT)]
 Matches = Annotated[int, typer.Option(help="Matches to play.")]
 SettingsFile = Annotated[
     Path | None, typer.Option(help="Play in the physics of this settings file, such as a run's.")
 ]
 Seed = Annotated[int, typer.Option(help="The same seed gives the same matches.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
+Picture = Annotated[
+    Path | None, typer.Option(help="Also draw the cross-play picture: a PNG, SVG or PDF file.")
+]
 
 
 @app.command()
@@ -35,10 +52,45 @@ def duel(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    as_json: AsJson = False,
+    picture: Picture = None,
 ) -> None:
     """Score one pilot against another, playing each start from both seats."""
-    score = judge(pilot, opponent, matches, seed, _params(settings, physics))
-    _print_score(f"{pilot} against {opponent}", score, matches)
+    _check_picture(picture)
+    names, params = (pilot, opponent), _params(settings, physics)
+    result = duels.duel(pilot, opponent, matches, seed, params)
+    if as_json:
+        say(duel_json(names, result, seed, params))
+    else:
+        shares = [share.value for share in (result.wins, result.losses, result.no_winner)]
+        _print_score(f"{pilot} against {opponent}", shares, matches)
+        _print("", duel_tables(names, result))
+    both = {names[::-1]: result.swapped(), names: result}
+    _draw(picture, list(dict.fromkeys(names)), both)
+
+
+@app.command()
+def tournament(
+    pilots: Annotated[list[str], typer.Argument(help=f"Two or more. {_PILOT}")],
+    matches: Annotated[int, typer.Option(help="Matches for each pair.")] = 1000,
+    seed: Seed = 0,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
+    as_json: AsJson = False,
+    picture: Picture = None,
+) -> None:
+    """Play every pilot against every other, from both seats, and rate them."""
+    _check_picture(picture)
+    params, screen = _params(settings, physics), Console(stderr=True)
+    progress = functools.partial(
+        track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
+    )
+    result = tournaments.tournament(pilots, matches, seed, params, progress=progress)
+    if as_json:
+        say(tournament_json(result, seed, params))
+    else:
+        _print(f"{matches:,} matches of {RULES} for each pair", "", tournament_tables(result))
+    _draw(picture, list(result.ratings), result.duels)
 
 
 @app.command()
@@ -51,7 +103,7 @@ def solo(
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
     results = rollout(pilot, None, matches, seed, _params(settings, physics))
-    _print_score(f"{pilot} alone", results.score(), matches)
+    _print_score(f"{pilot} alone", results.score()[:3], matches)
 
 
 @app.command()
@@ -71,11 +123,36 @@ def _params(settings: Path | None, assignments: list[str] | None) -> Params:
     return from_file.replace(**parse_physics(assignments or []))
 
 
-def _print_score(title: str, score: Score, matches: int) -> None:
+def _print_score(title: str, shares: Sequence[float], matches: int) -> None:
+    wins, losses, no_winner = shares
     say(
-        f"{title}, {matches:,} matches of {score.rules}: wins {score.wins:.1%}, "
-        f"losses {score.losses:.1%}, no winner {score.no_winner:.1%}"
+        f"{title}, {matches:,} matches of {RULES}: wins {wins:.1%}, "
+        f"losses {losses:.1%}, no winner {no_winner:.1%}"
     )
+
+
+def _print(*parts: RenderableType) -> None:
+    width = None if Console().is_terminal else _FILE_WIDTH
+    console = Console(quiet=not is_first_host(), markup=False, highlight=False, width=width)
+    for part in parts:
+        console.print(part)
+
+
+def _check_picture(path: Path | None) -> None:
+    """Before the matches, so that none is played in vain."""
+    if path and path.suffix[1:].lower() not in _PICTURE_FORMATS:
+        raise InputError(f"a picture's name must end in .png, .svg or .pdf, unlike {path}")
+    if path and not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent} for the picture")
+
+
+def _draw(
+    path: Path | None, names: Sequence[str], results: Mapping[tuple[str, str], duels.Duel]
+) -> None:
+    if path and is_first_host():
+        from rktbtl_jax.reports.cross_play import draw_cross_play  # matplotlib is slow to import
+
+        write_atomically(path, draw_cross_play(names, results, path.suffix[1:].lower()))
 
 
 def main() -> None:

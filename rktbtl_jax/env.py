@@ -11,7 +11,15 @@ from jax import Array, lax
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
-from rktbtl_jax.game.batch import MAX_MATCHES, Start, check_count, counted_on, restarted, start_each
+from rktbtl_jax.game.batch import (
+    MAX_MATCHES,
+    Start,
+    check_count,
+    counted_on,
+    restarted,
+    sliced,
+    start_each,
+)
 from rktbtl_jax.game.observation import OBSERVATION_FIELDS, check_fields, mirror_action, observe
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.start import reset
@@ -19,6 +27,7 @@ from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import Actions, check_actions, play_tick
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
+from rktbtl_jax.rewards import Reward, reward_named
 
 
 class EnvState(NamedTuple):
@@ -31,9 +40,9 @@ class Transition(NamedTuple):
     """What one decision led to, in n matches of 2 seats."""
 
     observation: Array  # float32[n, 2, fields]: to decide on next, so of a new match after an end
-    reward: Array  # float32[n, 2]: 1 for a win, else 0
-    active: Array  # bool[n, 2]: this action flew a living rocket; learn from no other
-    done: Array  # bool[n, 2]: this pilot's episode ended, by its death or with the match
+    reward: Array  # float32[n, 2]: by default 1 for a win, else 0
+    active: Array  # bool[n, 2]: this step is part of an episode; learn from no other
+    done: Array  # bool[n, 2]: this pilot's episode ended
     match_done: Array  # bool[n]: the match ended, and has been replaced by a new one
     final_observation: Array  # float32[n, 2, fields]: before any replacement
     final_state: State  # [n]: before any replacement, with the outcome and causes of death
@@ -47,6 +56,7 @@ class _Layout:
     start: Start
     own_matches: int  # the first ones, in which the caller flies both seats
     fused: bool
+    reward: Reward
 
 
 @jax.tree_util.register_pytree_node_class
@@ -56,7 +66,7 @@ class Env:
     Observations and actions are both in each seat's mirrored view, so one network can fly either.
     `start(key, params)` makes a new match: `reset_solo` gives the solo task. `opponents` are pilots
     that share out the last `opponent_share` of the matches, and fly seat 1 there. `fused` plays all
-    the ticks of a decision in one GPU kernel.
+    the ticks of a decision in one GPU kernel. `reward` is "win" or "zero_sum".
     """
 
     rules = RULES
@@ -71,6 +81,7 @@ class Env:
         opponents: Sequence[PilotSource] = (),
         opponent_share: float = 1.0,
         fused: bool = False,
+        reward: str = "win",
     ) -> None:
         matches = check_count("matches", matches, MAX_MATCHES)
         if not isinstance(opponents, list | tuple):
@@ -85,6 +96,7 @@ class Env:
             start=start,
             own_matches=matches - (round(opponent_share * matches) if opponents else 0),
             fused=fused,
+            reward=reward_named(reward),
         )
 
     @property
@@ -98,6 +110,10 @@ class Env:
     @property
     def fields(self) -> tuple[str, ...]:
         return self._layout.fields
+
+    @property
+    def reward(self) -> Reward:
+        return self._layout.reward
 
     @property
     def own_matches(self) -> int:
@@ -139,9 +155,9 @@ class Env:
         if self._layout.fused:
             return _joined(
                 fly_fused(
-                    _sliced(before, block),
+                    sliced(before, block),
                     (first[block], second[block] if pilot is None else pilot),
-                    _sliced(params, block),
+                    sliced(params, block),
                     self.period,
                 )
                 for block, pilot in blocks
@@ -150,7 +166,7 @@ class Env:
 
         def tick(matches: State, _: None) -> tuple[State, None]:
             def seat_1(block: slice, pilot: Pilot | None) -> Array:
-                keys, states, their_params = _sliced((pilot_keys, matches, params), block)
+                keys, states, their_params = sliced((pilot_keys, matches, params), block)
                 return second[block] if pilot is None else ask(pilot, keys, states, 1, their_params)
 
             flown = _joined(seat_1(block, pilot) for block, pilot in blocks)
@@ -175,15 +191,16 @@ class Env:
         if starts is None:
             start_keys = counted_on(start_key, jnp.arange(self.matches))
             starts = start_each(self._layout.start, start_keys, params)
-        matches = restarted(after, starts)
+        matches = restarted(after, starts, after.playing)
 
         flown = jnp.arange(self.matches) < self.own_matches
-        active = _by_seat([before.rockets[0].alive, before.rockets[1].alive & flown])
+        pay, lasts = self.reward
+        active = _by_seat([lasts(before, 0), lasts(before, 1) & flown])
         transition = Transition(
             observation=observe(matches, params, self.fields),
-            reward=_by_seat([after.won_by(seat) for seat in SEATS]).astype(jnp.float32),
+            reward=_by_seat([pay(after, seat) for seat in SEATS]),
             active=active,
-            done=active & _by_seat([~after.flying(seat) for seat in SEATS]),
+            done=active & _by_seat([~lasts(after, seat) for seat in SEATS]),
             match_done=~after.playing,
             final_observation=observe(after, params, self.fields),
             final_state=after,
@@ -202,10 +219,6 @@ class Env:
 
 def _by_seat(values: Sequence[Array]) -> Array:
     return jnp.stack(values, axis=-1)
-
-
-def _sliced(batch: Any, block: slice) -> Any:
-    return jax.tree.map(lambda leaf: leaf[block] if leaf.ndim else leaf, batch)
 
 
 def _joined(blocks: Iterable[Any]) -> Any:

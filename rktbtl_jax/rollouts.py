@@ -66,7 +66,8 @@ class Results:
 
     def score(self, seat: int = 0) -> Score:
         """The score of the pilot in `seat`. A match that was cut short has no winner."""
-        return _score(_tally(self.final, check_seat(seat)), self.final.tick.size)
+        (wins, losses), count = _tally(self.final, check_seat(seat)).tolist(), self.ticks.size
+        return Score(wins / count, losses / count, (count - wins - losses) / count)
 
 
 def rollout(
@@ -97,27 +98,12 @@ def rollout(
     if fused and trajectories:
         raise InputError("fused=True keeps the matches in registers, so it records no trajectories")
     ticks = _ticks_to_record(params, matches, max_ticks) if trajectories else None
-    arguments = pilots, _as_key(key), params, jnp.int32(max_ticks or _MAX_TICKS)
-    mesh = _mesh_for(matches, arguments, devices)
+    arguments = pilots, as_key(key), params, jnp.int32(max_ticks or _MAX_TICKS)
+    devices = default_devices(matches, arguments) if devices is None else devices
+    mesh = None if devices is None else mesh_of(devices)
     if mesh is not None:
         arguments = replicated(arguments, mesh)
     return _play(*arguments, _Plan(start, matches, ticks, fused, mesh))
-
-
-def judge(
-    pilot: PilotSource,
-    opponent: PilotSource,
-    matches: int = 1000,
-    key: Array | int = 0,
-    params: Params | None = None,
-) -> Score:
-    """`pilot`'s score over `matches` matches: half as many starts, each played from both seats."""
-    if check_count("matches", matches, MAX_MATCHES) % 2:
-        raise InputError(f"matches must be even, to play each start from both seats, not {matches}")
-    pilot, opponent = load_pilot(pilot), load_pilot(opponent)
-    first = rollout(pilot, opponent, matches // 2, key, params).final
-    second = rollout(opponent, pilot, matches // 2, key, params).final
-    return _score(_tally(first, 0) + _tally(second, 1), matches)
 
 
 @functools.partial(jax.jit, static_argnums=1)
@@ -125,20 +111,13 @@ def _tally(final: State, seat: int) -> Array:
     return jnp.stack([final.won_by(seat).sum(), final.won_by(1 - seat).sum()])
 
 
-def _score(tally: Array, matches: int) -> Score:
-    wins, losses = tally.tolist()
-    return Score(wins / matches, losses / matches, (matches - wins - losses) / matches)
-
-
-def _mesh_for(matches: int, arguments: Any, devices: Sequence[Any] | None) -> Mesh | None:
+def default_devices(matches: int, arguments: Any) -> tuple[Any, ...] | None:
     """None leaves the choice to JAX: with one device, or inside the caller's own `jit`."""
-    if devices is not None:
-        return mesh_of(devices)
     is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
-    return mesh_of(jax.devices()) if not is_traced and 1 < jax.device_count() <= matches else None
+    return tuple(jax.devices()) if not is_traced and 1 < jax.device_count() <= matches else None
 
 
-def _as_key(key: Array | int) -> Array:
+def as_key(key: Array | int) -> Array:
     if isinstance(key, Array):
         is_seed = key.ndim == 0 and jnp.issubdtype(key.dtype, np.integer)
         return jax.random.key(key) if is_seed else key

@@ -1,7 +1,7 @@
 """The settings file: TOML, in which the `[physics]` table belongs to the game."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,9 +30,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
         )
-    if isinstance(entries.get("physics"), dict):
-        entries["physics"] = _underscored(entries["physics"], path)
-    return _underscored(entries, path)
+    tables = {name: _underscored(v, path) for name, v in entries.items() if isinstance(v, dict)}
+    return _underscored(entries | tables, path)
 
 
 def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
@@ -58,11 +57,21 @@ def physics_from(table: Any) -> Params:
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:
     """A table from a command line's NAME=VALUE arguments."""
+    return _parsed(assignments, float, "physics takes NAME=NUMBER")
+
+
+def parse_lists(flag: str, assignments: list[str]) -> dict[str, list[float]]:
+    """A table from NAME=A,B,... arguments."""
+    usage = f"{flag} takes NAME= and then numbers with commas between"
+    return _parsed(assignments, lambda text: [float(item) for item in text.split(",")], usage)
+
+
+def _parsed(assignments: list[str], read: Callable[[str], Any], usage: str) -> dict[str, Any]:
     table = {}
     for assignment in assignments:
         name, _, value = assignment.partition("=")
         try:
-            table[name.strip().replace("-", "_")] = float(value)
+            table[name.strip().replace("-", "_")] = read(value)
         except ValueError:
-            raise InputError(f"physics takes NAME=NUMBER, not {assignment!r}") from None
+            raise InputError(f"{usage}, not {assignment!r}") from None
     return table

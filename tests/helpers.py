@@ -2,11 +2,13 @@
 
 import functools
 import re
+import sys
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 
 import rktbtl_jax as rk
 
@@ -159,3 +161,11 @@ def run_examples(page):
     names = {}
     exec("\n".join(blocks(page, "python")), names)
     return names
+
+
+def command(main, monkeypatch, *arguments):
+    """The exit status, which is the message if there is one."""
+    monkeypatch.setattr(sys, "argv", ["command", *map(str, arguments)])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    return stopped.value.code or 0

@@ -49,6 +49,15 @@ def test_a_death_ends_one_episode_and_a_win_pays_the_other_once():
     assert seen.final_state.outcome[14, 0] == rk.Outcome.SEAT_0_WINS
 
 
+def test_the_zero_sum_reward_charges_the_dead_pilot_when_the_other_lands():
+    seen = run(rk.Env(8, reward="zero_sum"), staged(PARKED, {"y": 0.5, "vy": -3.0}), 17)
+    assert seen.reward[:, 0].tolist() == [[0, 0]] * 14 + [[1, -1]] + [[0, 0]] * 2
+    assert seen.done[:, 0].tolist() == [[0, 0]] * 14 + [[1, 1]] + [[0, 0]] * 2
+    assert seen.active.all()
+    with pytest.raises(rk.InputError, match="unknown reward 'elo': choose from win, zero_sum"):
+        rk.Env(8, reward="elo")
+
+
 def test_the_clock_ends_both_episodes_without_reward():
     seen = run(ENV, ENV.reset(KEY, rk.Params(time_limit=0.1))[0], 2)
     assert seen.done[:, 0].tolist() == [[0, 0], [1, 1]]

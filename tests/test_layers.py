@@ -11,7 +11,9 @@ LAYERS = [
     (
         "rktbtl_jax.env",
         "rktbtl_jax.fused",
+        "rktbtl_jax.judging",
         "rktbtl_jax.pilots",
+        "rktbtl_jax.rewards",
         "rktbtl_jax.rollouts",
         "rktbtl_jax.settings",
     ),

@@ -94,3 +94,28 @@ def test_fields_are_served_by_name():
 def test_seat_1_swaps_left_and_right():
     assert rk.mirror_action(jnp.arange(4), 0).tolist() == [0, 1, 2, 3]
     assert rk.mirror_action(jnp.arange(4), 1).tolist() == [0, 2, 1, 3]
+
+
+def test_the_combat_fields_have_their_meanings_and_scales():
+    state = stage(
+        {"y": 10, "vx": 2, "vy": 1, "theta": 0.5}, {"x": 3, "y": 14, "vx": -1, "theta": 2}
+    )
+    bearing = np.arctan2(4, 3)
+    expected = {
+        "nearness": 2 / 7 / 0.5,
+        "bearing_x": 0.6,
+        "bearing_y": 0.8,
+        "aim_cos": np.cos(bearing - (np.pi / 2 + 0.5)),
+        "aim_sin": np.sin(bearing - (np.pi / 2 + 0.5)),
+        "threat": np.cos(bearing + np.pi - (np.pi / 2 + 2)),
+        "closing": (3 * 0.6 + 0.8) / 5,
+        "passing": (-3 * 0.8 + 0.6) / 3,
+    }
+    seen = rk.observe(state, fields=rk.COMBAT_FIELDS)
+    assert dict(zip(rk.COMBAT_FIELDS, seen[0].tolist(), strict=True)) == pytest.approx(
+        expected, abs=1e-5
+    )
+    np.testing.assert_allclose(
+        rk.observe(mirrored(state), fields=rk.COMBAT_FIELDS), seen[::-1], atol=1e-6
+    )
+    assert np.isfinite(rk.observe(stage({"y": 9}, {"y": 9}), fields=rk.COMBAT_FIELDS)).all()

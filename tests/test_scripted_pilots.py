@@ -16,7 +16,7 @@ def play(pilot, opponent, params=DEFAULTS, **options):
     return rk.rollout(pilot, opponent, MATCHES, 0, params, **options)
 
 
-@pytest.mark.parametrize("name", ["lander", "camper", "hunter"])
+@pytest.mark.parametrize("name", ["lander", "camper", "hunter", "dodger", "ambusher"])
 def test_it_lands_alone_also_in_a_mistuned_rocket(name):
     assert play(name, None).score().wins >= 0.99
     mass, thrust, inertia = np.random.default_rng(0).uniform(0.8, 1.2, (3, MATCHES))
@@ -65,7 +65,23 @@ def test_the_hunter_rams_the_lander_and_wins():
     assert (results.deaths[:, 0] == rk.Death.RAM).mean() >= 0.9
 
 
-@pytest.mark.parametrize("name", ["idle", "random", "lander", "camper", "hunter"])
+def test_the_ambusher_rams_the_lander_and_wins():
+    results = play("lander", "ambusher")
+    assert results.score(seat=1).wins >= 0.9
+    assert (results.deaths[:, 0] == rk.Death.RAM).mean() >= 0.9
+
+
+def test_the_dodger_steps_out_of_the_way_of_a_throw():
+    def thrown(key, params):
+        x = jax.random.uniform(key, minval=-0.2, maxval=0.2)
+        return rk.place(rk.Rocket(x=x, y=12), rk.Rocket(y=25, theta=3.1, vy=-2), params)
+
+    assert play("dodger", "idle", start=thrown).score().wins >= 0.95
+
+
+@pytest.mark.parametrize(
+    "name", ["idle", "random", "lander", "camper", "hunter", "dodger", "ambusher"]
+)
 def test_it_flies_the_mirror_image_from_the_other_seat(name):
     states = from_rows(reference("ticks")["state"])
     keys = jax.random.split(KEY, len(states.tick))

@@ -12,7 +12,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
 from rktbtl_jax.physics.fusion import one_loop
-from rktbtl_jax.physics.vector import select
+from rktbtl_jax.physics.vector import Tree, select
 
 Start = Callable[[Array, Params], State]
 
@@ -34,9 +34,14 @@ def start_each(start: Start, keys: Array, params: Params) -> State:
     return jax.vmap(start, (0, params_axes(params)))(keys, params)
 
 
-def restarted(matches: State, starts: State) -> State:
-    """`matches`, with each one that has ended replaced by its own one of `starts`."""
-    choose = functools.partial(one_loop(select), matches.playing)
+def sliced(batch: Tree, block: slice) -> Tree:
+    """Some matches of a batch. A single number is shared by all, and so stays."""
+    return jax.tree.map(lambda leaf: leaf[block] if jnp.ndim(leaf) else leaf, batch)
+
+
+def restarted(matches: State, starts: State, goes_on: Array) -> State:
+    """`matches` where they go on, and elsewhere each one's own one of `starts`."""
+    choose = functools.partial(one_loop(select), goes_on)
     tick, outcome = choose((matches.tick, matches.outcome), (starts.tick, starts.outcome))
     return State(
         rockets=tuple(map(choose, matches.rockets, starts.rockets)), tick=tick, outcome=outcome

@@ -16,6 +16,7 @@ from rktbtl_jax.physics.fusion import as_rows, broadcast_like
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 
 OBSERVATION_LIMIT = 25.0
+_HALF_NEAR = 2.0  # metres
 
 
 class Seen(NamedTuple):
@@ -72,6 +73,28 @@ def _to_opponent(view: View) -> Vec:
     return view.opponent.position - view.me.position
 
 
+def _bearing(view: View) -> Vec:
+    offset = _to_opponent(view)
+    return offset * (1 / offset.length())
+
+
+def _approach(view: View) -> Vec:
+    """This rocket's velocity less the opponent's, along the bearing and across it."""
+    return (view.me.velocity - view.opponent.velocity).seen_along(_bearing(view))
+
+
+def _nearness(view: View) -> Array:
+    return 1 / (1 + _to_opponent(view).length() / _HALF_NEAR)
+
+
+def _aim(view: View) -> Vec:
+    return _bearing(view).seen_along(view.me.up)
+
+
+def _threat(view: View) -> Array:
+    return -_bearing(view).dot(view.opponent.up)
+
+
 def _endurance(view: View) -> Array:
     return view.params.fuel / (2 * view.params.burn_rate + view.params.idle_rate + TINY)
 
@@ -91,9 +114,21 @@ _PHYSICS_FIELDS = {
     "authority": Field(10, "rad/s^2", "one booster's turn", lambda v: v.params.angular_authority),
     "endurance": Field(10, "s", "that a full tank lasts on both boosters", _endurance),
 }
-FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS
-OBSERVATION_FIELDS = tuple(FIELDS)
-MATCH_FIELDS = tuple(_MATCH_FIELDS)
+# These follow from the others, but by products that a small network is slow to learn.
+_COMBAT_FIELDS = {
+    "nearness": Field(0.5, "", "2 m / (2 m + the distance to the opponent)", _nearness),
+    "bearing_x": Field(1, "", "unit vector to the opponent: right", lambda v: _bearing(v).x),
+    "bearing_y": Field(1, "", "unit vector to the opponent: up", lambda v: _bearing(v).y),
+    "aim_cos": Field(1, "", "cosine of the angle from its nose to that", lambda v: _aim(v).x),
+    "aim_sin": Field(1, "", "sine of that angle, anticlockwise", lambda v: _aim(v).y),
+    "threat": Field(1, "", "the opponent's own `aim_cos`", _threat),
+    "closing": Field(5, "m/s", "speed toward the opponent", lambda v: _approach(v).x),
+    "passing": Field(3, "m/s", "speed past it, left of the bearing", lambda v: _approach(v).y),
+}
+FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS | _COMBAT_FIELDS
+OBSERVATION_FIELDS = tuple(_MATCH_FIELDS | _PHYSICS_FIELDS)
+PHYSICS_FIELDS = tuple(_PHYSICS_FIELDS)
+COMBAT_FIELDS = tuple(_COMBAT_FIELDS)
 
 
 def observe(

@@ -1,34 +1,45 @@
 """From a name, a path or a function to a pilot."""
 
 import os
+import re
 from pathlib import Path
 
-import jax
+import flax.linen as nn
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.pilots.pilot import Pilot, Script
+from rktbtl_jax.pilots.importing import import_pilot
+from rktbtl_jax.pilots.pilot import Pilot, as_pytree
 from rktbtl_jax.pilots.policy_file import load_policy
 from rktbtl_jax.pilots.scripted import SCRIPTED
 
 PilotSource = str | os.PathLike[str] | Pilot
 
 POLICY_FILE = "policy.safetensors"
+TRAINED = ("rookie", "veteran", "champion")
+_TRAINED_FOLDER = Path(__file__).parent / "trained"
+_MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
-def load_pilot(source: PilotSource) -> Pilot:
-    """A bundled name, a run's folder, a policy file or your own function, as a callable pytree."""
+def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilot:
+    """A bundled name, a run, a policy file, `module:function` or a function, as a callable pytree.
+
+    `network` is needed only for a policy that was trained with a network of your own.
+    """
     if callable(source):
-        is_pytree = not jax.tree_util.all_leaves([source])
-        return source if is_pytree else Script(source)
+        return as_pytree(source)
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(f"a pilot is a name, a path or a function, not {source!r}")
     if source in SCRIPTED:
         return SCRIPTED[str(source)]
+    if source in TRAINED:
+        return load_policy(_TRAINED_FOLDER / f"{source}.safetensors")
 
     path = Path(os.path.expanduser(source))
     if not source or not os.path.exists(path):
-        hint = unknown_name("pilot", str(source), SCRIPTED)
+        if isinstance(source, str) and _MODULE_AND_FUNCTION.fullmatch(source):
+            return import_pilot(source)
+        hint = unknown_name("pilot", str(source), [*SCRIPTED, *TRAINED])
         raise InputError(f"{hint} (nor is there a run's folder or a policy file of that name)")
     if path.is_dir() and not (path / POLICY_FILE).exists():
         raise InputError(f"{path} is not a run's folder: it holds no {POLICY_FILE}")
-    return load_policy(path / POLICY_FILE if path.is_dir() else path)
+    return load_policy(path / POLICY_FILE if path.is_dir() else path, network)

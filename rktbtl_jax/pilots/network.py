@@ -4,15 +4,18 @@ from collections.abc import Mapping
 from typing import Any
 
 import flax.linen as nn
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.state import Action
 
 Weights = Mapping[str, Any]
 
 ACTIONS = Action.BOTH + 1
 MAX_LAYERS, MAX_WIDTH = 8, 2048
+_SOME_ROWS = 7
 
 
 class ActorCritic(nn.Module):
@@ -31,11 +34,37 @@ class ActorCritic(nn.Module):
         return head[..., :ACTIONS], head[..., ACTIONS]
 
 
-def initial_weights(key: Array, hidden: tuple[int, ...], inputs: int) -> Weights:
-    return ActorCritic(hidden).init(key, jnp.zeros(inputs, jnp.float32))["params"]
+def initial_weights(key: Array, network: nn.Module, inputs: int) -> Weights:
+    return nn.unbox(network.init(key, jnp.zeros((1, inputs), jnp.float32))["params"])
 
 
-def evaluate(hidden: tuple[int, ...], weights: Weights, observation: Array) -> tuple[Array, Any]:
-    """The action logits and the value."""
-    logits, value = ActorCritic(hidden).apply({"params": weights}, observation)
-    return logits, value
+def evaluate(network: nn.Module, weights: Weights, observation: Array) -> tuple[Array, Array]:
+    """The action logits and the value. A network sees a batch, even if it is a batch of one."""
+    batch = observation.shape[:-1]
+    results: Any = network.apply({"params": weights}, jnp.atleast_2d(observation))
+    logits, value = results
+    return logits.reshape(*batch, ACTIONS), value.reshape(batch)
+
+
+def check_network(network: nn.Module, inputs: int) -> nn.Module:
+    """A user's own network, if it can take `ActorCritic`'s place."""
+    if not isinstance(network, nn.Module):
+        raise InputTypeError(
+            f"network must be an instance of a flax.linen.Module, not {type(network).__name__}; "
+            "flax.nnx.bridge.to_linen makes one from an NNX class"
+        )
+    try:
+        hash(network)
+    except TypeError:
+        raise InputTypeError("a network's attributes must be hashable: use tuples") from None
+    rows = jax.ShapeDtypeStruct((_SOME_ROWS, inputs), jnp.float32)
+    results, variables = jax.eval_shape(network.init_with_output, jax.random.key(0), rows)
+    if others := sorted(name for name in variables.keys() - {"params"} if variables[name]):
+        raise InputError(f"a network must hold params alone, and this one has {others[0]}")
+    shapes = [leaf.shape for leaf in jax.tree.leaves(results)]
+    if shapes not in ([(_SOME_ROWS, ACTIONS), (_SOME_ROWS, *last)] for last in [(), (1,)]):
+        raise InputError(
+            f"a network must turn [n, {inputs}] observations into [n, {ACTIONS}] logits and [n] "
+            f"values, but for n = {_SOME_ROWS} this one gives {shapes}"
+        )
+    return network

@@ -44,6 +44,10 @@ class Script:
         return f"<pilot {getattr(self.fly, '__name__', self.fly)}>"
 
 
+def as_pytree(pilot: Pilot) -> Pilot:
+    return Script(pilot) if jax.tree_util.all_leaves([pilot]) else pilot
+
+
 def period_of(pilot: Pilot) -> int:
     """The ticks between a pilot's decisions."""
     return check_count("a pilot's period", getattr(pilot, "period", 1), MAX_PERIOD)
@@ -64,6 +68,8 @@ def ask_one(pilot: Pilot, key: Array, state: State, seat: int, params: Params) -
 
 def ask(pilot: Pilot, keys: Array, states: State, seat: int, params: Params) -> Array:
     """int32[n]: `ask_one` for n matches. Each has one key, which lasts for all its ticks."""
+    if hasattr(pilot, "ask_batch"):
+        return pilot.ask_batch(keys, states, seat, params)
 
     @one_loop
     def one(key: Array, state: State, params: Params) -> Array:

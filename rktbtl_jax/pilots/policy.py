@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
@@ -20,7 +21,7 @@ from rktbtl_jax.pilots.pilot import when_due
 class Description:
     """All of a policy but its weights."""
 
-    hidden: tuple[int, ...]
+    network: nn.Module
     fields: tuple[str, ...]
     period: int
     samples: bool  # draws its action from the logits, rather than taking the likeliest
@@ -48,7 +49,7 @@ class Policy:
 
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         fields = read_fields(state, seat, params_for((), params), self.description.fields)
-        logits, _ = evaluate(self.description.hidden, self.weights, as_rows(fields))
+        logits, _ = evaluate(self.description.network, self.weights, as_rows(fields))
         if self.description.samples:
             choice = Odds.of(logits).pick(jax.random.uniform(key, dtype=jnp.float32))
         else:

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -16,7 +17,15 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_file, write_atomically
 from rktbtl_jax.game.batch import check_count
 from rktbtl_jax.game.observation import check_fields
-from rktbtl_jax.pilots.network import ACTIONS, MAX_LAYERS, MAX_WIDTH, Weights, initial_weights
+from rktbtl_jax.pilots.network import (
+    ACTIONS,
+    MAX_LAYERS,
+    MAX_WIDTH,
+    ActorCritic,
+    Weights,
+    check_network,
+    initial_weights,
+)
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
 from rktbtl_jax.settings import physics_from
@@ -24,7 +33,7 @@ from rktbtl_jax.settings import physics_from
 VERSION = 1
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
-_NETWORK = "relu_actor_critic"
+_BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
 _ACTION_SPACE = {"kind": "mirrored_booster_mask", "size": ACTIONS}
 
 
@@ -34,7 +43,7 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     header = {
         "version": VERSION,
         "rules": description.rules,
-        "network": {"kind": _NETWORK, "hidden": description.hidden},
+        "network": _network_entry(description.network),
         "observation_fields": description.fields,
         "action_space": _ACTION_SPACE,
         "period": description.period,
@@ -50,11 +59,18 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path).expanduser(), content)
 
 
-def load_policy(path: Path) -> Policy:
+def _network_entry(network: nn.Module) -> dict[str, Any]:
+    if type(network) is ActorCritic:
+        return {"kind": _BUILT_IN, "hidden": network.hidden}
+    return {"kind": _USERS_OWN, "name": type(network).__name__}
+
+
+def load_policy(path: Path, network: nn.Module | None = None) -> Policy:
+    """A file holds no code, so one of a user's own network needs that `network` again."""
     check_file(path, "policy file", _MAX_BYTES)
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            description = _read_description(file.metadata() or {})
+            description = _read_description(file.metadata() or {}, network)
             return Policy(_read_weights(file, description), description)
     except safetensors.SafetensorError as error:
         raise InputError(f"{path} is cut off, or is not a safetensors file ({error})") from None
@@ -62,7 +78,7 @@ def load_policy(path: Path) -> Policy:
         raise InputError(f"{path}: {error}") from None
 
 
-def _read_description(metadata: dict[str, str]) -> Description:
+def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Description:
     if _HEADER_KEY not in metadata:
         raise InputError("this safetensors file is not an RKT.BTL policy: it has no description")
     try:
@@ -76,21 +92,33 @@ def _read_description(metadata: dict[str, str]) -> Description:
             f"its format is version {version}, and this rktbtl-jax reads version {VERSION}; "
             "a newer file needs a newer release"
         )
-    network, action_space = _entry(header, "network", dict), _entry(header, "action_space", dict)
-    if _entry(network, "kind", str) != _NETWORK:
-        raise InputError(f"unknown kind of network {network['kind']!r}")
-    if action_space != _ACTION_SPACE:
+    if (action_space := _entry(header, "action_space", dict)) != _ACTION_SPACE:
         raise InputError(f"unknown action space {action_space}")
-    hidden = _entry(network, "hidden", list)
-    check_count("the number of layers", len(hidden), MAX_LAYERS)
+    fields = check_fields([str(name) for name in _entry(header, "observation_fields", list)])
     return Description(
-        hidden=tuple(check_count("a layer's width", width, MAX_WIDTH) for width in hidden),
-        fields=check_fields([str(name) for name in _entry(header, "observation_fields", list)]),
+        network=_read_network(_entry(header, "network", dict), own, len(fields)),
+        fields=fields,
         period=check_count("period", _entry(header, "period", int), MAX_PERIOD),
         samples=_entry(header, "samples", bool),
         physics=physics_from(_entry(header, "physics", dict)).to_dict(),
         rules=_entry(header, "rules", str),
     )
+
+
+def _read_network(entry: dict[str, Any], own: nn.Module | None, inputs: int) -> nn.Module:
+    kind = _entry(entry, "kind", str)
+    if kind == _BUILT_IN:
+        hidden = _entry(entry, "hidden", list)
+        check_count("the number of layers", len(hidden), MAX_LAYERS)
+        return ActorCritic(tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden))
+    if kind != _USERS_OWN:
+        raise InputError(f"unknown kind of network {kind!r}")
+    if own is None:
+        raise InputError(
+            f"its network is a user's own, {_entry(entry, 'name', str)!r}: "
+            "open it with rk.load_pilot(path, network=...)"
+        )
+    return check_network(own, inputs)
 
 
 def _entry(table: Any, name: str, kind: type) -> Any:
@@ -111,8 +139,8 @@ def _read_weights(file: Any, description: Description) -> Weights:
 
 
 def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
-    hidden, inputs = description.hidden, len(description.fields)
-    wanted = jax.eval_shape(lambda: initial_weights(jax.random.key(0), hidden, inputs))
+    network, inputs = description.network, len(description.fields)
+    wanted = jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, inputs))
     shapes = {name: leaf.shape for name, leaf in flatten_dict(wanted, sep=".").items()}
     for name in sorted(shapes.keys() | tensors.keys()):
         found = tensors[name].shape if name in tensors else None

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
@@ -29,6 +30,21 @@ def replicated(tree: Any, mesh: Mesh) -> Any:
 
 def is_first_host() -> bool:
     return jax.process_index() == 0
+
+
+def from_all_hosts(value: Any) -> np.ndarray:
+    """[hosts, ...]: each host's own `value`."""
+    return np.asarray(multihost_utils.process_allgather(np.asarray(value)))
+
+
+def on_every_host(tree: Any) -> Any:
+    """`tree` in NumPy, whole, though parts of it may lie on other hosts."""
+
+    def whole(leaf: Any) -> np.ndarray:
+        is_here = getattr(leaf, "is_fully_addressable", True) or leaf.is_fully_replicated
+        return np.asarray(leaf if is_here else multihost_utils.process_allgather(leaf, tiled=True))
+
+    return jax.tree.map(whole, tree)
 
 
 @contextlib.contextmanager

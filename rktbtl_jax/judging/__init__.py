@@ -1,0 +1,1 @@
+"""Comparing pilots: duels, tournaments, ratings and payoff matrices."""

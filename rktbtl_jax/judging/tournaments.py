@@ -1,0 +1,62 @@
+"""Every pilot against every other."""
+
+import itertools
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from jax import Array
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.params import RULES, Params
+from rktbtl_jax.judging.duels import Duel, count_starts, play_duel
+from rktbtl_jax.judging.ratings import rate
+from rktbtl_jax.pilots.loading import PilotSource, load_pilot
+from rktbtl_jax.pilots.roster import Roster
+
+MAX_PILOTS = 100
+
+
+class Tournament(NamedTuple):
+    ratings: dict[str, float]  # by name, the best first
+    duels: dict[tuple[str, str], Duel]  # in both orders
+    rules: str = RULES
+
+
+def tournament(
+    pilots: Sequence[PilotSource] | Mapping[str, PilotSource],
+    matches: int = 1000,
+    key: Array | int = 0,
+    params: Params | None = None,
+    *,
+    progress: Callable[[list[Any]], Iterable[Any]] = iter,
+) -> Tournament:
+    """A `duel` for each pair, all from the same starts, and in one compiled program.
+
+    `pilots` is a list, or a dict by name. `progress` wraps the list of pairs, as `tqdm` does.
+    """
+    starts, named = count_starts(matches), _named(pilots)
+    flying = dict(zip(named, Roster.for_each([*map(load_pilot, named.values())]), strict=True))
+    duels = {}
+    for a, b in progress(list(itertools.combinations(named, 2))):
+        duels[a, b] = play_duel(flying[a], flying[b], starts, key, params)
+        duels[b, a] = duels[a, b].swapped()
+    shares = [[0 if a == b else duels[a, b].wins.value for b in named] for a in named]
+    ratings = zip(named, rate(np.array(shares) * matches, matches).tolist(), strict=True)
+    return Tournament(dict(sorted(ratings, key=lambda entry: -round(entry[1], 3))), duels)
+
+
+def _named(pilots: Sequence[PilotSource] | Mapping[str, PilotSource]) -> Mapping[str, PilotSource]:
+    if not isinstance(pilots, list | tuple | Mapping) or not 2 <= len(pilots) <= MAX_PILOTS:
+        raise InputError(f"a tournament takes a list or a dict of 2 to {MAX_PILOTS} pilots")
+    if isinstance(pilots, Mapping):
+        return pilots
+    named = {}
+    for index, pilot in enumerate(pilots):
+        is_text = isinstance(pilot, str | os.PathLike)
+        name = str(pilot) if is_text else getattr(pilot, "__name__", f"pilot {index}")
+        if name in named:
+            raise InputError(f"two pilots are both called {name!r}")
+        named[name] = pilot
+    return named

@@ -1,0 +1,77 @@
+"""Many pilots as one pytree, so that all their pairings share one compiled program."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import State
+from rktbtl_jax.pilots.loading import PilotSource, load_pilot
+from rktbtl_jax.pilots.pilot import Pilot, ask, ask_one
+
+
+def stack_pilots(sources: Sequence[PilotSource]) -> Any:
+    """Policies of one shape as a single one, whose every leaf has a new first axis."""
+    if isinstance(sources, str) or not sources:
+        raise InputError(f"stack_pilots takes a list of pilots, not {sources!r}")
+    pilots = [load_pilot(source) for source in sources]
+    for index, pilot in enumerate(pilots):
+        if not jax.tree.leaves(pilot) or _kind(pilot) != _kind(pilots[0]):
+            raise InputError(
+                f"pilot {index} cannot be stacked: each needs weights, and the first one's layers, "
+                "fields, period and sampling. rk.tournament takes any mix"
+            )
+    return _stacked(pilots)
+
+
+def member(stack: Any, index: Array | int) -> Pilot:
+    return jax.tree.map(lambda leaf: leaf[index], stack)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Roster:
+    """A pilot that flies as one of several. Which one is traced."""
+
+    stacks: tuple[Any, ...]  # one for each kind of pilot
+    kind: Array
+    place: Array  # in that kind's stack
+
+    @classmethod
+    def for_each(cls, pilots: Sequence[Pilot]) -> list[Self]:
+        kinds: dict[Any, list[Pilot]] = {}
+        choices = []
+        for pilot in pilots:
+            alike = kinds.setdefault(_kind(pilot), [])
+            choices.append((list(kinds).index(_kind(pilot)), len(alike)))
+            alike.append(pilot)
+        roster = cls(tuple(map(_stacked, kinds.values())), jnp.int32(0), jnp.int32(0))
+        return [replace(roster, kind=jnp.int32(k), place=jnp.int32(p)) for k, p in choices]
+
+    def __call__(self, key: Array, state: State, seat: int, params: Params) -> Array:
+        return self._chosen(ask_one, key, state, seat, params)
+
+    def ask_batch(self, keys: Array, states: State, seat: int, params: Params) -> Array:
+        """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
+        return self._chosen(ask, keys, states, seat, params)
+
+    def _chosen(self, asking: Any, *arguments: Any) -> Array:
+        def branch(stack: Any) -> Array:
+            return asking(member(stack, self.place), *arguments)
+
+        return lax.switch(self.kind, [functools.partial(branch, stack) for stack in self.stacks])
+
+
+def _kind(pilot: Pilot) -> Any:
+    leaves, structure = jax.tree.flatten(pilot)
+    return structure, tuple((jnp.shape(leaf), jnp.result_type(leaf)) for leaf in leaves)
+
+
+def _stacked(pilots: Sequence[Pilot]) -> Any:
+    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *pilots)

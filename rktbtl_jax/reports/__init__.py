@@ -1,0 +1,1 @@
+"""Results of duels and tournaments, for people and for programs."""

@@ -1,0 +1,42 @@
+"""Results as JSON."""
+
+import itertools
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from rktbtl_jax.game.params import RULES, Params
+from rktbtl_jax.judging.duels import Duel, Side
+from rktbtl_jax.judging.shares import CONFIDENCE
+from rktbtl_jax.judging.tournaments import Tournament
+
+VERSION = 1
+
+
+def duel_json(names: tuple[str, str], duel: Duel, seed: int, params: Params) -> str:
+    return _document(_duel(names, duel), seed, params)
+
+
+def tournament_json(result: Tournament, seed: int, params: Params) -> str:
+    duels = [_duel(pair, result.duels[pair]) for pair in itertools.combinations(result.ratings, 2)]
+    return _document({"ratings": result.ratings, "duels": duels}, seed, params)
+
+
+def _document(content: Mapping[str, Any], seed: int, params: Params) -> str:
+    about = {"version": VERSION, "rules": RULES, "seed": seed, "confidence": CONFIDENCE}
+    return json.dumps({**about, **content, "physics": params.to_dict()}, indent=1)
+
+
+def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:
+    return {
+        "matches": duel.matches,
+        **{name: getattr(duel, name)._asdict() for name in ("wins", "losses", "no_winner")},
+        "out_of_time": duel.out_of_time,
+        "pilot": _side(names[0], duel.pilot),
+        "opponent": _side(names[1], duel.opponent),
+    }
+
+
+def _side(name: str, side: Side) -> dict[str, Any]:
+    seconds = side.seconds_to_win and side.seconds_to_win._asdict()
+    return {"name": name, "deaths": side.deaths, "seconds_to_win": seconds}

@@ -1,0 +1,74 @@
+"""Results as text tables."""
+
+import numpy as np
+from rich.console import Group
+from rich.table import Column, Table
+from rich.text import Text
+
+from rktbtl_jax.judging.duels import Duel, Quartiles, Side
+from rktbtl_jax.judging.shares import CONFIDENCE, Share
+from rktbtl_jax.judging.tournaments import Tournament
+
+_NOTE = (
+    f"Shares are in percent, with {CONFIDENCE:.0%} intervals. "
+    "Times to win are medians, with quartiles."
+)
+
+
+def duel_tables(names: tuple[str, str], duel: Duel) -> Group:
+    sides = duel.pilot, duel.opponent
+    table = _table([""], ["wins", "time to win, s"])
+    for name, side in zip(names, sides, strict=True):
+        table.add_row(Text(name), _share(side.wins), _time(side.seconds_to_win))
+    table.add_row("no winner", _share(duel.no_winner))
+    table.add_row("  out of time", _percent(duel.out_of_time))
+    deaths = _deaths([(name, [side]) for name, side in zip(names, sides, strict=True)])
+    return Group(table, "", deaths, "", _NOTE)
+
+
+def tournament_tables(result: Tournament) -> Group:
+    names = list(result.ratings)
+    duels = {a: [result.duels[a, b] for b in names if b != a] for a in names}
+    standings = _table(["pilot"], ["rating", "wins", "losses", "no winner"])
+    for name, own in duels.items():
+        means = np.mean([(d.wins.value, d.losses.value, d.no_winner.value) for d in own], axis=0)
+        standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means))
+
+    pairs = _table(["pilot", "against"], ["wins", "losses", "no winner", "time to win, s"])
+    for index, a in enumerate(names):
+        for b in names[index + 1 :]:
+            duel = result.duels[a, b]
+            shares = map(_share, (duel.wins, duel.losses, duel.no_winner))
+            pairs.add_row(Text(a), Text(b), *shares, _time(duel.pilot.seconds_to_win))
+    deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
+    return Group(standings, "", pairs, "", deaths, "", _NOTE)
+
+
+def _deaths(pilots: list[tuple[str, list[Side]]]) -> Table:
+    causes = list(pilots[0][1][0].deaths)
+    table = _table(["died of"], [cause.lower() for cause in causes])
+    for name, sides in pilots:
+        shares = (np.mean([side.deaths[cause] for side in sides]) for cause in causes)
+        table.add_row(Text(name), *map(_percent, shares))
+    return table
+
+
+def _table(texts: list[str], numbers: list[str]) -> Table:
+    return Table(
+        *(Column(title, overflow="fold") for title in texts),
+        *(Column(title, justify="right", overflow="fold") for title in numbers),
+        box=None,
+        pad_edge=False,
+    )
+
+
+def _percent(share: float | np.floating) -> str:
+    return f"{100 * share:.1f}"
+
+
+def _share(share: Share) -> str:
+    return "{} ({}-{})".format(*map(_percent, share))
+
+
+def _time(seconds: Quartiles | None) -> str:
+    return "" if seconds is None else "{1:.1f} ({0:.1f}-{2:.1f})".format(*seconds)
