@@ -1,5 +1,6 @@
 """`python -m benchmarks`: measure everything on the device that JAX finds."""
 
+import contextlib
 import datetime
 import importlib.util
 import multiprocessing
@@ -8,7 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,6 +21,7 @@ from rich.console import Console
 import rktbtl_jax as rk
 from benchmarks import report
 from benchmarks.cases import CASES
+from benchmarks.learning import SEEDS, Learned, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
 from rktbtl_jax.command import plain_errors
 from rktbtl_jax.errors import unknown_name
@@ -27,6 +29,8 @@ from rktbtl_jax.files import write_atomically
 from rktbtl_jax.speed.process import count_cores
 
 _BATCHES = [10**power for power in range(7)]
+_LEARNING = "learning"
+_NAMES = [*CASES, _LEARNING]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -34,7 +38,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 @app.command()
 def main(
     cases: Annotated[
-        list[str] | None, typer.Argument(help=f"Some of {', '.join(CASES)}.", show_default="all")
+        list[str] | None, typer.Argument(help=f"Some of {', '.join(_NAMES)}.", show_default="all")
     ] = None,
     batch: Annotated[
         list[int], typer.Option(min=1, max=2**21, help="A batch size. Repeat it for more.")
@@ -50,8 +54,8 @@ def main(
 ) -> None:
     """Measure speed, compile time and memory, and write a table, JSON and a plot."""
     for name in cases or []:
-        if name not in CASES:
-            raise rk.InputError(unknown_name("case", name, CASES))
+        if name not in _NAMES:
+            raise rk.InputError(unknown_name("case", name, _NAMES))
     out = out or Path("runs", f"benchmark-{datetime.datetime.now():%Y%m%d-%H%M%S}")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise rk.InputError(f"{out} is already in use: choose another folder")
@@ -61,22 +65,34 @@ def main(
     heading = "{devices} x {device}, {processor}, jax {jax}".format(**machine)
     console.print(heading)
     rows: list[Measurement] = []
+    learned: list[Learned] = []
     failed = []
-    for name in dict.fromkeys(cases or CASES):
+
+    @contextlib.contextmanager
+    def attempt(name: str, title: str) -> Iterator[None]:
+        console.print(f"{title}...")
+        try:
+            yield
+        except subprocess.CalledProcessError as error:
+            console.print("  failed:", *error.stderr.splitlines()[-1:] or [error.returncode])
+            failed.append(name)
+        write_atomically(out / "results.json", report.to_json(machine, rows, learned))
+
+    for name in dict.fromkeys(cases or _NAMES):
+        if name == _LEARNING:
+            for seed in SEEDS:
+                with attempt(name, f"learning, seed {seed}"):
+                    learned.append(time_to_learn(seed))
+            continue
         if reason := _why_not(name, machine):
             console.print(f"{CASES[name].title}: left out, as it needs {reason}")
             continue
         for pinned in _pinnings(name, machine, one_core):
-            console.print(f"{CASES[name].title}{', one core' if pinned else ''}...")
-            try:
+            with attempt(name, f"{CASES[name].title}{', one core' if pinned else ''}"):
                 rows += measure(Job(name, pinned, sorted(set(batch)), longest_call))
-            except subprocess.CalledProcessError as error:
-                console.print("  failed:", *error.stderr.splitlines()[-1:] or [error.returncode])
-                failed.append(name)
-            write_atomically(out / "results.json", report.to_json(machine, rows))
 
-    if rows:
-        _write_up(out, heading, rows)
+    if rows or learned:
+        _write_up(out, heading, rows, learned)
     if failed:
         sys.exit(f"error: these cases failed: {', '.join(dict.fromkeys(failed))}")
 
@@ -115,14 +131,18 @@ def _pinnings(name: str, machine: dict[str, Any], one_core: bool) -> list[bool]:
     return [True, False] if CASES[name].ours else [True]
 
 
-def _write_up(out: Path, heading: str, rows: Sequence[Measurement]) -> None:
+def _write_up(
+    out: Path, heading: str, rows: Sequence[Measurement], learned: Sequence[Learned]
+) -> None:
     console = Console(markup=False, highlight=False, width=110, record=True)
-    console.print(
-        "", heading, "", report.full_table(rows), "", report.summary_table(rows), sep="\n"
-    )
+    console.print("", heading, sep="\n")
+    if rows:
+        console.print("", report.full_table(rows), "", report.summary_table(rows), sep="\n")
+        write_atomically(out / "results.png", report.draw(heading, rows))
+    if learned:
+        console.print("", report.learning_table(learned), sep="\n")
     write_atomically(out / "results.txt", console.export_text().encode())
-    write_atomically(out / "results.png", report.draw(heading, rows))
-    typer.echo(f"\nWrote results.txt, results.json and results.png in {out}")
+    typer.echo(f"\nThe results are in {out}")
 
 
 if __name__ == "__main__":

@@ -39,6 +39,7 @@ CASES: Mapping[str, Case] = {
     "fused-ppo": Case(
         "PPO, fused", "decisions", "workloads:fused_ppo", ours=True, gpu_only=True, multiple=64
     ),
+    "league": Case("the default run", "decisions", "workloads:league", ours=True, multiple=64),
     "pymunk": Case("pymunk", "ticks", "scalar:pymunk_duel", needs="pymunk", scalar=True),
     "jax2d": Case("Jax2D", "ticks", "peers:jax2d_duel", needs="jax2d"),
     "cartpole": Case("gymnax CartPole", "steps", "peers:cartpole", needs="gymnax"),

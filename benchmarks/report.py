@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from rich.table import Column, Table
 
 from benchmarks.cases import CASES
+from benchmarks.learning import GOAL, OPPONENT, Learned, median_seconds
 from benchmarks.timing import Measurement
 
 VERSION = 1
@@ -53,15 +54,30 @@ def summary_table(rows: _Rows) -> Table:
     return table
 
 
+def learning_table(runs: Sequence[Learned]) -> Table:
+    def shown(value: float | None, form: str) -> str:
+        return "never" if value is None else format(value, form)
+
+    table = _table(f"seconds to {GOAL:.0%} wins against {OPPONENT}", "steps", "wins")
+    for run in runs:
+        figures = map(shown, (run.seconds, run.steps, run.wins), (".0f", ",", ".1%"))
+        table.add_row(f"seed {run.seed}", *figures)
+    table.add_row("median", shown(median_seconds(runs), ".0f"))
+    return table
+
+
 def growth(small: Measurement, large: Measurement) -> tuple[float, float]:
     """The factors by which time and memory grow, scaled to exactly ten times the batch."""
     memory = (large.peak_bytes or 0) / (small.peak_bytes or 1) * small.batch / large.batch
     return 10 * small.per_second / large.per_second, 10 * memory
 
 
-def to_json(machine: Mapping[str, Any], rows: _Rows) -> bytes:
+def to_json(machine: Mapping[str, Any], rows: _Rows, learned: Sequence[Learned]) -> bytes:
     measurements = [row._asdict() | {"unit": CASES[row.case].unit} for row in rows]
     document = {"version": VERSION, "machine": machine, "measurements": measurements}
+    if learned:
+        runs = [run._asdict() for run in learned]
+        document["learning"] = {"median_seconds": median_seconds(learned), "runs": runs}
     return json.dumps(document, indent=1).encode()
 
 

@@ -12,11 +12,11 @@ from jax.sharding import PartitionSpec
 import rktbtl_jax as rk
 from benchmarks.cases import Work
 from rktbtl_jax.speed.devices import AXIS, mesh_of
-from training.experience import count_agents
-from training.learner import Span, begin, learn, make_env
-from training.settings import MAX_BATCH, resolve_settings
-from training.sharing import share_out
-from training.trainer import rounds_in_a_call
+from training.course import rounds_in_a_call
+from training.learner import Span, learn
+from training.resolving import USUAL_FIELDS, resolve_settings
+from training.run import Run
+from training.settings import MAX_BATCH
 
 _TICKS = 96  # hardly any match is over this soon
 _DECISIONS = 24
@@ -89,26 +89,35 @@ def env(matches: int, fused: bool = False) -> Work:
     return Work(run, jax.jit(on_each_device(each.reset))(keys))
 
 
-def ppo(matches: int, fused: bool = False) -> Work:
-    """The default run's network, epochs and opponents."""
-    sizes = {"minibatches": min(16, matches), "horizon": min(32, MAX_BATCH // (2 * matches))}
-    settings = resolve_settings(
-        None, {"preset": "laptop", "matches": matches, "fused": fused} | sizes
-    )
-    env = make_env(settings)
-    sharing = share_out(env, settings, jax.devices())
-    decisions = count_agents(env) * settings.horizon
-    span = Span(min(rounds_in_a_call(decisions), 16), 0.5, 0.0)
+def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
+    """The default run."""
+    sizes = {
+        "matches": matches,
+        "minibatches": min(minibatches, matches),
+        "horizon": min(32, MAX_BATCH // (2 * matches)),
+    }
+    job = Run(resolve_settings(None, {"preset": "laptop", **sizes, **others}), None)
+    span = Span(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
 
     def run(given: Any) -> tuple[Any, int, Any]:
-        learner, settings = given
-        learner, metrics = learn(learner, env, settings, span, sharing)
-        return (learner, settings), decisions * span.rounds, metrics
+        learner, recipe = given
+        learner, metrics = learn(learner, recipe, job.lineup, span, job.sharing)
+        return (learner, recipe), job.steps_per_round * span.rounds, metrics
 
-    traced = jax.tree.map(jnp.asarray, settings)
-    return Work(run, (begin(jax.random.key(0), env, settings, sharing), traced))
+    return Work(run, (job.begin(None).learner, jax.tree.map(jnp.asarray, job.recipe)))
 
 
+# The textbook recipe, which other trainers can be compared with.
+ppo = functools.partial(
+    league,
+    optimiser="adam",
+    epochs=2,
+    minibatches=16,
+    fields=[name for name in USUAL_FIELDS if name not in rk.COMBAT_FIELDS],
+    opponents=["idle", "lander", "lander", "camper"],
+    opponent_share=0.75,
+    past_share=0,
+)
 fused_env = functools.partial(env, fused=True)
 fused_ppo = functools.partial(ppo, fused=True)
 

@@ -9,9 +9,9 @@ from jax.experimental import multihost_utils
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
-from training.learner import Span, begin, learn, make_env
-from training.settings import resolve_settings
-from training.sharing import share_out
+from training.learner import Span, learn
+from training.resolving import resolve_settings
+from training.run import Run
 
 COLLECTIVE = r"= (.*?) (all-[a-z-]+|collective-[a-z-]+|reduce-scatter)\("
 
@@ -26,19 +26,19 @@ def main(out):
     rollout = jax.jit(play).lower(key, params).compile()
 
     given = {"horizon": 2, "opponents": ["random"], "opponent_share": 0.5, "matches": 256}
+    given |= {"past_share": 0.5, "randomise": {"mass": [1, 2]}}
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
-    env = make_env(settings)
-    sharing = share_out(env, settings, jax.devices())
-    arguments = begin(key, env, settings, sharing), env, settings, Span(1, 0.0, 0.0)
-    ppo = learn.lower(*arguments, sharing).compile()
+    run = Run(settings, None)
+    arguments = run.begin(None).learner, run.recipe, run.lineup, Span(1, 0.0, 0.0)
+    ppo = learn.lower(*arguments, run.sharing).compile()
     learner, metrics = ppo(*arguments)
 
-    results = rollout(key, params).final, learner.model, learner.matches, metrics
+    results = rollout(key, params).final, learner, metrics
     leaves = jax.tree.leaves_with_path(multihost_utils.process_allgather(results, tiled=True))
     np.savez(
         out,
-        devices=[len(results[0].tick.sharding.device_set), sharing.mesh.size],
+        devices=[len(results[0].tick.sharding.device_set), run.sharing.mesh.size],
         in_the_rollout=re.findall(COLLECTIVE, rollout.as_text()),
         in_ppo=re.findall(COLLECTIVE, ppo.as_text()),
         **{f"result{jax.tree_util.keystr(path)}": leaf for path, leaf in leaves},

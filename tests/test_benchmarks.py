@@ -6,6 +6,7 @@ import matplotlib.image
 import pytest
 
 from benchmarks import h100, report
+from benchmarks.learning import Learned, median_seconds
 from benchmarks.timing import Measurement
 from tests.helpers import ROOT
 
@@ -35,6 +36,11 @@ def test_growth_is_scaled_to_ten_times_the_batch():
         Measurement("plain", 1, 2000, 5e6, 1, 18_000),
     )
     assert report.growth(small, large) == pytest.approx((12, 9))
+
+
+def test_a_seed_that_never_learns_counts_as_the_slowest():
+    assert median_seconds([Learned(0, 50.0), Learned(1), Learned(2, 70.0)]) == 70
+    assert median_seconds([Learned(0, 50.0), Learned(1), Learned(2)]) is None
 
 
 def test_launches_are_counted_through_calls():

@@ -14,9 +14,8 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from tests.helpers import ROOT
-from training.learner import make_env
-from training.settings import resolve_settings
-from training.sharing import share_out
+from training.resolving import resolve_settings
+from training.run import Run
 
 
 def launch(arguments, devices=None, **variables):
@@ -70,13 +69,13 @@ def check_against(expected, path):
     assert found["in_the_rollout"].size == 0
     shapes, kinds = found["in_ppo"].T
     assert set(kinds) == {"all-reduce"}
-    # One exchange holds the gradient, five metrics and a count. The others are means.
+    # One exchange holds the gradient, five metrics and a count. The others are means and results.
     sizes = sorted(
         math.prod(map(int, n.split(","))) for s in shapes for n in re.findall(r"\[([\d,]+)]", s)
     )
     weights = sum(expected[name].size for name in results if ".weights" in name)
     assert sizes[-1] == weights + 6
-    assert sum(sizes[:-1]) <= 16
+    assert sum(sizes[:-1]) <= 24
 
 
 def test_four_devices_agree_with_one(on_one_device, tmp_path):
@@ -201,10 +200,9 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
 
 @pytest.mark.parametrize(
     ("given", "groups"),
-    [({"preset": "laptop"}, 64), ({"preset": "accelerator"}, 512), ({"matches": 1000}, 1)],
+    [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 1024), ({"matches": 1000}, 1)],
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
-    settings = resolve_settings(None, given)
-    env = make_env(settings)
-    assert share_out(env, settings, jax.devices()[:1]).groups == groups
-    assert [slice(b.start * groups, b.stop * groups) for b in env.part(groups).blocks] == env.blocks
+    run = Run(resolve_settings(None, given), None)
+    assert run.sharing.groups == groups
+    assert [size * groups for size in run.lineup.part(groups).block_sizes] == run.lineup.block_sizes

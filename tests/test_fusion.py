@@ -10,9 +10,9 @@ import rktbtl_jax as rk
 from benchmarks.limit import operations_in_a_tick
 from rktbtl_jax.physics import fusion
 from tests.helpers import KEY
-from training.learner import Span, begin, learn, make_env
-from training.settings import resolve_settings
-from training.sharing import share_out
+from training.learner import Span, begin, learn
+from training.resolving import resolve_settings
+from training.run import Run
 
 FLOATS = jnp.array([0.0, -0.0, 1 / 3, -1e30, 1e-30, jnp.inf, jnp.nan, 7])
 
@@ -89,8 +89,7 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
     assert "stablehlo.reduce(" not in env_step
     assert ("optimization_barrier" in env_step) == (platform == "cuda")
 
-    settings = resolve_settings(None, {"preset": "smoke"})
-    env = make_env(settings)
-    sharing = share_out(env, settings, jax.devices())
-    learner = begin.eval_shape(KEY, env, settings, sharing)
-    assert "dot_general" in lowered(learn, learner, env, settings, Span(1, 0.0, 0.0), sharing)
+    run = Run(resolve_settings(None, {"preset": "smoke"}), None)
+    given = run.recipe, run.lineup
+    learner = begin.eval_shape(KEY, *given, None, run.sharing)
+    assert "dot_general" in lowered(learn, learner, *given, Span(1, 0.0, 0.0), run.sharing)

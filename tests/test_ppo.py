@@ -9,17 +9,18 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.network import initial_weights
+from rktbtl_jax.pilots.network import ActorCritic, initial_weights
 from rktbtl_jax.pilots.odds import Odds
 from rktbtl_jax.speed.devices import AXIS
 from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
 from training.experience import estimate_advantages
-from training.settings import resolve_settings
+from training.recipe import Recipe
+from training.resolving import resolve_settings
 from training.shaping import shaped_reward
 from training.starts import mixed_start
 from training.update import Batch, Model, improve, optimiser, ppo_loss, shuffle
 
-SETTINGS = resolve_settings(None, {"preset": "smoke"})
+SETTINGS = Recipe.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,)))
 
 
 def test_advantages_are_the_discounted_sum_of_errors_within_an_episode():
@@ -45,23 +46,24 @@ def random_batch(seed):
         log_chance=np.log(rng.uniform(0.1, 0.5, shape)),
         advantage=rng.normal(size=shape),
         target=rng.normal(size=shape),
+        alive=np.random.default_rng(0).random(shape) < 0.6,
         active=np.random.default_rng(0).random(shape) < 0.6,
     )
 
 
 def fresh_weights():
-    return initial_weights(KEY, SETTINGS.hidden, 3)
+    return initial_weights(KEY, SETTINGS.network, 3)
 
 
 def test_the_loss_of_a_uniform_policy_has_its_closed_form():
     batch = random_batch(1)
     loss, metrics = ppo_loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
-    _, _, log_chance, advantage, target, _ = (leaf[batch.active] for leaf in batch)
+    _, _, log_chance, advantage, target, *_ = (leaf[batch.active] for leaf in batch)
     ratio = 0.25 / np.exp(log_chance)
     gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
     count = batch.active.sum()
     assert loss / count == pytest.approx(
-        -gain.mean() + 3 * np.mean(target**2) - 0.015 * np.log(4), rel=1e-5
+        -gain.mean() + 5 * np.mean(target**2) - 0.02 * np.log(4), rel=1e-5
     )
     assert metrics["clip_fraction"] / count == pytest.approx(np.mean(np.abs(ratio - 1) > 0.2))
 
@@ -77,6 +79,12 @@ def test_the_steps_of_dead_agents_change_nothing():
     )
     chex.assert_trees_all_equal(first, second)
     assert (first[0].weights["head"]["bias"] != third[0].weights["head"]["bias"]).any()
+
+
+def test_a_dead_agent_whose_episode_goes_on_teaches_only_the_value():
+    batch = random_batch(1)._replace(alive=np.zeros(48, bool))
+    gradient, _ = jax.grad(ppo_loss, has_aux=True)(fresh_weights(), batch, SETTINGS, 1.0)
+    assert (gradient["head"]["bias"] != 0).tolist() == [False] * 4 + [True]
 
 
 def test_each_epoch_takes_every_run_once_in_its_own_order():
@@ -96,14 +104,18 @@ def test_odds_are_the_softmax():
 
 
 def test_easy_starts_are_playable_and_fade_to_the_true_start():
-    draw = jax.jit(jax.vmap(mixed_start, (0, None, None)))
+    draw = jax.jit(jax.vmap(mixed_start, (0, None, None, None)))
     keys, params = jax.random.split(KEY, 2000), rk.Params()
-    true, easy = draw(keys, params, 0.0), draw(keys, params, 1.0)
+    true, easy, scattered = (draw(keys, params, *s) for s in [(0.0, 0.0), (1.0, 0.5), (0.0, 1.0)])
     assert np.abs(to_rows(true)[..., :6] - [[x, 22, 0, 0, 0, 0] for x in (-10, 10)]).max() <= 1
     assert not true.tick.any()
     assert easy.rockets[0].alive.all()
     assert easy.rockets[1].alive.mean() == pytest.approx(0.7, abs=0.04)
     assert rk.step(easy, np.zeros((2000, 2), int)).rockets[0].alive.mean() > 0.99
+    for rocket in rk.step(scattered, np.zeros((2000, 2), int)).rockets:
+        assert rocket.alive.mean() > 0.99
+        assert np.histogram(rocket.x, 4, (-14, 14))[0].min() > 200
+        assert 49 < rocket.fuel.min() < 55
 
 
 def test_shaping_rises_on_the_way_to_a_win_from_either_seat():
@@ -120,3 +132,4 @@ def test_shaping_rises_on_the_way_to_a_win_from_either_seat():
         assert reward > 0
         assert shaped_reward(mirrored(before), mirrored(after), 1, rk.Params()) == reward
     assert shaped_reward(way[1], way[2], 1, rk.Params()) < 0
+    assert shaped_reward(way[2], way[3], 1, rk.Params()) == 0

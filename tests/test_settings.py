@@ -4,7 +4,8 @@ import pytest
 
 import rktbtl_jax as rk
 from tests.helpers import DATA
-from training.settings import FIELDS, PRESETS, resolve_settings, to_toml
+from training.resolving import resolve_settings, to_toml
+from training.settings import FIELDS, PRESETS
 
 SAMPLE = DATA / "formats" / "settings-v1.toml"
 
@@ -40,9 +41,12 @@ def test_only_the_default_preset_depends_on_the_device(monkeypatch, backend, pre
 def test_written_settings_read_back_the_same(tmp_path):
     odd = ['C:\\runs\\"é🚀"\n\x7f']
     given = {"opponents": odd, "learning_rate": 1e-5, "physics": rk.Params(com=1 / 3)}
+    given |= {"randomise": {"mass": [1, 1.7]}, "vary": {"clip": [0.1, 0.3], "thrust": [20]}}
     settings = resolve_settings(None, given)
     again = from_text(tmp_path, to_toml(settings))
     assert all(getattr(again, name) == getattr(settings, name) for name in FIELDS)
+    assert again.randomise == {"mass": (1, 1.7)}
+    assert again.vary == {"clip": (0.1, 0.3), "thrust": (20,)}
     assert again.physics.to_dict() == settings.physics.to_dict()
 
 
@@ -76,7 +80,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("hidden = [64, 0]", "hidden must be from 1 to 2,048"),
         ("opponents = [1]", "opponents must be text"),
         ("preset = 'lapotp'", "unknown preset 'lapotp': did you mean 'laptop'"),
-        ("matches = 8", r"minibatches \(16\) must not exceed matches \(8\)"),
+        ("matches = 8", r"minibatches \(32\) must not exceed matches \(8\)"),
         ("matches = 4000000", "matches times horizon must not exceed"),
         ("eval_matches = 2\neval-matches = 4", "eval_matches is set twice"),
         ("mass = 2", "'mass' is a physics parameter"),
@@ -87,6 +91,23 @@ def test_files_as_people_write_them(tmp_path, text):
         ("[physics]\nmass = -2", "mass must be from"),
         ("[physics]\nmass = [1, 2]", "mass must be one number"),
         ("[physics]\nmass = 1,5", "not valid TOML.*line 2"),
+        ("reward = 'zerosum'", "unknown reward 'zerosum': did you mean 'zero_sum'"),
+        ("fields = ['vz']", "unknown observation field 'vz'"),
+        ("exploit = 'idle'\nopponents = ['lander']", "alone, so leave out opponents"),
+        ("start_from = 'lander'", "start_from needs a trained policy"),
+        ("[randomise]\nmass = 2", r"a range is \[lowest, highest\]"),
+        ("[randomise]\nmass = [2, 1]", "must start with its lowest"),
+        ("[randomise]\nmass = [0, 1]", "mass must be from"),
+        ("[randomise]\nmas = [1, 2]", "did you mean 'mass'"),
+        ("[randomise]\nsteps = 2", r"set it above \[randomise\]"),
+        ("[vary]\nhorizon = [8, 16]", "horizon cannot vary within a sweep"),
+        ("[vary]\nseed = [1, 2]", "seeds sets how many"),
+        ("[vary]\nclip = 0.1", "needs a list of values for clip"),
+        ("[vary]\nclip = [0.1, 0.1]", "twice"),
+        ("[vary]\nclip = [0.1, 99]", "clip must be from"),
+        ("[vary]\nlearningrate = [0.1]", "did you mean 'learning_rate'"),
+        ("seeds = 600\n[vary]\nclip = [0.1, 0.2]", "at most 1,024 runs, not 1,200"),
+        ("vary.mass = [1, 2]\nrandomise.mass = [1, 2]", "mass is randomised"),
         ("", "holds no settings"),
         ("version = 2", "format version 2"),
         pytest.param("steps = 5".encode("utf-16"), "not UTF-8 text", id="utf-16"),

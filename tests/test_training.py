@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import chex
-import jax
 import matplotlib.image
 import numpy as np
 import pandas as pd
@@ -12,25 +11,20 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rktbtl_jax as rk
-from rktbtl_jax import cli
-from tests.helpers import ROOT, blocks, run_examples
+from tests.helpers import ROOT, blocks, command, run_examples
 from training import ppo, train
-from training.settings import FIELDS, resolve_settings
-
-
-def command(main, monkeypatch, *arguments):
-    """The exit status, which is the message if there is one."""
-    monkeypatch.setattr(sys, "argv", ["command", *map(str, arguments)])
-    with pytest.raises(SystemExit) as stopped:
-        main()
-    return stopped.value.code or 0
+from training.lineup import Lineup
+from training.resolving import resolve_settings
+from training.settings import FIELDS
 
 
 def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):
     out = tmp_path / "new" / "run"
     pilot, metrics = train(preset="smoke", physics={"thrust": 31}, out=out, quiet=True)
-    names = ["curves.png", "metrics.csv", "policy.safetensors", "settings.toml", "tensorboard"]
-    assert sorted(path.name for path in out.iterdir()) == names
+    assert {path.name for path in out.glob("[!.]*")} == {
+        *("checkpoints", "curves.png", "metrics.csv", "policy.safetensors"),
+        *("settings.toml", "tensorboard"),
+    }
 
     table = pd.read_csv(out / "metrics.csv")
     pd.testing.assert_frame_equal(table, pd.DataFrame(metrics))
@@ -67,25 +61,30 @@ def test_the_examples_in_the_docs(tmp_path):
     assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
 
 
+def test_a_run_starts_from_a_policy(tmp_path):
+    first = train(preset="smoke", out=tmp_path, quiet=True).pilot
+    for source in (tmp_path, first):
+        still = train(preset="smoke", start_from=source, learning_rate=0, seed=5, quiet=True)
+        chex.assert_trees_all_equal(still.pilot, first)
+    taken = resolve_settings(None, {"start_from": "champion"})
+    champion = rk.load_pilot("champion").description
+    assert (taken.hidden, taken.fields) == (champion.network.hidden, champion.fields)
+
+
+def test_an_exploiter_meets_its_target_alone():
+    settings = resolve_settings(None, {"exploit": "rookie"})
+    assert Lineup.of(settings).block_sizes == [0, 0, settings.matches]
+    assert (settings.opponents, settings.eval_opponent) == (("rookie",), "rookie")
+
+
 def test_it_learns_to_win_an_easy_game():
     # Over a wide pad, but from high enough that a free fall kills the idle opponent.
     physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
-    game = {"opponents": ["idle"], "opponent_share": 1, "eval_matches": 100, "physics": physics}
+    game = {"exploit": "idle", "eval_matches": 100, "physics": physics}
     untrained = train(preset="smoke", steps=1, learning_rate=0, quiet=True, **game)
     trained = train(preset="smoke", steps=1_000_000, quiet=True, **game)
     assert untrained.metrics["wins"][-1] <= 0.05
     assert trained.metrics["wins"][-1] >= 0.9
-
-
-def test_a_diverged_run_stops_with_a_message(tmp_path, monkeypatch):
-    def diverge(learner, *_):
-        weights = jax.tree.map(lambda leaf: leaf * np.nan, learner.model.weights)
-        return learner._replace(model=learner.model._replace(weights=weights)), {}
-
-    monkeypatch.setattr("training.trainer.learn", diverge)
-    with pytest.raises(rk.InputError, match="diverged within 5,120 steps"):
-        train(preset="smoke", out=tmp_path, quiet=True)
-    assert not (tmp_path / "policy.safetensors").exists()
 
 
 @pytest.mark.parametrize("existing", ["run/notes.txt", "run"])
@@ -95,17 +94,6 @@ def test_nothing_is_overwritten(tmp_path, existing):
     with pytest.raises(rk.InputError, match="already in use"):
         train(preset="smoke", out=tmp_path / "run")
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
-
-
-def test_an_interrupted_run_keeps_its_last_report(tmp_path, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    monkeypatch.setattr("training.display.Display.report", interrupt)
-    assert command(ppo.main, monkeypatch, "--preset", "smoke", "--out", tmp_path) == 130
-    assert len(pd.read_csv(tmp_path / "metrics.csv")) == 1
-    assert rk.load_pilot(tmp_path).period == 4
-    assert (tmp_path / "curves.png").exists()
 
 
 def test_the_command_prints_plain_lines_without_a_terminal(tmp_path, monkeypatch, capsys):
@@ -147,6 +135,11 @@ def test_every_setting_is_a_flag_with_help(monkeypatch, capsys):
         (["--hidden", "64x64"], "hidden must be whole numbers with commas"),
         (["--opponents", "idle,landr"], "unknown pilot 'landr'"),
         (["--eval-opponent", "nobody"], "unknown pilot 'nobody'"),
+        (["--exploit", "nobody"], "unknown pilot 'nobody'"),
+        (["--start-from", "rookie", "--hidden", "8"], "start_from has other layers"),
+        (["--randomise", "mass=1:2"], "randomise takes NAME= and then numbers with commas"),
+        (["--resume"], "resume needs out"),
+        (["--resume", "--out", "typo"], "typo holds no run to resume"),
         (["--physics", "mass"], "physics takes NAME=NUMBER, not 'mass'"),
         (["--physics", "com=2"], "com must be from 0 to 1"),
         (["--settings", "missing.toml"], "settings file missing.toml does not exist"),
@@ -173,22 +166,6 @@ def test_commands_fail_without_a_traceback(arguments, message):
     assert done.returncode
     assert message in done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_rktbtl_command(monkeypatch, capsys, tmp_path):
-    (tmp_path / "weak.toml").write_text("steps = 5\n[physics]\nthrust = 0")
-    solo = ["solo", "lander", "--settings", tmp_path / "weak.toml"]
-    assert command(cli.main, monkeypatch, "duel", "idle", "idle", "--matches", 4) == 0
-    assert command(cli.main, monkeypatch, *solo) == 0
-    assert command(cli.main, monkeypatch, *solo, "--physics", "thrust=29") == 0
-    assert command(cli.main, monkeypatch, "params") == 0
-    duel, weak, mended, *table = capsys.readouterr().out.splitlines()
-    assert (
-        duel == "idle against idle, 4 matches of duel-v1: wins 0.0%, losses 0.0%, no winner 100.0%"
-    )
-    assert weak.startswith("lander alone, 1,000 matches of duel-v1: wins 0.0%")
-    assert "wins 100.0%" in mended
-    assert all(name in "".join(table) for name in rk.Params.specs)
 
 
 @pytest.mark.slow

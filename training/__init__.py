@@ -1,5 +1,5 @@
-"""PPO self-play for RKT.BTL. Run `python -m training.ppo`, or call `train`."""
+"""PPO league training for RKT.BTL. Run `python -m training.ppo`, or call `train` or `sweep`."""
 
-from training.trainer import Trained, train
+from training.trainer import Swept, Trained, sweep, train
 
-__all__ = ["Trained", "train"]
+__all__ = ["Swept", "Trained", "sweep", "train"]

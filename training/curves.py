@@ -1,10 +1,16 @@
-"""The learning-curve picture."""
+"""The learning-curve pictures."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from typing import Any
 
+import numpy as np
+from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from training.logs import Rows
+from training.summary import by_point, spread
 
 _OUTCOMES = {"wins": "#0072b2", "losses": "#d55e00", "no_winner": "#8c8c8c"}
 _DETAILS = {
@@ -13,34 +19,59 @@ _DETAILS = {
     "kl": "KL of an update",
     "explained_variance": "Explained variance",
 }
+_MOST_IN_A_LEGEND = 20
 
 
-def draw_curves(rows: Sequence[Mapping[str, float]], opponent: str) -> bytes:
+def draw_curves(rows: Rows, opponent: str) -> bytes:
     """A PNG of the results against `opponent`, above PPO's vital signs."""
-    figure = Figure(figsize=(11, 6.5), layout="constrained")
-    panels = figure.subplot_mosaic(
-        [["score"] * len(_DETAILS), list(_DETAILS)], height_ratios=[2, 1]
-    )
+    figure, panels = _panels(f"Against {opponent}, from the true start")
     steps = [row["steps"] for row in rows]
-
-    score = panels["score"]
     for name, colour in _OUTCOMES.items():
         label = name.replace("_", " ")
-        score.plot(steps, [row[name] for row in rows], ".-", color=colour, label=label)
-    score.set_title(f"Against {opponent}, from the true start", parse_math=False, loc="left")
-    score.set_ylim(-0.03, 1.03)
-    score.yaxis.set_major_formatter(PercentFormatter(1))
-    score.legend(frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
-
-    for name, title in _DETAILS.items():
+        panels["wins"].plot(steps, [row[name] for row in rows], ".-", color=colour, label=label)
+    panels["wins"].legend(
+        frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0
+    )
+    for name in _DETAILS:
         panels[name].plot(steps, [row[name] for row in rows], ".-", color="#333333", markersize=3)
-        panels[name].set_title(title, fontsize="medium", loc="left")
-    for panel in panels.values():
+    return _png(figure)
+
+
+def draw_sweep(rows: Rows, varied: Sequence[str], opponent: str) -> bytes:
+    """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
+    figure, panels = _panels(f"Wins against {opponent}: mean and standard deviation over seeds")
+    steps = sorted({row["steps"] for row in rows})
+    for name, panel in panels.items():
+        points = by_point(rows, varied, name)
+        shades = colormaps["turbo"](np.linspace(0.05, 0.95, len(points)))
+        colours: Any = colormaps["tab10"](range(len(points))) if len(points) <= 10 else shades
+        for (point, values), colour in zip(points.items(), colours, strict=True):
+            label = ", ".join(f"{n} {v:g}" for n, v in zip(varied, point, strict=True))
+            mean, band = values.mean(-1), spread(values)
+            panel.plot(steps, mean, ".-", color=colour, markersize=3, label=label)
+            panel.fill_between(steps, mean - band, mean + band, color=colour, alpha=0.18, lw=0)
+    if varied and len(points) <= _MOST_IN_A_LEGEND:
+        figure.legend(handles=list(panels["wins"].lines), frameon=False, loc="outside right upper")
+    return _png(figure)
+
+
+def _panels(title: str) -> tuple[Figure, dict[str, Any]]:
+    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    panels = figure.subplot_mosaic([["wins"] * len(_DETAILS), list(_DETAILS)], height_ratios=[2, 1])
+    panels["wins"].set_title(title, parse_math=False, loc="left")
+    panels["wins"].set_ylim(-0.03, 1.03)
+    panels["wins"].yaxis.set_major_formatter(PercentFormatter(1))
+    for name, subtitle in _DETAILS.items():
+        panels[name].set_title(subtitle, fontsize="medium", loc="left")
+    return figure, panels
+
+
+def _png(figure: Figure) -> bytes:
+    for panel in figure.axes:
         panel.set(xlabel="agent decisions", xlim=(0, None))
         panel.xaxis.set_major_formatter(EngFormatter(sep=""))
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
-
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()

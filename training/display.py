@@ -1,28 +1,32 @@
 """Progress on the screen: a live bar on a terminal, and plain lines anywhere else."""
 
 import datetime
+import itertools
 import math
+import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 import jax
+import numpy as np
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.table import Table
 from rich.text import Text
 
 import rktbtl_jax as rk
-from training.settings import Settings
-from training.sharing import Sharing
+from rktbtl_jax.speed.devices import is_first_host
+from training.run import Run
+from training.settings import name_of
+from training.summary import OUTCOMES
 
 
 class Display:
-    def __init__(
-        self, settings: Settings, sharing: Sharing, total: int, out: Path | None, quiet: bool
-    ) -> None:
-        self._settings, self._total, self._out = settings, total, out
-        self._sharing = sharing
+    def __init__(self, run: Run, out: Path | None, quiet: bool) -> None:
+        self._run, self._out, self._total = run, out, run.rounds * run.steps_per_round
         self._console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False)
         self._is_live = self._console.is_interactive and not quiet
@@ -32,13 +36,14 @@ class Display:
         self.speed = math.nan  # steps a second, from the end of the first call, which compiles
 
     def __enter__(self) -> Self:
-        settings, kind = self._settings, jax.devices()[0].device_kind
-        devices = f"{self._sharing.mesh.size} of {jax.device_count()} devices ({kind})"
-        share = settings.opponent_share if settings.opponents else 0
-        rivals = ["itself"] * (share < 1) + list(dict.fromkeys(settings.opponents)) * (share > 0)
+        settings, lineup, kind = self._run.settings, self._run.lineup, jax.devices()[0].device_kind
+        devices = f"{self._run.sharing.mesh.size} of {jax.device_count()} devices ({kind})"
+        names = ["itself", "its past", *map(name_of, settings.opponents)]
+        rivals = dict.fromkeys(itertools.compress(names, lineup.block_sizes))
+        runs = f"{self._run.count} runs of " * settings.is_sweep
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
-            f"{self._total:,} steps, seed {settings.seed}, against {', '.join(rivals)}."
+            f"{runs}{self._total:,} steps, seed {settings.seed}, against {', '.join(rivals)}."
         )
         if self._out:
             self._console.print(f"Writing to {self._out}")
@@ -50,6 +55,13 @@ class Display:
     def __exit__(self, *_: object) -> None:
         self._live.stop()
 
+    def resume(self, steps: int) -> None:
+        self._console.print(f"Resuming after {steps:,} steps.")
+
+    def warn(self, message: str) -> None:
+        """Even when quiet."""
+        print(message, file=sys.stderr)
+
     def advance(self, steps: int) -> None:
         self._steps, now = steps, time.perf_counter()
         if self._first is None:
@@ -59,10 +71,11 @@ class Display:
         if self._is_live and now - self._drawn > 0.2:
             self._draw()
 
-    def report(self, score: rk.Score) -> None:
+    def report(self, scores: Sequence[rk.Score]) -> None:
+        wins, losses, no_winner = np.mean([score[:3] for score in scores], axis=0)
         self._score = (
-            f"against {self._settings.eval_opponent}: wins {score.wins:.0%}, "
-            f"losses {score.losses:.0%}, no winner {score.no_winner:.0%}"
+            f"{'mean ' * (len(scores) > 1)}against {name_of(self._run.settings.eval_opponent)}: "
+            f"wins {wins:.0%}, losses {losses:.0%}, no winner {no_winner:.0%}"
         )
         if self._is_live:
             self._draw()
@@ -80,3 +93,19 @@ class Display:
             return done
         left = datetime.timedelta(seconds=round((self._total - self._steps) / self.speed))
         return f"{done} | {self.speed:,.0f} steps/s | {left} left"
+
+
+def print_results(results: Mapping[str, np.ndarray]) -> None:
+    """A sweep's table: the mean and the standard deviation over seeds, in percent."""
+    labels = [name for name in results if not name.startswith(OUTCOMES)]
+    table = Table(*labels, *(f"{name.replace('_', ' ')} %" for name in OUTCOMES), box=None)
+    for row in range(len(results["seeds"])):
+        means, spreads = ([100 * results[o + end][row] for o in OUTCOMES] for end in ("", "_sd"))
+        table.add_row(
+            *(f"{results[name][row]:g}" for name in labels),
+            *(
+                f"{mean:.1f}" if math.isnan(sd) else f"{mean:.1f} +- {sd:.1f}"
+                for mean, sd in zip(means, spreads, strict=True)
+            ),
+        )
+    Console(quiet=not is_first_host(), highlight=False).print(table)

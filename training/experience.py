@@ -9,27 +9,28 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.batch import restarted, start_each
+from rktbtl_jax.game.batch import sliced
 from rktbtl_jax.game.observation import read_fields
 from rktbtl_jax.game.state import SEATS
 from rktbtl_jax.physics.fusion import as_rows, one_loop
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
-from training.settings import Settings
+from training.bouts import Bouts, aid_left, start_bouts
+from training.lineup import Lineup
+from training.recipe import Recipe
 from training.shaping import shaped_reward
-from training.starts import mixed_start
 
 
 class Draws(NamedTuple):
     """The chance in one horizon."""
 
     start_keys: Array  # [matches]: one start serves for the horizon, as random bits are dear
-    pilot_keys: Array  # [horizon, matches]: for the opponents
-    luck: Array  # [horizon, agents], from 0 to 1: picks the action
+    pilot_keys: Array  # [horizon, matches]: for the fixed pilots
+    luck: Array  # [horizon, agents and then rivals' seats], from 0 to 1: picks the action
 
 
 class Experience(NamedTuple):
-    """[horizon, agents]. Agents are seat 0 of every match, then seat 1 of the self-play ones."""
+    """[horizon, agents]"""
 
     observation: Array
     action: Array
@@ -37,58 +38,74 @@ class Experience(NamedTuple):
     value: Array
     reward: Array
     won: Array
-    active: Array
+    alive: Array
+    active: Array  # in an episode, which under some rewards outlasts the rocket
     done: Array
 
 
-def count_agents(env: rk.Env) -> int:
-    return env.matches + env.own_matches
-
-
 def collect(
-    draws: Draws, weights: Weights, env: rk.Env, matches: rk.State, settings: Settings, aid: Array
-) -> tuple[rk.State, Experience, Array]:
-    """Play one horizon, with shaping and easy starts scaled by `aid`.
-
-    Returns the matches after it, the experience, and each agent's value at the end of it.
-    """
-    network, params = functools.partial(evaluate, settings.hidden, weights), settings.physics
-    start = functools.partial(mixed_start, easy_share=aid * settings.easy_starts)
-    starts = start_each(start, draws.start_keys, params)
+    draws: Draws,
+    weights: Weights,
+    rival_weights: Weights,
+    bouts: Bouts,
+    lineup: Lineup,
+    recipe: Recipe,
+    progress: Array,
+) -> tuple[Bouts, Experience, Array]:
+    """Play one horizon. Gives the matches after it, the experience, and each agent's last value."""
+    env, (pay, lasts) = lineup.env, lineup.env.reward
+    network = functools.partial(evaluate, recipe.network)
+    starts = start_bouts(draws.start_keys, recipe, progress)
+    shaping = recipe.shaping * aid_left(recipe, progress)
 
     def by_agent(of_seat: Callable[[int], Any]) -> Any:
         return jax.tree.map(
-            lambda first, second: jnp.concatenate([first, second[: env.own_matches]]),
+            lambda first, second: jnp.concatenate([first, second[: lineup.self_matches]]),
             *map(of_seat, SEATS),
         )
 
-    def observe(matches: rk.State) -> Array:
-        return as_rows(by_agent(lambda seat: read_fields(matches, seat, params, env.fields)))
+    def observe(bouts: Bouts) -> Array:
+        state, params = bouts.state, bouts.params(recipe.physics)
+        return as_rows(by_agent(lambda seat: read_fields(state, seat, params, env.fields)))
 
-    def decide(before: rk.State, drawn: tuple[Array, Array]) -> tuple[rk.State, Experience]:
+    def ask_rivals(bouts: Bouts, luck: Array) -> Array:
+        if not lineup.rivals:
+            return jnp.zeros(0, jnp.int32)
+        state, params = sliced((bouts.seen_by_a_rival(), bouts.params(recipe.physics)), lineup.past)
+        rows = as_rows(read_fields(state, 1, params, env.fields))
+        logits, _ = jax.vmap(network)(rival_weights, rows.reshape(lineup.rivals, -1, rows.shape[1]))
+        return Odds.of(logits.reshape(len(rows), -1)).pick(luck)
+
+    def decide(bouts: Bouts, drawn: tuple[Array, Array]) -> tuple[Bouts, Experience]:
         pilot_keys, luck = drawn
-        observation = observe(before)
-        logits, value = network(observation)
+        before, params, observation = bouts.state, bouts.params(recipe.physics), observe(bouts)
+        logits, value = network(weights, observation)
         odds = Odds.of(logits)
-        action = odds.pick(luck)
-        second = jnp.pad(action[env.matches :], (0, env.matches - env.own_matches))
+        action = odds.pick(luck[: lineup.agents])
+        second = jnp.concatenate([action[env.matches :], ask_rivals(bouts, luck[lineup.agents :])])
+        second = jnp.pad(second, (0, env.matches - env.own_matches))
         after = env.play(before, (action[: env.matches], second), params, pilot_keys)
 
-        active, won = by_agent(lambda seat: (before.rockets[seat].alive, after.won_by(seat)))
-        shaped = by_agent(_shaped_rewards(before, after, params).__getitem__)
-        return restarted(after, starts), Experience(
+        # A match is played on only for as long as someone learns from it.
+        goes_on = lasts(after, 0) | lasts(after, 1) & (
+            jnp.arange(env.matches) < lineup.self_matches
+        )
+        active = by_agent(lambda seat: lasts(before, seat))
+        shaped = _shaped_rewards(before, after, params)
+        return bouts._replace(state=after).restarted(starts, goes_on), Experience(
             observation=observation,
             action=action,
             log_chance=odds.log_chance(action),
             value=value,
-            reward=won + aid * settings.shaping * shaped,
-            won=won,
+            reward=by_agent(lambda seat: pay(after, seat) + shaping * shaped[seat]),
+            won=by_agent(after.won_by),
+            alive=by_agent(lambda seat: before.rockets[seat].alive),
             active=active,
-            done=active & ~by_agent(after.flying),
+            done=active & ~by_agent(lambda seat: lasts(after, seat)),
         )
 
-    matches, experience = lax.scan(decide, matches, (draws.pilot_keys, draws.luck))
-    return matches, experience, network(observe(matches))[1]
+    bouts, experience = lax.scan(decide, bouts, (draws.pilot_keys, draws.luck))
+    return bouts, experience, network(weights, observe(bouts))[1]
 
 
 @one_loop

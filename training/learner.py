@@ -8,14 +8,13 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
-import rktbtl_jax as rk
-from rktbtl_jax.game.batch import start_each
-from rktbtl_jax.game.observation import MATCH_FIELDS
-from rktbtl_jax.pilots.network import initial_weights
-from rktbtl_jax.pilots.policy import Description
+from rktbtl_jax.pilots.network import Weights, initial_weights
 from rktbtl_jax.speed.devices import AXIS
-from training.experience import Draws, collect, count_agents, estimate_advantages
-from training.settings import Settings
+from training.bouts import Bouts, start_bouts
+from training.experience import Draws, collect, estimate_advantages
+from training.lineup import Lineup
+from training.pool import Pool
+from training.recipe import Recipe
 from training.sharing import Sharing
 from training.update import (
     Batch,
@@ -33,13 +32,6 @@ METRICS = (
     *("kl", "policy_loss", "training_wins", "value_loss"),
 )
 
-# Each input costs time, and these tell a network nothing new: the physics never varies here, only
-# the living decide, and the rest follow from the ways to the target and to the opponent.
-_IMPLIED = {"alive", "x", "y", "legs_out"} | {
-    f"opponent_{name}" for name in ("target_dx", "target_dy", "legs_out")
-}
-_FIELDS = tuple(name for name in MATCH_FIELDS if name not in _IMPLIED)
-
 # Any, since they stand in the places of the arrays that they describe.
 _WHOLE: Any = PartitionSpec()
 _BY_GROUP: Any = PartitionSpec(None, AXIS)
@@ -50,8 +42,12 @@ class Learner(NamedTuple):
     """All that changes during a run."""
 
     model: Model
-    matches: rk.State  # [place, group]
-    key: Array
+    pool: Pool
+    bouts: Bouts  # [place, group]
+    key: Array  # as plain numbers, which any file can hold
+
+
+_LEARNER_SPECS = Learner(_WHOLE, _WHOLE, _BY_GROUP, _WHOLE)
 
 
 class Span(NamedTuple):
@@ -62,46 +58,44 @@ class Span(NamedTuple):
     progress_per_round: float
 
 
-def make_env(settings: Settings) -> rk.Env:
-    return rk.Env(
-        settings.matches,
-        period=settings.period,
-        fields=_FIELDS,
-        opponents=settings.opponents,
-        opponent_share=settings.opponent_share,
-        fused=settings.fused,
-    )
-
-
 @functools.partial(jax.jit, static_argnames="sharing")
-def begin(key: Array, env: rk.Env, settings: Settings, sharing: Sharing) -> Learner:
-    def on_a_device(key: Array, start_keys: Array, settings: Settings) -> Learner:
+def begin(
+    key: Array, recipe: Recipe, lineup: Lineup, weights: Weights | None, sharing: Sharing
+) -> Learner:
+    """A run before its first round, with new weights unless some are given."""
+
+    def on_a_device(key: Array, start_keys: Array, weights: Any, recipe: Recipe) -> Learner:
         key, weights_key = jax.random.split(key)
-        weights = initial_weights(weights_key, settings.hidden, len(env.fields))
-        matches = start_each(rk.reset, start_keys.ravel(), settings.physics)
-        model = Model(weights, optimiser(settings).init(weights))
-        return Learner(model, _in_groups(matches, start_keys.shape), key)
+        if weights is None:
+            weights = initial_weights(weights_key, recipe.network, len(lineup.env.fields))
+        bouts = start_bouts(start_keys.ravel(), recipe, jnp.float32(0))
+        return Learner(
+            model=Model(weights, optimiser(recipe).init(weights)),
+            pool=Pool.of(weights, recipe.pool_size if lineup.rivals else 1, lineup.rivals),
+            bouts=_in_groups(bouts, start_keys.shape),
+            key=jax.random.key_data(key),
+        )
 
     key, start_key = jax.random.split(key)
-    start_keys = jax.random.split(start_key, (env.matches // sharing.groups, sharing.groups))
+    start_keys = jax.random.split(start_key, (lineup.env.matches // sharing.groups, sharing.groups))
     return jax.shard_map(
         on_a_device,
         mesh=sharing.mesh,
-        in_specs=(_WHOLE, _BY_GROUP, _WHOLE),
-        out_specs=Learner(_WHOLE, _BY_GROUP, _WHOLE),
+        in_specs=(_WHOLE, _BY_GROUP, _WHOLE, _WHOLE),
+        out_specs=_LEARNER_SPECS,
         check_vma=False,
-    )(key, start_keys, settings)
+    )(key, start_keys, weights, recipe)
 
 
 @functools.partial(jax.jit, static_argnames="sharing")
 def learn(
-    learner: Learner, env: rk.Env, settings: Settings, span: Span, sharing: Sharing
+    learner: Learner, recipe: Recipe, lineup: Lineup, span: Span, sharing: Sharing
 ) -> tuple[Learner, Metrics]:
     """Some rounds in one call, which shares its set-up among them. Gives the metrics' sums."""
 
     def one_more(index: Array, carry: tuple[Learner, Metrics]) -> tuple[Learner, Metrics]:
         progress = span.progress + index * span.progress_per_round
-        learner, metrics = _round(carry[0], env, settings, progress, sharing)
+        learner, metrics = _round(carry[0], recipe, lineup, progress, sharing)
         return learner, jax.tree.map(jnp.add, carry[1], metrics)
 
     return lax.fori_loop(
@@ -110,75 +104,72 @@ def learn(
 
 
 def _round(
-    learner: Learner, env: rk.Env, settings: Settings, progress: Array, sharing: Sharing
+    learner: Learner, recipe: Recipe, lineup: Lineup, progress: Array, sharing: Sharing
 ) -> tuple[Learner, Metrics]:
     """Play one horizon and learn from it."""
     # All chance is drawn here, for the whole batch. Each device works out only its own part of it.
-    key, start_key, pilot_key, action_key, order_key = jax.random.split(learner.key, 5)
-    matches = learner.matches.tick.shape
-    agents = count_agents(env) // sharing.groups, sharing.groups
+    key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 6)
+    start_key, pilot_key, action_key, order_key, pool_key = keys
+    matches = learner.bouts.state.tick.shape
+    seats = (lineup.env.matches + lineup.env.own_matches) // sharing.groups, sharing.groups
     draws = Draws(
         start_keys=jax.random.split(start_key, matches),
-        pilot_keys=jax.random.split(pilot_key, (settings.horizon, *matches)),
-        luck=jax.random.uniform(action_key, (settings.horizon, *agents), jnp.float32),
+        pilot_keys=jax.random.split(pilot_key, (recipe.horizon, *matches)),
+        luck=jax.random.uniform(action_key, (recipe.horizon, *seats), jnp.float32),
     )
-    order = shuffle(order_key, sharing.runs, settings.epochs)
+    order = shuffle(order_key, sharing.runs, recipe.epochs)
 
     draw_specs = Draws(_BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)
-    model, after, metrics = jax.shard_map(
+    learner, metrics = jax.shard_map(
         _learn_on_a_device,
         mesh=sharing.mesh,
-        in_specs=(_WHOLE, _BY_GROUP, draw_specs, _WHOLE, _WHOLE, _WHOLE, _WHOLE),
-        out_specs=(_WHOLE, _BY_GROUP, _WHOLE),
+        in_specs=(_LEARNER_SPECS, draw_specs, *[_WHOLE] * 5),
+        out_specs=(_LEARNER_SPECS, _WHOLE),
         check_vma=False,
-    )(learner.model, learner.matches, draws, order, env.part(sharing.mesh.size), settings, progress)
-    return Learner(model, after, key), metrics
+    )(learner, draws, order, pool_key, recipe, lineup.part(sharing.mesh.shape[AXIS]), progress)
+    return learner._replace(key=jax.random.key_data(key)), metrics
 
 
 def _learn_on_a_device(
-    model: Model,
-    grouped: rk.State,
+    learner: Learner,
     draws: Draws,
     order: Array,
-    env: rk.Env,
-    settings: Settings,
+    pool_key: Array,
+    recipe: Recipe,
+    lineup: Lineup,
     progress: Array,
-) -> tuple[Model, rk.State, Metrics]:
-    matches, draws = jax.tree.map(lambda a: a.reshape(*a.shape[:-2], -1), (grouped, draws))
-    aid = jnp.maximum(1 - progress / settings.fade, 0)
-    matches, seen, last_value = collect(draws, model.weights, env, matches, settings, aid)
+) -> tuple[Learner, Metrics]:
+    model, pool, shape = learner.model, learner.pool, learner.bouts.state.tick.shape
+    bouts, draws = jax.tree.map(lambda a: a.reshape(*a.shape[:-2], -1), (learner.bouts, draws))
+    bouts, seen, last_value = collect(
+        draws, model.weights, pool.rival_weights(), bouts, lineup, recipe, progress
+    )
 
     advantage = estimate_advantages(
-        seen.reward, seen.value, seen.done, last_value, settings.discount, settings.gae_lambda
+        seen.reward, seen.value, seen.done, last_value, recipe.discount, recipe.gae_lambda
     )
     target = seen.value + advantage
-    batch = Batch(seen.observation, seen.action, seen.log_chance, advantage, target, seen.active)
+    batch = Batch(
+        seen.observation, seen.action, seen.log_chance, advantage, target, seen.alive, seen.active
+    )
     # The few decisions that do not fill a run are left out.
-    kept = target.size - target.size % (order.shape[1] * grouped.tick.shape[1])
+    kept = target.size - target.size % (order.shape[1] * shape[1])
     batch = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:kept], batch)
-    model, metrics = improve(order, model, batch, settings, 1 - progress)
+    model, metrics = improve(order, model, batch, recipe, 1 - progress)
+
+    if lineup.rivals:
+        results = jnp.stack([seen.done, seen.won])[..., lineup.past].sum(1, jnp.float32)
+        played, beaten = lax.psum(results.reshape(2, lineup.rivals, -1).sum(-1), AXIS)
+        pool = pool.after_a_round(pool_key, model.weights, played, beaten, progress)
 
     unexplained = masked_variance(advantage, seen.active)
     metrics |= {
         "explained_variance": 1 - unexplained / (masked_variance(target, seen.active) + 1e-12),
         "training_wins": masked_mean(seen.won, seen.done),
-        "alive_share": lax.pmean(seen.active.mean(), AXIS),
+        "alive_share": lax.pmean(seen.alive.mean(), AXIS),
     }
-    return model, _in_groups(matches, grouped.tick.shape), metrics
+    return Learner(model, pool, _in_groups(bouts, shape), learner.key), metrics
 
 
-def _in_groups(matches: rk.State, shape: tuple[int, ...]) -> Any:
-    return jax.tree.map(lambda leaf: leaf.reshape(shape), matches)
-
-
-def policy_of(learner: Learner, env: rk.Env, settings: Settings) -> rk.Policy:
-    description = Description(
-        hidden=settings.hidden,
-        fields=env.fields,
-        period=env.period,
-        samples=settings.samples,
-        physics=settings.physics.to_dict(),
-    )
-    # By way of the host, so that the policy is tied to none of the run's devices.
-    weights = jax.tree.map(jnp.asarray, jax.device_get(learner.model.weights))
-    return rk.Policy(weights, description)
+def _in_groups(bouts: Bouts, shape: tuple[int, ...]) -> Bouts:
+    return jax.tree.map(lambda leaf: leaf.reshape(shape), bouts)

@@ -3,6 +3,8 @@
 import dataclasses
 import datetime
 import inspect
+import os
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -11,9 +13,11 @@ import typer
 
 from rktbtl_jax.command import PhysicsOption, run, say
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.settings import parse_physics
+from rktbtl_jax.settings import parse_lists, parse_physics
+from training.display import print_results
+from training.interrupts import Terminated
 from training.settings import FIELDS
-from training.trainer import train
+from training.trainer import carry_out_run, carry_out_sweep, make_plan, train
 
 __all__ = ["main", "train"]
 
@@ -23,22 +27,42 @@ def command(
         Path | None,
         typer.Option(help="A new or empty folder for the run.", show_default="runs/DATE-TIME"),
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on with the run in --out, from its checkpoint.")
+    ] = False,
     settings: Annotated[
         Path | None, typer.Option(help="A TOML file of settings. Flags override it.")
     ] = None,
     physics: PhysicsOption = None,
+    randomise: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
+    ] = None,
+    vary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=A,B,...", help="Sweep over a number: a run for each value."),
+    ] = None,
     **flags: Any,
 ) -> None:
     """Train a rocket to fight and land, by PPO self-play. Defaults are the laptop preset's."""
     given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
-    # With microseconds, so that runs launched together get a folder each.
-    out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
+    given["physics"] = parse_physics(physics or [])
+    given["randomise"] = parse_lists("randomise", randomise or [])
+    given["vary"] = parse_lists("vary", vary or [])
+    if not resume:
+        # With microseconds, so that runs launched together get a folder each.
+        out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
+    plan = make_plan(settings, given, out, resume)
     try:
-        train(settings, out=out, physics=parse_physics(physics or []), **given)
-    except KeyboardInterrupt:
-        typer.echo(f"Stopped. {out} holds the run as of its last report.", err=True)
-        raise typer.Exit(130) from None
-    say(f"Done. Fly it with rk.load_pilot({str(out)!r}).")
+        if plan.settings.is_sweep:
+            print_results(carry_out_sweep(plan, quiet=False).results)
+            say(f"Done. Fly run 0 with rk.load_pilot({os.path.join(str(out), '0')!r}).")
+        else:
+            carry_out_run(plan, quiet=False)
+            say(f"Done. Fly it with rk.load_pilot({str(out)!r}).")
+    except (KeyboardInterrupt, Terminated) as stop:
+        typer.echo(f"Stopped. To go on, give --resume --out {shlex.quote(str(out))}", err=True)
+        raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
 
 
 def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
@@ -51,7 +75,7 @@ def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
         kind, default, metavar = float, f"{default:_}", "INTEGER"
     option = typer.Option(
         help=field.metadata["help"],
-        show_default=str(default),
+        show_default=str(default) or False,
         rich_help_panel="Settings",
         metavar=metavar,
     )

@@ -19,7 +19,9 @@ _NEAR = 3.0  # metres from the landing spot, and metres a second, that count hal
 def shaped_reward(before: rk.State, after: rk.State, seat: int, params: rk.Params) -> Array:
     """The progress made between two states, or a penalty for dying."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
-    return jnp.where(after.rockets[seat].alive, gain, -_DEATH)
+    # To die after a kill gives back its reward, or it would pay to strike too fast to stop.
+    penalty = before.rockets[seat].alive * (_DEATH + _KILL * ~before.rockets[1 - seat].alive)
+    return jnp.where(after.rockets[seat].alive, gain, -penalty)
 
 
 def _progress(state: rk.State, seat: int, params: rk.Params) -> Array:

@@ -9,8 +9,8 @@ from jax.sharding import Mesh
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.devices import mesh_of
-from training.experience import count_agents
-from training.settings import Settings
+from training.lineup import Lineup
+from training.recipe import Recipe
 
 _FEWEST_MATCHES = 64  # on a device; with fewer, it mostly waits for the others
 # In a minibatch. Runs of neighbouring decisions are quicker to shuffle and copy than single ones.
@@ -30,11 +30,11 @@ class Sharing(NamedTuple):
     mesh: Mesh
 
 
-def share_out(env: rk.Env, settings: Settings, devices: Sequence[Any]) -> Sharing:
+def share_out(lineup: Lineup, recipe: Recipe, devices: Sequence[Any]) -> Sharing:
     """The most groups that fit, on as many of `devices` as can each take an equal share."""
-    in_a_minibatch = count_agents(env) * settings.horizon // settings.minibatches
-    groups = math.gcd(in_a_minibatch, *(block.stop - block.start for block in env.blocks))
-    runs = settings.minibatches * _greatest_divisor(in_a_minibatch // groups, _MOST_RUNS)
+    env, in_a_minibatch = lineup.env, lineup.agents * recipe.horizon // recipe.minibatches
+    groups = math.gcd(in_a_minibatch, *lineup.block_sizes)
+    runs = recipe.minibatches * _greatest_divisor(in_a_minibatch // groups, _MOST_RUNS)
     if jax.process_count() == 1:
         worth_using = min(len(devices), max(env.matches // _FEWEST_MATCHES, 1))
         devices = devices[: _greatest_divisor(groups, worth_using)]

@@ -1,4 +1,11 @@
-"""Easy starts: late moments of a match, so that wins happen before the whole game is learned."""
+"""Other starts than the true one.
+
+An easy start is a late moment of a match, so that wins happen before the whole game is learned.
+A scattered start is any moment at all, so that a stranger's opening comes as no surprise.
+"""
+
+import itertools
+from collections.abc import Iterator
 
 import jax
 import jax.numpy as jnp
@@ -9,48 +16,70 @@ from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.state import target_side
 from rktbtl_jax.physics.vector import Vec, direction, select
 
-_OPPONENT_DEAD, _OPPONENT_PARKED = 0.3, 0.6  # independent chances
+# Uniform numbers from 0 to 1, all drawn at once, since each draw is slow to compile.
+_Luck = Iterator[Array]
+_Staged = tuple[rk.Rocket, rk.Rocket, Array]  # and the ticks gone
+_MOST_LUCK = 22
+
 _MAX_SPEED, _MAX_TILT, _MAX_SPIN = 4.0, 1.0, 2.0
+_PAD_USED = 0.7  # share of its width on which a parked rocket may be
+# Pilots decide on multiples of their period, and a batch is quickest if all do so at once.
+_COMMON_PERIOD = 60
+
+_OPPONENT_DEAD, _OPPONENT_PARKED = 0.3, 0.6  # independent chances, in an easy start
 _MAX_CHARGE_SECONDS = 1.5
 # Stalemates teach little, so an easy start has only this long left on the clock.
 _SECONDS_LEFT = 15.0
 
-
-def mixed_start(key: Array, params: rk.Params, easy_share: Array) -> rk.State:
-    """An easy start with probability `easy_share`, and else the true one."""
-    keys = jax.random.split(key, 3)
-    is_easy = jax.random.uniform(keys[0]) < easy_share
-    return select(is_easy, _easy_start(keys[1], params), rk.reset(keys[2], params))
+_SCATTERED_PARKED = 0.15, 0.4  # chances, by seat
+_MAX_BURNT, _MAX_TIME_GONE = 0.5, 0.5  # shares of the tank and of the clock
 
 
-def _easy_start(key: Array, params: rk.Params) -> rk.State:
+def mixed_start(key: Array, params: rk.Params, easy: Array, scattered: Array) -> rk.State:
+    """An easy start by the chance `easy`; else a scattered one by its chance; else the true one."""
+    true_key, luck_key = jax.random.split(key)
+    for_easy, for_scattered, *luck = jax.random.uniform(luck_key, (2 + _MOST_LUCK,), jnp.float32)
+    is_easy, is_scattered = for_easy < easy, for_scattered < scattered
+    first, second, gone = select(is_easy, _easy(iter(luck), params), _scattered(iter(luck), params))
+    tick = (gone // _COMMON_PERIOD * _COMMON_PERIOD).astype(jnp.int32)
+    staged = rk.place(first, second, params).replace(tick=tick)
+    return select(is_easy | is_scattered, staged, rk.reset(true_key, params))
+
+
+def _scattered(luck: _Luck, params: rk.Params) -> _Staged:
+    """Each rocket is anywhere in the air or on either pad, with some fuel and time gone."""
+
+    def rocket(parked_chance: float) -> rk.Rocket:
+        flying = _flying(luck, Vec.of(0, 0), 1.0, params)
+        chosen = select(next(luck) < parked_chance, _parked(luck, params), flying)
+        return chosen.replace(fuel=params.fuel * (1 - _MAX_BURNT * next(luck)))
+
+    first, second = map(rocket, _SCATTERED_PARKED)
+    return first, second, _MAX_TIME_GONE * next(luck) * params.tick_limit
+
+
+def _easy(luck: _Luck, params: rk.Params) -> _Staged:
     """Seat 0 is about to land, or to ram. Both seats see the same game, so this teaches both."""
-    keys = jax.random.split(key, 4)
-    dead, parked, nearness, pad, along = jax.random.uniform(keys[0], (5,))
-    is_dead, is_parked = dead < _OPPONENT_DEAD, parked < _OPPONENT_PARKED
+    is_dead, is_parked = next(luck) < _OPPONENT_DEAD, next(luck) < _OPPONENT_PARKED
     target = Vec(target_side(0) * params.pad_x, standing_y(params))
-
-    on_a_pad = rk.Rocket(
-        x=jnp.sign(pad - 0.5) * params.pad_x + (along - 0.5) * params.pad_width / 2,
-        y=target.y,
-        legs_out=True,
-    )
-    opponent = select(is_parked, on_a_pad, _flying(keys[1], target, 1.0, params))
-    opponent = opponent.replace(death=jnp.where(is_dead, rk.Death.RAM.value, rk.Death.NONE.value))
-    rocket = select(
-        is_dead,
-        _flying(keys[2], target, nearness**2, params),
-        _charging(keys[3], opponent, is_parked, params),
-    )
-    ticks_left = jnp.round(_SECONDS_LEFT / params.dt).astype(jnp.int32)
-    return rk.place(rocket, opponent, params).replace(
-        tick=jnp.maximum(params.tick_limit - ticks_left, 0)
-    )
+    opponent = select(is_parked, _parked(luck, params), _flying(luck, target, 1.0, params))
+    death = jnp.where(is_dead, rk.Death.RAM.value, rk.Death.NONE.value)
+    own = list(luck)  # only one of the two is used, so they may share their luck
+    landing = _flying(iter(own[1:]), target, own[0] ** 2, params)
+    rocket = select(is_dead, landing, _charging(iter(own), opponent, is_parked, params))
+    gone = jnp.maximum(params.tick_limit - jnp.round(_SECONDS_LEFT / params.dt), 0)
+    return rocket.replace(fuel=params.fuel), opponent.replace(death=death, fuel=params.fuel), gone
 
 
-def _flying(key: Array, near: Vec, spread: Array | float, params: rk.Params) -> rk.Rocket:
+def _parked(luck: _Luck, params: rk.Params) -> rk.Rocket:
+    pad, along = jnp.sign(next(luck) - 0.5), (next(luck) - 0.5) * _PAD_USED
+    x = pad * params.pad_x + along * params.pad_width
+    return rk.Rocket(x=x, y=standing_y(params), legs_out=True)
+
+
+def _flying(luck: _Luck, near: Vec, spread: Array | float, params: rk.Params) -> rk.Rocket:
     """At rest at `near` for a `spread` of 0, and anywhere above the decks for one of 1."""
-    x, y, vx, vy, tilt, spin = jax.random.uniform(key, (6,), minval=-1, maxval=1)
+    x, y, vx, vy, tilt, spin = (2 * each - 1 for each in itertools.islice(luck, 6))
     low, high = params.deck_y + params.height, params.arena_height - 2 * params.height
     anywhere = Vec(x * (params.arena_half_width - 2 * params.height), low + abs(y) * (high - low))
     position, unrest = near + (anywhere - near) * spread, spread**0.5
@@ -64,9 +93,9 @@ def _flying(key: Array, near: Vec, spread: Array | float, params: rk.Params) -> 
     )
 
 
-def _charging(key: Array, opponent: rk.Rocket, is_parked: Array, params: rk.Params) -> rk.Rocket:
+def _charging(luck: _Luck, opponent: rk.Rocket, is_parked: Array, params: rk.Params) -> rk.Rocket:
     """Leaning toward the opponent and closing on it, from the roomier side."""
-    seconds, speed, elevation, lean, spin = jax.random.uniform(key, (5,))
+    seconds, speed, elevation, lean, spin = itertools.islice(luck, 5)
     side = -jnp.sign(opponent.x)
     # A parked rocket can be reached only from above the deck; a flying one is best hit from below.
     bearing = direction(jnp.where(is_parked, 0.3, -1.0) * elevation)

@@ -1,30 +1,22 @@
-"""A whole run: learn, and every so often evaluate, log and save."""
+"""Training from Python."""
 
-import collections
-import contextlib
-import itertools
-import math
 import os
-import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import jax
+import flax.linen as nn
 import numpy as np
 
 import rktbtl_jax as rk
-from rktbtl_jax.speed.devices import is_first_host, stopping_all_hosts
-from training.display import Display
-from training.experience import count_agents
-from training.learner import Span, begin, learn, make_env, policy_of
-from training.run_folder import RunFolder
-from training.settings import Settings, resolve_settings
-from training.sharing import share_out
-
-# Under a very long time limit, one stand-off must not hold up the run.
-_MAX_EVAL_TICKS = 36_000
-# About a second of a laptop's time, after which it can redraw, or stop for Ctrl-C.
-_STEPS_IN_A_CALL = 500_000
+from rktbtl_jax.speed.devices import from_all_hosts
+from training.course import complete
+from training.logs import Rows
+from training.resolving import File, resolve_settings, resumed_settings
+from training.run import Run
+from training.run_folder import SETTINGS_FILE
+from training.settings import Settings
+from training.summary import summarise
+from training.sweeps import Sweep
 
 
 class Trained(NamedTuple):
@@ -32,82 +24,88 @@ class Trained(NamedTuple):
     metrics: dict[str, np.ndarray]  # the columns of metrics.csv, with a row for each report
 
 
+class Swept(NamedTuple):
+    pilots: list[rk.Policy]  # by run
+    metrics: dict[str, np.ndarray]  # the columns of metrics.csv: a row for each report and run
+    results: dict[str, np.ndarray]  # the columns of results.csv: a row for each combination
+
+
+class Plan(NamedTuple):
+    settings: Settings
+    folder: Path | None
+    resumes: bool
+    network: nn.Module | None = None
+
+
 def train(
-    settings: str | os.PathLike[str] | None = None,
+    settings: File = None,
     *,
     out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    network: nn.Module | None = None,
     quiet: bool = False,
     **overrides: Any,
 ) -> Trained:
-    """Train a pilot by PPO self-play, as `python -m training.ppo` does.
+    """Train a pilot by PPO in a league of its past selves, as `python -m training.ppo` does.
 
-    `settings` is a TOML file. `overrides` are settings by name, with `physics` as a dict or a
-    `Params`. Files are written only if `out` names a new or empty folder.
+    `settings` is a TOML file, and `overrides` are settings by name. Files are written only if `out`
+    names a folder: a new or empty one or, with `resume`, that of a run to go on with. `network` is
+    a flax module of your own, from [n, fields] observations to [n, 4] logits and [n] values.
     """
-    resolved = resolve_settings(settings, overrides)
-    env, opponent = make_env(resolved), rk.load_pilot(resolved.eval_opponent)
-    sharing = share_out(env, resolved, jax.devices())
-    per_update = count_agents(env) * resolved.horizon
-    updates = math.ceil(resolved.steps / per_update)
-    report_after = {
-        math.ceil(updates * (n + 1) / resolved.reports) for n in range(resolved.reports)
-    }
-    learn_key, eval_key = jax.random.split(jax.random.key(resolved.seed))
+    plan = make_plan(settings, overrides, out, resume, network)
+    if plan.settings.is_sweep:
+        raise rk.InputError("these settings describe several runs: call training.sweep for them")
+    return carry_out_run(plan, quiet)
 
-    with contextlib.ExitStack() as stack:
-        # Every host takes part in every update and evaluation, and one of them writes and prints.
-        path = Path(out).expanduser() if out is not None and is_first_host() else None
-        quiet = quiet or not is_first_host()
-        with stopping_all_hosts():
-            folder = path and stack.enter_context(RunFolder(path, resolved))
-        display = stack.enter_context(Display(resolved, sharing, updates * per_update, path, quiet))
-        rows: list[dict[str, float]] = []
-        began, learner = time.perf_counter(), begin(learn_key, env, resolved, sharing)
-        for first, last in itertools.pairwise([0, *sorted(report_after)]):
-            sums: collections.Counter[str] = collections.Counter()
-            done = first
-            while done < last:
-                # The first call compiles, and so is left out of the speed.
-                rounds = min(rounds_in_a_call(per_update), last - done) if done else 1
-                span = Span(rounds, done / updates, 1 / updates)
-                learner, metrics = learn(learner, env, resolved, span, sharing)
-                sums.update(jax.device_get(metrics))
-                done += rounds
-                display.advance(done * per_update)
-            pilot = policy_of(learner, env, resolved)
-            _check_finite(pilot.weights, last * per_update)
-            score = _evaluate(pilot, opponent, eval_key, resolved)
-            rows.append(
-                {
-                    "steps": last * per_update,
-                    "seconds": time.perf_counter() - began,
-                    "steps_per_second": display.speed,
-                    "wins": score.wins,
-                    "losses": score.losses,
-                    "no_winner": score.no_winner,
-                    **{name: float(total) / (last - first) for name, total in sums.items()},
-                }
+
+def sweep(
+    settings: File = None,
+    *,
+    out: str | os.PathLike[str] | None = None,
+    resume: bool = False,
+    network: nn.Module | None = None,
+    quiet: bool = False,
+    **overrides: Any,
+) -> Swept:
+    """As `train`, with a run for each of `seeds` seeds and each combination of `vary`'s values."""
+    plan = make_plan(settings, overrides, out, resume, network)
+    if not plan.settings.is_sweep:
+        raise rk.InputError("a sweep needs more than one of seeds, or something to vary")
+    return carry_out_sweep(plan, quiet)
+
+
+def make_plan(
+    file: File, given: dict[str, Any], out: File, resume: bool, network: nn.Module | None = None
+) -> Plan:
+    folder = None if out is None else Path(out).expanduser()
+    if resume:
+        if folder is None:
+            raise rk.InputError("resume needs out, the folder of the run to go on with")
+        found = from_all_hosts((folder / SETTINGS_FILE).exists())
+        if found.all():
+            return Plan(
+                resumed_settings(folder / SETTINGS_FILE, file, given), folder, True, network
             )
-            with stopping_all_hosts():
-                if folder:
-                    folder.record(pilot, rows)
-            display.report(score)
-    return Trained(pilot, {name: np.array([row[name] for row in rows]) for name in rows[0]})
+        if found.any():
+            raise rk.InputError(f"to resume, every host must see the same {folder}")
+        # With settings, the command of a run that was killed before it wrote anything starts it.
+        if file is None and not any(value != {} for value in given.values()):
+            raise rk.InputError(f"{folder} holds no run to resume: start one without --resume")
+    return Plan(resolve_settings(file, given, network), folder, False, network)
 
 
-def rounds_in_a_call(steps_in_a_round: int) -> int:
-    return max(_STEPS_IN_A_CALL // steps_in_a_round, 1)
+def carry_out_run(plan: Plan, quiet: bool) -> Trained:
+    run = Run(plan.settings, plan.network)
+    carried, rows = complete(run, plan.folder, plan.resumes, quiet)
+    return Trained(run.members(carried)[0][1], _columns(rows))
 
 
-def _evaluate(pilot: rk.Policy, opponent: rk.Pilot, key: jax.Array, settings: Settings) -> rk.Score:
-    """From seat 0 alone: the other is its mirror image, and would only compile a second time."""
-    matches, params = settings.eval_matches, settings.physics
-    return rk.rollout(pilot, opponent, matches, key, params, max_ticks=_MAX_EVAL_TICKS).score()
+def carry_out_sweep(plan: Plan, quiet: bool) -> Swept:
+    runs = Sweep(plan.settings, plan.network)
+    carried, rows = complete(runs, plan.folder, plan.resumes, quiet)
+    pilots = [pilot for _, pilot in runs.members(carried)]
+    return Swept(pilots, _columns(rows), _columns(summarise(rows, list(plan.settings.vary))))
 
 
-def _check_finite(weights: Any, steps: int) -> None:
-    if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(weights)):
-        raise rk.InputError(
-            f"training diverged within {steps:,} steps, and the weights are no longer finite: "
-            "try a lower learning_rate"
-        )
+def _columns(rows: Rows) -> dict[str, np.ndarray]:
+    return {name: np.array([row[name] for row in rows]) for name in rows[0]}

@@ -8,10 +8,10 @@ import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
-from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.pilots.network import ACTIONS, Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
 from rktbtl_jax.speed.devices import AXIS
-from training.settings import Settings
+from training.recipe import Recipe
 
 Metrics = dict[str, Array]
 
@@ -24,7 +24,8 @@ class Batch(NamedTuple):
     log_chance: Array
     advantage: Array
     target: Array  # for the value
-    active: Array
+    alive: Array  # the policy learns from these
+    active: Array  # and the value from these
 
 
 class Model(NamedTuple):
@@ -32,11 +33,24 @@ class Model(NamedTuple):
     optimiser_state: optax.OptState
 
 
-def optimiser(settings: Settings, remaining: Array | float = 1.0) -> optax.GradientTransformation:
-    return optax.chain(
-        optax.clip_by_global_norm(settings.max_grad_norm),
-        optax.adam(remaining * settings.learning_rate, eps=1e-5),
-    )
+def optimiser(recipe: Recipe, remaining: Array | float = 1.0) -> optax.GradientTransformation:
+    rate = remaining * recipe.learning_rate
+    if recipe.optimiser == "adam":
+        descent = optax.adam(rate, eps=1e-5)
+    else:
+        # This RMS gives its steps the size of Adam's, which it uses for the other weights.
+        descent = optax.contrib.muon(
+            rate, beta=0.9, consistent_rms=0.2, muon_weight_dimension_numbers=_hidden_matrices
+        )
+    return optax.chain(optax.clip_by_global_norm(recipe.max_grad_norm), descent)
+
+
+def _hidden_matrices(weights: Weights) -> Any:
+    def mark(leaf: Array) -> Any:
+        is_hidden = leaf.ndim == 2 and leaf.shape[1] > ACTIONS + 1
+        return optax.contrib.MuonDimensionNumbers() if is_hidden else None
+
+    return jax.tree.map(mark, weights)
 
 
 def masked_mean(values: Array, mask: Array) -> Array:
@@ -50,24 +64,24 @@ def masked_variance(values: Array, mask: Array) -> Array:
 
 
 def ppo_loss(
-    weights: Weights, batch: Batch, settings: Settings, remaining: Array
+    weights: Weights, batch: Batch, recipe: Recipe, remaining: Array
 ) -> tuple[Array, Metrics]:
-    """The loss and its terms, each summed over the decisions of living rockets alone."""
-    logits, value = evaluate(settings.hidden, weights, batch.observation)
+    """The loss and its terms, each summed over the decisions that count for it."""
+    logits, value = evaluate(recipe.network, weights, batch.observation)
     odds = Odds.of(logits)
     log_ratio = odds.log_chance(batch.action) - batch.log_chance
     ratio = jnp.exp(log_ratio)
-    clipped = jnp.clip(ratio, 1 - settings.clip, 1 + settings.clip)
+    clipped = jnp.clip(ratio, 1 - recipe.clip, 1 + recipe.clip)
     terms = {
         "policy_loss": -jnp.minimum(ratio * batch.advantage, clipped * batch.advantage),
-        "value_loss": (value - batch.target) ** 2,
         "entropy": odds.entropy(),
         "kl": ratio - 1 - log_ratio,
         "clip_fraction": (ratio != clipped).astype(jnp.float32),
     }
-    sums = {name: jnp.sum(term, where=batch.active) for name, term in terms.items()}
-    loss = sums["policy_loss"] + settings.value_weight * sums["value_loss"]
-    return loss - remaining * settings.entropy_weight * sums["entropy"], sums
+    sums = {name: jnp.sum(term, where=batch.alive) for name, term in terms.items()}
+    sums["value_loss"] = jnp.sum((value - batch.target) ** 2, where=batch.active)
+    loss = sums["policy_loss"] + recipe.value_weight * sums["value_loss"]
+    return loss - remaining * recipe.entropy_weight * sums["entropy"], sums
 
 
 def shuffle(key: Array, runs: int, epochs: int) -> Array:
@@ -78,27 +92,29 @@ def shuffle(key: Array, runs: int, epochs: int) -> Array:
 
 
 def improve(
-    order: Array, model: Model, batch: Batch, settings: Settings, remaining: Array
+    order: Array, model: Model, batch: Batch, recipe: Recipe, remaining: Array
 ) -> tuple[Model, Metrics]:
     """All epochs on one device's batch. `remaining` is the share of the run that is still to come.
 
     `order` is from `shuffle`, and the batch divides evenly into its runs.
     """
-    centred = batch.advantage - masked_mean(batch.advantage, batch.active)
+    centred = batch.advantage - masked_mean(batch.advantage, batch.alive)
     batch = batch._replace(
-        advantage=centred * lax.rsqrt(masked_mean(centred**2, batch.active) + 1e-8)
+        advantage=centred * lax.rsqrt(masked_mean(centred**2, batch.alive) + 1e-8)
     )
     in_runs = jax.tree.map(lambda leaf: leaf.reshape(order.shape[1], -1, *leaf.shape[1:]), batch)
 
     def descend(model: Model, runs: Array) -> tuple[Model, Metrics]:
         minibatch = jax.tree.map(lambda leaf: leaf[runs].reshape(-1, *leaf.shape[2:]), in_runs)
-        own = jax.grad(ppo_loss, has_aux=True)(model.weights, minibatch, settings, remaining)
-        sums, count = _summed((own, _count(minibatch.active)))
+        own = jax.grad(ppo_loss, has_aux=True)(model.weights, minibatch, recipe, remaining)
+        sums, count = _summed((own, _count(minibatch.alive)))
         gradient, metrics = jax.tree.map(lambda total: total / jnp.maximum(count, 1), sums)
-        change, state = optimiser(settings, remaining).update(gradient, model.optimiser_state)
+        change, state = optimiser(recipe, remaining).update(
+            gradient, model.optimiser_state, model.weights
+        )
         return Model(optax.apply_updates(model.weights, change), state), metrics
 
-    steps = settings.epochs * settings.minibatches
+    steps = recipe.epochs * recipe.minibatches
     model, metrics = lax.scan(descend, model, order.reshape(steps, -1))
     return model, jax.tree.map(jnp.mean, metrics)
 

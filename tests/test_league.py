@@ -1,0 +1,112 @@
+"""The pool, the rivals, and what is drawn for each training match."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.network import initial_weights
+from tests.helpers import KEY
+from training.bouts import start_bouts
+from training.experience import Draws, collect
+from training.pool import Pool
+from training.resolving import resolve_settings
+from training.run import Run
+
+
+def run_of(**given):
+    return Run(resolve_settings(None, {"preset": "smoke"} | given), None)
+
+
+@functools.partial(jax.jit, static_argnums=0)
+def season(rounds, win_rates, end):
+    """Weights that count the rounds, and 10 matches a round against each rival."""
+
+    def one_round(pool, index):
+        played = jnp.full(4, 10.0)
+        beaten, key = played * win_rates[pool.rivals], jax.random.fold_in(KEY, index)
+        return pool.after_a_round(key, {"round": index}, played, beaten, end * index / rounds), pool
+
+    return jax.lax.scan(one_round, Pool.of({"round": jnp.int32(0)}, 8, 4), jnp.arange(rounds))
+
+
+def test_the_pool_keeps_the_whole_history_and_never_fields_the_future():
+    pool, history = season(8000, jnp.zeros(8), 1.0)
+    assert pool.snapshots["round"].tolist() == list(range(999, 8000, 1000))
+    assert (history.rivals <= np.arange(8000)[:, None] // 1000).all()
+    assert set(history.rivals[7000:].ravel().tolist()) == set(range(8))
+
+
+def test_a_snapshot_that_wins_is_drawn_more_often():
+    win_rates = jnp.array([1, 1, 0.5, 1, 0, 1, 1, 1])
+    met = np.bincount(season(8000, win_rates, 100.0)[1].rivals[1000:].ravel())
+    assert met[4] > 2 * met[2] > 6 * met[win_rates == 1].max()
+    assert met.min() > 0
+
+
+@pytest.fixture(scope="module")
+def draw():
+    recipe = run_of(randomise={"mass": [1, 2], "thrust": [20, 40]}, fade=0.5).recipe
+    return functools.partial(jax.jit(start_bouts), jax.random.split(KEY, 4000), recipe)
+
+
+def test_each_match_draws_its_physics_from_the_ranges(draw):
+    params = draw(0.0).params(rk.Params(gravity=3))
+    for values, ends in [(params.mass, (1, 2)), (params.thrust, (20, 40))]:
+        counts = np.histogram(values, 4, ends)[0]
+        assert counts.sum() == 4000
+        assert counts.min() > 900
+    assert abs(np.corrcoef(params.mass, params.thrust)[0, 1]) < 0.05
+    assert params.gravity == 3
+
+
+@pytest.mark.parametrize(("progress", "share"), [(0, 0.25), (0.25, 0.375), (0.6, 0.5), (1, 1)])
+def test_the_starts_fade_to_the_true_one(draw, progress, share):
+    rocket = draw(float(progress)).state.rockets[0]
+    is_true = (rocket.vx == 0) & (rocket.y > 20)
+    assert is_true.mean() == pytest.approx(share, abs=0 if share == 1 else 0.03)
+
+
+def test_in_a_truce_a_rival_sees_its_opponent_dead(draw):
+    bouts = draw(1.0)
+    later = bouts._replace(state=bouts.state.replace(tick=bouts.state.tick + 600))
+    for each, share in [(bouts, 0.3), (later, 0.6)]:
+        opponent, rival = each.seen_by_a_rival().rockets
+        assert (~opponent.alive).mean() == pytest.approx(share, abs=0.03)
+        assert rival.alive.all()
+
+
+def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_end():
+    run = run_of(randomise={"mass": [1, 2]}, horizon=2, easy_starts=0, scattered_starts=0)
+    blank = jax.eval_shape(lambda: initial_weights(KEY, run.network, len(run.settings.fields)))
+
+    def always(action):
+        weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, np.float32), blank)
+        weights["head"]["bias"][action] = 100
+        return weights
+
+    @jax.jit
+    def play(learner, rivals):
+        bouts = start_bouts(jax.random.split(KEY, 32), run.recipe, 0.0)
+        # Every other learner is dead already.
+        first, second = bouts.state.rockets
+        first = first.replace(death=jnp.arange(32) % 2)
+        bouts = bouts._replace(state=bouts.state.replace(rockets=(first, second)))
+        keys = jax.random.split(jax.random.key(1), (3, 32))
+        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5))
+        return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.recipe, 0.0)[0]
+
+    rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))
+    before, after = play(always(3), rivals)
+    assert run.lineup.block_sizes == [8, 6]
+    assert (
+        after.state.rockets[1].action.tolist()
+        == np.repeat([3, 0, 2, 1, 3], [8, 6, 6, 6, 6]).tolist()
+    )
+    # Against itself the other seat still learns. Against a rival nobody does, so it restarts.
+    goes_on = [True] * 8 + [True, False] * 12
+    assert (after.state.tick == 8).tolist() == goes_on
+    assert (after.physics["mass"] == before.physics["mass"]).tolist() == goes_on

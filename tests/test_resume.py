@@ -1,0 +1,282 @@
+"""However a run is stopped, it goes on to the same end."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import chex
+import jax
+import numpy as np
+import pandas as pd
+import pytest
+from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
+
+import rktbtl_jax as rk
+from tests.helpers import DATA, ROOT, command
+from training import checkpoints, course, ppo, run, train
+from training.display import Display
+
+TIMES = ["seconds", "steps_per_second"]
+
+
+@pytest.fixture(autouse=True)
+def short_calls(monkeypatch):
+    """Three rounds to a call, and eight to a report."""
+    monkeypatch.setattr(course, "_STEPS_IN_A_CALL", 3 * 640)
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(course, "_STEPS_IN_A_CALL", 3 * 640)
+        train(preset="smoke", out=(out := tmp_path_factory.mktemp("unbroken")), quiet=True)
+    return out
+
+
+def check_the_same(out, other):
+    assert (out / "policy.safetensors").read_bytes() == (other / "policy.safetensors").read_bytes()
+    table, expected = (pd.read_csv(each / "metrics.csv") for each in (out, other))
+    pd.testing.assert_frame_equal(
+        table.drop(columns=TIMES), expected.drop(columns=TIMES), check_exact=True
+    )
+    assert table["seconds"].is_monotonic_increasing
+    events = [e for path in out.glob("tensorboard/*") for e in EventFileLoader(str(path)).Load()]
+    assert [event.step for event in events if event.HasField("summary")] == list(table["steps"])
+    assert (out / "curves.png").exists()
+
+
+def on_call(monkeypatch, owner, name, number, act):
+    """Call `act` just before that call of a function."""
+    original, calls = getattr(owner, name), iter(range(1, 1000))
+
+    def wrapped(*arguments, **options):
+        if next(calls) == number:
+            act()
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, wrapped)
+
+
+class PowerCut(BaseException):
+    pass
+
+
+def cut_the_power():
+    raise PowerCut
+
+
+def stopped_at_the_third_report(out, monkeypatch):
+    on_call(monkeypatch, Display, "report", 3, cut_the_power)
+    with pytest.raises(PowerCut):
+        train(preset="smoke", out=out, quiet=True)
+    return checkpoints.list_checkpoints(out / "checkpoints")
+
+
+@pytest.mark.parametrize(
+    ("number", "status", "call", "rounds"),
+    [(signal.SIGINT, 130, 2, 4), (signal.SIGTERM, 143, 5, 11)],
+)
+def test_a_signal_loses_nothing(
+    unbroken, tmp_path, monkeypatch, capsys, number, status, call, rounds
+):
+    handler = signal.getsignal(number)
+    on_call(monkeypatch, run, "learn", call, lambda: signal.raise_signal(number))
+    assert command(ppo.main, monkeypatch, "--preset", "smoke", "--out", tmp_path) == status
+    assert f"--resume --out {tmp_path}" in capsys.readouterr().err
+    assert signal.getsignal(number) == handler
+    assert command(ppo.main, monkeypatch, "--resume", "--out", tmp_path) == 0
+    assert f"Resuming after {rounds * 640:,} steps" in capsys.readouterr().out
+    check_the_same(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize(
+    ("owner", "name", "number"),
+    [
+        (os, "fsync", 1),  # of the settings
+        (run, "learn", 1),
+        (course, "save_checkpoint", 2),
+        (rk, "save_policy", 1),
+        (course.Logs, "write", 3),
+        (course.Logs, "write", 4),
+    ],
+)
+def test_a_crash_between_any_two_writes(unbroken, tmp_path, monkeypatch, owner, name, number):
+    on_call(monkeypatch, owner, name, number, cut_the_power)
+    with pytest.raises(PowerCut):
+        train(preset="smoke", out=tmp_path, quiet=True)
+    train(preset="smoke", out=tmp_path, resume=True, quiet=True)
+    check_the_same(tmp_path, unbroken)
+
+
+def test_resuming_a_finished_run_changes_nothing(unbroken, tmp_path):
+    shutil.copytree(unbroken, tmp_path / "moved")
+    pilot, metrics = train(out=tmp_path / "moved", resume=True, quiet=True)
+    check_the_same(tmp_path / "moved", unbroken)
+    chex.assert_trees_all_equal(pilot, rk.load_pilot(unbroken))
+    assert len(metrics["steps"]) == 4
+
+
+def test_the_checkpoint_holds_the_optimiser_the_pool_and_the_matches(unbroken):
+    arrays = checkpoints.newest_checkpoint(unbroken / "checkpoints", None).arrays
+    snapshots = arrays["learner.pool.snapshots.head.kernel"]
+    assert len(np.unique(snapshots, axis=0)) == 4
+    np.testing.assert_array_equal(snapshots[-1], rk.load_pilot(unbroken).weights["head"]["kernel"])
+    assert arrays["learner.pool.played"].sum() > 0
+    assert arrays["learner.bouts.state.tick"].any()
+    assert {int(a) for name, a in arrays.items() if name.endswith(".count")} == {32 * 2}
+
+
+def biggest_file(folder):
+    return max((path for path in folder.rglob("*") if path.is_file()), key=os.path.getsize)
+
+
+def flip_a_bit(folder):
+    data = bytearray((path := biggest_file(folder / "arrays" / "ocdbt.process_0")).read_bytes())
+    data[len(data) // 2] ^= 4
+    path.write_bytes(data)
+
+
+def edit_the_record(folder, edit):
+    sealed = json.loads((path := folder / "record" / "metadata").read_text())
+    edit(sealed)
+    path.write_text(json.dumps(sealed))
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        flip_a_bit,
+        lambda folder: os.truncate(biggest_file(folder), 100),
+        lambda folder: shutil.rmtree(folder / "arrays"),
+        lambda folder: edit_the_record(folder, lambda sealed: sealed["record"].update(rounds=9)),
+    ],
+)
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(
+    unbroken, tmp_path, monkeypatch, capsys, damage
+):
+    newest, older = stopped_at_the_third_report(tmp_path, monkeypatch)
+    damage(newest)
+    train(out=tmp_path, resume=True, quiet=True)
+    message = capsys.readouterr().err
+    assert f"{newest} is damaged" in message
+    assert f"Using {older}" in message
+    check_the_same(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (flip_a_bit, "every checkpoint in .* is damaged"),
+        (shutil.rmtree, "holds no checkpoint to resume"),
+        (lambda folder: edit_the_record(folder, lambda s: s.update(version=2)), "version 2"),
+    ],
+)
+def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path, spoil, message):
+    shutil.copytree(unbroken, out := tmp_path / "run")
+    for path in checkpoints.list_checkpoints(out / "checkpoints"):
+        spoil(path)
+    with pytest.raises(rk.InputError, match=message):
+        train(out=out, resume=True, quiet=True)
+    check_the_same(out, unbroken)
+
+
+def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+
+    on_call(monkeypatch, course, "save_checkpoint", 3, fill_up)
+    try:
+        with pytest.raises(OSError, match=r"cannot write a checkpoint.*File too large.*--resume"):
+            train(preset="smoke", out=tmp_path, quiet=True)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["16", "8"]
+    train(out=tmp_path, resume=True, quiet=True)
+    check_the_same(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize("spoilt", [0, 1], ids=["weights", "loss"])
+def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatch, spoilt):
+    learn = run.learn
+
+    def diverge(learner, recipe, lineup, span, sharing):
+        after, metrics = learn(learner, recipe, lineup, span, sharing)
+        parts = [after.model.weights, metrics]
+        if span.progress > 0.3:
+            parts[spoilt] = jax.tree.map(lambda leaf: leaf * np.nan, parts[spoilt])
+        return after._replace(model=after.model._replace(weights=parts[0])), parts[1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "learn", diverge)
+        with pytest.raises(rk.InputError, match="diverged after 7,040 steps"):
+            train(preset="smoke", out=tmp_path, quiet=True)
+    assert rk.load_pilot(tmp_path).period == 4
+    assert checkpoints.list_checkpoints(tmp_path / "checkpoints")[0].name == "11"
+    train(out=tmp_path, resume=True, quiet=True)
+    check_the_same(tmp_path, unbroken)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"seed": 1}, "has seed = 0, not 1"),
+        ({"steps": 10**6}, "has steps = 20000, not 1000000"),
+        ({"preset": "laptop"}, 'has preset = "smoke", not "laptop"'),
+        ({"physics": {"mass": 2}}, r"has physics.mass = 1.4, not 2.0"),
+        ({"randomise": {"mass": [1, 2]}}, "has randomise.mass = nothing"),
+        ({"resume": False}, "already in use by a run: add --resume"),
+    ],
+)
+def test_settings_that_contradict_the_run_are_refused(unbroken, given, message):
+    with pytest.raises(rk.InputError, match=message):
+        train(out=unbroken, **{"resume": True} | given)
+
+
+def test_a_second_trainer_is_refused(unbroken, tmp_path, monkeypatch):
+    refusals = []
+
+    def intrude():
+        for resume in (True, False):
+            with pytest.raises(rk.InputError, match="another trainer is running") as refusal:
+                train(preset="smoke", out=tmp_path, resume=resume)
+            refusals.append(refusal)
+
+    on_call(monkeypatch, run, "learn", 6, intrude)
+    train(preset="smoke", out=tmp_path, quiet=True)
+    assert len(refusals) == 2
+    check_the_same(tmp_path, unbroken)
+
+
+def test_the_version_1_sample_resumes(tmp_path):
+    shutil.copytree(DATA / "formats" / "run-v1", out := tmp_path / "run")
+    stored = checkpoints.newest_checkpoint(out / "checkpoints", None)
+    metrics = train(out=out, resume=True, quiet=True).metrics
+    assert metrics["steps"].tolist() == [5120, 10240, 15360, 20480]
+    assert metrics["entropy"][:2].tolist() == [row["entropy"] for row in stored.record["rows"]]
+
+
+@pytest.mark.slow
+def test_real_signals_at_any_moment(tmp_path):
+    def launch(out):
+        flags = ["--preset=smoke", "--steps=6e6", "--reports=40", "--matches=128", "--resume"]
+        trainer = [sys.executable, "-m", "training.ppo", *flags, "--out", out]
+        return subprocess.Popen(trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+
+    assert launch(tmp_path / "unbroken").wait() == 0
+    rng = np.random.default_rng(0)
+    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, *[signal.SIGKILL] * 5]:
+        with launch(tmp_path / "broken") as trainer:
+            next(line for line in trainer.stdout if b"wins" in line)
+            time.sleep(rng.uniform(0, 0.4))
+            trainer.send_signal(number)
+            assert b"Traceback" not in trainer.communicate()[1]
+            assert trainer.returncode in {-signal.SIGKILL, 128 + number}
+    assert launch(tmp_path / "broken").wait() == 0
+    check_the_same(tmp_path / "broken", tmp_path / "unbroken")

@@ -1,0 +1,134 @@
+"""Sweeps, and networks of a user's own. Each compiles a trainer anew."""
+
+import flax.linen as nn
+import jax
+import matplotlib.image
+import numpy as np
+import pandas as pd
+import pytest
+from flax import nnx
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.network import check_network
+from tests.helpers import KEY
+from tests.test_devices import finish, launch
+from training import sweep, train
+from training.display import Display
+from training.summary import summarise
+
+
+class Gated(nn.Module):
+    width: int = 12
+
+    @nn.compact
+    def __call__(self, x):
+        x = nn.LayerNorm()(nn.Dense(self.width)(x) * nn.tanh(nn.Dense(self.width)(x)))
+        return nn.Dense(4)(x), nn.Dense(1)(x)
+
+
+class Newer(nnx.Module):
+    def __init__(self, inputs, rngs):
+        self.hidden, self.head = nnx.Linear(inputs, 8, rngs=rngs), nnx.Linear(8, 5, rngs=rngs)
+
+    def __call__(self, x):
+        x = self.head(nnx.relu(self.hidden(x)))
+        return x[:, :4], x[:, 4]
+
+
+def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
+    table = pd.DataFrame(np.random.default_rng(0).random((12, 4)))
+    table.columns = ["wins", "losses", "no_winner", "value_loss"]
+    table["steps"], table["clip"] = np.repeat([1, 2], 6), np.tile(np.repeat([0.1, 0.2], 3), 2)
+    found = pd.DataFrame(summarise(table.to_dict("records"), ["clip"])).set_index("clip")
+    last = table[table["steps"] == 2].groupby("clip")
+    np.testing.assert_allclose(found["wins"], last["wins"].mean())
+    np.testing.assert_allclose(found["losses_sd"], last["losses"].std())
+    assert found["seeds"].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("network", "message"),
+    [
+        (Gated, "an instance of a flax.linen.Module"),
+        (nn.Dense(5), r"into \[n, 4\] logits and \[n\] values"),
+        (nn.BatchNorm(use_running_average=False), "this one has batch_stats"),
+        (Gated([3]), "must be hashable"),
+    ],
+)
+def test_a_network_that_does_not_fit_is_named(network, message):
+    with pytest.raises(rk.InputError, match=message):
+        check_network(network, 28)
+
+
+def test_one_run_and_a_sweep_are_not_mistaken_for_each_other():
+    with pytest.raises(rk.InputError, match=r"call training\.sweep"):
+        train(preset="smoke", seeds=2)
+    with pytest.raises(rk.InputError, match="a sweep needs"):
+        sweep(preset="smoke")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("network", [Gated(), nnx.bridge.to_linen(Newer, 28)], ids=["linen", "nnx"])
+def test_a_network_of_your_own_learns_and_is_stored(network, tmp_path):
+    physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
+    game = {"exploit": rk.load_pilot("idle"), "physics": physics, "reward": "zero_sum"}
+    options = {"preset": "smoke", "steps": 1e6, "network": network, "out": tmp_path, "quiet": True}
+    pilot, metrics = train(**options, **game)
+    assert metrics["wins"][-1] >= 0.8
+
+    with pytest.raises(rk.InputError, match=r"rk.load_pilot\(path, network="):
+        rk.load_pilot(tmp_path)
+    with pytest.raises(rk.InputError, match="was given from Python: give it again"):
+        train(**options, resume=True)
+    with pytest.raises(rk.InputError, match="the checkpoint is of another network"):
+        train(**options | {"network": None}, **game, resume=True, opponents=[game["exploit"]])
+    for again in (
+        rk.load_pilot(tmp_path, network=network),
+        train(**options, **game, resume=True)[0],
+    ):
+        jax.tree.map(np.testing.assert_array_equal, again, pilot)
+        assert again(KEY, rk.reset(KEY), 1).shape == ()
+
+
+@pytest.mark.slow
+def test_a_sweep_is_independent_runs_and_resumes(tmp_path, monkeypatch):
+    short = {"preset": "smoke", "steps": 1280, "reports": 2, "quiet": True}
+    grid = {"seeds": 2, "vary": {"learning_rate": [0.001, 0.01], "gravity": [9, 3]}}
+    pilots, metrics, results = sweep(**short, **grid)
+    assert metrics["run"].tolist() == [*range(8)] * 2
+    assert results["gravity"].tolist() == [9, 3, 9, 3]
+    alone = train(**short, seed=1, learning_rate=0.01, physics={"gravity": 3}).pilot
+    gaps = [
+        abs(p.weights["head"]["kernel"] - alone.weights["head"]["kernel"]).max() for p in pilots
+    ]
+    assert gaps[7] < 1e-4 < 1e-3 < min(gaps[:7])
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Display, "report", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            sweep(**short, **grid, out=tmp_path)
+    sweep(out=tmp_path, resume=True, quiet=True)
+    jax.tree.map(np.testing.assert_array_equal, rk.load_pilot(tmp_path / "7"), pilots[7])
+    assert rk.load_pilot(tmp_path / "7").params.gravity == 3
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv"), pd.DataFrame(results))
+    assert matplotlib.image.imread(tmp_path / "curves.png").std() > 0.05
+
+
+@pytest.mark.slow
+def test_the_command_spreads_a_sweep_over_devices_and_outlives_a_diverged_run(tmp_path):
+    script = """
+import sys, jax.numpy as jnp
+from training import learner, ppo
+improve = learner.improve
+def spoilt(order, model, batch, recipe, remaining):
+    poison = jnp.where((recipe.clip > 1) & (remaining < 0.5), jnp.nan, 1)
+    return improve(order, model, batch._replace(target=batch.target * poison), recipe, remaining)
+learner.improve = spoilt
+ppo.main()
+"""
+    flags = ["--preset", "smoke", "--vary", "clip=0.1,2,0.3", "--out", tmp_path]
+    ((printed, _),) = finish(launch(["-c", script, *flags], 2))
+    assert "on 2 of 2 devices (cpu): 3 runs of" in printed
+    assert "no winner %" in printed
+    assert pd.read_csv(tmp_path / "results.csv")["diverged"].tolist() == [0, 1, 0]
+    assert rk.load_pilot(tmp_path / "1").period == 4

@@ -1,0 +1,66 @@
+"""Training matches, with what is drawn for each at its start and lasts until its end."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import rktbtl_jax as rk
+from rktbtl_jax.game.batch import restarted
+from rktbtl_jax.physics.vector import select
+from training.recipe import Recipe
+from training.starts import mixed_start
+
+# A truce begins within this long. Half of them hold from the start.
+_MAX_SECONDS_TO_A_TRUCE = 10.0
+# Scattered starts fade over this last share of a run.
+_SCATTERED_FADE = 0.2
+
+
+class Bouts(NamedTuple):
+    state: rk.State
+    physics: dict[str, Array]  # the randomised parameters alone
+    truce_tick: Array  # float32: from then on, a rival in seat 1 only flies to its pad
+
+    def params(self, shared: rk.Params) -> rk.Params:
+        return _with(shared, self.physics)
+
+    def restarted(self, starts: "Bouts", goes_on: Array) -> "Bouts":
+        drawn = select(goes_on, self[1:], starts[1:])
+        return Bouts(restarted(self.state, starts.state, goes_on), *drawn)
+
+    def seen_by_a_rival(self) -> rk.State:
+        """In a truce, a rival is shown its opponent as dead: so it stops fighting, and lands."""
+        learner, rival = self.state.rockets
+        death = jnp.where(self.state.tick >= self.truce_tick, rk.Death.RAM.value, learner.death)
+        return self.state.replace(rockets=(learner.replace(death=death), rival))
+
+
+def aid_left(recipe: Recipe, progress: Array) -> Array:
+    """The share of the shaping and the easy starts that has not yet faded."""
+    return jnp.maximum(1 - progress / recipe.fade, 0)
+
+
+def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:
+    easy = recipe.easy_starts * aid_left(recipe, progress)
+    scattered = recipe.scattered_starts * jnp.clip((1 - progress) / _SCATTERED_FADE, 0, 1)
+
+    def start(key: Array) -> Bouts:
+        start_key, own_key = jax.random.split(key)
+        truce, delay, *shares = jax.random.uniform(
+            own_key, (2 + len(recipe.randomise),), jnp.float32
+        )
+        ranges = zip(sorted(recipe.randomise.items()), shares, strict=True)
+        physics = {name: low + share * (high - low) for (name, (low, high)), share in ranges}
+        params = _with(recipe.physics, physics)
+        state = mixed_start(start_key, params, easy, scattered)
+        tick = state.tick + (2 * delay - 1) * _MAX_SECONDS_TO_A_TRUCE / params.dt
+        return Bouts(state, physics, jnp.where(truce < recipe.truce_share, tick, jnp.inf))
+
+    return jax.vmap(start)(keys)
+
+
+def _with(shared: rk.Params, own: dict[str, Array]) -> rk.Params:
+    """Unlike `replace`, this leaves the rest as single numbers, which cost less."""
+    return jax.tree.map_with_path(lambda path, value: own.get(path[0].name, value), shared)

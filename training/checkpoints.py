@@ -1,0 +1,156 @@
+"""Checkpoints: orbax folders, each named for its round and sealed with a digest."""
+
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+
+from rktbtl_jax.errors import InputError
+
+VERSION = 1
+_KEPT = 2
+_UNFINISHED = "*.orbax-checkpoint-tmp*"
+
+
+class Checkpoint(NamedTuple):
+    arrays: Mapping[str, np.ndarray]
+    record: Any  # whatever JSON can hold
+
+
+class _NewerFormatError(InputError):
+    pass
+
+
+def named_arrays(tree: Any) -> dict[str, np.ndarray]:
+    """Each leaf by its path, but for empty ones, which orbax refuses."""
+    leaves = jax.tree.leaves_with_path(tree)
+    return {_name(path): np.asarray(leaf) for path, leaf in leaves if np.size(leaf)}
+
+
+def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
+    """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
+    needed = {_name(p): np.shape(v) for p, v in jax.tree.leaves_with_path(like) if np.size(v)}
+    for name in sorted(needed.keys() | arrays.keys()):
+        found = arrays[name].shape if name in arrays else None
+        if found != needed.get(name):
+            raise InputError(
+                f"the checkpoint is of another network or opponent: {name} has shape {found} "
+                f"there, and {needed.get(name)} here"
+            )
+
+    def fill(path: Any, leaf: Any) -> Any:
+        value = arrays.get(_name(path), leaf)
+        return jax.device_put(value, leaf.sharding) if getattr(leaf, "committed", False) else value
+
+    return jax.tree.map_with_path(fill, like)
+
+
+def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
+    """Older ones are removed only once the new one is whole."""
+    record = {"version": VERSION, "digest": _digest(checkpoint), "record": checkpoint.record}
+    items = ocp.args.Composite(
+        arrays=ocp.args.PyTreeSave(checkpoint.arrays), record=ocp.args.JsonSave(record)
+    )
+    try:
+        with _checkpointer() as checkpointer:
+            checkpointer.save(folder.absolute() / str(rounds), args=items)
+    except (OSError, ValueError) as error:  # tensorstore reports the system's errors as the latter
+        raise OSError(
+            f"cannot write a checkpoint in {folder}: {_cause(error)}. "
+            "The earlier ones are untouched: once that is mended, go on with --resume"
+        ) from None
+    finally:
+        for path in folder.glob(_UNFINISHED):
+            shutil.rmtree(path, ignore_errors=True)
+    for path in list_checkpoints(folder)[_KEPT:]:
+        # Renamed first, so that no half of a checkpoint is ever left under a checkpoint's name.
+        shutil.rmtree(path.rename(path.with_suffix(".orbax-checkpoint-tmp")))
+
+
+def list_checkpoints(folder: Path) -> list[Path]:
+    """The newest first."""
+    found = [path for path in folder.glob("*") if path.name.isdecimal()]
+    return sorted(found, key=lambda path: -int(path.name))
+
+
+def newest_checkpoint(folder: Path, on_damage: Callable[[Path, Path], None]) -> Checkpoint | None:
+    """The newest whole one, if any. `on_damage` hears of each newer one, and of that one."""
+    paths = list_checkpoints(folder)
+    for index, path in enumerate(paths):
+        if checkpoint := _load(path):
+            for damaged in paths[:index]:
+                on_damage(damaged, path)
+            return checkpoint
+    if paths:
+        raise InputError(
+            f"every checkpoint in {folder} is damaged; start_from can still go on from the policy"
+        )
+    return None
+
+
+def _load(path: Path) -> Checkpoint | None:
+    """None if it is damaged."""
+    try:
+        with _checkpointer() as checkpointer:
+
+            def restore(name: str, how: Any) -> Any:
+                return checkpointer.restore(path.absolute(), ocp.args.Composite(**{name: how}))[
+                    name
+                ]
+
+            sealed = restore("record", ocp.args.JsonRestore())
+            if sealed["version"] > VERSION:
+                raise _NewerFormatError(
+                    f"{path} is in format version {sealed['version']}, and this rktbtl-jax reads "
+                    f"version {VERSION}; a newer checkpoint needs a newer release"
+                )
+            checkpoint = Checkpoint(restore("arrays", ocp.args.PyTreeRestore()), sealed["record"])
+        return checkpoint if _digest(checkpoint) == sealed["digest"] else None
+    except (_NewerFormatError, PermissionError):
+        raise
+    except Exception:  # each of orbax's layers meets damage with an error of its own
+        return None
+
+
+def _checkpointer() -> ocp.Checkpointer:
+    """One that waits for no other host."""
+    host = jax.process_index()
+    alone = ocp.options.MultiprocessingOptions(
+        primary_host=host, active_processes={host}, barrier_sync_key_prefix=f"host{host}"
+    )
+    handlers = ocp.handlers.DefaultCheckpointHandlerRegistry()
+    arrays = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
+    record = ocp.JsonCheckpointHandler(multiprocessing_options=alone)
+    for kind in (ocp.args.PyTreeSave, ocp.args.PyTreeRestore):
+        handlers.add("arrays", kind, arrays)
+    for json_kind in (ocp.args.JsonSave, ocp.args.JsonRestore):
+        handlers.add("record", json_kind, record)
+    handler = ocp.CompositeCheckpointHandler(
+        composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
+        handler_registry=handlers,
+    )
+    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+
+
+def _digest(checkpoint: Checkpoint) -> str:
+    digest = hashlib.sha256(json.dumps(checkpoint.record).encode())
+    for name, array in sorted(checkpoint.arrays.items()):
+        digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
+    return digest.hexdigest()
+
+
+def _name(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def _cause(error: Exception) -> str:
+    """The system's own words, which tensorstore buries in a long message."""
+    words = re.search(r"\[OS error \d+: \w+ ([^\]]+)\]", str(error))
+    return words[1] if words else getattr(error, "strerror", None) or str(error).partition("\n")[0]

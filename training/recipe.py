@@ -1,0 +1,46 @@
+"""The settings that compiled code reads."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
+
+import flax.linen as nn
+import jax
+
+from rktbtl_jax.game.params import Params
+from training.settings import Settings
+
+_STATIC: Any = {"static": True}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Sizes are static. Numbers are traced, so others compile nothing anew, and can be stacked."""
+
+    network: nn.Module = dataclasses.field(metadata=_STATIC)
+    optimiser: str = dataclasses.field(metadata=_STATIC)
+    horizon: int = dataclasses.field(metadata=_STATIC)
+    epochs: int = dataclasses.field(metadata=_STATIC)
+    minibatches: int = dataclasses.field(metadata=_STATIC)
+    pool_size: int = dataclasses.field(metadata=_STATIC)
+
+    learning_rate: float
+    discount: float
+    gae_lambda: float
+    clip: float
+    entropy_weight: float
+    value_weight: float
+    max_grad_norm: float
+    truce_share: float
+    shaping: float
+    easy_starts: float
+    fade: float
+    scattered_starts: float
+    physics: Params
+    randomise: Mapping[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, settings: Settings, network: nn.Module) -> Self:
+        known: dict[str, Any] = vars(settings) | {"network": network}
+        return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

@@ -1,0 +1,150 @@
+"""From a preset, a file and flags to the settings of one run, and back to a file."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+import jax
+
+import rktbtl_jax as rk
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.observation import COMBAT_FIELDS, PHYSICS_FIELDS
+from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
+from rktbtl_jax.rollouts import MAX_SEED
+from rktbtl_jax.settings import VERSION, read_settings
+from training.checks import checked
+from training.settings import FIELDS, MAX_BATCH, MAX_RUNS, PRESETS, TABLES, Settings
+
+File = str | os.PathLike[str] | None
+
+# Each input costs time. The rest follow from these, for as long as the physics is fixed.
+USUAL_FIELDS = (
+    *("target_dx", "target_dy", "vx", "vy", "sin", "cos", "omega", "fuel", "landing"),
+    *("opponent_dx", "opponent_dy", "opponent_vx", "opponent_vy", "opponent_sin", "opponent_cos"),
+    *("opponent_omega", "opponent_fuel", "opponent_landing", "opponent_alive", "time_left"),
+    *COMBAT_FIELDS,
+)
+_FIELDS_FOR_VARIED_PHYSICS = ("x", "y", *PHYSICS_FIELDS)
+
+# Stands in a settings file for a pilot that was given as a Python object.
+_FROM_PYTHON = "<given from Python>"
+
+
+def resolve_settings(
+    file: File, given: Mapping[str, Any], network: nn.Module | None = None
+) -> Settings:
+    """The preset, overridden by the file, overridden by what is given."""
+    return _completed(_asked_for(file, given), network)
+
+
+def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
+    """The settings of a run under way. Whatever else is asked for must agree with them."""
+    kept, asked = _asked_for(stored, {}), _asked_for(file, given)
+    if asked.get("preset") == "auto":
+        del asked["preset"]
+    had, wanted = _flat(kept), _flat(asked)
+    for name, value in wanted.items():
+        if _as_toml(value) != (old := _as_toml(had.get(name))):
+            raise InputError(
+                f"the run in {stored.parent} has {name} = {old}, not {_as_toml(value)}: "
+                "resume it as it was, or begin another with start_from"
+            )
+    return _completed(_merged(kept, asked), None)
+
+
+def to_toml(settings: Settings) -> str:
+    """A settings file that gives the same run again."""
+
+    def lines(table: Mapping[str, Any]) -> str:
+        return "".join(f"{name} = {_as_toml(value)}\n" for name, value in table.items())
+
+    top = {"version": VERSION} | {name: getattr(settings, name) for name in FIELDS}
+    tables = {name: getattr(settings, name) for name in TABLES}
+    tables["physics"] = settings.physics.to_dict()
+    return lines(top) + "".join(f"\n[{name}]\n{lines(t)}" for name, t in tables.items() if t)
+
+
+def starting_policy(source: Any, network: nn.Module | None) -> rk.Policy:
+    policy = rk.load_pilot(source, network=network)
+    if not isinstance(policy, rk.Policy):
+        raise InputError(f"start_from needs a trained policy, and {source!r} has no weights")
+    return policy
+
+
+def _as_toml(value: Any) -> str:
+    if value is None:
+        return "nothing"
+    # JSON writes these values as TOML does, but for the DEL character.
+    text = json.dumps(value, ensure_ascii=False, default=lambda _: _FROM_PYTHON)
+    return text.replace("\x7f", "\\u007f")
+
+
+def _asked_for(file: File, given: Mapping[str, Any]) -> dict[str, Any]:
+    from_file = {}
+    if file is not None:
+        entries = read_settings(path := Path(file).expanduser())
+        try:
+            from_file = checked(entries)
+        except InputError as error:
+            raise type(error)(f"{path}: {error}") from None
+    return _merged(from_file, checked(given))
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    tables = {name: under.get(name, {}) | over.get(name, {}) for name in TABLES}
+    return {**under, **over, **tables}
+
+
+def _flat(entries: Mapping[str, Any]) -> dict[str, Any]:
+    inner = {f"{table}.{name}": v for table in TABLES for name, v in entries[table].items()}
+    return {name: value for name, value in entries.items() if name not in TABLES} | inner
+
+
+def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
+    for name, value in asked.items():
+        if _FROM_PYTHON in (value if isinstance(value, tuple) else [value]):
+            raise InputError(f"{name} held a pilot that was given from Python: give it again")
+    chosen = _implied(asked, network) | asked
+    chosen["physics"] = rk.Params(**asked["physics"])
+    if chosen.get("preset", "auto") == "auto":
+        chosen["preset"] = "laptop" if jax.default_backend() == "cpu" else "accelerator"
+    if not chosen.get("fields"):
+        chosen["fields"] = USUAL_FIELDS + _FIELDS_FOR_VARIED_PHYSICS * bool(chosen["randomise"])
+    settings = Settings(**{**PRESETS[chosen["preset"]], **chosen})
+
+    if not 1 <= len(settings.hidden) <= MAX_LAYERS:
+        raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths, not {len(settings.hidden)}")
+    if settings.minibatches > settings.matches:
+        raise InputError(
+            f"minibatches ({settings.minibatches}) must not exceed matches ({settings.matches})"
+        )
+    if settings.runs > MAX_RUNS:
+        raise InputError(f"a sweep holds at most {MAX_RUNS:,} runs, not {settings.runs:,}")
+    if 2 * settings.runs * settings.matches * settings.horizon > MAX_BATCH:
+        runs = ", over all runs," * settings.is_sweep
+        raise InputError(f"matches times horizon{runs} must not exceed {MAX_BATCH // 2:,}")
+    if settings.seed + settings.seeds - 1 > MAX_SEED:
+        raise InputError(f"the last of the seeds must not exceed {MAX_SEED:,}")
+    if both := sorted(settings.vary.keys() & settings.randomise.keys()):
+        raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+    return settings
+
+
+def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, Any]:
+    """What follows from `exploit` and `start_from`."""
+    implied: dict[str, Any] = {}
+    if target := asked.get("exploit"):
+        alone = {"opponents": (target,), "opponent_share": 1.0}
+        if clash := [name for name, value in alone.items() if asked.get(name, value) != value]:
+            raise InputError(f"exploit trains against one pilot alone, so leave out {clash[0]}")
+        implied |= alone | {"eval_opponent": target}
+    # A run's own file names all of these, and so can be resumed once that policy has gone.
+    if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
+        old = starting_policy(asked["start_from"], network).description
+        implied |= {"fields": old.fields, "period": old.period}
+        if isinstance(old.network, ActorCritic):
+            implied["hidden"] = old.network.hidden
+    return implied

@@ -1,0 +1,122 @@
+"""One run: what it carries along, and how it learns, is scored and is saved."""
+
+import math
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.loading import POLICY_FILE
+from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
+from rktbtl_jax.pilots.policy import Description
+from training.curves import draw_curves
+from training.learner import Learner, Span, begin, learn
+from training.lineup import Lineup
+from training.logs import Rows
+from training.recipe import Recipe
+from training.resolving import starting_policy
+from training.settings import Settings, name_of
+from training.sharing import Sharing, share_out
+
+# Under a very long time limit, one stand-off must not hold up the run.
+_MAX_EVAL_TICKS = 36_000
+
+
+class Carried(NamedTuple):
+    """What a checkpoint holds. With the fixed pilots in it, their files are free to change."""
+
+    learner: Learner
+    opponents: tuple[rk.Pilot, ...]
+    eval_opponent: rk.Pilot
+    diverged: Any  # bool, for each run
+
+
+class Run:
+    """`complete` takes one of these, or a `Sweep` of them, from its start to its end."""
+
+    count = 1
+
+    def __init__(self, settings: Settings, network: nn.Module | None) -> None:
+        if network is not None:
+            check_network(network, len(settings.fields))
+        self.settings, self.network = settings, network or ActorCritic(settings.hidden)
+        self.lineup, self.recipe = Lineup.of(settings), Recipe.of(settings, self.network)
+        self.eval_opponent = rk.load_pilot(settings.eval_opponent)
+        self.sharing = self._share_out()
+        self.steps_per_round = self.lineup.agents * settings.horizon
+        self.rounds = math.ceil(settings.steps / self.steps_per_round)
+
+    def _share_out(self) -> Sharing:
+        return share_out(self.lineup, self.recipe, jax.devices())
+
+    def starting_weights(self) -> Weights | None:
+        if not self.settings.start_from:
+            return None
+        policy = starting_policy(self.settings.start_from, self.network)
+        old = policy.description
+        if (old.network, old.fields) != (self.network, self.settings.fields):
+            raise rk.InputError(
+                "start_from has other layers or fields than this run: "
+                "leave out hidden and fields, and the run takes that policy's"
+            )
+        return jax.device_get(policy.weights)
+
+    def begin(self, weights: Weights | None) -> Carried:
+        learner = begin(keys_of(self.settings)[0], self.recipe, self.lineup, weights, self.sharing)
+        return Carried(learner, self.lineup.env.opponents, self.eval_opponent, np.zeros(1, bool))
+
+    def learn(self, carried: Carried, span: Span) -> tuple[Carried, dict[str, np.ndarray]]:
+        """The metrics are sums, with an entry for each run. One that diverges stays as it was."""
+        lineup = self.lineup.against(carried.opponents)
+        learner, metrics = learn(carried.learner, self.recipe, lineup, span, self.sharing)
+        weights, metrics = jax.device_get((learner.model.weights, metrics))
+        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((weights, metrics))):
+            return carried._replace(diverged=np.ones(1, bool)), {}
+        return carried._replace(learner=learner), jax.tree.map(np.atleast_1d, metrics)
+
+    def members(self, on_host: Carried) -> list[tuple[Settings, rk.Policy]]:
+        """Each run's own settings and present policy."""
+        return [(self.settings, self._policy(self.settings, on_host.learner.model.weights))]
+
+    def _policy(self, settings: Settings, weights: Weights) -> rk.Policy:
+        description = Description(
+            network=self.network,
+            fields=settings.fields,
+            period=settings.period,
+            samples=settings.samples,
+            physics=settings.physics.to_dict(),
+        )
+        return rk.Policy(jax.tree.map(jnp.asarray, weights), description)
+
+    def scores(self, on_host: Carried) -> list[rk.Score]:
+        """From seat 0 alone: the other is its mirror image, and would only compile again."""
+        return [
+            rk.rollout(
+                policy,
+                on_host.eval_opponent,
+                settings.eval_matches,
+                keys_of(settings)[1],
+                settings.physics,
+                max_ticks=_MAX_EVAL_TICKS,
+            ).score()
+            for settings, policy in self.members(on_host)
+        ]
+
+    def labels(self) -> list[dict[str, Any]]:
+        """The columns that tell each run's rows from the others'."""
+        return [{}]
+
+    def publish(self, folder: Path, on_host: Carried, rows: Rows) -> None:
+        rk.save_policy(self.members(on_host)[0][1], folder / POLICY_FILE)
+
+    def picture(self, rows: Rows) -> bytes:
+        return draw_curves(rows, name_of(self.settings.eval_opponent))
+
+
+def keys_of(settings: Settings) -> jax.Array:
+    """For learning, and for the reports."""
+    return jax.random.split(jax.random.key(settings.seed))
