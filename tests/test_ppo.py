@@ -133,3 +133,11 @@ def test_shaping_rises_on_the_way_to_a_win_from_either_seat():
         assert shaped_reward(mirrored(before), mirrored(after), 1, rk.Params()) == reward
     assert shaped_reward(way[1], way[2], 1, rk.Params()) < 0
     assert shaped_reward(way[2], way[3], 1, rk.Params()) == 0
+
+
+def test_hovering_to_the_end_of_the_clock_costs_as_much_as_a_crash():
+    before = stage({"y": 15.0})
+    crashed = stage({"y": 15.0, "death": rk.Death.FEET})
+    timed_out = before.replace(outcome=jnp.int32(rk.Outcome.NO_WINNER))
+    rewards = [shaped_reward(before, after, 0, rk.Params()) for after in (crashed, timed_out)]
+    assert rewards[0] == rewards[1] < -0.5

@@ -11,17 +11,18 @@ from rktbtl_jax.physics.vector import Vec
 
 # What each kind of progress is worth, beside 1 for a win.
 _CHASE, _KILL, _HOMING, _SETTLING, _POISE = 0.3, 0.5, 0.4, 0.3, 0.1
-# Small, because a pilot that fears death learns to keep its distance.
-_DEATH = 0.05
+# For any end but a win. Small, because a pilot that fears death learns to keep its distance.
+_FAILURE = 0.05
 _NEAR = 3.0  # metres from the landing spot, and metres a second, that count half as settled
 
 
 def shaped_reward(before: rk.State, after: rk.State, seat: int, params: rk.Params) -> Array:
-    """The progress made between two states, or a penalty for dying."""
+    """The progress made between two states, or a penalty for an end without a win."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
-    # To die after a kill gives back its reward, or it would pay to strike too fast to stop.
-    penalty = before.rockets[seat].alive * (_DEATH + _KILL * ~before.rockets[1 - seat].alive)
-    return jnp.where(after.rockets[seat].alive, gain, -penalty)
+    # A kill that comes to nothing is paid back. Or it would pay to strike too fast to stop, and if
+    # only death paid it back, to hover until the clock runs out.
+    penalty = before.rockets[seat].alive * (_FAILURE + _KILL * ~before.rockets[1 - seat].alive)
+    return jnp.where(after.flying(seat) | after.won_by(seat), gain, -penalty)
 
 
 def _progress(state: rk.State, seat: int, params: rk.Params) -> Array:
