@@ -15,10 +15,11 @@ def parameter_rows():
     ]
 
 
-def observation_rows():
+def observation_rows(names=rk.OBSERVATION_FIELDS):
     return [
         f"| `{name}` | {f'{field.scale:g} {field.unit}'.strip()} | {field.meaning} |"
         for name, field in OBSERVED.items()
+        if name in names
     ]
 
 
@@ -46,9 +47,21 @@ def test_the_api_examples():
     assert names["results"].score().wins > 0.5
 
 
+@pytest.mark.slow
+def test_the_judging_examples():
+    names = run_examples("docs/judging.md")
+    assert list(names["ratings"]) == ["champion", "veteran"]
+    assert names["table"].wins.shape == (3, 3)
+
+
 @pytest.mark.parametrize(
     ("page", "rows"),
-    [("rules", parameter_rows), ("api", observation_rows), ("training", setting_rows)],
+    [
+        ("rules", parameter_rows),
+        ("api", observation_rows),
+        ("api", lambda: observation_rows(rk.COMBAT_FIELDS)),
+        ("training", setting_rows),
+    ],
 )
 def test_tables_are_current(page, rows):
     assert "\n".join(rows()) in (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")

@@ -28,14 +28,15 @@ def season(rounds, win_rates, end):
     def one_round(pool, index):
         played = jnp.full(4, 10.0)
         beaten, key = played * win_rates[pool.rivals], jax.random.fold_in(KEY, index)
-        return pool.after_a_round(key, {"round": index}, played, beaten, end * index / rounds), pool
+        newest = jnp.minimum(8 * end * index / rounds, 7).astype(int)
+        return pool.holding({"round": index}, newest).after_a_round(key, played, beaten, 8), pool
 
     return jax.lax.scan(one_round, Pool.of({"round": jnp.int32(0)}, 8, 4), jnp.arange(rounds))
 
 
-def test_the_pool_keeps_the_whole_history_and_never_fields_the_future():
+def test_the_pool_fields_all_that_it_holds_and_nothing_else():
     pool, history = season(8000, jnp.zeros(8), 1.0)
-    assert pool.snapshots["round"].tolist() == list(range(999, 8000, 1000))
+    assert pool.members["round"].tolist() == list(range(999, 8000, 1000))
     assert (history.rivals <= np.arange(8000)[:, None] // 1000).all()
     assert set(history.rivals[7000:].ravel().tolist()) == set(range(8))
 
@@ -45,6 +46,13 @@ def test_a_snapshot_that_wins_is_drawn_more_often():
     met = np.bincount(season(8000, win_rates, 100.0)[1].rivals[1000:].ravel())
     assert met[4] > 2 * met[2] > 6 * met[win_rates == 1].max()
     assert met.min() > 0
+
+
+def test_the_newest_exploiter_is_always_in_play():
+    pool = Pool.of({"name": jnp.int32(0)}, 8 + 3, 8)
+    for place in (8, 9):
+        pool = pool.holding({"name": place}, place).after_a_round(KEY, 0.0, 0.0, 8)
+        assert pool.rival_weights()["name"][1::4].tolist() == [place] * 2
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Trained pilots and their files."""
 
 import dataclasses
+import errno
 import json
 import pickle
 
@@ -62,15 +63,24 @@ def test_saving_and_loading_changes_nothing(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["policy.safetensors"]
 
 
+def test_a_run_named_like_a_bundled_policy_is_not_passed_over(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "champion").mkdir()
+    rk.save_policy(rk.load_pilot(SAMPLE), "champion/policy.safetensors")
+    with pytest.raises(rk.InputError, match=r"write \./champion for yours"):
+        rk.load_pilot("champion")
+    chex.assert_trees_all_equal(rk.load_pilot("./champion"), rk.load_pilot(SAMPLE))
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     path = tmp_path / "policy.safetensors"
     path.write_bytes(b"old")
 
     def full_disk(_):
-        raise OSError("No space left on device")
+        raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr("os.fsync", full_disk)
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(OSError, match=r"No space.*policy\.safetensors'"):
         rk.save_policy(rk.load_pilot(SAMPLE), path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 

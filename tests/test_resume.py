@@ -16,6 +16,7 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 import rktbtl_jax as rk
+from rktbtl_jax.pilots.network import evaluate
 from tests.helpers import DATA, ROOT, command
 from training import checkpoints, course, ppo, run, train
 from training.display import Display
@@ -122,7 +123,7 @@ def test_resuming_a_finished_run_changes_nothing(unbroken, tmp_path):
 
 def test_the_checkpoint_holds_the_optimiser_the_pool_and_the_matches(unbroken):
     arrays = checkpoints.newest_checkpoint(unbroken / "checkpoints", None).arrays
-    snapshots = arrays["learner.pool.snapshots.head.kernel"]
+    snapshots = arrays["learner.pool.members.head.kernel"]
     assert len(np.unique(snapshots, axis=0)) == 4
     np.testing.assert_array_equal(snapshots[-1], rk.load_pilot(unbroken).weights["head"]["kernel"])
     assert arrays["learner.pool.played"].sum() > 0
@@ -184,6 +185,7 @@ def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path
     check_the_same(out, unbroken)
 
 
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from orbax
 def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
@@ -263,11 +265,47 @@ def test_the_version_1_sample_resumes(tmp_path):
 
 
 @pytest.mark.slow
-def test_real_signals_at_any_moment(tmp_path):
-    def launch(out):
+def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_path, monkeypatch):
+    league = {"preset": "smoke", "hidden": [70], "exploiters": 4, "exploiter_steps": 2000}
+    flown, scores = [], run.Run.scores
+    monkeypatch.setattr(
+        run.Run, "scores", lambda *a: flown.append(a[0].members(a[1])) or scores(*a)
+    )
+    metrics = train(**league, out=tmp_path / "unbroken", quiet=True).metrics
+    assert len(metrics["exploiter_wins"]) == 4
+
+    exploiters = [policy for ((settings, policy),) in flown if settings.exploit]
+    arrays = checkpoints.newest_checkpoint(tmp_path / "unbroken" / "checkpoints", None).arrays
+    assert arrays["learner.pool.filled"].all()
+    x = np.random.default_rng(0).normal(size=(5, 28)).astype(np.float32)
+    for place, policy in enumerate(exploiters, 4):
+        names = [(layer, part) for layer in ("hidden_0", "head") for part in ("kernel", "bias")]
+        a, b, c, d = (arrays["learner.pool.members.{}.{}".format(*name)][place] for name in names)
+        logits, _ = evaluate(policy.description.network, policy.weights, x)
+        np.testing.assert_allclose((np.maximum(x @ a + b, 0) @ c + d)[:, :4], logits, atol=1e-5)
+    first, second, _, fourth = (policy.weights["hidden_0"]["kernel"] for policy in exploiters)
+    assert abs(second - first).max() < 0.1 < abs(fourth - first).max()
+
+    on_call(monkeypatch, course, "save_checkpoint", 3, cut_the_power)
+    with pytest.raises(PowerCut):
+        train(**league, out=tmp_path / "broken", quiet=True)
+    train(out=tmp_path / "broken", resume=True, quiet=True)
+    check_the_same(tmp_path / "broken", tmp_path / "unbroken")
+
+
+@pytest.mark.slow
+def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
+    resource = pytest.importorskip("resource")
+
+    def small_files_only():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
+
+    def launch(out, **options):
         flags = ["--preset=smoke", "--steps=6e6", "--reports=40", "--matches=128", "--resume"]
         trainer = [sys.executable, "-m", "training.ppo", *flags, "--out", out]
-        return subprocess.Popen(trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        return subprocess.Popen(
+            trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
+        )
 
     assert launch(tmp_path / "unbroken").wait() == 0
     rng = np.random.default_rng(0)
@@ -278,5 +316,8 @@ def test_real_signals_at_any_moment(tmp_path):
             trainer.send_signal(number)
             assert b"Traceback" not in trainer.communicate()[1]
             assert trainer.returncode in {-signal.SIGKILL, 128 + number}
+    with launch(tmp_path / "broken", preexec_fn=small_files_only) as trainer:
+        assert trainer.communicate()[1].count(b"\n") == 1
+        assert trainer.returncode == 1
     assert launch(tmp_path / "broken").wait() == 0
     check_the_same(tmp_path / "broken", tmp_path / "unbroken")

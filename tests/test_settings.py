@@ -38,6 +38,10 @@ def test_only_the_default_preset_depends_on_the_device(monkeypatch, backend, pre
     assert [to_toml(resolve_settings(None, {"preset": name})) for name in PRESETS] == named
 
 
+def test_few_matches_bring_fewer_minibatches():
+    assert resolve_settings(None, {"matches": 16}).minibatches == 16
+
+
 def test_written_settings_read_back_the_same(tmp_path):
     odd = ['C:\\runs\\"é🚀"\n\x7f']
     given = {"opponents": odd, "learning_rate": 1e-5, "physics": rk.Params(com=1 / 3)}
@@ -80,7 +84,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("hidden = [64, 0]", "hidden must be from 1 to 2,048"),
         ("opponents = [1]", "opponents must be text"),
         ("preset = 'lapotp'", "unknown preset 'lapotp': did you mean 'laptop'"),
-        ("matches = 8", r"minibatches \(32\) must not exceed matches \(8\)"),
+        ("matches = 8\nminibatches = 32", r"minibatches \(32\) must not exceed matches \(8\)"),
         ("matches = 4000000", "matches times horizon must not exceed"),
         ("eval_matches = 2\neval-matches = 4", "eval_matches is set twice"),
         ("mass = 2", "'mass' is a physics parameter"),

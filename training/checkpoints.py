@@ -1,10 +1,13 @@
 """Checkpoints: orbax folders, each named for its round and sealed with a digest."""
 
+import contextlib
 import hashlib
 import json
+import logging
+import os
 import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -119,8 +122,9 @@ def _load(path: Path) -> Checkpoint | None:
         return None
 
 
-def _checkpointer() -> ocp.Checkpointer:
-    """One that waits for no other host."""
+@contextlib.contextmanager
+def _checkpointer() -> Iterator[ocp.Checkpointer]:
+    """One that waits for no other host, and does not log the traceback of what it also raises."""
     host = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(
         primary_host=host, active_processes={host}, barrier_sync_key_prefix=f"host{host}"
@@ -136,7 +140,13 @@ def _checkpointer() -> ocp.Checkpointer:
         composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
         handler_registry=handlers,
     )
-    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+    log = logging.getLogger("absl")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
+            yield checkpointer
+    finally:
+        log.disabled = was_disabled
 
 
 def _digest(checkpoint: Checkpoint) -> str:
@@ -152,5 +162,5 @@ def _name(path: Any) -> str:
 
 def _cause(error: Exception) -> str:
     """The system's own words, which tensorstore buries in a long message."""
-    words = re.search(r"\[OS error \d+: \w+ ([^\]]+)\]", str(error))
-    return words[1] if words else getattr(error, "strerror", None) or str(error).partition("\n")[0]
+    code = re.search(r"os_error_code='(\d+)'", str(error))
+    return os.strerror(int(code[1])) if code else str(error).partition("\n")[0]

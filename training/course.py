@@ -163,6 +163,7 @@ class _Course:
                 "losses": score.losses,
                 "no_winner": score.no_winner,
                 **{name: record.sums[name][run] / (record.rounds - earlier) for name in METRICS},
+                **{name: float(value) for name, value in on_host.notes.items()},
             }
             for run, (labels, score) in enumerate(zip(self._run.labels(), scores, strict=True))
         ]

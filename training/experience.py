@@ -91,13 +91,13 @@ def collect(
             jnp.arange(env.matches) < lineup.self_matches
         )
         active = by_agent(lambda seat: lasts(before, seat))
-        shaped = _shaped_rewards(before, after, params)
+        extra = _extra_rewards(before, after, params, shaping, recipe.loss_penalty)
         return bouts._replace(state=after).restarted(starts, goes_on), Experience(
             observation=observation,
             action=action,
             log_chance=odds.log_chance(action),
             value=value,
-            reward=by_agent(lambda seat: pay(after, seat) + shaping * shaped[seat]),
+            reward=by_agent(lambda seat: pay(after, seat) + extra[seat]),
             won=by_agent(after.won_by),
             alive=by_agent(lambda seat: before.rockets[seat].alive),
             active=active,
@@ -109,8 +109,18 @@ def collect(
 
 
 @one_loop
-def _shaped_rewards(before: rk.State, after: rk.State, params: rk.Params) -> list[Array]:
-    return [shaped_reward(before, after, seat, params) for seat in SEATS]
+def _extra_rewards(
+    before: rk.State, after: rk.State, params: rk.Params, shaping: Array, loss_penalty: float
+) -> list[Array]:
+    def dies_first(seat: int) -> Array:
+        return (
+            before.rockets[seat].alive & ~after.rockets[seat].alive & after.rockets[1 - seat].alive
+        )
+
+    return [
+        shaping * shaped_reward(before, after, seat, params) - loss_penalty * dies_first(seat)
+        for seat in SEATS
+    ]
 
 
 def estimate_advantages(

@@ -69,9 +69,10 @@ def begin(
         if weights is None:
             weights = initial_weights(weights_key, recipe.network, len(lineup.env.fields))
         bouts = start_bouts(start_keys.ravel(), recipe, jnp.float32(0))
+        size = recipe.pool_size + recipe.exploiters if lineup.rivals else 1
         return Learner(
             model=Model(weights, optimiser(recipe).init(weights)),
-            pool=Pool.of(weights, recipe.pool_size if lineup.rivals else 1, lineup.rivals),
+            pool=Pool.of(weights, size, lineup.rivals),
             bouts=_in_groups(bouts, start_keys.shape),
             key=jax.random.key_data(key),
         )
@@ -160,7 +161,9 @@ def _learn_on_a_device(
     if lineup.rivals:
         results = jnp.stack([seen.done, seen.won])[..., lineup.past].sum(1, jnp.float32)
         played, beaten = lax.psum(results.reshape(2, lineup.rivals, -1).sum(-1), AXIS)
-        pool = pool.after_a_round(pool_key, model.weights, played, beaten, progress)
+        newest = jnp.minimum(progress * recipe.pool_size, recipe.pool_size - 1).astype(jnp.int32)
+        pool = pool.holding(model.weights, newest)
+        pool = pool.after_a_round(pool_key, played, beaten, recipe.pool_size)
 
     unexplained = masked_variance(advantage, seen.active)
     metrics |= {

@@ -8,15 +8,13 @@ import jax
 import rktbtl_jax as rk
 from training.settings import Settings
 
-_RIVALS = 4
-
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Lineup:
     """In order: the network against itself, against each rival, and against each fixed pilot.
 
-    A rival is a snapshot from the pool. `env` knows only the fixed pilots.
+    A rival is a member of the pool. `env` knows only the fixed pilots.
     """
 
     env: rk.Env
@@ -35,7 +33,7 @@ class Lineup:
             reward=settings.reward,
         )
         against_the_past = round(env.own_matches * settings.past_share)
-        rivals = min(against_the_past, _RIVALS)
+        rivals = min(against_the_past, settings.rivals)
         return cls(env, rivals, against_the_past // max(rivals, 1))
 
     @property

@@ -5,6 +5,7 @@ import datetime
 import inspect
 import os
 import shlex
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -109,7 +110,14 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(_with_a_flag_for_each_setting(command))
 
 
+def _unless_left_by_orbax(unraisable: Any) -> None:
+    """After a write fails, which we report, its other writes finish and find their loop gone."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(unraisable)
+
+
 def main() -> None:
+    sys.unraisablehook = _unless_left_by_orbax
     run(app)
 
 

@@ -24,7 +24,9 @@ class Recipe:
     epochs: int = dataclasses.field(metadata=_STATIC)
     minibatches: int = dataclasses.field(metadata=_STATIC)
     pool_size: int = dataclasses.field(metadata=_STATIC)
+    exploiters: int = dataclasses.field(metadata=_STATIC)
 
+    loss_penalty: float
     learning_rate: float
     discount: float
     gae_lambda: float

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +115,8 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
     if not chosen.get("fields"):
         chosen["fields"] = USUAL_FIELDS + _FIELDS_FOR_VARIED_PHYSICS * bool(chosen["randomise"])
     settings = Settings(**{**PRESETS[chosen["preset"]], **chosen})
+    if "minibatches" not in asked:
+        settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
 
     if not 1 <= len(settings.hidden) <= MAX_LAYERS:
         raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths, not {len(settings.hidden)}")
@@ -126,6 +129,8 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
     if 2 * settings.runs * settings.matches * settings.horizon > MAX_BATCH:
         runs = ", over all runs," * settings.is_sweep
         raise InputError(f"matches times horizon{runs} must not exceed {MAX_BATCH // 2:,}")
+    if settings.is_sweep and settings.exploiters:
+        raise InputError("the runs of a sweep cannot train exploiters")
     if settings.seed + settings.seeds - 1 > MAX_SEED:
         raise InputError(f"the last of the seeds must not exceed {MAX_SEED:,}")
     if both := sorted(settings.vary.keys() & settings.randomise.keys()):

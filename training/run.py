@@ -1,6 +1,7 @@
 """One run: what it carries along, and how it learns, is scored and is saved."""
 
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,6 +34,7 @@ class Carried(NamedTuple):
     opponents: tuple[rk.Pilot, ...]
     eval_opponent: rk.Pilot
     diverged: Any  # bool, for each run
+    notes: Mapping[str, Any]  # further columns for the next report
 
 
 class Run:
@@ -67,7 +69,9 @@ class Run:
 
     def begin(self, weights: Weights | None) -> Carried:
         learner = begin(keys_of(self.settings)[0], self.recipe, self.lineup, weights, self.sharing)
-        return Carried(learner, self.lineup.env.opponents, self.eval_opponent, np.zeros(1, bool))
+        return Carried(
+            learner, self.lineup.env.opponents, self.eval_opponent, np.zeros(1, bool), {}
+        )
 
     def learn(self, carried: Carried, span: Span) -> tuple[Carried, dict[str, np.ndarray]]:
         """The metrics are sums, with an entry for each run. One that diverges stays as it was."""

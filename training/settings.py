@@ -83,6 +83,7 @@ class Settings:
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
 
     reward: str = _choice("win", "win, or zero_sum to pay -1 for a loss.", "reward", REWARDS)
+    loss_penalty: float = _setting(0.0, "Taken off for dying first; it does not fade.", 0, 100)
     optimiser: str = _choice("muon", "muon or adam.", "optimiser", ["muon", "adam"])
     epochs: int = _setting(1, "Passes over each batch.", 1, 100)
     minibatches: int = _setting(32, "Gradient steps in each pass.", 1, 4096)
@@ -100,6 +101,9 @@ class Settings:
     opponent_share: float = _setting(0.375, "Share of matches against those pilots.", 0, 1)
     past_share: float = _setting(0.8, "Share of the other matches against past snapshots.", 0, 1)
     pool_size: int = _setting(32, "Snapshots kept, evenly spaced over the run.", 1, 1024)
+    rivals: int = _setting(4, "Members of the pool that are in play at once.", 1, 256)
+    exploiters: int = _setting(0, "Best responses to train along the way, for the pool.", 0, 1024)
+    exploiter_steps: int = _setting(15_000_000, "Steps for each, on top of the run's own.", 1, 1e10)
     truce_share: float = _setting(0.6, "Share of matches in which a snapshot goes to land.", 0, 1)
 
     shaping: float = _setting(1.0, "Weight of the shaped reward, at first.", 0, 100)

@@ -54,7 +54,7 @@ class Sweep(Run):
         own = jax.random.wrap_key_data(self._keys), self._recipes
         learner = _for_each(begin, own, (self.lineup, weights), self.sharing)
         diverged = np.zeros(len(self._keys), bool)
-        return Carried(learner, self.lineup.env.opponents, self.eval_opponent, diverged)
+        return Carried(learner, self.lineup.env.opponents, self.eval_opponent, diverged, {})
 
     def learn(self, carried: Carried, span: Span) -> tuple[Carried, dict[str, np.ndarray]]:
         own = carried.learner, self._recipes, carried.diverged

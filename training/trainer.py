@@ -10,6 +10,7 @@ import numpy as np
 import rktbtl_jax as rk
 from rktbtl_jax.speed.devices import from_all_hosts
 from training.course import complete
+from training.exploited_run import ExploitedRun
 from training.logs import Rows
 from training.resolving import File, resolve_settings, resumed_settings
 from training.run import Run
@@ -95,7 +96,7 @@ def make_plan(
 
 
 def carry_out_run(plan: Plan, quiet: bool) -> Trained:
-    run = Run(plan.settings, plan.network)
+    run = (ExploitedRun if plan.settings.exploiters else Run)(plan.settings, plan.network)
     carried, rows = complete(run, plan.folder, plan.resumes, quiet)
     return Trained(run.members(carried)[0][1], _columns(rows))
 

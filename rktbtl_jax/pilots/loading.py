@@ -32,6 +32,11 @@ def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilo
     if source in SCRIPTED:
         return SCRIPTED[str(source)]
     if source in TRAINED:
+        if os.path.isfile(source) or os.path.isfile(Path(source, POLICY_FILE)):
+            raise InputError(
+                f"{source!r} is both a bundled pilot and a policy of yours here: "
+                f"write ./{source} for yours, or rename it"
+            )
         return load_policy(_TRAINED_FOLDER / f"{source}.safetensors")
 
     path = Path(os.path.expanduser(source))
