@@ -3,6 +3,7 @@
 import math
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -61,7 +62,7 @@ def check_against(expected, path):
     results = [name for name in expected if name.startswith("result")]
     assert len(results) > 60
     for name in results:
-        scale = np.abs(expected[name].astype(float)).max()
+        scale = np.abs(np.nan_to_num(expected[name].astype(float), posinf=0)).max(initial=0)
         np.testing.assert_allclose(
             found[name], expected[name].astype(float), 0, 1e-4 * scale + 1e-7, err_msg=name
         )
@@ -78,6 +79,7 @@ def check_against(expected, path):
     assert sum(sizes[:-1]) <= 24
 
 
+@pytest.mark.slow
 def test_four_devices_agree_with_one(on_one_device, tmp_path):
     finish(launch(["-m", "tests.one_round", tmp_path / "round.npz"], 4))
     check_against(on_one_device, tmp_path / "round.npz")
@@ -105,6 +107,16 @@ def test_of_two_hosts_only_the_first_writes_and_prints(tmp_path):
     (_, first), (_, second) = finish(*on_two_hosts(training), status=1)
     assert "already in use" in first
     assert "the first host has stopped" in second
+
+    def resuming(folder_for):
+        return on_two_hosts(lambda h: ["-m", "training.ppo", "--resume", "--out", folder_for(h)])
+
+    policy = (tmp_path / "0" / "policy.safetensors").read_bytes()
+    shutil.rmtree(tmp_path / "0" / "checkpoints" / "32")
+    assert "Resuming after 15,360" in finish(*resuming(lambda _: tmp_path / "0"))[0][0]
+    assert (tmp_path / "0" / "policy.safetensors").read_bytes() == policy
+    (_, first), _ = finish(*resuming(lambda host: tmp_path / str(host)), status=1)
+    assert "every host must see the same" in first
 
     duel = ["-m", "rktbtl_jax", "duel", "hunter", "lander", "--matches", 22]
     printed = "".join(out for out, _ in finish(*on_two_hosts(lambda _: duel)))
@@ -200,7 +212,7 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
 
 @pytest.mark.parametrize(
     ("given", "groups"),
-    [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 1024), ({"matches": 1000}, 1)],
+    [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 1024), ({"matches": 1000}, 125)],
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
     run = Run(resolve_settings(None, given), None)

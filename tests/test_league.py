@@ -27,9 +27,9 @@ def season(rounds, win_rates, end):
 
     def one_round(pool, index):
         played = jnp.full(4, 10.0)
-        beaten, key = played * win_rates[pool.rivals], jax.random.fold_in(KEY, index)
+        won, key = played * win_rates[pool.rivals], jax.random.fold_in(KEY, index)
         newest = jnp.minimum(8 * end * index / rounds, 7).astype(int)
-        return pool.holding({"round": index}, newest).after_a_round(key, played, beaten, 8), pool
+        return pool.holding({"round": index}, newest).after_a_round(key, played, won, 8), pool
 
     return jax.lax.scan(one_round, Pool.of({"round": jnp.int32(0)}, 8, 4), jnp.arange(rounds))
 
@@ -42,9 +42,9 @@ def test_the_pool_fields_all_that_it_holds_and_nothing_else():
 
 
 def test_a_snapshot_that_wins_is_drawn_more_often():
-    win_rates = jnp.array([1, 1, 0.5, 1, 0, 1, 1, 1])
+    win_rates = jnp.array([0, 0, 0.3, 0, 1, 0, 0, 0])
     met = np.bincount(season(8000, win_rates, 100.0)[1].rivals[1000:].ravel())
-    assert met[4] > 2 * met[2] > 6 * met[win_rates == 1].max()
+    assert met[4] > 2 * met[2] > 6 * met[win_rates == 0].max()
     assert met.min() > 0
 
 

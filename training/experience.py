@@ -38,6 +38,7 @@ class Experience(NamedTuple):
     value: Array
     reward: Array
     won: Array
+    outlived: Array  # by the opponent
     alive: Array
     active: Array  # in an episode, which under some rewards outlasts the rocket
     done: Array
@@ -99,6 +100,7 @@ def collect(
             value=value,
             reward=by_agent(lambda seat: pay(after, seat) + extra[seat]),
             won=by_agent(after.won_by),
+            outlived=by_agent(functools.partial(_is_outlived, after)),
             alive=by_agent(lambda seat: before.rockets[seat].alive),
             active=active,
             done=active & ~by_agent(lambda seat: lasts(after, seat)),
@@ -108,14 +110,16 @@ def collect(
     return bouts, experience, network(weights, observe(bouts))[1]
 
 
+def _is_outlived(state: rk.State, seat: int) -> Array:
+    return ~state.rockets[seat].alive & state.rockets[1 - seat].alive
+
+
 @one_loop
 def _extra_rewards(
     before: rk.State, after: rk.State, params: rk.Params, shaping: Array, loss_penalty: float
 ) -> list[Array]:
     def dies_first(seat: int) -> Array:
-        return (
-            before.rockets[seat].alive & ~after.rockets[seat].alive & after.rockets[1 - seat].alive
-        )
+        return before.rockets[seat].alive & _is_outlived(after, seat)
 
     return [
         shaping * shaped_reward(before, after, seat, params) - loss_penalty * dies_first(seat)

@@ -159,11 +159,13 @@ def _learn_on_a_device(
     model, metrics = improve(order, model, batch, recipe, 1 - progress)
 
     if lineup.rivals:
-        results = jnp.stack([seen.done, seen.won])[..., lineup.past].sum(1, jnp.float32)
-        played, beaten = lax.psum(results.reshape(2, lineup.rivals, -1).sum(-1), AXIS)
+        results = jnp.stack([seen.done, seen.done & seen.outlived])[..., lineup.past].sum(
+            1, jnp.float32
+        )
+        played, won = lax.psum(results.reshape(2, lineup.rivals, -1).sum(-1), AXIS)
         newest = jnp.minimum(progress * recipe.pool_size, recipe.pool_size - 1).astype(jnp.int32)
         pool = pool.holding(model.weights, newest)
-        pool = pool.after_a_round(pool_key, played, beaten, recipe.pool_size)
+        pool = pool.after_a_round(pool_key, played, won, recipe.pool_size)
 
     unexplained = masked_variance(advantage, seen.active)
     metrics |= {

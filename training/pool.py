@@ -24,7 +24,7 @@ class Pool(NamedTuple):
     members: Weights  # [size, ...]
     filled: Array  # bool[size]
     played: Array  # float32[size]: recent matches against each
-    beaten: Array  # float32[size]: those of them that the learner won
+    won: Array  # float32[size]: those of them in which it outlived the learner
     rivals: Array  # int32[rivals]: the members now in play
 
     @classmethod
@@ -41,16 +41,15 @@ class Pool(NamedTuple):
         return self._replace(members=members, filled=self.filled.at[place].set(True))
 
     def priorities(self) -> Array:
-        """High for those that the learner fails to beat, or has not met lately."""
-        unbeaten = 1 - self.beaten / (self.played + 1)
-        return jnp.where(self.filled, unbeaten**2 + _LEAST_PRIORITY, 0)
+        """High for those that win, and for those that have not been met lately."""
+        return jnp.where(self.filled, (self.won + 1) / (self.played + 1) + _LEAST_PRIORITY, 0)
 
-    def after_a_round(self, key: Array, played: Array, beaten: Array, snapshots: int) -> Self:
+    def after_a_round(self, key: Array, played: Array, won: Array, snapshots: int) -> Self:
         """Take in each rival's results, and perhaps draw other rivals."""
         kept, shape = 1 - 1 / _MEMORY, self.rivals.shape
         pool = self._replace(
             played=(kept * self.played).at[self.rivals].add(played),
-            beaten=(kept * self.beaten).at[self.rivals].add(beaten),
+            won=(kept * self.won).at[self.rivals].add(won),
         )
         leave_key, draw_key = jax.random.split(key)
         drawn = jax.random.choice(draw_key, len(self.filled), shape, p=pool.priorities())

@@ -1,0 +1,34 @@
+"""The bundled policies are as strong as the docs say."""
+
+import itertools
+
+import pytest
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.loading import TRAINED
+from tests.helpers import ROOT
+from training.resolving import resolve_settings
+
+FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
+
+
+@pytest.mark.parametrize("name", ["veteran", "champion"])
+def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(name):
+    assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000
+    settings, policy = resolve_settings(FOLDER / f"{name}.toml", {}), rk.load_pilot(name)
+    assert settings.hidden == policy.description.network.hidden
+    assert settings.fields == policy.description.fields
+    assert not {"hunter", "ambusher"} & {*settings.opponents, settings.eval_opponent}
+
+
+@pytest.mark.slow
+def test_each_is_stronger_than_the_last():
+    ratings = rk.tournament(TRAINED, 2000).ratings
+    assert tuple(ratings) == TRAINED[::-1]
+
+
+@pytest.mark.slow
+def test_the_champion_beats_the_lander_with_mass_and_thrust_15_percent_off():
+    for mass, thrust in itertools.product([0.85, 1.15], repeat=2):
+        params = rk.Params(mass=1.4 * mass, thrust=29 * thrust)
+        assert rk.judge("champion", "lander", 2000, 0, params).wins >= 0.85
