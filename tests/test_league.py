@@ -9,9 +9,9 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import initial_weights
-from tests.helpers import KEY
+from tests.helpers import KEY, stage
 from training.bouts import start_bouts
-from training.experience import Draws, collect
+from training.experience import Draws, _extra_rewards, collect
 from training.pool import Pool
 from training.resolving import resolve_settings
 from training.run import Run
@@ -85,6 +85,20 @@ def test_in_a_truce_a_rival_sees_its_opponent_dead(draw):
         opponent, rival = each.seen_by_a_rival().rockets
         assert (~opponent.alive).mean() == pytest.approx(share, abs=0.03)
         assert rival.alive.all()
+
+
+@pytest.mark.parametrize(
+    ("dead_before", "dead_after", "rewards"),
+    [
+        ((0, 0), (1, 0), [-2, 0]),
+        ((0, 0), (1, 1), [0, 0]),
+        ((1, 0), (1, 0), [0, 0]),
+        ((1, 0), (1, 1), [0, 0]),
+    ],
+)
+def test_the_loss_penalty_falls_once_on_whoever_dies_first(dead_before, dead_after, rewards):
+    before, after = (stage({"death": a}, {"death": b}) for a, b in (dead_before, dead_after))
+    assert list(_extra_rewards(before, after, rk.Params(), 0.0, 2.0)) == rewards
 
 
 def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_end():

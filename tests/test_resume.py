@@ -115,7 +115,9 @@ def test_a_crash_between_any_two_writes(unbroken, tmp_path, monkeypatch, owner, 
 
 def test_resuming_a_finished_run_changes_nothing(unbroken, tmp_path):
     shutil.copytree(unbroken, tmp_path / "moved")
-    pilot, metrics = train(out=tmp_path / "moved", resume=True, quiet=True)
+    pilot, metrics = train(
+        out=tmp_path / "moved", resume=True, preset="auto", fields=[], quiet=True
+    )
     check_the_same(tmp_path / "moved", unbroken)
     chex.assert_trees_all_equal(pilot, rk.load_pilot(unbroken))
     assert len(metrics["steps"]) == 4
@@ -295,17 +297,10 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
 
 @pytest.mark.slow
 def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
-    resource = pytest.importorskip("resource")
-
-    def small_files_only():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, 8000))
-
-    def launch(out, **options):
+    def launch(out, *before):
         flags = ["--preset=smoke", "--steps=6e6", "--reports=40", "--matches=128", "--resume"]
-        trainer = [sys.executable, "-m", "training.ppo", *flags, "--out", out]
-        return subprocess.Popen(
-            trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
-        )
+        trainer = [*before, sys.executable, "-m", "training.ppo", *flags, "--out", out]
+        return subprocess.Popen(trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     assert launch(tmp_path / "unbroken").wait() == 0
     rng = np.random.default_rng(0)
@@ -316,7 +311,7 @@ def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
             trainer.send_signal(number)
             assert b"Traceback" not in trainer.communicate()[1]
             assert trainer.returncode in {-signal.SIGKILL, 128 + number}
-    with launch(tmp_path / "broken", preexec_fn=small_files_only) as trainer:
+    with launch(tmp_path / "broken", "sh", "-c", 'ulimit -f 16 && exec "$@"', "sh") as trainer:
         assert trainer.communicate()[1].count(b"\n") == 1
         assert trainer.returncode == 1
     assert launch(tmp_path / "broken").wait() == 0

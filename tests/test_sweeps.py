@@ -17,13 +17,16 @@ from training.display import Display
 from training.summary import summarise
 
 
-class Gated(nn.Module):
-    width: int = 12
+class TwoTowers(nn.Module):
+    width: int = 16
 
     @nn.compact
     def __call__(self, x):
-        x = nn.LayerNorm()(nn.Dense(self.width)(x) * nn.tanh(nn.Dense(self.width)(x)))
-        return nn.Dense(4)(x), nn.Dense(1)(x)
+        def tower(outputs):
+            hidden = nn.relu(nn.Dense(self.width)(x))
+            return nn.Dense(outputs, kernel_init=nn.initializers.orthogonal(0.01))(hidden)
+
+        return tower(4), tower(1)
 
 
 class Newer(nnx.Module):
@@ -49,10 +52,10 @@ def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
 @pytest.mark.parametrize(
     ("network", "message"),
     [
-        (Gated, "an instance of a flax.linen.Module"),
+        (TwoTowers, "an instance of a flax.linen.Module"),
         (nn.Dense(5), r"into \[n, 4\] logits and \[n\] values"),
         (nn.BatchNorm(use_running_average=False), "this one has batch_stats"),
-        (Gated([3]), "must be hashable"),
+        (TwoTowers([3]), "must be hashable"),
     ],
 )
 def test_a_network_that_does_not_fit_is_named(network, message):
@@ -68,10 +71,12 @@ def test_one_run_and_a_sweep_are_not_mistaken_for_each_other():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("network", [Gated(), nnx.bridge.to_linen(Newer, 28)], ids=["linen", "nnx"])
-def test_a_network_of_your_own_learns_and_is_stored(network, tmp_path):
+@pytest.mark.parametrize(
+    ("network", "reward"), [(TwoTowers(), "win"), (nnx.bridge.to_linen(Newer, 28), "zero_sum")]
+)
+def test_a_network_of_your_own_learns_and_is_stored(network, reward, tmp_path):
     physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
-    game = {"exploit": rk.load_pilot("idle"), "physics": physics, "reward": "zero_sum"}
+    game = {"exploit": rk.load_pilot("idle"), "physics": physics, "reward": reward}
     options = {"preset": "smoke", "steps": 1e6, "network": network, "out": tmp_path, "quiet": True}
     pilot, metrics = train(**options, **game)
     assert metrics["wins"][-1] >= 0.8
@@ -81,7 +86,7 @@ def test_a_network_of_your_own_learns_and_is_stored(network, tmp_path):
     with pytest.raises(rk.InputError, match="was given from Python: give it again"):
         train(**options, resume=True)
     with pytest.raises(rk.InputError, match="the checkpoint is of another network"):
-        train(**options | {"network": None}, **game, resume=True, opponents=[game["exploit"]])
+        train(**options | {"network": None}, **game, resume=True)
     for again in (
         rk.load_pilot(tmp_path, network=network),
         train(**options, **game, resume=True)[0],

@@ -92,10 +92,8 @@ class _Course:
             raise rk.InputError(f"to resume, every host must see the same {self._folder}")
         if not found:
             return False
-        self.carried, self.record = (
-            filled(self._run.begin(None), found.arrays),
-            Record(**found.record),
-        )
+        self.carried = filled(self._run.begin(None), found.arrays)
+        self.record = Record(**found.record)
         for path, whole in damaged if is_first_host() else []:
             aside = path.rename(path.with_name(f"damaged-{path.name}-{time.time_ns()}"))
             self._display.warn(f"Checkpoint {path} is damaged, and is now {aside}. Using {whole}.")
@@ -134,9 +132,8 @@ class _Course:
         run, done = self._run, self.record.rounds
         until_a_report = min(rounds for rounds in self._report_after if rounds > done) - done
         # The first call compiles, and so is left out of the speed.
-        rounds = (
-            min(rounds_in_a_call(run.steps_per_round * run.count), until_a_report) if done else 1
-        )
+        most = rounds_in_a_call(run.steps_per_round * run.count) if done else 1
+        rounds = min(most, until_a_report)
         carried, metrics = run.learn(self.carried, Span(rounds, done / run.rounds, 1 / run.rounds))
         if carried.diverged.all():
             return False
@@ -150,9 +147,7 @@ class _Course:
 
     def _report(self, on_host: Carried) -> None:
         record, scores = self.record, self._run.scores(on_host)
-        earlier = max(
-            (rounds for rounds in self._report_after if rounds < record.rounds), default=0
-        )
+        earlier = max(rounds for rounds in {0, *self._report_after} if rounds < record.rounds)
         rows = [
             {
                 **labels,

@@ -1,4 +1,4 @@
-"""`python -m training.ppo`: train a pilot by PPO self-play."""
+"""`python -m training.ppo`: train a pilot by PPO, in a league of its past selves."""
 
 import dataclasses
 import datetime

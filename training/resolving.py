@@ -32,6 +32,7 @@ _FIELDS_FOR_VARIED_PHYSICS = ("x", "y", *PHYSICS_FIELDS)
 
 # Stands in a settings file for a pilot that was given as a Python object.
 _FROM_PYTHON = "<given from Python>"
+_LEFT_TO_US = [("preset", "auto"), ("fields", ())]
 
 
 def resolve_settings(
@@ -44,8 +45,10 @@ def resolve_settings(
 def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
     """The settings of a run under way. Whatever else is asked for must agree with them."""
     kept, asked = _asked_for(stored, {}), _asked_for(file, given)
-    if asked.get("preset") == "auto":
-        del asked["preset"]
+    asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
+    if callable(asked.get("exploit")):
+        implied = [("opponents", (_FROM_PYTHON,)), ("eval_opponent", _FROM_PYTHON)]
+        kept = {name: value for name, value in kept.items() if (name, value) not in implied}
     had, wanted = _flat(kept), _flat(asked)
     for name, value in wanted.items():
         if _as_toml(value) != (old := _as_toml(had.get(name))):
