@@ -20,6 +20,31 @@ def check_file(path: Path, kind: str, max_bytes: int) -> None:
         raise InputError(f"{path} is too large for a {kind}: the limit is {max_bytes >> 20} MiB")
 
 
+def check_version(found: int, known: int) -> None:
+    if found != known:
+        raise InputError(
+            f"its format is version {found}, and this rktbtl-jax reads version {known}; "
+            "a newer file needs a newer release"
+        )
+
+
+def entry(table: Any, name: str, kind: type) -> Any:
+    """A value of this very type, from parsed JSON."""
+    if not isinstance(table, dict) or type(table.get(name)) is not kind:
+        raise InputError(f"it has no valid {name!r}")
+    return table[name]
+
+
+def check_output(path: Path, kind: str, suffixes: Sequence[str]) -> str:
+    """The suffix of a file to be written. Ask first, so that no work is done in vain."""
+    if (suffix := path.suffix.lower()) not in suffixes:
+        choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
+        raise InputError(f"a {kind}'s name must end in {choices}, unlike {path}")
+    if not path.parent.is_dir():
+        raise InputError(f"there is no folder {path.parent} for the {kind}")
+    return suffix
+
+
 def write_atomically(path: Path, content: bytes) -> None:
     """Whatever happens, `path` holds all of its old content or all of the new."""
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")

@@ -47,6 +47,7 @@ class Results:
 
     final: State  # [n]
     trajectories: State | None  # [n, ticks + 1], from the start; an ended match repeats its end
+    params: Params | None = None  # [n], beside the trajectories
     rules: str = field(default=RULES, metadata={"static": True})
 
     @property
@@ -104,6 +105,13 @@ def rollout(
     if mesh is not None:
         arguments = replicated(arguments, mesh)
     return _play(*arguments, _Plan(start, matches, ticks, fused, mesh))
+
+
+def recorded(results: Results) -> tuple[State, Params]:
+    """The trajectories, and each match's physics."""
+    if not isinstance(results, Results) or results.trajectories is None or results.params is None:
+        raise InputError("this needs the results of rk.rollout(..., trajectories=True)")
+    return results.trajectories, results.params
 
 
 @functools.partial(jax.jit, static_argnums=1)
@@ -185,4 +193,6 @@ def _play_on_one_device(
     final, history = lax.scan(
         lambda states, _: (tick(states, (keys, params)), states), starts, length=plan.recorded_ticks
     )
-    return Results(final, jax.tree.map(lambda a, b: jnp.vstack([a, b]).T, history, final))
+    trajectories = jax.tree.map(lambda a, b: jnp.vstack([a, b]).T, history, final)
+    each = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, final.tick.shape), params)
+    return Results(final, trajectories, each)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.files import check_file
 from rktbtl_jax.game.params import Params
 
@@ -47,12 +47,25 @@ def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
 
 def physics_from(table: Any) -> Params:
     """The parameters that a table of names and single numbers describes."""
+    return Params(**checked_physics(table))
+
+
+def checked_physics(table: Any) -> dict[str, float]:
+    """Some parameters by name, each a single number within its limits."""
     if not isinstance(table, Mapping):
         raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
     for name, value in table.items():
+        if name not in Params.specs:
+            raise InputTypeError(unknown_name("parameter", str(name), Params.specs))
         if isinstance(value, list | tuple) or np.ndim(value) > 0:
             raise InputTypeError(f"{name} must be one number, not {value!r}")
-    return Params(**table)
+    return {name: float(str(Params.specs[name].check(name, v))) for name, v in table.items()}
+
+
+def physics_toml(physics: Mapping[str, float]) -> str:
+    """A settings file that holds this physics and nothing else."""
+    lines = "".join(f"{name} = {value!r}\n" for name, value in physics.items())
+    return f"version = {VERSION}\n\n[physics]\n{lines}"
 
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:

@@ -13,6 +13,7 @@ LAYERS = [
         "rktbtl_jax.fused",
         "rktbtl_jax.judging",
         "rktbtl_jax.pilots",
+        "rktbtl_jax.replays",
         "rktbtl_jax.rewards",
         "rktbtl_jax.rollouts",
         "rktbtl_jax.settings",

@@ -8,14 +8,17 @@ import flax.linen as nn
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.pilots.importing import import_pilot
-from rktbtl_jax.pilots.pilot import Pilot, as_pytree
+from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree
+from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import load_policy
 from rktbtl_jax.pilots.scripted import SCRIPTED
 
 PilotSource = str | os.PathLike[str] | Pilot
 
-POLICY_FILE = "policy.safetensors"
+_SUFFIX = ".safetensors"
+POLICY_FILE = f"policy{_SUFFIX}"
 TRAINED = ("rookie", "veteran", "champion")
+BUNDLED = (*TRAINED, *SCRIPTED)
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 _MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
@@ -29,22 +32,33 @@ def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilo
         return as_pytree(source)
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(f"a pilot is a name, a path or a function, not {source!r}")
-    if source in SCRIPTED:
-        return SCRIPTED[str(source)]
-    if source in TRAINED:
-        if os.path.isfile(source) or os.path.isfile(Path(source, POLICY_FILE)):
-            raise InputError(
-                f"{source!r} is both a bundled pilot and a policy of yours here: "
-                f"write ./{source} for yours, or rename it"
-            )
-        return load_policy(_TRAINED_FOLDER / f"{source}.safetensors")
+    if source in TRAINED and (os.path.isfile(source) or os.path.isfile(Path(source, POLICY_FILE))):
+        raise InputError(
+            f"{source!r} is both a bundled pilot and a policy of yours here: "
+            f"write ./{source} for yours, or rename it"
+        )
+    if source in BUNDLED:
+        return load_bundled(str(source))
 
     path = Path(os.path.expanduser(source))
     if not source or not os.path.exists(path):
         if isinstance(source, str) and _MODULE_AND_FUNCTION.fullmatch(source):
             return import_pilot(source)
-        hint = unknown_name("pilot", str(source), [*SCRIPTED, *TRAINED])
+        hint = unknown_name("pilot", str(source), BUNDLED)
         raise InputError(f"{hint} (nor is there a run's folder or a policy file of that name)")
     if path.is_dir() and not (path / POLICY_FILE).exists():
         raise InputError(f"{path} is not a run's folder: it holds no {POLICY_FILE}")
     return load_policy(path / POLICY_FILE if path.is_dir() else path, network)
+
+
+def load_bundled(name: str) -> Pilot:
+    return SCRIPTED.get(name) or load_policy(_TRAINED_FOLDER / f"{name}{_SUFFIX}")
+
+
+def name_of(source: PilotSource) -> str:
+    """For a screen, a picture or a replay. Those are passed around, so it holds no folders."""
+    if not isinstance(source, str | os.PathLike):
+        named = source.fly if isinstance(source, Script) else source
+        return getattr(named, "__name__", "policy" if isinstance(named, Policy) else "pilot")
+    path = Path(os.path.abspath(source))
+    return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(_SUFFIX)

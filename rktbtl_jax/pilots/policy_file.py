@@ -14,7 +14,7 @@ import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_file, write_atomically
+from rktbtl_jax.files import check_file, check_version, entry, write_atomically
 from rktbtl_jax.game.batch import check_count
 from rktbtl_jax.game.observation import check_fields
 from rktbtl_jax.pilots.network import (
@@ -86,45 +86,34 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     except (ValueError, RecursionError):
         raise InputError("its description is not valid JSON") from None
 
-    version = _entry(header, "version", int)
-    if version != VERSION:
-        raise InputError(
-            f"its format is version {version}, and this rktbtl-jax reads version {VERSION}; "
-            "a newer file needs a newer release"
-        )
-    if (action_space := _entry(header, "action_space", dict)) != _ACTION_SPACE:
+    check_version(entry(header, "version", int), VERSION)
+    if (action_space := entry(header, "action_space", dict)) != _ACTION_SPACE:
         raise InputError(f"unknown action space {action_space}")
-    fields = check_fields([str(name) for name in _entry(header, "observation_fields", list)])
+    fields = check_fields([str(name) for name in entry(header, "observation_fields", list)])
     return Description(
-        network=_read_network(_entry(header, "network", dict), own, len(fields)),
+        network=_read_network(entry(header, "network", dict), own, len(fields)),
         fields=fields,
-        period=check_count("period", _entry(header, "period", int), MAX_PERIOD),
-        samples=_entry(header, "samples", bool),
-        physics=physics_from(_entry(header, "physics", dict)).to_dict(),
-        rules=_entry(header, "rules", str),
+        period=check_count("period", entry(header, "period", int), MAX_PERIOD),
+        samples=entry(header, "samples", bool),
+        physics=physics_from(entry(header, "physics", dict)).to_dict(),
+        rules=entry(header, "rules", str),
     )
 
 
-def _read_network(entry: dict[str, Any], own: nn.Module | None, inputs: int) -> nn.Module:
-    kind = _entry(entry, "kind", str)
+def _read_network(table: dict[str, Any], own: nn.Module | None, inputs: int) -> nn.Module:
+    kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
-        hidden = _entry(entry, "hidden", list)
+        hidden = entry(table, "hidden", list)
         check_count("the number of layers", len(hidden), MAX_LAYERS)
         return ActorCritic(tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden))
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
     if own is None:
         raise InputError(
-            f"its network is a user's own, {_entry(entry, 'name', str)!r}: "
+            f"its network is a user's own, {entry(table, 'name', str)!r}: "
             "open it with rk.load_pilot(path, network=...)"
         )
     return check_network(own, inputs)
-
-
-def _entry(table: Any, name: str, kind: type) -> Any:
-    if not isinstance(table, dict) or type(table.get(name)) is not kind:
-        raise InputError(f"its description has no valid {name!r}")
-    return table[name]
 
 
 def _read_weights(file: Any, description: Description) -> Weights:

@@ -1,0 +1,1 @@
+"""One match as it was played: in memory, as a file, and checked against the rules."""
