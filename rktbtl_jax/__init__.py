@@ -3,6 +3,7 @@
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.observation import (
+    COLLISION_FIELDS,
     COMBAT_FIELDS,
     OBSERVATION_FIELDS,
     OBSERVATION_LIMIT,
@@ -24,8 +25,10 @@ from rktbtl_jax.pilots.policy_file import save_policy
 from rktbtl_jax.pilots.roster import stack_pilots
 from rktbtl_jax.rollouts import Results, Score, rollout
 from rktbtl_jax.speed.process import speed_up
+from rktbtl_jax.watching.replay import Replay, render, watch
 
 __all__ = [
+    "COLLISION_FIELDS",
     "COMBAT_FIELDS",
     "OBSERVATION_FIELDS",
     "OBSERVATION_LIMIT",
@@ -41,6 +44,7 @@ __all__ = [
     "Payoffs",
     "Pilot",
     "Policy",
+    "Replay",
     "Results",
     "Rocket",
     "Score",
@@ -54,6 +58,7 @@ __all__ = [
     "observe",
     "payoffs",
     "place",
+    "render",
     "reset",
     "reset_solo",
     "rollout",
@@ -63,4 +68,5 @@ __all__ = [
     "step",
     "tournament",
     "turn_to",
+    "watch",
 ]

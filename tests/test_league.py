@@ -118,7 +118,7 @@ def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_
         first = first.replace(death=jnp.arange(32) % 2)
         bouts = bouts._replace(state=bouts.state.replace(rockets=(first, second)))
         keys = jax.random.split(jax.random.key(1), (3, 32))
-        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5))
+        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5), jnp.zeros(32))
         return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.recipe, 0.0)[0]
 
     rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))

@@ -124,7 +124,7 @@ def test_resuming_a_finished_run_changes_nothing(unbroken, tmp_path):
 
 
 def test_the_checkpoint_holds_the_optimiser_the_pool_and_the_matches(unbroken):
-    arrays = checkpoints.newest_checkpoint(unbroken / "checkpoints", None).arrays
+    arrays = checkpoints.newest_checkpoint(unbroken / "checkpoints")[0].arrays
     snapshots = arrays["learner.pool.members.head.kernel"]
     assert len(np.unique(snapshots, axis=0)) == 4
     np.testing.assert_array_equal(snapshots[-1], rk.load_pilot(unbroken).weights["head"]["kernel"])
@@ -260,7 +260,7 @@ def test_a_second_trainer_is_refused(unbroken, tmp_path, monkeypatch):
 
 def test_the_version_1_sample_resumes(tmp_path):
     shutil.copytree(DATA / "formats" / "run-v1", out := tmp_path / "run")
-    stored = checkpoints.newest_checkpoint(out / "checkpoints", None)
+    stored, _ = checkpoints.newest_checkpoint(out / "checkpoints")
     metrics = train(out=out, resume=True, quiet=True).metrics
     assert metrics["steps"].tolist() == [5120, 10240, 15360, 20480]
     assert metrics["entropy"][:2].tolist() == [row["entropy"] for row in stored.record["rows"]]
@@ -277,7 +277,7 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
     assert len(metrics["exploiter_wins"]) == 4
 
     exploiters = [policy for ((settings, policy),) in flown if settings.exploit]
-    arrays = checkpoints.newest_checkpoint(tmp_path / "unbroken" / "checkpoints", None).arrays
+    arrays = checkpoints.newest_checkpoint(tmp_path / "unbroken" / "checkpoints")[0].arrays
     assert arrays["learner.pool.filled"].all()
     x = np.random.default_rng(0).normal(size=(5, 28)).astype(np.float32)
     for place, policy in enumerate(exploiters, 4):

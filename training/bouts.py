@@ -14,7 +14,7 @@ from training.starts import mixed_start
 
 # A truce begins within this long. Half of them hold from the start.
 _MAX_SECONDS_TO_A_TRUCE = 10.0
-# Scattered starts fade over this last share of a run.
+# Scattered starts and skipped landings fade over this last share of a run.
 _SCATTERED_FADE = 0.2
 
 
@@ -42,9 +42,22 @@ def aid_left(recipe: Recipe, progress: Array) -> Array:
     return jnp.maximum(1 - progress / recipe.fade, 0)
 
 
+def _variety_left(progress: Array) -> Array:
+    return jnp.clip((1 - progress) / _SCATTERED_FADE, 0, 1)
+
+
+def skip_landings(
+    bouts: Bouts, starts: Bouts, luck: Array, recipe: Recipe, progress: Array
+) -> Bouts:
+    """A landing takes longer than a fight, and is learned sooner. So many are left to the value."""
+    first, second = bouts.state.rockets
+    is_spared = luck >= recipe.skip_landings * _variety_left(progress)
+    return bouts.restarted(starts, first.alive & second.alive | is_spared)
+
+
 def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:
     easy = recipe.easy_starts * aid_left(recipe, progress)
-    scattered = recipe.scattered_starts * jnp.clip((1 - progress) / _SCATTERED_FADE, 0, 1)
+    scattered = recipe.scattered_starts * _variety_left(progress)
 
     def start(key: Array) -> Bouts:
         start_key, own_key = jax.random.split(key)
@@ -54,7 +67,7 @@ def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:
         ranges = zip(sorted(recipe.randomise.items()), shares, strict=True)
         physics = {name: low + share * (high - low) for (name, (low, high)), share in ranges}
         params = _with(recipe.physics, physics)
-        state = mixed_start(start_key, params, easy, scattered)
+        state = mixed_start(start_key, params, easy, scattered, recipe.wild_share)
         tick = state.tick + (2 * delay - 1) * _MAX_SECONDS_TO_A_TRUCE / params.dt
         return Bouts(state, physics, jnp.where(truce < recipe.truce_share, tick, jnp.inf))
 

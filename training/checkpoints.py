@@ -7,7 +7,7 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -83,19 +83,17 @@ def list_checkpoints(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: -int(path.name))
 
 
-def newest_checkpoint(folder: Path, on_damage: Callable[[Path, Path], None]) -> Checkpoint | None:
-    """The newest whole one, if any. `on_damage` hears of each newer one, and of that one."""
+def newest_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
+    """The newest whole one, if any, and the damaged ones that are newer."""
     paths = list_checkpoints(folder)
     for index, path in enumerate(paths):
         if checkpoint := _load(path):
-            for damaged in paths[:index]:
-                on_damage(damaged, path)
-            return checkpoint
+            return checkpoint, paths[:index]
     if paths:
         raise InputError(
             f"every checkpoint in {folder} is damaged; start_from can still go on from the policy"
         )
-    return None
+    return None, []
 
 
 def _load(path: Path) -> Checkpoint | None:

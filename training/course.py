@@ -81,20 +81,22 @@ class _Course:
         self._saved_rounds = 0
         reports = run.settings.reports
         self._report_after = {math.ceil(run.rounds * (n + 1) / reports) for n in range(reports)}
+        picks = np.linspace(len(self._report_after) - 1, 0, run.settings.replays).round()
+        self._replay_after = {sorted(self._report_after)[int(pick)] for pick in picks}
         self.record = Record(0, 0.0, {}, [])
 
     def restore(self) -> bool:
         """Go back to the newest whole checkpoint, if there is one."""
         assert self._folder
-        damaged: list[tuple[Path, Path]] = []
-        found = newest_checkpoint(self._folder / CHECKPOINTS, lambda *pair: damaged.append(pair))
+        found, damaged = newest_checkpoint(self._folder / CHECKPOINTS)
         if len(set(from_all_hosts(found.record["rounds"] if found else 0))) > 1:
             raise rk.InputError(f"to resume, every host must see the same {self._folder}")
         if not found:
             return False
         self.carried = filled(self._run.begin(None), found.arrays)
         self.record = Record(**found.record)
-        for path, whole in damaged if is_first_host() else []:
+        whole = self._folder / CHECKPOINTS / str(self.record.rounds)
+        for path in damaged if is_first_host() else []:
             aside = path.rename(path.with_name(f"damaged-{path.name}-{time.time_ns()}"))
             self._display.warn(f"Checkpoint {path} is damaged, and is now {aside}. Using {whole}.")
         self._began -= self.record.seconds
@@ -132,7 +134,7 @@ class _Course:
         run, done = self._run, self.record.rounds
         until_a_report = min(rounds for rounds in self._report_after if rounds > done) - done
         # The first call compiles, and so is left out of the speed.
-        most = rounds_in_a_call(run.steps_per_round * run.count) if done else 1
+        most = rounds_in_a_call(run.steps_per_round * run.settings.runs) if done else 1
         rounds = min(most, until_a_report)
         carried, metrics = run.learn(self.carried, Span(rounds, done / run.rounds, 1 / run.rounds))
         if carried.diverged.all():
@@ -176,4 +178,6 @@ class _Course:
                     save_checkpoint(self._folder / CHECKPOINTS, record.rounds, checkpoint)
                 self._run.publish(self._folder, on_host, record.rows)
                 self._logs.write(record.rows)
+                if record.rounds in self._replay_after:
+                    self._run.save_replays(self._folder, on_host, self._steps())
         self._saved_rounds, self._saved_at = record.rounds, time.perf_counter()

@@ -18,9 +18,9 @@ from rich.table import Table
 from rich.text import Text
 
 import rktbtl_jax as rk
+from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.speed.devices import is_first_host
 from training.run import Run
-from training.settings import name_of
 from training.summary import OUTCOMES
 
 

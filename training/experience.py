@@ -15,7 +15,7 @@ from rktbtl_jax.game.state import SEATS
 from rktbtl_jax.physics.fusion import as_rows, one_loop
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
-from training.bouts import Bouts, aid_left, start_bouts
+from training.bouts import Bouts, aid_left, skip_landings, start_bouts
 from training.lineup import Lineup
 from training.recipe import Recipe
 from training.shaping import shaped_reward
@@ -27,6 +27,7 @@ class Draws(NamedTuple):
     start_keys: Array  # [matches]: one start serves for the horizon, as random bits are dear
     pilot_keys: Array  # [horizon, matches]: for the fixed pilots
     luck: Array  # [horizon, agents and then rivals' seats], from 0 to 1: picks the action
+    skip_luck: Array  # [matches], from 0 to 1
 
 
 class Experience(NamedTuple):
@@ -57,6 +58,8 @@ def collect(
     env, (pay, lasts) = lineup.env, lineup.env.reward
     network = functools.partial(evaluate, recipe.network)
     starts = start_bouts(draws.start_keys, recipe, progress)
+    # The last horizon ended on their values, so these matches lose nothing by going no further.
+    bouts = skip_landings(bouts, starts, draws.skip_luck, recipe, progress)
     shaping = recipe.shaping * aid_left(recipe, progress)
 
     def by_agent(of_seat: Callable[[int], Any]) -> Any:

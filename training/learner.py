@@ -109,18 +109,19 @@ def _round(
 ) -> tuple[Learner, Metrics]:
     """Play one horizon and learn from it."""
     # All chance is drawn here, for the whole batch. Each device works out only its own part of it.
-    key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 6)
-    start_key, pilot_key, action_key, order_key, pool_key = keys
+    key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 7)
+    start_key, pilot_key, action_key, order_key, pool_key, skip_key = keys
     matches = learner.bouts.state.tick.shape
     seats = (lineup.env.matches + lineup.env.own_matches) // sharing.groups, sharing.groups
     draws = Draws(
         start_keys=jax.random.split(start_key, matches),
         pilot_keys=jax.random.split(pilot_key, (recipe.horizon, *matches)),
         luck=jax.random.uniform(action_key, (recipe.horizon, *seats), jnp.float32),
+        skip_luck=jax.random.uniform(skip_key, matches, jnp.float32),
     )
     order = shuffle(order_key, sharing.runs, recipe.epochs)
 
-    draw_specs = Draws(_BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)
+    draw_specs = Draws(_BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP, _BY_GROUP)
     learner, metrics = jax.shard_map(
         _learn_on_a_device,
         mesh=sharing.mesh,

@@ -39,6 +39,8 @@ class Recipe:
     easy_starts: float
     fade: float
     scattered_starts: float
+    wild_share: float
+    skip_landings: float
     physics: Params
     randomise: Mapping[str, tuple[float, float]]
 

@@ -11,16 +11,18 @@ import jax.numpy as jnp
 import numpy as np
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.loading import POLICY_FILE
+from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
 from rktbtl_jax.pilots.policy import Description
+from rktbtl_jax.replays.replay_file import SUFFIX
 from training.curves import draw_curves
 from training.learner import Learner, Span, begin, learn
 from training.lineup import Lineup
 from training.logs import Rows
 from training.recipe import Recipe
 from training.resolving import starting_policy
-from training.settings import Settings, name_of
+from training.run_folder import REPLAYS
+from training.settings import Settings
 from training.sharing import Sharing, share_out
 
 # Under a very long time limit, one stand-off must not hold up the run.
@@ -39,8 +41,6 @@ class Carried(NamedTuple):
 
 class Run:
     """`complete` takes one of these, or a `Sweep` of them, from its start to its end."""
-
-    count = 1
 
     def __init__(self, settings: Settings, network: nn.Module | None) -> None:
         if network is not None:
@@ -115,7 +115,22 @@ class Run:
         return [{}]
 
     def publish(self, folder: Path, on_host: Carried, rows: Rows) -> None:
-        rk.save_policy(self.members(on_host)[0][1], folder / POLICY_FILE)
+        for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
+            rk.save_policy(policy, home / POLICY_FILE)
+
+    def homes(self, folder: Path) -> list[Path]:
+        """Where each run's own files go."""
+        return [folder]
+
+    def save_replays(self, folder: Path, on_host: Carried, steps: int) -> None:
+        """From the same start each time, so that one can be compared with the next."""
+        names = f"after {steps:,} steps", name_of(self.settings.eval_opponent)
+        name = f"{steps:0{len(str(self.rounds * self.steps_per_round))}}{SUFFIX}"
+        for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
+            key, params = keys_of(settings)[1], settings.physics
+            replay = rk.watch(policy, on_host.eval_opponent, key, params, names=names)
+            (home / REPLAYS).mkdir(exist_ok=True)
+            replay.save(home / REPLAYS / name)
 
     def picture(self, rows: Rows) -> bytes:
         return draw_curves(rows, name_of(self.settings.eval_opponent))

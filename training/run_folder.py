@@ -10,6 +10,7 @@ from rktbtl_jax.files import write_atomically
 from training.checkpoints import list_checkpoints
 
 SETTINGS_FILE, METRICS_FILE, CHECKPOINTS = "settings.toml", "metrics.csv", "checkpoints"
+REPLAYS = "replays"
 _LOCK = ".lock"
 
 

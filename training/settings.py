@@ -112,10 +112,17 @@ class Settings:
         1.0, "Share of the run over which shaping and easy starts fade.", 0.001, 1
     )
     scattered_starts: float = _setting(0.5, "Share of the other starts that are anywhere.", 0, 1)
+    wild_share: float = _setting(
+        0.0, "Share of those that are fast, tumbling or about to hit.", 0, 1
+    )
+    skip_landings: float = _setting(
+        0.0, "Chance, at each update, that a match with a dead rocket restarts.", 0, 1
+    )
 
     eval_opponent: str = _pilots("lander", "The fixed opponent in the progress reports.")
     eval_matches: int = _setting(256, "Matches against it for each report.", 1, 2**20)
     reports: int = _setting(30, "Times in a run to evaluate, log and save.", 1, 10_000)
+    replays: int = _setting(4, "Reports, from first to last, that also save a match.", 0, 10_000)
 
     physics: Params = dataclasses.field(default_factory=Params)
     randomise: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
@@ -128,11 +135,6 @@ class Settings:
     @property
     def is_sweep(self) -> bool:
         return self.seeds > 1 or bool(self.vary)
-
-
-def name_of(pilot: Any) -> str:
-    """For a screen or a picture."""
-    return pilot if isinstance(pilot, str) else getattr(pilot, "__name__", "a pilot from Python")
 
 
 TABLES = ("physics", "randomise", "vary")

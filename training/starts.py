@@ -2,6 +2,7 @@
 
 An easy start is a late moment of a match, so that wins happen before the whole game is learned.
 A scattered start is any moment at all, so that a stranger's opening comes as no surprise.
+A wild start is a scattered one at the speeds of a fight, most often just before a hit.
 """
 
 import itertools
@@ -15,11 +16,12 @@ import rktbtl_jax as rk
 from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.state import target_side
 from rktbtl_jax.physics.vector import Vec, direction, select
+from training.wild_rockets import aimed, tumbling
 
 # Uniform numbers from 0 to 1, all drawn at once, since each draw is slow to compile.
 _Luck = Iterator[Array]
 _Staged = tuple[rk.Rocket, rk.Rocket, Array]  # and the ticks gone
-_MOST_LUCK = 22
+_MOST_LUCK = 25
 
 _MAX_SPEED, _MAX_TILT, _MAX_SPIN = 4.0, 1.0, 2.0
 _PAD_USED = 0.7  # share of its width on which a parked rocket may be
@@ -34,13 +36,20 @@ _SECONDS_LEFT = 15.0
 _SCATTERED_PARKED = 0.15, 0.4  # chances, by seat
 _MAX_BURNT, _MAX_TIME_GONE = 0.5, 0.5  # shares of the tank and of the clock
 
+_WILD_CHANCES = 0.2, 0.6, 0.5  # that one is parked, that the other is aimed at it, and of its seat
+_WILD_BURNT_AND_GONE = 0.9, 0.8
 
-def mixed_start(key: Array, params: rk.Params, easy: Array, scattered: Array) -> rk.State:
+
+def mixed_start(
+    key: Array, params: rk.Params, easy: Array, scattered: Array, wild_share: float
+) -> rk.State:
     """An easy start by the chance `easy`; else a scattered one by its chance; else the true one."""
     true_key, luck_key = jax.random.split(key)
     for_easy, for_scattered, *luck = jax.random.uniform(luck_key, (2 + _MOST_LUCK,), jnp.float32)
     is_easy, is_scattered = for_easy < easy, for_scattered < scattered
-    first, second, gone = select(is_easy, _easy(iter(luck), params), _scattered(iter(luck), params))
+    is_wild = for_scattered < scattered * wild_share
+    anywhere = select(is_wild, _wild(iter(luck), params), _scattered(iter(luck), params))
+    first, second, gone = select(is_easy, _easy(iter(luck), params), anywhere)
     tick = (gone // _COMMON_PERIOD * _COMMON_PERIOD).astype(jnp.int32)
     staged = rk.place(first, second, params).replace(tick=tick)
     return select(is_easy | is_scattered, staged, rk.reset(true_key, params))
@@ -56,6 +65,17 @@ def _scattered(luck: _Luck, params: rk.Params) -> _Staged:
 
     first, second = map(rocket, _SCATTERED_PARKED)
     return first, second, _MAX_TIME_GONE * next(luck) * params.tick_limit
+
+
+def _wild(luck: _Luck, params: rk.Params) -> _Staged:
+    is_parked, is_aimed, is_swapped = (next(luck) < chance for chance in _WILD_CHANCES)
+    quarry = select(is_parked, _parked(luck, params), tumbling(luck, params))
+    other = tumbling(luck, params)
+    other = select(is_aimed, aimed(luck, other, quarry, is_parked, params), other)
+    burnt, gone = _WILD_BURNT_AND_GONE
+    pair = [r.replace(fuel=params.fuel * (1 - burnt * next(luck) ** 2)) for r in (quarry, other)]
+    first, second = select(is_swapped, pair[::-1], pair)
+    return first, second, gone * next(luck) * params.tick_limit
 
 
 def _easy(luck: _Luck, params: rk.Params) -> _Staged:
@@ -74,7 +94,8 @@ def _easy(luck: _Luck, params: rk.Params) -> _Staged:
 def _parked(luck: _Luck, params: rk.Params) -> rk.Rocket:
     pad, along = jnp.sign(next(luck) - 0.5), (next(luck) - 0.5) * _PAD_USED
     x = pad * params.pad_x + along * params.pad_width
-    return rk.Rocket(x=x, y=standing_y(params), legs_out=True)
+    room = jnp.maximum(params.arena_half_width - params.height, 0)
+    return rk.Rocket(x=jnp.clip(x, -room, room), y=standing_y(params), legs_out=True)
 
 
 def _flying(luck: _Luck, near: Vec, spread: Array | float, params: rk.Params) -> rk.Rocket:

@@ -16,7 +16,7 @@ from jax.sharding import Mesh
 import rktbtl_jax as rk
 from rktbtl_jax.files import write_atomically, write_table
 from rktbtl_jax.physics.vector import select
-from rktbtl_jax.pilots.loading import POLICY_FILE
+from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import Weights
 from rktbtl_jax.speed.devices import AXIS, on_every_host
 from training.curves import draw_sweep
@@ -26,7 +26,7 @@ from training.recipe import Recipe
 from training.resolving import to_toml
 from training.run import Carried, Run, keys_of
 from training.run_folder import SETTINGS_FILE
-from training.settings import Settings, name_of
+from training.settings import Settings
 from training.sharing import Sharing, share_out
 from training.summary import summarise
 
@@ -38,15 +38,14 @@ class Sweep(Run):
 
     def __init__(self, settings: Settings, network: nn.Module | None) -> None:
         self._each = _each_run(settings)
-        self.count = len(self._each)
         super().__init__(settings, network)
         # Copies of the last run fill up the last device.
-        padded = self._each + self._each[-1:] * (-self.count % self.sharing.mesh.size)
+        padded = self._each + self._each[-1:] * (-settings.runs % self.sharing.mesh.size)
         self._recipes = _stacked([Recipe.of(each, self.network) for each in padded])
         self._keys = _stacked([jax.random.key_data(keys_of(each)[0]) for each in padded])
 
     def _share_out(self) -> Sharing:
-        devices = jax.devices() if jax.process_count() > 1 else jax.devices()[: self.count]
+        devices = jax.devices() if jax.process_count() > 1 else jax.devices()[: len(self._each)]
         mesh = Mesh([[device] for device in devices], (_RUNS, AXIS))
         return share_out(self.lineup, self.recipe, devices[:1])._replace(mesh=mesh)
 
@@ -61,7 +60,7 @@ class Sweep(Run):
         shared = self.lineup.against(carried.opponents), span
         learner, *results = _for_each(_learn_unless_diverged, own, shared, self.sharing)
         metrics, diverged = on_every_host(results)
-        metrics = {name: sums[: self.count] for name, sums in metrics.items()}
+        metrics = {name: sums[: self.settings.runs] for name, sums in metrics.items()}
         return carried._replace(learner=learner, diverged=diverged), metrics
 
     def members(self, on_host: Carried) -> list[tuple[Settings, rk.Policy]]:
@@ -76,12 +75,16 @@ class Sweep(Run):
         return [{"run": run, **point} for run, point in enumerate(points)]
 
     def publish(self, folder: Path, on_host: Carried, rows: Rows) -> None:
-        for run, (settings, policy) in enumerate(self.members(on_host)):
-            (own := folder / str(run)).mkdir(exist_ok=True)
-            write_atomically(own / SETTINGS_FILE, to_toml(settings).encode())
-            rk.save_policy(policy, own / POLICY_FILE)
+        for home, settings in zip(self.homes(folder), self._each, strict=True):
+            if not (home / SETTINGS_FILE).exists():
+                home.mkdir(exist_ok=True)
+                write_atomically(home / SETTINGS_FILE, to_toml(settings).encode())
+        super().publish(folder, on_host, rows)
         if rows:
             write_table(folder / "results.csv", summarise(rows, list(self.settings.vary)))
+
+    def homes(self, folder: Path) -> list[Path]:
+        return [folder / str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
         return draw_sweep(rows, list(self.settings.vary), name_of(self.settings.eval_opponent))

@@ -1,4 +1,4 @@
-"""The `rktbtl` command."""
+"""`rktbtl duel`, `tournament` and `solo`."""
 
 import functools
 from collections.abc import Mapping, Sequence
@@ -8,43 +8,33 @@ from typing import Annotated
 import typer
 from rich.console import Console, RenderableType
 from rich.progress import track
-from rich.table import Table
 
-from rktbtl_jax.command import PhysicsOption, run, say
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import write_atomically
-from rktbtl_jax.game.params import RULES, Params
+from rktbtl_jax.cli.options import (
+    PICTURE_SUFFIXES,
+    PILOT,
+    Matches,
+    Seed,
+    SettingsFile,
+    chosen_params,
+)
+from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.game.params import RULES
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import duel_json, tournament_json
 from rktbtl_jax.reports.tables import duel_tables, tournament_tables
 from rktbtl_jax.rollouts import rollout
-from rktbtl_jax.settings import parse_physics, physics_from, read_settings
 from rktbtl_jax.speed.devices import is_first_host
 
-app = typer.Typer(
-    help="RKT.BTL, a duel between two rockets. To train a pilot, run python -m training.ppo.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-)
-
-_PILOT = "A bundled name, a run, a policy file or module:function."
-_PICTURE_FORMATS = ("png", "svg", "pdf")
 _FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
 
-PilotArgument = Annotated[str, typer.Argument(help=_PILOT)]
-Matches = Annotated[int, typer.Option(help="Matches to play.")]
-SettingsFile = Annotated[
-    Path | None, typer.Option(help="Play in the physics of this settings file, such as a run's.")
-]
-Seed = Annotated[int, typer.Option(help="The same seed gives the same matches.")]
+PilotArgument = Annotated[str, typer.Argument(help=PILOT)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
 Picture = Annotated[
     Path | None, typer.Option(help="Also draw the cross-play picture: a PNG, SVG or PDF file.")
 ]
 
 
-@app.command()
 def duel(
     pilot: PilotArgument,
     opponent: PilotArgument,
@@ -56,8 +46,9 @@ def duel(
     picture: Picture = None,
 ) -> None:
     """Score one pilot against another, playing each start from both seats."""
-    _check_picture(picture)
-    names, params = (pilot, opponent), _params(settings, physics)
+    if picture:
+        check_output(picture, "picture", PICTURE_SUFFIXES)
+    names, params = (pilot, opponent), chosen_params(settings, physics)
     result = duels.duel(pilot, opponent, matches, seed, params)
     if as_json:
         say(duel_json(names, result, seed, params))
@@ -69,9 +60,8 @@ def duel(
     _draw(picture, list(dict.fromkeys(names)), both)
 
 
-@app.command()
 def tournament(
-    pilots: Annotated[list[str], typer.Argument(help=f"Two or more. {_PILOT}")],
+    pilots: Annotated[list[str], typer.Argument(help=f"Two or more. {PILOT}")],
     matches: Annotated[int, typer.Option(help="Matches for each pair.")] = 1000,
     seed: Seed = 0,
     settings: SettingsFile = None,
@@ -80,8 +70,9 @@ def tournament(
     picture: Picture = None,
 ) -> None:
     """Play every pilot against every other, from both seats, and rate them."""
-    _check_picture(picture)
-    params, screen = _params(settings, physics), Console(stderr=True)
+    if picture:
+        check_output(picture, "picture", PICTURE_SUFFIXES)
+    params, screen = chosen_params(settings, physics), Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
@@ -93,7 +84,6 @@ def tournament(
     _draw(picture, list(result.ratings), result.duels)
 
 
-@app.command()
 def solo(
     pilot: PilotArgument,
     matches: Matches = 1000,
@@ -102,25 +92,8 @@ def solo(
     physics: PhysicsOption = None,
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    results = rollout(pilot, None, matches, seed, _params(settings, physics))
+    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics))
     _print_score(f"{pilot} alone", results.score()[:3], matches)
-
-
-@app.command()
-def params() -> None:
-    """List the physics parameters, with their defaults and limits."""
-    table = Table("name", "default", "limits", "meaning", box=None)
-    table.columns[0].no_wrap = True
-    for name, spec in Params.specs.items():
-        table.add_row(
-            name, f"{spec.default:g} {spec.unit}", f"{spec.low:g} to {spec.high:g}", spec.meaning
-        )
-    Console().print(table)
-
-
-def _params(settings: Path | None, assignments: list[str] | None) -> Params:
-    from_file = physics_from(read_settings(settings).get("physics", {}) if settings else {})
-    return from_file.replace(**parse_physics(assignments or []))
 
 
 def _print_score(title: str, shares: Sequence[float], matches: int) -> None:
@@ -138,14 +111,6 @@ def _print(*parts: RenderableType) -> None:
         console.print(part)
 
 
-def _check_picture(path: Path | None) -> None:
-    """Before the matches, so that none is played in vain."""
-    if path and path.suffix[1:].lower() not in _PICTURE_FORMATS:
-        raise InputError(f"a picture's name must end in .png, .svg or .pdf, unlike {path}")
-    if path and not path.parent.is_dir():
-        raise InputError(f"there is no folder {path.parent} for the picture")
-
-
 def _draw(
     path: Path | None, names: Sequence[str], results: Mapping[tuple[str, str], duels.Duel]
 ) -> None:
@@ -153,7 +118,3 @@ def _draw(
         from rktbtl_jax.reports.cross_play import draw_cross_play  # matplotlib is slow to import
 
         write_atomically(path, draw_cross_play(names, results, path.suffix[1:].lower()))
-
-
-def main() -> None:
-    run(app)

@@ -17,6 +17,8 @@ from rktbtl_jax.physics.vector import TINY, Vec, clamp
 
 OBSERVATION_LIMIT = 25.0
 _HALF_NEAR = 2.0  # metres
+_HALF_SOON = 0.5  # seconds
+_CRAWL = 0.5  # m/s; at lower speeds the line of flight says little
 
 
 class Seen(NamedTuple):
@@ -95,6 +97,21 @@ def _threat(view: View) -> Array:
     return -_bearing(view).dot(view.opponent.up)
 
 
+def _threat_sin(view: View) -> Array:
+    return -_bearing(view).seen_along(view.opponent.up).y
+
+
+def _imminence(view: View) -> Array:
+    closing = jnp.maximum(_approach(view).x, 0)
+    return closing / (closing + _to_opponent(view).length() / _HALF_SOON)
+
+
+def _miss(view: View) -> Array:
+    approach = _approach(view)
+    metres = _to_opponent(view).length() * approach.y / (approach.length() + _CRAWL)
+    return metres / (abs(metres) + _HALF_NEAR)
+
+
 def _endurance(view: View) -> Array:
     return view.params.fuel / (2 * view.params.burn_rate + view.params.idle_rate + TINY)
 
@@ -125,10 +142,21 @@ _COMBAT_FIELDS = {
     "closing": Field(5, "m/s", "speed toward the opponent", lambda v: _approach(v).x),
     "passing": Field(3, "m/s", "speed past it, left of the bearing", lambda v: _approach(v).y),
 }
-FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS | _COMBAT_FIELDS
+# Gravity pulls on both alike, so each coasts past the other in a straight line.
+_COLLISION_FIELDS = {
+    "threat_sin": Field(1, "", "the opponent's own `aim_sin`, in this view", _threat_sin),
+    "imminence": Field(
+        0.25, "", "0.5 s / (0.5 s + distance / `closing`); 0 when parting", _imminence
+    ),
+    "miss": Field(
+        0.5, "", "m / (abs(m) + 2), for m = distance * `passing` / (relative speed + 0.5)", _miss
+    ),
+}
+FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS | _COMBAT_FIELDS | _COLLISION_FIELDS
 OBSERVATION_FIELDS = tuple(_MATCH_FIELDS | _PHYSICS_FIELDS)
 PHYSICS_FIELDS = tuple(_PHYSICS_FIELDS)
 COMBAT_FIELDS = tuple(_COMBAT_FIELDS)
+COLLISION_FIELDS = tuple(_COLLISION_FIELDS)
 
 
 def observe(

@@ -1,0 +1,37 @@
+"""`rktbtl play`."""
+
+import contextlib
+import threading
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
+from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.extras import require
+from rktbtl_jax.playing.menu import menu_of
+
+
+def play(
+    pilots: Annotated[
+        list[str] | None,
+        typer.Argument(help=f"To fight; the page also offers the bundled ones. {PILOT}"),
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, show_default="8642, or any that is free")
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
+) -> None:
+    """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
+    server = require("rktbtl_jax.playing.server", "play", "The browser game")
+    with server.listen(port) as listener:
+        game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics)))
+        address = "http://{}:{}/".format(*listener.getsockname())
+        say(f"Play at {address} and stop with Ctrl-C.")
+        if browser:  # some wait until they are closed
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        with contextlib.suppress(KeyboardInterrupt):
+            game.run([listener])

@@ -1,0 +1,112 @@
+"""`rktbtl watch`, `verify` and `plot`."""
+
+import enum
+import io
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rktbtl_jax.cli.options import (
+    PICTURE_SUFFIXES,
+    PILOT,
+    Matches,
+    Seed,
+    SettingsFile,
+    chosen_params,
+)
+from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.replays.verifying import TOLERANCE
+from rktbtl_jax.rollouts import rollout
+from rktbtl_jax.watching import replay
+from rktbtl_jax.watching.replay import DEFAULT_WIDTH, SUFFIXES, Replay, names_of
+
+First = Annotated[str, typer.Argument(metavar="PILOT", help=f"{PILOT} Or a {SUFFIX} file.")]
+Second = Annotated[str | None, typer.Argument(help="Left out, the pilot flies the solo task.")]
+
+
+class Plot(enum.StrEnum):
+    FLIGHTS = "flights"
+    DEATHS = "deaths"
+    TELEMETRY = "telemetry"
+
+
+def watch(
+    source: First,
+    opponent: Second = None,
+    *,
+    out: Annotated[
+        list[Path], typer.Option(help="An .html, .gif, .mp4 or .replay file. Repeat it for more.")
+    ],
+    width: Annotated[int, typer.Option(help="Of a GIF or an MP4, in pixels.")] = DEFAULT_WIDTH,
+    seed: Seed = 0,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
+) -> None:
+    """Write one match as a page, a GIF, an MP4 or a replay."""
+    for path in out:
+        check_output(path, "replay", SUFFIXES)
+    match = _one_match(source, opponent, seed, settings, physics)
+    say(repr(match))
+    for path in out:
+        match.save(path, width)
+        say(f"Wrote {path}")
+
+
+def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> None:
+    """Run a replay again, and confirm it or name the first span that differs."""
+    match = Replay.load(file)
+    if difference := match.verify():
+        say(f"{file} does not follow the rules {match.rules}: {difference}")
+        raise typer.Exit(1)
+    changes = len({tuple(physics.values()) for physics in match.physics}) > 1
+    usual = chosen_params(None, None).to_dict()
+    odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
+    say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
+    say(f"Confirmed: all {match.ticks:,} ticks follow {match.rules}, to within {TOLERANCE}.")
+
+
+def plot(
+    kind: Annotated[Plot, typer.Argument(help="Telemetry is of one match, and the rest of many.")],
+    source: First,
+    opponent: Second = None,
+    *,
+    out: Annotated[Path, typer.Option(help="A .png, .svg or .pdf file.")],
+    matches: Matches = 200,
+    seed: Seed = 0,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
+) -> None:
+    """Draw many flights overlaid, where rockets die and of what, or one match's telemetry."""
+    from rktbtl_jax import plots  # matplotlib is slow to import
+
+    suffix = check_output(out, "picture", PICTURE_SUFFIXES)
+    if kind is Plot.TELEMETRY:
+        figure = plots.telemetry(_one_match(source, opponent, seed, settings, physics))
+    elif _is_a_replay(source):
+        raise InputError(f"a plot of {kind} is of many matches: name pilots, not a replay")
+    else:
+        params = chosen_params(settings, physics)
+        results = rollout(source, opponent, matches, seed, params, trajectories=True)
+        draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
+        figure = draw(results, names_of(source, opponent))
+    figure.savefig(picture := io.BytesIO(), format=suffix[1:], dpi=120)
+    write_atomically(out, picture.getvalue())
+    say(f"Wrote {out}")
+
+
+def _one_match(
+    source: str, opponent: str | None, seed: int, settings: Path | None, physics: list[str] | None
+) -> Replay:
+    if not _is_a_replay(source):
+        return replay.watch(source, opponent, seed, chosen_params(settings, physics))
+    if opponent or seed or settings or physics:
+        raise InputError(f"{source} has been played already: it takes no opponent, seed or physics")
+    return Replay.load(source)
+
+
+def _is_a_replay(source: str) -> bool:
+    return Path(source).suffix.lower() == SUFFIX

@@ -1,0 +1,79 @@
+"""What a painter is given. The picture is WIDTH by HEIGHT units, and its y points up."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+WIDTH, HEIGHT = 1000, 980
+
+Point = tuple[float, float]
+
+
+class Polygon(NamedTuple):
+    colour: str  # #rrggbb, or with an alpha
+    points: Sequence[Point]
+
+
+Shape = list[Polygon]
+Shapes = Mapping[str, Shape]
+
+
+class Mark(NamedTuple):
+    """A shape, stretched, then turned, and then moved to (x, y)."""
+
+    shape: str
+    x: float = 0
+    y: float = 0
+    angle: float = 0
+    width: float = 1
+    height: float = 1
+
+
+class Spark(NamedTuple):
+    """A mark that lasts for `life` frames. It drifts and swells ever more slowly as it fades."""
+
+    mark: Mark
+    life: int
+    dx: float = 0
+    dy: float = 0
+    growth: float = 0
+
+
+class Label(NamedTuple):
+    text: str
+    x: float
+    y: float  # of the baseline
+    size: float
+    colour: str
+    anchor: float = 0.5  # the share of the text that lies left of x
+    room: float = WIDTH - 80  # wider text is made smaller
+
+
+class Frame(NamedTuple):
+    """Painted in this order: the sky, the sparks of this and earlier frames, marks, labels."""
+
+    shapes: Shapes  # the same object for as long as no size changes
+    sparks: list[Spark]
+    marks: list[Mark]
+    labels: list[Label]
+
+
+def polygon(colour: str, points: Sequence[Point]) -> Polygon:
+    return Polygon(colour, [(round(x, 3), round(y, 3)) for x, y in points])
+
+
+def box(colour: str, left: float, bottom: float, right: float, top: float) -> Polygon:
+    return polygon(colour, [(left, bottom), (right, bottom), (right, top), (left, top)])
+
+
+def disc(colour: str, x: float, y: float, radius: float, corners: int = 16) -> Polygon:
+    return polygon(colour, arc(x, y, radius, 0, math.tau, corners)[:-1])
+
+
+def arc(x: float, y: float, radius: float, start: float, end: float, sides: int = 8) -> list[Point]:
+    angles = (start + (end - start) * side / sides for side in range(sides + 1))
+    return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles]
+
+
+def symmetric(colour: str, right_half: Sequence[Point]) -> Polygon:
+    return polygon(colour, [*right_half, *((-x, y) for x, y in reversed(right_half))])

@@ -1,0 +1,130 @@
+"""`rk.Replay`: one match to keep, check and watch."""
+
+import functools
+import os
+from collections.abc import Sequence
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self
+
+import jax
+import numpy as np
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.game.batch import Start
+from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.state import State
+from rktbtl_jax.pilots.loading import PilotSource, name_of
+from rktbtl_jax.replays.recording import MAX_TICKS, UNNAMED, Recording
+from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
+from rktbtl_jax.replays.verifying import Difference, first_difference
+from rktbtl_jax.rollouts import Results, recorded, rollout
+from rktbtl_jax.watching import page
+from rktbtl_jax.watching.animation import EPILOGUE, frames_of
+from rktbtl_jax.watching.marks import Frame
+
+SUFFIXES = (".html", ".gif", ".mp4", SUFFIX)
+DEFAULT_WIDTH = 640
+_EPILOGUE_RATE = 60  # frames a second
+
+
+class Replay(Recording):
+    """As a notebook cell's value, it plays."""
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        return cls(**vars(read_recording(Path(path).expanduser())))
+
+    @classmethod
+    def from_rollout(cls, results: Results, match: int = 0, names: Sequence[str] = UNNAMED) -> Self:
+        """One match of `rk.rollout(..., trajectories=True)`."""
+        batch = recorded(results)
+        match = _index("match", match, results.ticks.size)
+        states, params = jax.tree.map(lambda leaf: np.asarray(leaf)[match], batch)
+        return cls.of(states, params, names)
+
+    def save(self, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> None:
+        """Write a .replay file, an .html page, or a .gif or .mp4 that is `width` pixels wide."""
+        path = Path(path).expanduser()
+        write_atomically(path, self._encoded(check_output(path, "replay", SUFFIXES), width))
+
+    def verify(self) -> Difference | None:
+        """Run it again. None if the rules bear it out, and else the first span that differs."""
+        return first_difference(self)
+
+    def frame(self, tick: int, width: int = DEFAULT_WIDTH) -> np.ndarray:
+        """uint8[height, width, 3]: the picture after this many ticks; -1 is the last."""
+        return _painter(width).paint(self._frames, _index("tick", tick, self.ticks + 1))
+
+    def html(self) -> str:
+        return page.page(self._frames, self._frame_times(), repr(self))
+
+    def _repr_html_(self) -> str:
+        return page.inline(self.html())
+
+    def _encoded(self, suffix: str, width: int) -> bytes:
+        if suffix == SUFFIX:
+            return to_bytes(self)
+        if suffix == ".html":
+            return self.html().encode()
+        from rktbtl_jax.watching import videos  # matplotlib is slow to import
+
+        encode = videos.gif if suffix == ".gif" else videos.mp4
+        return encode(self._frames, self._frame_times(), width)
+
+    @functools.cached_property
+    def _frames(self) -> list[Frame]:
+        return frames_of(self)
+
+    def _frame_times(self) -> np.ndarray:
+        seconds = self.seconds
+        return np.append(seconds, seconds[-1] + np.arange(1, EPILOGUE + 1) / _EPILOGUE_RATE)
+
+
+def watch(
+    pilot_0: PilotSource,
+    pilot_1: PilotSource | None,
+    key: jax.Array | int = 0,
+    params: Params | None = None,
+    *,
+    start: Start | None = None,
+    names: Sequence[str] | None = None,
+) -> Replay:
+    """Play one match, as `rollout` would. With None for `pilot_1`, it is the solo task."""
+    params = params_for((), params)
+    ticks = min(int(params.tick_limit), MAX_TICKS)
+    results = rollout(
+        pilot_0, pilot_1, 1, key, params, start=start, trajectories=True, max_ticks=ticks
+    )
+    return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1))
+
+
+def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, str]:
+    return name_of(pilot_0), "" if pilot_1 is None else name_of(pilot_1)
+
+
+def render(state: State, params: Params | None = None, width: int = DEFAULT_WIDTH) -> np.ndarray:
+    """uint8[height, width, 3]: one state of one match. It has no past, and so leaves no trail."""
+    if isinstance(state, State) and np.ndim(state.tick):
+        raise InputError(f"render draws one match, and these have shape {np.shape(state.tick)}")
+    still = Replay.of(jax.tree.map(lambda leaf: np.asarray(leaf)[None], state), params)
+    return _painter(width).paint(frames_of(still, epilogue=0), 0)
+
+
+def _painter(width: int) -> Any:
+    from rktbtl_jax.watching.painter import Painter  # matplotlib is slow to import
+
+    return Painter(width)
+
+
+def _index(name: str, value: Any, count: int) -> int:
+    if isinstance(value, jax.Array | np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not -count <= int(value) < count
+    ):
+        raise InputError(f"{name} must be a whole number from 0 to {count - 1:,}, not {value!r}")
+    return int(value) % count

@@ -1,0 +1,60 @@
+// A slider and a number for each parameter, over its whole limits, with the default in the middle.
+"use strict";
+
+const MAIN_PARAMETERS = ["gravity", "thrust", "mass", "booster_offset", "inertia_scale", "burn_rate"];
+
+class Slider {
+  #spec;
+  #range;
+  #number;
+  #isDragged = false;
+
+  constructor(spec, onChange) {
+    const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
+    const name = spec.name.replaceAll("_", " ") + (spec.unit && ` (${spec.unit})`);
+    this.#spec = spec;
+    this.#range = make("input", { type: "range", id: spec.name, min: -1, max: 1, step: 0.01 });
+    this.#number = make("input", { type: "number", step: "any", ariaLabel: `${name}, as a number` });
+    this.element = make("div", { className: "slider", title: spec.meaning });
+    this.element.append(make("label", { htmlFor: spec.name, textContent: name }), this.#range, this.#number);
+
+    const choose = (value) => onChange({ [spec.name]: Math.min(Math.max(value, spec.low), spec.high) });
+    this.#range.oninput = () => choose(this.#valueAt(this.#range.valueAsNumber));
+    this.#range.onpointerdown = () => (this.#isDragged = true);
+    this.#range.onpointerup = this.#range.onpointercancel = () => (this.#isDragged = false);
+    this.#number.onchange = () => {
+      const typed = this.#number.valueAsNumber;
+      this.#number.blur();
+      if (Number.isFinite(typed)) choose(typed);
+      else onChange({});
+    };
+  }
+
+  show(value) {
+    if (document.activeElement !== this.#number) this.#number.value = Number(value.toPrecision(4));
+    // A slider stays where it was put, unless the value has come from elsewhere.
+    const isThere = this.#valueAt(this.#range.valueAsNumber) === value;
+    if (!this.#isDragged && !isThere) this.#range.value = this.#positionOf(value);
+  }
+
+  // Even steps below the default. Above it they grow, as some limits are a million times as high.
+  #valueAt(position) {
+    const { default: usual, low, high } = this.#spec;
+    if (position === 0) return usual;
+    const value = position < 0 ? usual + position * (usual - low) : usual * (high / usual) ** (position ** 1.5);
+    return position === -1 ? low : Number(value.toPrecision(3));
+  }
+
+  #positionOf(value) {
+    const { default: usual, low, high } = this.#spec;
+    if (value < usual) return (value - usual) / (usual - low);
+    return (Math.log(value / usual) / Math.log(high / usual)) ** (1 / 1.5);
+  }
+}
+
+function makeSliders(parameters, onChange) {
+  const sliders = new Map(parameters.map((spec) => [spec.name, new Slider(spec, onChange)]));
+  document.getElementById("other-sliders").append(...[...sliders.values()].map((each) => each.element));
+  document.getElementById("main-sliders").append(...MAIN_PARAMETERS.map((name) => sliders.get(name).element));
+  return sliders;
+}

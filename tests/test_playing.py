@@ -1,0 +1,188 @@
+"""The browser game, without a browser: a tab's rules, and the server's guards."""
+
+import base64
+import contextlib
+import http.client
+import json
+import threading
+import time
+
+import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.sync.client import connect
+
+import rktbtl_jax as rk
+from rktbtl_jax import cli
+from rktbtl_jax.playing import server
+from rktbtl_jax.playing.game import Game
+from rktbtl_jax.playing.menu import menu_of
+from rktbtl_jax.watching.page import to_json
+from tests.helpers import command
+from training.resolving import resolve_settings
+
+
+@pytest.fixture(scope="module")
+def menu():
+    return menu_of(["rookie"], rk.Params(mass=1.5))
+
+
+@pytest.fixture(scope="module")
+def port(menu):
+    with server.listen(0) as listener:
+        running = server.server_for(menu)
+        thread = threading.Thread(target=running.run, args=[[listener]])
+        thread.start()
+        yield listener.getsockname()[1]
+        running.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(autouse=True)
+def nothing_is_logged(caplog):
+    yield
+    assert not [r.message for r in caplog.get_records("call") if r.levelname == "ERROR"]
+
+
+def tab(port, **options):
+    return connect(f"ws://127.0.0.1:{port}/game", proxy=None, max_queue=None, **options)
+
+
+def send(socket, kind, value=None):
+    socket.send(json.dumps({"kind": kind, "value": value}))
+
+
+def wait_for(socket, kind, condition=lambda _: True):
+    deadline = time.monotonic() + 60
+    while True:
+        message = json.loads(socket.recv(deadline - time.monotonic()))
+        if message["kind"] == kind and condition(message["value"]):
+            return message["value"]
+
+
+def download(socket, kind, folder):
+    send(socket, kind)
+    file = wait_for(socket, "file")
+    (folder / file["name"]).write_bytes(base64.b64decode(file["content"]))
+    return folder / file["name"]
+
+
+def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
+    game = Game(menu.opponents[-1], menu.params)
+    assert (game.advance()["phase"], game.advance()) == ("ready", None)
+    game.hold([1, 2])
+    game.hold([0, 2])
+    assert [game.advance()["index"] for _ in range(2)] == [1, 2]
+    game.pause(True)
+    assert (game.advance()["phase"], game.advance(), game.match.now.tick) == ("paused", None, 2)
+    first, second = game.match.recording().states.rockets
+    assert (first.action.tolist(), second.action.tolist()) == ([0, 1, 0], [0, 2, 2])
+    game.pause(False)
+    game.hold([0, 0])
+    views = list(iter(game.advance, None))
+    assert views[-1]["status"] == "nobody wins"
+    assert sum(view["frame"][0] is not None for view in views) == 0  # no shape is sent again
+
+
+def test_no_slider_at_either_end_blows_up_or_compiles(menu, compilations):
+    game, rng = Game(menu.opponents[0], menu.params), np.random.default_rng(0)
+    compilations.clear()
+    ends = [{name: end} for name, s in rk.Params.specs.items() for end in (s.low, s.high)]
+    singly = [menu.params.to_dict() | end for end in ends]
+    together = [ends[index] for index in rng.permutation(np.tile(range(len(ends)), 3))]
+    for changes in singly + together:
+        if game.phase == "over":
+            game.rematch(menu.opponents[0])
+        game.tune(changes)
+        for keys in rng.integers(4, size=4).tolist():
+            game.hold([keys, 0])
+            json.loads(to_json(game.advance()), parse_constant=pytest.fail)
+    assert not compilations
+
+
+def test_a_tab_plays_tunes_and_exports_while_another_waits(port, tmp_path):
+    with tab(port, origin=f"http://127.0.0.1:{port}") as mine, tab(port) as other:
+        labels = [each["label"] for each in wait_for(mine, "welcome")["opponents"]]
+        assert labels[:3] == ["rookie", "veteran", "champion"]
+        send(mine, "keys", [3, 0])
+        wait_for(mine, "view", lambda view: view["index"] >= 5)
+        send(mine, "physics", {"gravity": 3, "thrust": 9})
+        feel = wait_for(mine, "physics")["feel"]
+        assert feel == {"thrust-to-weight": "4", "angular-authority": "2.18 rad/s²"}
+        changed_at = wait_for(mine, "view")["index"]
+        wait_for(mine, "view", lambda view: view["index"] >= changed_at + 5)
+
+        match = rk.Replay.load(download(mine, "replay", tmp_path))
+        climb = np.diff(match.states.rockets[0].vy)[[0, -1]] * 60
+        np.testing.assert_allclose(climb, [58 / 1.5 - 9, 18 / 1.5 - 3], atol=0.1)
+        assert match.states.rockets[1].action.any()
+        assert match.verify() is None
+        exported = resolve_settings(download(mine, "settings", tmp_path), {}).physics
+        assert exported.to_dict() == rk.Params(gravity=3, thrust=9, mass=1.5).to_dict()
+        send(mine, "reset")
+        assert wait_for(mine, "physics")["values"] == rk.Params(mass=1.5).to_dict()
+
+        untouched = rk.Replay.load(download(other, "replay", tmp_path))
+        assert (untouched.ticks, untouched.params.gravity) == (0, 9)
+
+
+def test_a_malformed_message_is_refused_and_the_game_goes_on(port):
+    values = [None, "x", -1, 99, 1.5, [], [4, 0], [True, 0], {"mass": 0}, {"mass": [1]}, {"a": 1}]
+    values += [{"mass": float("nan")}, {"mass": 10**400}]
+    kinds = ["keys", "pause", "rematch", "physics", "dance", None]
+    odd = [json.dumps({"kind": kind, "value": value}) for kind in kinds for value in values]
+    with tab(port) as socket:
+        for message in ["", "{", "[]", "null", "[" * 10_000, b"\xff", *odd]:
+            socket.send(message)
+            assert wait_for(socket, "refusal"), message
+        send(socket, "keys", [3, 0])
+        assert wait_for(socket, "view", lambda view: view["index"] == 2)["phase"] == "flying"
+        socket.send("x" * 100_000)
+        with pytest.raises(ConnectionClosed, match="1009"):
+            wait_for(socket, "refusal")
+
+
+def test_closed_tabs_make_room_for_others(port):
+    def admitted(stack):
+        with contextlib.suppress(ConnectionClosed):
+            wait_for(socket := stack.enter_context(tab(port)), "welcome")
+            send(socket, "keys", [3, 0])
+            return socket
+
+    for _ in range(2):
+        with contextlib.ExitStack() as stack:
+            sockets, deadline = [], time.monotonic() + 60
+            while len(sockets) < server.MAX_TABS and time.monotonic() < deadline:
+                sockets += filter(None, [admitted(stack)])
+            assert len(sockets) == server.MAX_TABS
+            assert not admitted(stack)
+            sockets[0].socket.shutdown(2)  # without a goodbye
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({}, 200),
+        ({"Host": "localhost:9000", "Origin": "http://localhost:9000"}, 200),  # through a tunnel
+        ({"Host": "example.org"}, 400),
+        ({"Origin": "http://example.org"}, 403),
+    ],
+)
+def test_the_page_is_served_to_its_own_origin_alone(port, headers, status):
+    with contextlib.closing(http.client.HTTPConnection("127.0.0.1", port)) as connection:
+        connection.request("GET", "/", headers=headers)
+        assert connection.getresponse().status == status
+
+
+@pytest.mark.parametrize("origin", ["http://example.org", "null", "http://127.0.0.1:1"])
+def test_another_origin_gets_no_game(port, origin):
+    with pytest.raises(InvalidStatus, match="403"), tab(port, origin=origin):
+        pass
+
+
+def test_a_port_in_use(port, monkeypatch):
+    assert f"port {port} is in use" in command(cli.main, monkeypatch, "play", "--port", port)
+    monkeypatch.setattr(server, "USUAL_PORT", port)
+    with server.listen(None) as listener:
+        assert listener.getsockname()[0] == "127.0.0.1"
+        assert listener.getsockname()[1] != port
