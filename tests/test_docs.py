@@ -54,12 +54,21 @@ def test_the_judging_examples():
     assert names["table"].wins.shape == (3, 3)
 
 
+@pytest.mark.slow
+def test_the_watching_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("docs/watching.md")
+    assert names["picture"].shape == (628, 640, 3)
+    assert names["longest"].ticks == names["results"].ticks.max()
+
+
 @pytest.mark.parametrize(
     ("page", "rows"),
     [
         ("rules", parameter_rows),
         ("api", observation_rows),
         ("api", lambda: observation_rows(rk.COMBAT_FIELDS)),
+        ("api", lambda: observation_rows(rk.COLLISION_FIELDS)),
         ("training", setting_rows),
     ],
 )

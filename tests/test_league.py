@@ -1,5 +1,6 @@
 """The pool, the rivals, and what is drawn for each training match."""
 
+import dataclasses
 import functools
 
 import jax
@@ -9,8 +10,8 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import initial_weights
-from tests.helpers import KEY, stage
-from training.bouts import start_bouts
+from tests.helpers import KEY, stage, to_rows
+from training.bouts import skip_landings, start_bouts
 from training.experience import Draws, _extra_rewards, collect
 from training.pool import Pool
 from training.resolving import resolve_settings
@@ -76,6 +77,37 @@ def test_the_starts_fade_to_the_true_one(draw, progress, share):
     rocket = draw(float(progress)).state.rockets[0]
     is_true = (rocket.vx == 0) & (rocket.y > 20)
     assert is_true.mean() == pytest.approx(share, abs=0 if share == 1 else 0.03)
+
+
+def test_wild_starts_are_in_the_arena_and_half_are_about_to_hit(draw):
+    recipe = dataclasses.replace(
+        draw.args[1], easy_starts=0.0, scattered_starts=1.0, wild_share=1.0
+    )
+    rows = to_rows(draw.func(draw.args[0], recipe, 0.0).state)
+    assert ((abs(rows[..., 0]) < 16) & (abs(rows[..., 1] - 14) < 14)).mean() > 0.995
+    (offset, velocity) = np.split(rows[:, 1, :4] - rows[:, 0, :4], 2, axis=1)
+    gaps = np.linalg.norm(offset + np.linspace(0, 1.5, 90)[:, None, None] * velocity, axis=-1)
+    assert 0.4 < (gaps.min(0) < 2).mean() < 0.65
+    speeds = np.hypot(rows[..., 2], rows[..., 3]).mean(0)
+    assert speeds[0] == pytest.approx(speeds[1], rel=0.05)
+
+
+@pytest.mark.parametrize(("progress", "skipped"), [(0.5, 0.4), (0.9, 0.2), (1.0, 0.0)])
+def test_only_decided_matches_are_skipped(draw, progress, skipped):
+    recipe, starts = dataclasses.replace(draw.args[1], skip_landings=0.4), draw(1.0)
+    first, second = starts.state.rockets
+    dead = np.arange(4000) % 2
+    state = starts.state.replace(rockets=(first, second.replace(death=dead)), tick=dead * 0 + 9)
+    luck = np.arange(4000) / 4000
+    after = jax.jit(skip_landings)(starts._replace(state=state), starts, luck, recipe, progress)
+    restarted = np.asarray(after.state.tick == 0)
+    assert restarted[1::2].mean() == pytest.approx(skipped, abs=0.001)
+    assert not restarted[::2].any()
+
+
+def test_no_start_is_outside_the_walls_where_the_pads_are(draw):
+    recipe = dataclasses.replace(draw.args[1], physics=rk.Params(pad_width=100), easy_starts=0.0)
+    assert abs(to_rows(draw.func(draw.args[0], recipe, 0.0).state)[..., 0]).max() < 16
 
 
 def test_in_a_truce_a_rival_sees_its_opponent_dead(draw):

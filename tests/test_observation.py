@@ -119,3 +119,16 @@ def test_the_combat_fields_have_their_meanings_and_scales():
         rk.observe(mirrored(state), fields=rk.COMBAT_FIELDS), seen[::-1], atol=1e-6
     )
     assert np.isfinite(rk.observe(stage({"y": 9}, {"y": 9}), fields=rk.COMBAT_FIELDS)).all()
+
+
+def test_the_collision_fields_of_a_near_miss():
+    # Closing at 12 m/s from 6 m, and drifting up at 5: the 5-12-13 triangle.
+    state = stage({"x": -3, "y": 15, "vx": 12, "vy": 5}, {"x": 3, "y": 15, "theta": 0.5})
+    metres = 6 * 5 / (13 + 0.5)
+    seen = rk.observe(state, fields=(*rk.COLLISION_FIELDS, "aim_sin"))
+    expected = [np.cos(0.5), 0.5 / 0.25, metres / (metres + 2) / 0.5, -1]
+    np.testing.assert_allclose(seen[0], expected, atol=1e-5)
+    # Each sees the other's aim in its own mirror.
+    np.testing.assert_allclose(seen[:, 0], -seen[::-1, 3], atol=1e-6)
+    together = stage({"y": 9}, {"y": 9})
+    assert np.isfinite(rk.observe(together, fields=(*rk.COLLISION_FIELDS, "aim_sin"))).all()

@@ -48,6 +48,10 @@ def check_the_same(out, other):
     events = [e for path in out.glob("tensorboard/*") for e in EventFileLoader(str(path)).Load()]
     assert [event.step for event in events if event.HasField("summary")] == list(table["steps"])
     assert (out / "curves.png").exists()
+    replays, wanted = ({p.name: p.read_bytes() for p in f.glob("replays/*")} for f in (out, other))
+    assert len(wanted) == 4
+    assert max(wanted) == f"{table['steps'].max()}.replay"
+    assert replays == wanted
 
 
 def on_call(monkeypatch, owner, name, number, act):
@@ -293,6 +297,19 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
         train(**league, out=tmp_path / "broken", quiet=True)
     train(out=tmp_path / "broken", resume=True, quiet=True)
     check_the_same(tmp_path / "broken", tmp_path / "unbroken")
+
+
+@pytest.mark.slow
+def test_an_exploiter_that_diverges_stops_the_run(monkeypatch):
+    learn = run.learn
+
+    def poisoned(learner, recipe, lineup, *rest):
+        learner, metrics = learn(learner, recipe, lineup, *rest)
+        return learner, metrics | ({} if lineup.rivals else {"kl": np.nan})
+
+    monkeypatch.setattr(run, "learn", poisoned)
+    with pytest.raises(rk.InputError, match="diverged after 0 steps"):
+        train(preset="smoke", exploiters=1, exploiter_steps=2000, quiet=True)
 
 
 @pytest.mark.slow

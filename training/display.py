@@ -40,7 +40,7 @@ class Display:
         devices = f"{self._run.sharing.mesh.size} of {jax.device_count()} devices ({kind})"
         names = ["itself", "its past", *map(name_of, settings.opponents)]
         rivals = dict.fromkeys(itertools.compress(names, lineup.block_sizes))
-        runs = f"{self._run.count} runs of " * settings.is_sweep
+        runs = f"{settings.runs} runs of " * settings.is_sweep
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
             f"{runs}{self._total:,} steps, seed {settings.seed}, against {', '.join(rivals)}."

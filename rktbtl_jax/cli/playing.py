@@ -26,7 +26,10 @@ def play(
     physics: PhysicsOption = None,
 ) -> None:
     """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
-    server = require("rktbtl_jax.playing.server", "play", "The browser game")
+    for library in ("starlette", "uvicorn", "websockets"):
+        require(library, "play", "the browser game")
+    from rktbtl_jax.playing import server
+
     with server.listen(port) as listener:
         game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics)))
         address = "http://{}:{}/".format(*listener.getsockname())

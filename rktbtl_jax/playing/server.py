@@ -14,7 +14,6 @@ from starlette.routing import Mount, Route, WebSocketRoute
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketClose
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.playing.menu import Menu
@@ -47,7 +46,7 @@ def listen(port: int | None) -> socket.socket:
 def server_for(menu: Menu) -> uvicorn.Server:
     config = uvicorn.Config(
         _app(menu),
-        ws=WebSocketsSansIOProtocol,
+        ws="websockets-sansio",
         ws_max_size=_MAX_MESSAGE_BYTES,
         ws_per_message_deflate=False,
         lifespan="off",

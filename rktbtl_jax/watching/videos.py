@@ -55,7 +55,7 @@ def _palette(frames: Sequence[Frame]) -> Image.Image:
 
 
 def mp4(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
-    av = require("av", "video", "An MP4")
+    av = require("av", "video", "an MP4")
     if seconds[-1] > _MAX_MP4_SECONDS:
         raise InputError(f"an MP4 holds at most {_MAX_MP4_SECONDS:,} s, not {seconds[-1]:,.0f}")
     if isinstance(width, int) and width % 2:

@@ -1,0 +1,49 @@
+"""Each notebook runs from top to bottom twice in one kernel, and shows what its text says."""
+
+import copy
+import re
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from tests.helpers import ROOT
+
+NOTEBOOKS = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
+# Replays, pictures, and what must hold at the end.
+EXPECTED = {
+    "1_first_match": (2, 2, "results.score().wins > 0.5"),
+    "2_physics": (1, 3, "abs(height[-1] + sag) < 1e-4 and not ram.rockets[1].alive[-1]"),
+    "3_training": (1, 2, "metrics['wins'].max() > 0.5"),
+    "4_your_own_pilot": (2, 0, "rk.rollout(racer, None, 200).score().wins > 0.9"),
+}
+
+
+def read(name):
+    return nbformat.read(ROOT / "notebooks" / f"{name}.ipynb", as_version=4)
+
+
+def test_they_are_stored_without_output_and_set_up_alike():
+    assert list(EXPECTED) == NOTEBOOKS
+    notebooks = [read(name) for name in NOTEBOOKS]
+    assert not any(cell.get("outputs") for each in notebooks for cell in each.cells)
+    assert len({each.cells[1].source for each in notebooks}) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NOTEBOOKS)
+def test_it_runs_twice(name, tmp_path):
+    notebook, (replays, pictures, claim) = read(name), EXPECTED[name]
+    again = copy.deepcopy(notebook.cells)
+    for cell in again:
+        cell.id += "-again"
+    untouched = "import jax; assert jax.config.values['jax_num_cpu_devices'] < 0"
+    notebook.cells += [*again, nbformat.v4.new_code_cell(f"assert {claim}; {untouched}")]
+    NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()
+
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    shown = [output.data for output in outputs if "data" in output]
+    assert sum(bool(re.match("<iframe", d.get("text/html", ""))) for d in shown) == 2 * replays
+    assert sum("image/png" in data for data in shown) == 2 * pictures
+    assert not any("Warning" in output.get("text", "") for output in outputs)
+    assert not list(tmp_path.iterdir())
