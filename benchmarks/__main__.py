@@ -9,7 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +21,7 @@ from rich.console import Console
 import rktbtl_jax as rk
 from benchmarks import report
 from benchmarks.cases import CASES
-from benchmarks.learning import SEEDS, Learned, time_to_learn
+from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
 from rktbtl_jax.command import plain_errors
 from rktbtl_jax.errors import unknown_name
@@ -29,8 +29,8 @@ from rktbtl_jax.files import write_atomically
 from rktbtl_jax.speed.process import count_cores
 
 _BATCHES = [10**power for power in range(7)]
-_LEARNING = "learning"
-_NAMES = [*CASES, _LEARNING]
+_LEARNING, _LANDING = "learning", "landing"
+_NAMES = [*CASES, _LEARNING, _LANDING]
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -66,6 +66,7 @@ def main(
     console.print(heading)
     rows: list[Measurement] = []
     learned: list[Learned] = []
+    landed: dict[str, Learned] = {}
     failed = []
 
     @contextlib.contextmanager
@@ -76,13 +77,22 @@ def main(
         except subprocess.CalledProcessError as error:
             console.print("  failed:", *error.stderr.splitlines()[-1:] or [error.returncode])
             failed.append(name)
-        write_atomically(out / "results.json", report.to_json(machine, rows, learned))
+        write_atomically(out / "results.json", report.to_json(machine, rows, learned, landed))
 
     for name in dict.fromkeys(cases or _NAMES):
         if name == _LEARNING:
             for seed in SEEDS:
                 with attempt(name, f"learning, seed {seed}"):
                     learned.append(time_to_learn(seed))
+            continue
+        if name == _LANDING:
+            with attempt(name, "landing, by our trainer"):
+                landed["training.ppo --solo"] = time_to_learn(0, solo=True)
+            if not importlib.util.find_spec("stable_baselines3"):
+                console.print('Stable-Baselines3: left out, as it needs pip install ".[trainers]"')
+                continue
+            with attempt(name, "landing, by Stable-Baselines3"):
+                landed["Stable-Baselines3"] = time_for_sb3_to_land()
             continue
         if reason := _why_not(name, machine):
             console.print(f"{CASES[name].title}: left out, as it needs {reason}")
@@ -91,8 +101,8 @@ def main(
             with attempt(name, f"{CASES[name].title}{', one core' if pinned else ''}"):
                 rows += measure(Job(name, pinned, sorted(set(batch)), longest_call))
 
-    if rows or learned:
-        _write_up(out, heading, rows, learned)
+    if rows or learned or landed:
+        _write_up(out, heading, rows, learned, landed)
     if failed:
         sys.exit(f"error: these cases failed: {', '.join(dict.fromkeys(failed))}")
 
@@ -132,7 +142,11 @@ def _pinnings(name: str, machine: dict[str, Any], one_core: bool) -> list[bool]:
 
 
 def _write_up(
-    out: Path, heading: str, rows: Sequence[Measurement], learned: Sequence[Learned]
+    out: Path,
+    heading: str,
+    rows: Sequence[Measurement],
+    learned: Sequence[Learned],
+    landed: Mapping[str, Learned],
 ) -> None:
     console = Console(markup=False, highlight=False, width=110, record=True)
     console.print("", heading, sep="\n")
@@ -141,6 +155,8 @@ def _write_up(
         write_atomically(out / "results.png", report.draw(heading, rows))
     if learned:
         console.print("", report.learning_table(learned), sep="\n")
+    if landed:
+        console.print("", report.landing_table(landed), sep="\n")
     write_atomically(out / "results.txt", console.export_text().encode())
     typer.echo(f"\nThe results are in {out}")
 

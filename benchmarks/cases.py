@@ -40,6 +40,20 @@ CASES: Mapping[str, Case] = {
         "PPO, fused", "decisions", "workloads:fused_ppo", ours=True, gpu_only=True, multiple=64
     ),
     "league": Case("the default run", "decisions", "workloads:league", ours=True, multiple=64),
+    "vector": Case(
+        "Gymnasium, native vector of 4,096",
+        "steps",
+        "vector_envs:native",
+        needs="gymnasium",
+        scalar=True,
+    ),
+    "sync": Case(
+        "Gymnasium, SyncVectorEnv of 4,096",
+        "steps",
+        "vector_envs:sync",
+        needs="gymnasium",
+        scalar=True,
+    ),
     "pymunk": Case("pymunk", "ticks", "scalar:pymunk_duel", needs="pymunk", scalar=True),
     "jax2d": Case("Jax2D", "ticks", "peers:jax2d_duel", needs="jax2d"),
     "cartpole": Case("gymnax CartPole", "steps", "peers:cartpole", needs="gymnax"),

@@ -1,9 +1,9 @@
-"""The time from launching the default run to a policy that beats `lander`, which it never meets."""
+"""The time from launching a trainer to a policy that wins 90 % of its matches."""
 
 import csv
-import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -20,6 +20,7 @@ _MATCHES = 2000
 # By the run's own, smaller reports: a policy worth a full duel, and one that is sure to pass it.
 _PROMISING, _SURE = 0.85, 0.97
 _POLL_SECONDS = 0.05
+_SB3_EXAMPLE = Path(__file__).parent.parent / "docs" / "examples" / "sb3_landing.py"
 
 
 class Learned(NamedTuple):
@@ -31,27 +32,30 @@ class Learned(NamedTuple):
     wins: float | None = None
 
 
-def time_to_learn(seed: int) -> Learned:
-    """Raises `CalledProcessError` if a command fails."""
+def time_to_learn(seed: int, solo: bool = False) -> Learned:
+    """The default run, against `lander` or alone. Raises `CalledProcessError` if it fails."""
     with tempfile.TemporaryDirectory() as scratch:
         # The duels wait for the end of the run, so as to take no time from it.
-        for seconds, steps, policy in list(_promising_policies(seed, Path(scratch))):
+        for seconds, steps, policy in list(_promising_policies(seed, solo, Path(scratch))):
             Path(scratch, POLICY_FILE).write_bytes(policy)
-            duel = [
-                "-m",
-                "rktbtl_jax",
-                "duel",
-                scratch,
-                OPPONENT,
-                f"--matches={_MATCHES}",
-                "--json",
-            ]
-            done = subprocess.run(
-                [sys.executable, *duel], check=True, capture_output=True, text=True
-            )
-            if (wins := json.loads(done.stdout)["wins"]["value"]) >= GOAL:
+            if (wins := _wins(scratch, None if solo else OPPONENT)) >= GOAL:
                 return Learned(seed, seconds, steps, wins)
     return Learned(seed)
+
+
+def time_for_sb3_to_land() -> Learned:
+    """The example in the docs, which judges itself as it goes."""
+    command, began, learned = [sys.executable, str(_SB3_EXAMPLE)], time.perf_counter(), Learned(0)
+    pipe, said = subprocess.PIPE, []
+    with subprocess.Popen(command, stdout=pipe, stderr=subprocess.STDOUT, text=True) as run:
+        for line in run.stdout or []:
+            said.append(line)
+            report = re.match(r"after (\d+) steps it lands ([\d.]+)%", line)
+            if report and (wins := float(report[2]) / 100) >= GOAL:
+                learned = Learned(0, time.perf_counter() - began, int(report[1]), wins)
+    if run.returncode:
+        raise subprocess.CalledProcessError(run.returncode, command, stderr="".join(said))
+    return learned
 
 
 def median_seconds(runs: Sequence[Learned]) -> float | None:
@@ -59,10 +63,19 @@ def median_seconds(runs: Sequence[Learned]) -> float | None:
     return None if math.isinf(median) else median
 
 
-def _promising_policies(seed: int, scratch: Path) -> Iterator[tuple[float, int, bytes]]:
+def _wins(run: str, opponent: str | None) -> float:
+    """By a command, so that this process holds none of the accelerator's memory."""
+    trial = ["duel", run, opponent] if opponent else ["solo", run]
+    command = [sys.executable, "-m", "rktbtl_jax", *trial, f"--matches={_MATCHES}"]
+    said = subprocess.run(command, check=True, capture_output=True, text=True).stdout
+    return float(re.findall(r"wins ([\d.]+)%", said)[0]) / 100
+
+
+def _promising_policies(seed: int, solo: bool, scratch: Path) -> Iterator[tuple[float, int, bytes]]:
     """Each with the seconds from launch at which it was on the disk, and its steps."""
     out, log = scratch / "run", scratch / "log"
     command = [sys.executable, "-m", "training.ppo", f"--seed={seed}", f"--out={out}"]
+    command += ["--solo"] * solo
     uncached = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(scratch / "cache")}
     began, seen, is_last_look = time.perf_counter(), 0, False
     with log.open("wb") as sink:

@@ -55,15 +55,24 @@ def summary_table(rows: _Rows) -> Table:
 
 
 def learning_table(runs: Sequence[Learned]) -> Table:
-    def shown(value: float | None, form: str) -> str:
-        return "never" if value is None else format(value, form)
-
-    table = _table(f"seconds to {GOAL:.0%} wins against {OPPONENT}", "steps", "wins")
-    for run in runs:
-        figures = map(shown, (run.seconds, run.steps, run.wins), (".0f", ",", ".1%"))
-        table.add_row(f"seed {run.seed}", *figures)
-    table.add_row("median", shown(median_seconds(runs), ".0f"))
+    table = _times(f"wins against {OPPONENT}", {f"seed {run.seed}": run for run in runs})
+    table.add_row("median", _shown(median_seconds(runs), ".0f"))
     return table
+
+
+def landing_table(by_trainer: Mapping[str, Learned]) -> Table:
+    return _times("landings alone", by_trainer)
+
+
+def _times(goal: str, runs: Mapping[str, Learned]) -> Table:
+    table = _table(f"seconds to {GOAL:.0%} {goal}", "steps", "wins")
+    for name, run in runs.items():
+        table.add_row(name, *map(_shown, (run.seconds, run.steps, run.wins), (".0f", ",", ".1%")))
+    return table
+
+
+def _shown(value: float | None, form: str) -> str:
+    return "never" if value is None else format(value, form)
 
 
 def growth(small: Measurement, large: Measurement) -> tuple[float, float]:
@@ -72,12 +81,19 @@ def growth(small: Measurement, large: Measurement) -> tuple[float, float]:
     return 10 * small.per_second / large.per_second, 10 * memory
 
 
-def to_json(machine: Mapping[str, Any], rows: _Rows, learned: Sequence[Learned]) -> bytes:
+def to_json(
+    machine: Mapping[str, Any],
+    rows: _Rows,
+    learned: Sequence[Learned],
+    landed: Mapping[str, Learned],
+) -> bytes:
     measurements = [row._asdict() | {"unit": CASES[row.case].unit} for row in rows]
     document = {"version": VERSION, "machine": machine, "measurements": measurements}
     if learned:
         runs = [run._asdict() for run in learned]
         document["learning"] = {"median_seconds": median_seconds(learned), "runs": runs}
+    if landed:
+        document["landing"] = {trainer: run._asdict() for trainer, run in landed.items()}
     return json.dumps(document, indent=1).encode()
 
 

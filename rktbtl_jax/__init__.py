@@ -1,5 +1,6 @@
 """RKT.BTL, a duel between two rockets, as a batch simulator in JAX."""
 
+from rktbtl_jax import rewards
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.observation import (
@@ -23,6 +24,7 @@ from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import save_policy
 from rktbtl_jax.pilots.roster import stack_pilots
+from rktbtl_jax.pilots.wrapping import wrap_numpy_policy, wrap_policy
 from rktbtl_jax.rollouts import Results, Score, rollout
 from rktbtl_jax.speed.process import speed_up
 from rktbtl_jax.watching.replay import Replay, render, watch
@@ -61,6 +63,7 @@ __all__ = [
     "render",
     "reset",
     "reset_solo",
+    "rewards",
     "rollout",
     "save_policy",
     "speed_up",
@@ -69,4 +72,6 @@ __all__ = [
     "tournament",
     "turn_to",
     "watch",
+    "wrap_numpy_policy",
+    "wrap_policy",
 ]

@@ -27,7 +27,7 @@ from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import Actions, check_actions, play_tick
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
-from rktbtl_jax.rewards import Reward, reward_named
+from rktbtl_jax.rewards import Reward, RewardSource, load_reward
 
 
 class EnvState(NamedTuple):
@@ -66,7 +66,7 @@ class Env:
     Observations and actions are both in each seat's mirrored view, so one network can fly either.
     `start(key, params)` makes a new match: `reset_solo` gives the solo task. `opponents` are pilots
     that share out the last `opponent_share` of the matches, and fly seat 1 there. `fused` plays all
-    the ticks of a decision in one GPU kernel. `reward` is "win" or "zero_sum".
+    the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`, or a function.
     """
 
     rules = RULES
@@ -81,7 +81,7 @@ class Env:
         opponents: Sequence[PilotSource] = (),
         opponent_share: float = 1.0,
         fused: bool = False,
-        reward: str = "win",
+        reward: RewardSource = "win",
     ) -> None:
         matches = check_count("matches", matches, MAX_MATCHES)
         if not isinstance(opponents, list | tuple):
@@ -96,7 +96,7 @@ class Env:
             start=start,
             own_matches=matches - (round(opponent_share * matches) if opponents else 0),
             fused=fused,
-            reward=reward_named(reward),
+            reward=load_reward(reward),
         )
 
     @property
@@ -110,6 +110,10 @@ class Env:
     @property
     def fields(self) -> tuple[str, ...]:
         return self._layout.fields
+
+    @property
+    def start(self) -> Start:
+        return self._layout.start
 
     @property
     def reward(self) -> Reward:
@@ -194,13 +198,13 @@ class Env:
         matches = restarted(after, starts, after.playing)
 
         flown = jnp.arange(self.matches) < self.own_matches
-        pay, lasts = self.reward
-        active = _by_seat([lasts(before, 0), lasts(before, 1) & flown])
+        lasts = self.reward.lasts
+        active = by_seat([lasts(before, 0), lasts(before, 1) & flown])
         transition = Transition(
             observation=observe(matches, params, self.fields),
-            reward=_by_seat([pay(after, seat) for seat in SEATS]),
+            reward=by_seat([self.reward.paid(before, after, seat, params) for seat in SEATS]),
             active=active,
-            done=active & _by_seat([~lasts(after, seat) for seat in SEATS]),
+            done=active & by_seat([~lasts(after, seat) for seat in SEATS]),
             match_done=~after.playing,
             final_observation=observe(after, params, self.fields),
             final_state=after,
@@ -217,7 +221,7 @@ class Env:
         return env
 
 
-def _by_seat(values: Sequence[Array]) -> Array:
+def by_seat(values: Sequence[Array]) -> Array:
     return jnp.stack(values, axis=-1)
 
 

@@ -1,17 +1,22 @@
 """Libraries that only some features need."""
 
-import importlib
-from typing import Any
+import contextlib
+from collections.abc import Iterator
 
 from rktbtl_jax.errors import InputError
 
 
-def require(module: str, extra: str, feature: str) -> Any:
-    """The module, or an error that says how to install it."""
+class MissingExtraError(InputError, ModuleNotFoundError):
+    """A feature's library is not installed. The message says how to install it."""
+
+
+@contextlib.contextmanager
+def from_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of libraries that come with `extra`."""
     try:
-        return importlib.import_module(module)
+        yield
     except ModuleNotFoundError as error:
-        raise InputError(
+        raise MissingExtraError(
             f"{feature} needs {error.name}, which comes with the extra {extra!r}: "
             f'in a clone, run pip install ".[{extra}]"'
         ) from None

@@ -1,42 +1,94 @@
-"""The rewards, by name."""
+"""Rewards: functions `(before, after, seat, params) -> number`, for one decision in one match."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from rktbtl_jax.errors import InputError, unknown_name
-from rktbtl_jax.game.state import State
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.game.batch import params_axes
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.start import reset
+from rktbtl_jax.game.state import SEATS, State
+from rktbtl_jax.importing import MODULE_AND_FUNCTION, import_function
+from rktbtl_jax.shaping import shaping
+
+Pay = Callable[[State, State, int, Params], Array]
+RewardSource = str | Pay
 
 
-class Reward(NamedTuple):
-    """Two functions of a state and a seat."""
-
-    pay: Callable[[State, int], Array]  # float32, for the step that led to this state
-    lasts: Callable[[State, int], Array]  # whether the seat's episode goes on
+def win(before: State, after: State, seat: int, params: Params) -> Array:
+    """The game's true reward: 1 for a win, and 0 for everything else."""
+    return after.won_by(seat).astype(jnp.float32)
 
 
-def _win(state: State, seat: int) -> Array:
-    return state.won_by(seat).astype(jnp.float32)
+def zero_sum(before: State, after: State, seat: int, params: Params) -> Array:
+    """1 for a win, and -1 when the other wins."""
+    return win(before, after, seat, params) - win(before, after, 1 - seat, params)
 
 
-def _margin(state: State, seat: int) -> Array:
-    return _win(state, seat) - _win(state, 1 - seat)
+def shaped(before: State, after: State, seat: int, params: Params) -> Array:
+    """1 for a win, and credit for progress toward one."""
+    return win(before, after, seat, params) + shaping(before, after, seat, params)
 
 
-def _to_the_end(state: State, seat: int) -> Array:
-    """A dead pilot has lost only once the other has landed, so it must wait for that."""
-    return state.playing
+REWARDS: Mapping[str, Pay] = {"win": win, "zero_sum": zero_sum, "shaped": shaped}
 
 
-REWARDS: Mapping[str, Reward] = {
-    "win": Reward(_win, State.flying),
-    "zero_sum": Reward(_margin, _to_the_end),
-}
+@dataclass(frozen=True, eq=False)
+class Reward:
+    """A reward function, and the episodes that it is paid in."""
+
+    pay: Pay
+
+    def lasts(self, state: State, seat: int) -> Array:
+        """Whether the seat's episode goes on."""
+        # A dead pilot is charged only once the other has landed, so it must wait for that.
+        return state.playing if self.pay is zero_sum else state.flying(seat)
+
+    def paid(self, before: State, after: State, seat: int, params: Params) -> Array:
+        """float32[n]: for n matches. Nothing is paid after an episode's end."""
+
+        def one(before: State, after: State, params: Params) -> Array:
+            amount = _checked(self.pay(before, after, seat, params))
+            return jnp.where(self.lasts(before, seat), amount, 0)
+
+        return jax.vmap(one, (0, 0, params_axes(params)))(before, after, params)
+
+    # By identity, so that any callable will do, hashable or not.
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reward) and self.pay is other.pay
+
+    def __hash__(self) -> int:
+        return id(self.pay)
 
 
-def reward_named(name: str) -> Reward:
-    if not isinstance(name, str) or name not in REWARDS:
-        raise InputError(unknown_name("reward", str(name), REWARDS))
-    return REWARDS[name]
+def load_reward(source: RewardSource) -> Reward:
+    """From a bundled name, `module:function` or a function."""
+    if callable(source):
+        return Reward(source)
+    if not isinstance(source, str):
+        raise InputTypeError(f"a reward is a name or a function, not {source!r}")
+    if MODULE_AND_FUNCTION.fullmatch(source):
+        duty = "pay as reward(before, after, seat, params)"
+        return Reward(import_function(source, "reward", duty, _try_paying))
+    if source not in REWARDS:
+        raise InputError(unknown_name("reward", source, REWARDS))
+    return Reward(REWARDS[source])
+
+
+def _checked(amount: Array) -> Array:
+    if not isinstance(amount, (Array, np.ndarray, np.generic, int, float)) or jnp.ndim(amount):
+        found = f"shape {amount.shape}" if hasattr(amount, "shape") else repr(amount)
+        raise InputError(f"a reward must be one number, for one seat of one match, not {found}")
+    return jnp.asarray(amount, jnp.float32)
+
+
+def _try_paying(pay: Pay) -> None:
+    def for_each_seat(state: State, params: Params) -> list[Array]:
+        return [_checked(pay(state, state, seat, params)) for seat in SEATS]
+
+    jax.eval_shape(for_each_seat, jax.eval_shape(reset, jax.random.key(0)), Params())

@@ -7,7 +7,13 @@ from tests.helpers import ROOT
 # From the bottom up. A module belongs to the first layer that it starts with.
 LAYERS = [
     ("rktbtl_jax.physics",),
-    ("rktbtl_jax.errors", "rktbtl_jax.files", "rktbtl_jax.game", "rktbtl_jax.speed"),
+    (
+        "rktbtl_jax.errors",
+        "rktbtl_jax.files",
+        "rktbtl_jax.game",
+        "rktbtl_jax.importing",
+        "rktbtl_jax.speed",
+    ),
     (
         "rktbtl_jax.env",
         "rktbtl_jax.fused",
@@ -17,6 +23,7 @@ LAYERS = [
         "rktbtl_jax.rewards",
         "rktbtl_jax.rollouts",
         "rktbtl_jax.settings",
+        "rktbtl_jax.shaping",
     ),
     ("rktbtl_jax",),
     ("training",),

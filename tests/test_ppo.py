@@ -11,12 +11,12 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights
 from rktbtl_jax.pilots.odds import Odds
+from rktbtl_jax.shaping import shaping
 from rktbtl_jax.speed.devices import AXIS
 from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
 from training.experience import estimate_advantages
 from training.recipe import Recipe
 from training.resolving import resolve_settings
-from training.shaping import shaped_reward
 from training.starts import mixed_start
 from training.update import Batch, Model, improve, optimiser, ppo_loss, shuffle
 
@@ -104,9 +104,11 @@ def test_odds_are_the_softmax():
 
 
 def test_easy_starts_are_playable_and_fade_to_the_true_start():
-    draw = jax.jit(jax.vmap(mixed_start, (0, None, None, None)))
+    draw = jax.jit(jax.vmap(mixed_start, (0, None, None, None, None)))
     keys, params = jax.random.split(KEY, 2000), rk.Params()
-    true, easy, scattered = (draw(keys, params, *s) for s in [(0.0, 0.0), (1.0, 0.5), (0.0, 1.0)])
+    true, easy, scattered = (
+        draw(keys, params, *s, 0.0) for s in [(0.0, 0.0), (1.0, 0.5), (0.0, 1.0)]
+    )
     assert np.abs(to_rows(true)[..., :6] - [[x, 22, 0, 0, 0, 0] for x in (-10, 10)]).max() <= 1
     assert not true.tick.any()
     assert easy.rockets[0].alive.all()
@@ -128,16 +130,16 @@ def test_shaping_rises_on_the_way_to_a_win_from_either_seat():
         stage({"x": 10.0, "y": RESTING_Y, "stable_ticks": 30}, dead),
     ]
     for before, after in itertools.pairwise(way):
-        reward = shaped_reward(before, after, 0, rk.Params())
+        reward = shaping(before, after, 0, rk.Params())
         assert reward > 0
-        assert shaped_reward(mirrored(before), mirrored(after), 1, rk.Params()) == reward
-    assert shaped_reward(way[1], way[2], 1, rk.Params()) < 0
-    assert shaped_reward(way[2], way[3], 1, rk.Params()) == 0
+        assert shaping(mirrored(before), mirrored(after), 1, rk.Params()) == reward
+    assert shaping(way[1], way[2], 1, rk.Params()) < 0
+    assert shaping(way[2], way[3], 1, rk.Params()) == 0
 
 
 def test_hovering_to_the_end_of_the_clock_costs_as_much_as_a_crash():
     before = stage({"y": 15.0})
     crashed = stage({"y": 15.0, "death": rk.Death.FEET})
     timed_out = before.replace(outcome=jnp.int32(rk.Outcome.NO_WINNER))
-    rewards = [shaped_reward(before, after, 0, rk.Params()) for after in (crashed, timed_out)]
+    rewards = [shaping(before, after, 0, rk.Params()) for after in (crashed, timed_out)]
     assert rewards[0] == rewards[1] < -0.5

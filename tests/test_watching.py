@@ -72,7 +72,7 @@ def test_a_death_explodes_and_the_fire_goes_out(match):
 
     victim = match.states.rockets[1]
     kill = victim.alive.sum()
-    assert fire(kill + 8) > 0.3 > 2 * fire(kill - 1)
+    assert fire(kill + 8) > 2 * fire(kill - 1) > 0  # before it, there are noses and flames
     assert fire(kill + 60) == 0
 
 

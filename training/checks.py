@@ -10,9 +10,10 @@ import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.settings import physics_from
 from training.recipe import Recipe
-from training.settings import FIELDS, TABLES
+from training.settings import FIELDS, FROM_PYTHON, TABLES
 
 # Those that are traced, and so can differ within one compiled program.
 VARIABLE = tuple(field.name for field in dataclasses.fields(Recipe) if field.type is float)
@@ -30,6 +31,8 @@ def _entry(name: str, value: Any) -> Any:
         return _ranges(value)
     if name == "vary":
         return _varied(value)
+    if name == "reward" and value != FROM_PYTHON:
+        load_reward(value)
     if name in FIELDS:
         return _value(name, value, FIELDS[name].type)
     if name in Params.specs:
@@ -89,7 +92,7 @@ def _value(name: str, value: Any, kind: Any) -> Any:
         if not isinstance(value, list | tuple):
             raise InputTypeError(f"{name} must be a list, not {value!r}")
         return tuple(_value(name, item, get_args(kind)[0]) for item in value)
-    if "pilots" in about and callable(value):
+    if "callable" in about and callable(value):
         return value
     if kind is str and isinstance(value, str | os.PathLike):
         if value not in about.get("choices", [value]):

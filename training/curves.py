@@ -22,9 +22,9 @@ _DETAILS = {
 _MOST_IN_A_LEGEND = 20
 
 
-def draw_curves(rows: Rows, opponent: str) -> bytes:
-    """A PNG of the results against `opponent`, above PPO's vital signs."""
-    figure, panels = _panels(f"Against {opponent}, from the true start")
+def draw_curves(rows: Rows, yardstick: str) -> bytes:
+    """A PNG of the reports' results, above PPO's vital signs."""
+    figure, panels = _panels(f"Results {yardstick}, from the true start")
     steps = [row["steps"] for row in rows]
     for name, colour in _OUTCOMES.items():
         label = name.replace("_", " ")
@@ -37,9 +37,9 @@ def draw_curves(rows: Rows, opponent: str) -> bytes:
     return _png(figure)
 
 
-def draw_sweep(rows: Rows, varied: Sequence[str], opponent: str) -> bytes:
+def draw_sweep(rows: Rows, varied: Sequence[str], yardstick: str) -> bytes:
     """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
-    figure, panels = _panels(f"Wins against {opponent}: mean and standard deviation over seeds")
+    figure, panels = _panels(f"Wins {yardstick}: mean and standard deviation over seeds")
     steps = sorted({row["steps"] for row in rows})
     for name, panel in panels.items():
         points = by_point(rows, varied, name)

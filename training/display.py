@@ -40,10 +40,11 @@ class Display:
         devices = f"{self._run.sharing.mesh.size} of {jax.device_count()} devices ({kind})"
         names = ["itself", "its past", *map(name_of, settings.opponents)]
         rivals = dict.fromkeys(itertools.compress(names, lineup.block_sizes))
+        against = "alone" if settings.solo else f"against {', '.join(rivals)}"
         runs = f"{settings.runs} runs of " * settings.is_sweep
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
-            f"{runs}{self._total:,} steps, seed {settings.seed}, against {', '.join(rivals)}."
+            f"{runs}{self._total:,} steps, seed {settings.seed}, {against}."
         )
         if self._out:
             self._console.print(f"Writing to {self._out}")
@@ -74,7 +75,7 @@ class Display:
     def report(self, scores: Sequence[rk.Score]) -> None:
         wins, losses, no_winner = np.mean([score[:3] for score in scores], axis=0)
         self._score = (
-            f"{'mean ' * (len(scores) > 1)}against {name_of(self._run.settings.eval_opponent)}: "
+            f"{'mean ' * (len(scores) > 1)}{self._run.settings.yardstick}: "
             f"wins {wins:.0%}, losses {losses:.0%}, no winner {no_winner:.0%}"
         )
         if self._is_live:

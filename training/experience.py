@@ -15,10 +15,10 @@ from rktbtl_jax.game.state import SEATS
 from rktbtl_jax.physics.fusion import as_rows, one_loop
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
+from rktbtl_jax.shaping import shaping
 from training.bouts import Bouts, aid_left, skip_landings, start_bouts
 from training.lineup import Lineup
 from training.recipe import Recipe
-from training.shaping import shaped_reward
 
 
 class Draws(NamedTuple):
@@ -55,12 +55,12 @@ def collect(
     progress: Array,
 ) -> tuple[Bouts, Experience, Array]:
     """Play one horizon. Gives the matches after it, the experience, and each agent's last value."""
-    env, (pay, lasts) = lineup.env, lineup.env.reward
+    env, paid, lasts = lineup.env, lineup.env.reward.paid, lineup.env.reward.lasts
     network = functools.partial(evaluate, recipe.network)
     starts = start_bouts(draws.start_keys, recipe, progress)
     # The last horizon ended on their values, so these matches lose nothing by going no further.
     bouts = skip_landings(bouts, starts, draws.skip_luck, recipe, progress)
-    shaping = recipe.shaping * aid_left(recipe, progress)
+    shaping_weight = recipe.shaping * aid_left(recipe, progress)
 
     def by_agent(of_seat: Callable[[int], Any]) -> Any:
         return jax.tree.map(
@@ -95,13 +95,13 @@ def collect(
             jnp.arange(env.matches) < lineup.self_matches
         )
         active = by_agent(lambda seat: lasts(before, seat))
-        extra = _extra_rewards(before, after, params, shaping, recipe.loss_penalty)
+        extra = _extra_rewards(before, after, params, shaping_weight, recipe.loss_penalty)
         return bouts._replace(state=after).restarted(starts, goes_on), Experience(
             observation=observation,
             action=action,
             log_chance=odds.log_chance(action),
             value=value,
-            reward=by_agent(lambda seat: pay(after, seat) + extra[seat]),
+            reward=by_agent(lambda seat: paid(before, after, seat, params) + extra[seat]),
             won=by_agent(after.won_by),
             outlived=by_agent(functools.partial(_is_outlived, after)),
             alive=by_agent(lambda seat: before.rockets[seat].alive),
@@ -119,13 +119,13 @@ def _is_outlived(state: rk.State, seat: int) -> Array:
 
 @one_loop
 def _extra_rewards(
-    before: rk.State, after: rk.State, params: rk.Params, shaping: Array, loss_penalty: float
+    before: rk.State, after: rk.State, params: rk.Params, weight: Array, loss_penalty: float
 ) -> list[Array]:
     def dies_first(seat: int) -> Array:
         return before.rockets[seat].alive & _is_outlived(after, seat)
 
     return [
-        shaping * shaped_reward(before, after, seat, params) - loss_penalty * dies_first(seat)
+        weight * shaping(before, after, seat, params) - loss_penalty * dies_first(seat)
         for seat in SEATS
     ]
 

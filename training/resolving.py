@@ -14,10 +14,11 @@ import rktbtl_jax as rk
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.observation import COMBAT_FIELDS, PHYSICS_FIELDS
 from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
+from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.rollouts import MAX_SEED
 from rktbtl_jax.settings import VERSION, read_settings
 from training.checks import checked
-from training.settings import FIELDS, MAX_BATCH, MAX_RUNS, PRESETS, TABLES, Settings
+from training.settings import FIELDS, FROM_PYTHON, MAX_BATCH, MAX_RUNS, PRESETS, TABLES, Settings
 
 File = str | os.PathLike[str] | None
 
@@ -30,8 +31,6 @@ USUAL_FIELDS = (
 )
 _FIELDS_FOR_VARIED_PHYSICS = ("x", "y", *PHYSICS_FIELDS)
 
-# Stands in a settings file for a pilot that was given as a Python object.
-_FROM_PYTHON = "<given from Python>"
 _LEFT_TO_US = [("preset", "auto"), ("fields", ())]
 
 
@@ -47,7 +46,7 @@ def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Sett
     kept, asked = _asked_for(stored, {}), _asked_for(file, given)
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
     if callable(asked.get("exploit")):
-        implied = [("opponents", (_FROM_PYTHON,)), ("eval_opponent", _FROM_PYTHON)]
+        implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
         kept = {name: value for name, value in kept.items() if (name, value) not in implied}
     had, wanted = _flat(kept), _flat(asked)
     for name, value in wanted.items():
@@ -82,7 +81,7 @@ def _as_toml(value: Any) -> str:
     if value is None:
         return "nothing"
     # JSON writes these values as TOML does, but for the DEL character.
-    text = json.dumps(value, ensure_ascii=False, default=lambda _: _FROM_PYTHON)
+    text = json.dumps(value, ensure_ascii=False, default=lambda _: FROM_PYTHON)
     return text.replace("\x7f", "\\u007f")
 
 
@@ -109,8 +108,8 @@ def _flat(entries: Mapping[str, Any]) -> dict[str, Any]:
 
 def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
     for name, value in asked.items():
-        if _FROM_PYTHON in (value if isinstance(value, tuple) else [value]):
-            raise InputError(f"{name} held a pilot that was given from Python: give it again")
+        if FROM_PYTHON in (value if isinstance(value, tuple) else [value]):
+            raise InputError(f"{name} held a function that was given from Python: give it again")
     chosen = _implied(asked, network) | asked
     chosen["physics"] = rk.Params(**asked["physics"])
     if chosen.get("preset", "auto") == "auto":
@@ -142,12 +141,21 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
 
 
 def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, Any]:
-    """What follows from `exploit` and `start_from`."""
+    """What follows from `reward`, `solo`, `exploit` and `start_from`."""
     implied: dict[str, Any] = {}
-    if target := asked.get("exploit"):
+    if load_reward(asked.get("reward", "win")).pay not in (rk.rewards.win, rk.rewards.zero_sum):
+        implied["shaping"] = 0.0
+    if asked.get("solo") and asked.get("exploit"):
+        raise InputError("solo has no opponent, so leave out exploit")
+    if target := "idle" if asked.get("solo") else asked.get("exploit"):
         alone = {"opponents": (target,), "opponent_share": 1.0}
         if clash := [name for name, value in alone.items() if asked.get(name, value) != value]:
-            raise InputError(f"exploit trains against one pilot alone, so leave out {clash[0]}")
+            mode = (
+                "solo has no opponent"
+                if asked.get("solo")
+                else "exploit trains against one pilot alone"
+            )
+            raise InputError(f"{mode}, so leave out {clash[0]}")
         implied |= alone | {"eval_opponent": target}
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:

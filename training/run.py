@@ -48,6 +48,7 @@ class Run:
         self.settings, self.network = settings, network or ActorCritic(settings.hidden)
         self.lineup, self.recipe = Lineup.of(settings), Recipe.of(settings, self.network)
         self.eval_opponent = rk.load_pilot(settings.eval_opponent)
+        self._true_start = rk.reset_solo if settings.solo else rk.reset
         self.sharing = self._share_out()
         self.steps_per_round = self.lineup.agents * settings.horizon
         self.rounds = math.ceil(settings.steps / self.steps_per_round)
@@ -105,6 +106,7 @@ class Run:
                 settings.eval_matches,
                 keys_of(settings)[1],
                 settings.physics,
+                start=self._true_start,
                 max_ticks=_MAX_EVAL_TICKS,
             ).score()
             for settings, policy in self.members(on_host)
@@ -124,16 +126,17 @@ class Run:
 
     def save_replays(self, folder: Path, on_host: Carried, steps: int) -> None:
         """From the same start each time, so that one can be compared with the next."""
-        names = f"after {steps:,} steps", name_of(self.settings.eval_opponent)
+        other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
+        names, start = (f"after {steps:,} steps", other), self._true_start
         name = f"{steps:0{len(str(self.rounds * self.steps_per_round))}}{SUFFIX}"
         for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
             key, params = keys_of(settings)[1], settings.physics
-            replay = rk.watch(policy, on_host.eval_opponent, key, params, names=names)
+            replay = rk.watch(policy, on_host.eval_opponent, key, params, start=start, names=names)
             (home / REPLAYS).mkdir(exist_ok=True)
             replay.save(home / REPLAYS / name)
 
     def picture(self, rows: Rows) -> bytes:
-        return draw_curves(rows, name_of(self.settings.eval_opponent))
+        return draw_curves(rows, self.settings.yardstick)
 
 
 def keys_of(settings: Settings) -> jax.Array:

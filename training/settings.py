@@ -7,9 +7,9 @@ from typing import Any
 
 from rktbtl_jax.game.observation import FIELDS as OBSERVED
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import MAX_WIDTH
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
-from rktbtl_jax.rewards import REWARDS
 from rktbtl_jax.rollouts import MAX_SEED
 
 # Each names only where it differs from the defaults below, which are the laptop's.
@@ -36,6 +36,9 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
     },
 }
 
+# Stands in a settings file for a pilot or a reward that was given as a Python object.
+FROM_PYTHON = "<given from Python>"
+
 MAX_RUNS = 1024
 MAX_BATCH = 2**25  # decisions in one update; their observations alone then take 4 GB
 
@@ -49,9 +52,9 @@ def _choice(default: Any, meaning: str, kind: str, choices: Iterable[str]) -> An
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def _pilots(default: Any, meaning: str) -> Any:
-    """Named as for `load_pilot`. From Python, the pilot itself will do."""
-    return dataclasses.field(default=default, metadata={"help": meaning, "pilots": True})
+def _named(default: Any, meaning: str) -> Any:
+    """Pilots or a reward, by name. From Python, the function itself will do."""
+    return dataclasses.field(default=default, metadata={"help": meaning, "callable": True})
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -69,8 +72,9 @@ class Settings:
     seeds: int = _setting(
         1, "For a sweep: a run for this many seeds, from that one up.", 1, MAX_RUNS
     )
-    start_from: str = _pilots("", "A policy to go on from, with its layers, fields and period.")
-    exploit: str = _pilots("", "Train and report against this frozen pilot alone.")
+    start_from: str = _named("", "A policy to go on from, with its layers, fields and period.")
+    exploit: str = _named("", "Train and report against this frozen pilot alone.")
+    solo: bool = _setting(False, "Train and report on the landing alone, with no opponent.")
 
     matches: int = _setting(1024, "Matches played at once.", 1, 2**22)
     horizon: int = _setting(32, "Decisions in each match between two updates.", 1, 4096)
@@ -82,7 +86,7 @@ class Settings:
     samples: bool = _setting(True, "The saved policy draws its actions, or takes the likeliest.")
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
 
-    reward: str = _choice("win", "win, or zero_sum to pay -1 for a loss.", "reward", REWARDS)
+    reward: str = _named("win", "win, zero_sum, shaped, or your own as module:function.")
     loss_penalty: float = _setting(0.0, "Taken off for dying first; it does not fade.", 0, 100)
     optimiser: str = _choice("muon", "muon or adam.", "optimiser", ["muon", "adam"])
     epochs: int = _setting(1, "Passes over each batch.", 1, 100)
@@ -95,7 +99,7 @@ class Settings:
     value_weight: float = _setting(5.0, "Weight of the value loss.", 0, 100)
     max_grad_norm: float = _setting(0.5, "Longer gradients are shortened to this.", 1e-6, 1e6)
 
-    opponents: tuple[str, ...] = _pilots(
+    opponents: tuple[str, ...] = _named(
         ("idle", "camper", "dodger"), "Fixed pilots to train against; repeats count."
     )
     opponent_share: float = _setting(0.375, "Share of matches against those pilots.", 0, 1)
@@ -106,7 +110,7 @@ class Settings:
     exploiter_steps: int = _setting(15_000_000, "Steps for each, on top of the run's own.", 1, 1e10)
     truce_share: float = _setting(0.6, "Share of matches in which a snapshot goes to land.", 0, 1)
 
-    shaping: float = _setting(1.0, "Weight of the shaped reward, at first.", 0, 100)
+    shaping: float = _setting(1.0, "Weight of the shaping that is added, at first.", 0, 100)
     easy_starts: float = _setting(0.5, "Share of matches that start easy, at first.", 0, 1)
     fade: float = _setting(
         1.0, "Share of the run over which shaping and easy starts fade.", 0.001, 1
@@ -119,7 +123,7 @@ class Settings:
         0.0, "Chance, at each update, that a match with a dead rocket restarts.", 0, 1
     )
 
-    eval_opponent: str = _pilots("lander", "The fixed opponent in the progress reports.")
+    eval_opponent: str = _named("lander", "The fixed opponent in the progress reports.")
     eval_matches: int = _setting(256, "Matches against it for each report.", 1, 2**20)
     reports: int = _setting(30, "Times in a run to evaluate, log and save.", 1, 10_000)
     replays: int = _setting(4, "Reports, from first to last, that also save a match.", 0, 10_000)
@@ -131,6 +135,11 @@ class Settings:
     @property
     def runs(self) -> int:
         return self.seeds * math.prod(map(len, self.vary.values()))
+
+    @property
+    def yardstick(self) -> str:
+        """What the reports measure."""
+        return "alone" if self.solo else f"against {name_of(self.eval_opponent)}"
 
     @property
     def is_sweep(self) -> bool:

@@ -16,7 +16,6 @@ from jax.sharding import Mesh
 import rktbtl_jax as rk
 from rktbtl_jax.files import write_atomically, write_table
 from rktbtl_jax.physics.vector import select
-from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import Weights
 from rktbtl_jax.speed.devices import AXIS, on_every_host
 from training.curves import draw_sweep
@@ -87,7 +86,7 @@ class Sweep(Run):
         return [folder / str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
-        return draw_sweep(rows, list(self.settings.vary), name_of(self.settings.eval_opponent))
+        return draw_sweep(rows, list(self.settings.vary), self.settings.yardstick)
 
 
 def _points(settings: Settings) -> list[dict[str, Any]]:

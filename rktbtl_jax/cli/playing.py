@@ -9,7 +9,7 @@ import typer
 
 from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
 from rktbtl_jax.command import PhysicsOption, say
-from rktbtl_jax.extras import require
+from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
 
 
@@ -26,9 +26,10 @@ def play(
     physics: PhysicsOption = None,
 ) -> None:
     """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
-    for library in ("starlette", "uvicorn", "websockets"):
-        require(library, "play", "the browser game")
-    from rktbtl_jax.playing import server
+    with from_extra("play", "the browser game"):
+        import websockets  # noqa: F401, as uvicorn would miss it only once it serves
+
+        from rktbtl_jax.playing import server
 
     with server.listen(port) as listener:
         game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics)))

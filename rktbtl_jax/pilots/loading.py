@@ -1,14 +1,17 @@
 """From a name, a path or a function to a pilot."""
 
 import os
-import re
 from pathlib import Path
 
 import flax.linen as nn
+import jax
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.pilots.importing import import_pilot
-from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.start import reset
+from rktbtl_jax.game.state import SEATS
+from rktbtl_jax.importing import MODULE_AND_FUNCTION, import_function
+from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree, ask_one
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import load_policy
 from rktbtl_jax.pilots.scripted import SCRIPTED
@@ -20,7 +23,6 @@ POLICY_FILE = f"policy{_SUFFIX}"
 TRAINED = ("rookie", "veteran", "champion")
 BUNDLED = (*TRAINED, *SCRIPTED)
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
-_MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
 def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilot:
@@ -42,8 +44,9 @@ def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilo
 
     path = Path(os.path.expanduser(source))
     if not source or not os.path.exists(path):
-        if isinstance(source, str) and _MODULE_AND_FUNCTION.fullmatch(source):
-            return import_pilot(source)
+        if isinstance(source, str) and MODULE_AND_FUNCTION.fullmatch(source):
+            duty = "fly as pilot(key, state, seat, params)"
+            return as_pytree(import_function(source, "pilot", duty, _try_flying))
         hint = unknown_name("pilot", str(source), BUNDLED)
         raise InputError(f"{hint} (nor is there a run's folder or a policy file of that name)")
     if path.is_dir() and not (path / POLICY_FILE).exists():
@@ -62,3 +65,10 @@ def name_of(source: PilotSource) -> str:
         return getattr(named, "__name__", "policy" if isinstance(named, Policy) else "pilot")
     path = Path(os.path.abspath(source))
     return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(_SUFFIX)
+
+
+def _try_flying(fly: Pilot) -> None:
+    def from_each_seat(key: jax.Array, params: Params) -> list[jax.Array]:
+        return [ask_one(as_pytree(fly), key, reset(key), seat, params) for seat in SEATS]
+
+    jax.eval_shape(from_each_seat, jax.random.key(0), Params())

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.extras import require
+from rktbtl_jax.extras import from_extra
 from rktbtl_jax.watching.marks import Frame
 from rktbtl_jax.watching.painter import Painter
 
@@ -55,7 +55,8 @@ def _palette(frames: Sequence[Frame]) -> Image.Image:
 
 
 def mp4(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
-    av = require("av", "video", "an MP4")
+    with from_extra("video", "an MP4"):
+        import av
     if seconds[-1] > _MAX_MP4_SECONDS:
         raise InputError(f"an MP4 holds at most {_MAX_MP4_SECONDS:,} s, not {seconds[-1]:,.0f}")
     if isinstance(width, int) and width % 2:

@@ -1,11 +1,11 @@
-"""The shaped reward: credit for progress toward a win, which random play would never reach."""
+"""Shaping: credit for progress toward a win, which random play would never reach."""
 
 import jax.numpy as jnp
 from jax import Array
 
-import rktbtl_jax as rk
 from rktbtl_jax.game.bodies import standing_y
-from rktbtl_jax.game.state import target_side
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import State, target_side
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import Vec
 
@@ -16,7 +16,7 @@ _FAILURE = 0.05
 _NEAR = 3.0  # metres from the landing spot, and metres a second, that count half as settled
 
 
-def shaped_reward(before: rk.State, after: rk.State, seat: int, params: rk.Params) -> Array:
+def shaping(before: State, after: State, seat: int, params: Params) -> Array:
     """The progress made between two states, or a penalty for an end without a win."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
     # A kill that comes to nothing is paid back. Or it would pay to strike too fast to stop, and if
@@ -25,7 +25,7 @@ def shaped_reward(before: rk.State, after: rk.State, seat: int, params: rk.Param
     return jnp.where(after.flying(seat) | after.won_by(seat), gain, -penalty)
 
 
-def _progress(state: rk.State, seat: int, params: rk.Params) -> Array:
+def _progress(state: State, seat: int, params: Params) -> Array:
     """Close in on a living opponent; once it is dead, fly to the target and settle there."""
     rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
     position, width = Vec(rocket.x, rocket.y), 2 * params.arena_half_width

@@ -1,24 +1,22 @@
-"""A user's own pilot, named as `module:function`."""
+"""A user's own function, named as `module:function`."""
 
 import contextlib
 import functools
 import importlib
 import os
+import re
 import sys
 import traceback
-from collections.abc import Iterator
-
-import jax
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset
-from rktbtl_jax.game.state import SEATS
-from rktbtl_jax.pilots.pilot import Pilot, as_pytree, ask_one
+
+MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
-def import_pilot(name: str) -> Pilot:
-    """Import it from the working directory or an installed package, and check that it can fly."""
+def import_function(name: str, kind: str, duty: str, trial: Callable[[Any], object]) -> Any:
+    """Import it from the working directory or an installed package, and put it to `trial`."""
     module_name, _, attribute = name.partition(":")
     module_name = module_name.removesuffix(".py")
     with _blaming(f"cannot import {name}", module_name):
@@ -30,16 +28,10 @@ def import_pilot(name: str) -> Pilot:
             sys.path.remove(folder)
         found = functools.reduce(getattr, attribute.split("."), module)
     if not callable(found):
-        raise InputError(f"{name} is no pilot: it is a {type(found).__name__}, not a function")
-
-    pilot = as_pytree(found)
-    with _blaming(f"{name} cannot fly as pilot(key, state, seat, params) under jit", module_name):
-        jax.eval_shape(
-            lambda key, params: [ask_one(pilot, key, reset(key), seat, params) for seat in SEATS],
-            jax.random.key(0),
-            Params(),
-        )
-    return pilot
+        raise InputError(f"{name} is no {kind}: it is a {type(found).__name__}, not a function")
+    with _blaming(f"{name} cannot {duty} under jit", module_name):
+        trial(found)
+    return found
 
 
 @contextlib.contextmanager

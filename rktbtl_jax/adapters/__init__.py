@@ -1,0 +1,1 @@
+"""The game for other RL libraries. Each module imports its own library, which is an extra."""

@@ -1,0 +1,157 @@
+"""Gymnasium: importing this registers `RktBtl/Landing-v1` and `RktBtl/Duel-v1`."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Unpack
+
+import numpy as np
+
+from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask, checked_actions
+from rktbtl_jax.adapters.task import Options, Task
+from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.extras import from_extra
+from rktbtl_jax.game.batch import check_count
+from rktbtl_jax.game.state import State
+from rktbtl_jax.pilots.loading import PilotSource
+
+with from_extra("gymnasium", "the Gymnasium adapter"):
+    import gymnasium
+    from gymnasium.vector import AutoresetMode
+    from gymnasium.vector.utils import batch_space
+
+    from rktbtl_jax.adapters import spaces
+
+_Info = dict[str, Any]
+_NO_LIMIT = 2**62
+
+
+class RocketEnv(gymnasium.Env[np.ndarray, Any]):
+    """Seat 0 of one match, against `opponent` or alone."""
+
+    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012
+
+    def __init__(
+        self,
+        opponent: PilotSource | None = None,
+        render_mode: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._live = LiveTask(Task.for_one_seat(1, opponent, **options), render_mode)
+        self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
+        self.observation_space = spaces.observation_space(len(self._live.task.env.fields))
+        self.action_space = spaces.action_space()
+
+    @property
+    def match(self) -> State:
+        return self._live.match(0)
+
+    def reset(
+        self, *, seed: int | None = None, options: _Info | None = None
+    ) -> tuple[np.ndarray, _Info]:
+        """`options={"state": state}` stages a start."""
+        super().reset(seed=seed)
+        seen = self._live.reset([seed], options)
+        return seen.observation[0, 0], spaces.info(seen)
+
+    def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, _Info]:
+        reward, seen, _ = self._live.step(checked_actions(action, ()))
+        terminated = seen.terminated.item()
+        return seen.observation[0, 0], reward.item(), terminated, False, spaces.info(seen)
+
+    def render(self) -> Any:
+        return self._live.render()
+
+
+class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
+    """`num_envs` of `RocketEnv` in one compiled call. It plays as a `SyncVectorEnv` of them."""
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        opponent: PilotSource | None = None,
+        render_mode: str | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        if autoreset_mode not in [*AutoresetMode, *(names := [m.value for m in AutoresetMode])]:
+            raise InputError(unknown_name("autoreset mode", str(autoreset_mode), names))
+        self._live = LiveTask(Task.for_one_seat(num_envs, opponent, **options), render_mode)
+        self._limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
+        self._limit = check_count("max_episode_steps", self._limit, _NO_LIMIT)
+        self._steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.metadata = {
+            "autoreset_mode": AutoresetMode(autoreset_mode),
+            "render_modes": RENDER_MODES,
+            "render_fps": self._live.decisions_a_second,
+        }
+        self.single_observation_space = spaces.observation_space(len(self._live.task.env.fields))
+        self.single_action_space = spaces.action_space()
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+
+    @property
+    def matches(self) -> State:
+        return self._live.state
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: _Info | None = None
+    ) -> tuple[np.ndarray, _Info]:
+        """Match i takes the seed `seed + i`. The options are `state` and `reset_mask`."""
+        if isinstance(seed, Integral):
+            super().reset(seed=int(seed))
+            seed = range(seed, seed + self.num_envs)
+        seeds: Any = [None] * self.num_envs if seed is None else seed
+        if np.shape(seeds) != (self.num_envs,):
+            raise InputError(f"seed must be a number or a list of {self.num_envs}, not {seed!r}")
+        if (mask := (options or {}).get("reset_mask")) is not None:
+            mask = np.asarray(mask)
+            if mask.dtype != bool or mask.shape != (self.num_envs,):
+                raise InputError(f"reset_mask must be {self.num_envs} booleans")
+        seen = self._live.reset(seeds, options, mask)
+        fresh = np.ones(self.num_envs, bool) if mask is None else mask
+        self._steps[fresh], self._ended[fresh] = 0, False
+        return seen.observation[:, 0], _masked(spaces.infos(seen), fresh)
+
+    def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, _Info]:
+        actions, mode = checked_actions(actions, (self.num_envs,)), self.metadata["autoreset_mode"]
+        is_due = self._ended & (mode is AutoresetMode.NEXT_STEP)
+        steps = np.where(is_due, 0, self._steps + 1)
+        truncated, at_end = steps >= self._limit, mode is AutoresetMode.SAME_STEP
+        reward, seen, final = self._live.step(actions, truncated if at_end else is_due, at_end)
+
+        terminated = (final or seen).terminated[:, 0]
+        self._ended = terminated | truncated
+        self._steps = np.where(self._ended & at_end, 0, steps)
+        info = _masked(spaces.infos(seen), np.ones(self.num_envs, bool))
+        if at_end and self._ended.any():
+            info |= _masked(_final_info(final, self._ended), self._ended)
+        reward = np.where(is_due, 0, reward[:, 0]).astype(np.float64)
+        return seen.observation[:, 0], reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        return self.render_mode and tuple(map(self._live.render, range(self.num_envs)))
+
+
+def _masked(info: _Info, mask: np.ndarray) -> _Info:
+    """Beside each entry, a vector's info says which of its environments have it."""
+    return info | {f"_{name}": mask.copy() for name in info}
+
+
+def _final_info(final: Any, ended: np.ndarray) -> _Info:
+    observations = np.full(len(ended), None)
+    for index in np.flatnonzero(ended):
+        observations[index] = final.observation[index, 0].copy()
+    info = {name: values * ended for name, values in spaces.infos(final).items()}
+    return {"final_obs": observations, "final_info": _masked(info, ended)}
+
+
+for _name, _opponent in [("Landing", None), ("Duel", "lander")]:
+    gymnasium.register(
+        f"RktBtl/{_name}-v1",
+        entry_point=f"{__name__}:RocketEnv",
+        vector_entry_point=f"{__name__}:RocketVectorEnv",
+        kwargs={"opponent": _opponent},
+    )

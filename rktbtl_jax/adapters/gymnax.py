@@ -1,0 +1,105 @@
+"""gymnax: seat 0 of a match. `step` is gymnax's own: five values in 0.0.9, and six from 1.0."""
+
+import dataclasses
+import math
+from typing import Any, Unpack
+
+import jax.numpy as jnp
+from flax import struct
+from jax import Array
+
+from rktbtl_jax.adapters.task import Options, Seen, Task, for_one_match
+from rktbtl_jax.extras import from_extra
+from rktbtl_jax.game.observation import OBSERVATION_LIMIT
+from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.state import State
+from rktbtl_jax.game.step import check_actions
+from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.network import ACTIONS
+
+with from_extra("gymnax", "the gymnax adapter"):
+    from gymnax.environments import environment, spaces
+
+# Otherwise it takes one flag for every kind of ending.
+_KNOWS_TRUNCATION = hasattr(environment.Environment, "is_truncated")
+
+
+@struct.dataclass
+class EnvState(environment.EnvState):
+    match: State
+
+
+@struct.dataclass
+class EnvParams(environment.EnvParams):
+    physics: Params | None = None
+
+
+class RocketEnv(environment.Environment):
+    """Against `opponent`, or alone. The option `params` becomes `default_params.physics`."""
+
+    def __init__(self, opponent: PilotSource | None = None, **options: Unpack[Options]) -> None:
+        self._task = Task.for_one_seat(1, opponent, **options)
+        self._longest = math.ceil(int(self._task.params.tick_limit) / self._task.env.period)
+        self._name = f"RktBtl-{'Landing' if opponent is None else 'Duel'}-v1"
+
+    @property
+    def default_params(self) -> EnvParams:
+        """The limit on steps is the game's own clock, so it cuts nothing short."""
+        return EnvParams(max_steps_in_episode=self._longest, physics=self._task.params)
+
+    def reset_env(self, key: Array, params: EnvParams) -> tuple[Array, EnvState]:
+        state = EnvState(time=jnp.int32(0), match=for_one_match(self._under(params).reset, key))
+        return self.get_obs(state, params), state
+
+    def step_env(
+        self, key: Array, state: EnvState, action: Array, params: EnvParams
+    ) -> tuple[Array, EnvState, Array, Array, dict[str, Array]]:
+        held = check_actions(action, (), "the action")[None]
+        match, (reward,) = for_one_match(self._under(params).step, key, state.match, held)
+        state = EnvState(time=state.time + 1, match=match)
+        seen, truncated = self._look(state, params), self.is_truncated(state, params)
+        (observation,), (terminated,) = seen.observation, seen.terminated
+        info = {
+            "won": seen.won[0],
+            "death": seen.death[0],
+            "discount": self.discount(state, params),
+            "terminated": terminated,
+            "truncated": truncated,
+            "final_observation": observation,
+        }
+        done = terminated if _KNOWS_TRUNCATION else terminated | truncated
+        return observation, state, reward, done, info
+
+    def get_obs(self, state: EnvState, params: EnvParams | None = None, key: Any = None) -> Array:
+        return self._look(state, params).observation[0]
+
+    def is_terminated(self, state: EnvState, params: EnvParams) -> Array:
+        return ~self._task.env.reward.lasts(state.match, 0)
+
+    is_terminal = is_terminated
+
+    def is_truncated(self, state: EnvState, params: EnvParams) -> Array:
+        return (state.time >= params.max_steps_in_episode) & ~self.is_terminated(state, params)
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def num_actions(self) -> int:
+        return ACTIONS
+
+    def action_space(self, params: EnvParams | None = None) -> spaces.Discrete:
+        return spaces.Discrete(ACTIONS)
+
+    def observation_space(self, params: EnvParams | None = None) -> spaces.Box:
+        shape = (len(self._task.env.fields),)
+        return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape, jnp.float32)
+
+    def _under(self, params: EnvParams | None) -> Task:
+        if params is None or params.physics is None:
+            return self._task
+        return dataclasses.replace(self._task, params=params_for((), params.physics))
+
+    def _look(self, state: EnvState, params: EnvParams | None) -> Seen:
+        return for_one_match(self._under(params).look, state.match)

@@ -1,0 +1,102 @@
+"""PettingZoo: the duel as a `ParallelEnv`."""
+
+from collections.abc import Mapping
+from typing import Any, Unpack
+
+import numpy as np
+
+from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask, checked_actions
+from rktbtl_jax.adapters.task import AGENTS, Options, Task
+from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.extras import from_extra
+from rktbtl_jax.game.batch import check_count
+from rktbtl_jax.game.state import State
+
+with from_extra("pettingzoo", "the PettingZoo adapter"):
+    import pettingzoo
+
+    from rktbtl_jax.adapters import spaces
+
+_ByAgent = dict[str, Any]
+
+
+class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
+    """A rocket leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps."""
+
+    metadata: dict[str, Any] = {"name": "rktbtl_duel_v1", "render_modes": RENDER_MODES}  # noqa: RUF012
+
+    def __init__(
+        self,
+        max_cycles: int | None = None,
+        render_mode: str | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._live = LiveTask(Task.for_both_seats(1, **options), render_mode)
+        self._cycles, self.render_mode = 0, render_mode
+        self.max_cycles = (
+            None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
+        )
+        self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
+        self.possible_agents, self.agents = list(AGENTS), []
+        size = len(self._live.task.env.fields)
+        self.observation_spaces = {agent: spaces.observation_space(size) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+        self.state_space = spaces.observation_space(len(AGENTS) * size)
+
+    @property
+    def match(self) -> State:
+        return self._live.match(0)
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[_ByAgent, _ByAgent]:
+        """`options={"state": state}` stages a start."""
+        seen, self._cycles = self._live.reset([seed], options), 0
+        self.agents = [agent for seat, agent in enumerate(AGENTS) if not seen.terminated[0, seat]]
+        return self._by_agent(seen.observation[0]), self._infos(seen)
+
+    def step(
+        self, actions: Mapping[str, Any]
+    ) -> tuple[_ByAgent, _ByAgent, _ByAgent, _ByAgent, _ByAgent]:
+        if strangers := [agent for agent in actions if agent not in AGENTS]:
+            raise InputError(unknown_name("agent", str(strangers[0]), AGENTS))
+        if missing := [agent for agent in self.agents if agent not in actions]:
+            raise InputError(f"{missing[0]} is still in agents, so it needs an action")
+        held = [checked_actions(actions[a] if a in self.agents else 0, ()) for a in AGENTS]
+        reward, seen, _ = self._live.step(held)
+        self._cycles += 1
+        terminated = seen.terminated[0]
+        truncated = ~terminated & (self.max_cycles is not None and self._cycles >= self.max_cycles)
+        results = (
+            self._by_agent(seen.observation[0]),
+            self._by_agent(reward[0].tolist()),
+            self._by_agent(terminated.tolist()),
+            self._by_agent(truncated.tolist()),
+            self._infos(seen),
+        )
+        self.agents = [
+            a for a, ended in self._by_agent(terminated | truncated).items() if not ended
+        ]
+        return results
+
+    def state(self) -> np.ndarray:
+        """Both seats' observations, end to end, for a central critic."""
+        return self._live.look().observation.ravel()
+
+    def render(self) -> np.ndarray | None:
+        return self._live.render()
+
+    def _by_agent(self, by_seat: Any) -> _ByAgent:
+        return {agent: by_seat[AGENTS.index(agent)] for agent in self.agents}
+
+    def _infos(self, seen: Any) -> _ByAgent:
+        return self._by_agent([spaces.info(seen, seat) for seat in range(len(AGENTS))])
+
+
+parallel_env = ParallelDuel  # the name that PettingZoo's own environments go by
