@@ -55,6 +55,13 @@ def test_the_judging_examples():
 
 
 @pytest.mark.slow
+def test_the_adapters_examples():
+    names = run_examples("docs/adapters.md")
+    assert names["observation"].shape == (31,)
+    assert names["result"].ratings.keys() == {"mine", "idle"}
+
+
+@pytest.mark.slow
 def test_the_watching_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("docs/watching.md")
