@@ -30,6 +30,8 @@ CASES: Mapping[str, Case] = {
     "physics": Case("physics", "ticks", "workloads:physics", ours=True),
     "fused": Case("physics, fused", "ticks", "workloads:fused", ours=True, gpu_only=True),
     "env": Case("environment", "ticks", "workloads:env", ours=True),
+    "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
+    "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
     "fused-env": Case(
         "environment, fused", "ticks", "workloads:fused_env", ours=True, gpu_only=True
     ),

@@ -60,7 +60,7 @@ scripted = functools.partial(_rollout, "hunter", "lander")
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 
-def env(matches: int, fused: bool = False) -> Work:
+def env(matches: int, fused: bool = False, arena: str = "classic") -> Work:
     """Each decision stores its observation, and the next actions come from it."""
     mesh = mesh_of(_devices(matches))
     each = rk.Env(matches // mesh.size, fused=fused)
@@ -86,7 +86,8 @@ def env(matches: int, fused: bool = False) -> Work:
         return carry, ticks.sum(), signals
 
     keys = jax.random.split(jax.random.key(0), mesh.size)
-    return Work(run, jax.jit(on_each_device(each.reset))(keys))
+    reset = functools.partial(each.reset, params=rk.Params(arena=arena))
+    return Work(run, jax.jit(on_each_device(reset))(keys))
 
 
 def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
@@ -118,6 +119,7 @@ ppo = functools.partial(
     opponent_share=0.75,
     past_share=0,
 )
+obstacles, wild = (functools.partial(env, arena=name) for name in ("obstacles", "wild"))
 fused_env = functools.partial(env, fused=True)
 fused_ppo = functools.partial(ppo, fused=True)
 

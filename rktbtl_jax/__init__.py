@@ -3,12 +3,15 @@
 from rktbtl_jax import rewards
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.arena.scene import Kind
 from rktbtl_jax.game.observation import (
+    ARENA_FIELDS,
     COLLISION_FIELDS,
     COMBAT_FIELDS,
     OBSERVATION_FIELDS,
     OBSERVATION_LIMIT,
     mirror_action,
+    observation_fields,
     observe,
 )
 from rktbtl_jax.game.params import RULES, Params
@@ -30,6 +33,7 @@ from rktbtl_jax.speed.process import speed_up
 from rktbtl_jax.watching.replay import Replay, render, watch
 
 __all__ = [
+    "ARENA_FIELDS",
     "COLLISION_FIELDS",
     "COMBAT_FIELDS",
     "OBSERVATION_FIELDS",
@@ -41,6 +45,7 @@ __all__ = [
     "Env",
     "EnvState",
     "InputError",
+    "Kind",
     "Outcome",
     "Params",
     "Payoffs",
@@ -57,6 +62,7 @@ __all__ = [
     "judge",
     "load_pilot",
     "mirror_action",
+    "observation_fields",
     "observe",
     "payoffs",
     "place",

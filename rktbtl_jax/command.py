@@ -9,12 +9,19 @@ import jax
 import typer
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.arena.features import PRESETS
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.speed.process import join_other_hosts, speed_up
 
 PhysicsOption = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="Set one physics parameter. Repeat it for more."),
+]
+ArenaOption = Annotated[
+    str | None,
+    typer.Option(
+        help=f"{', '.join(PRESETS)}. A settings file can adjust one.", show_default="classic"
+    ),
 ]
 
 

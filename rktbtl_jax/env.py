@@ -20,14 +20,16 @@ from rktbtl_jax.game.batch import (
     sliced,
     start_each,
 )
-from rktbtl_jax.game.observation import OBSERVATION_FIELDS, check_fields, mirror_action, observe
-from rktbtl_jax.game.params import RULES, Params, params_for
+from rktbtl_jax.game.observation import check_fields, mirror_action, observation_fields, observe
+from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import Actions, check_actions, play_tick
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
+
+_MATCHES_FOR_A_START, _LEAST_POOL = 16, 64
 
 
 class EnvState(NamedTuple):
@@ -52,7 +54,7 @@ class Transition(NamedTuple):
 class _Layout:
     matches: int
     period: int
-    fields: tuple[str, ...]
+    fields: tuple[str, ...] | None
     start: Start
     own_matches: int  # the first ones, in which the caller flies both seats
     fused: bool
@@ -69,14 +71,12 @@ class Env:
     the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`, or a function.
     """
 
-    rules = RULES
-
     def __init__(
         self,
         matches: int,
         *,
         period: int = 4,
-        fields: Sequence[str] = OBSERVATION_FIELDS,
+        fields: Sequence[str] | None = None,
         start: Start = reset,
         opponents: Sequence[PilotSource] = (),
         opponent_share: float = 1.0,
@@ -92,7 +92,7 @@ class Env:
         self._layout = _Layout(
             matches=matches,
             period=check_count("period", period, MAX_PERIOD),
-            fields=check_fields(fields),
+            fields=None if fields is None else check_fields(fields),
             start=start,
             own_matches=matches - (round(opponent_share * matches) if opponents else 0),
             fused=fused,
@@ -109,7 +109,12 @@ class Env:
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return self._layout.fields
+        """Those that were asked for, or else the classic duel's. See `fields_for`."""
+        return self.fields_for(None)
+
+    def fields_for(self, params: Params | None) -> tuple[str, ...]:
+        """Unless some were asked for, an arena adds its own."""
+        return self._layout.fields or observation_fields(params)
 
     @property
     def start(self) -> Start:
@@ -182,7 +187,7 @@ class Env:
     def _reset(self, key: Array, params: Params) -> tuple[EnvState, Array]:
         key, start_key = jax.random.split(key)
         matches = start_each(self._layout.start, jax.random.split(start_key, self.matches), params)
-        return EnvState(matches, params, key), observe(matches, params, self.fields)
+        return EnvState(matches, params, key), observe(matches, params, self.fields_for(params))
 
     @jax.jit
     def _step(
@@ -193,23 +198,32 @@ class Env:
         pilot_keys = jax.random.split(pilot_key, self.matches)
         after = self.play(before, [actions[:, seat] for seat in SEATS], params, pilot_keys)
         if starts is None:
-            start_keys = counted_on(start_key, jnp.arange(self.matches))
-            starts = start_each(self._layout.start, start_keys, params)
+            starts = self._fresh_starts(start_key, ~after.playing, params)
         matches = restarted(after, starts, after.playing)
 
         flown = jnp.arange(self.matches) < self.own_matches
         lasts = self.reward.lasts
         active = by_seat([lasts(before, 0), lasts(before, 1) & flown])
         transition = Transition(
-            observation=observe(matches, params, self.fields),
+            observation=observe(matches, params, self.fields_for(params)),
             reward=by_seat([self.reward.paid(before, after, seat, params) for seat in SEATS]),
             active=active,
             done=active & by_seat([~lasts(after, seat) for seat in SEATS]),
             match_done=~after.playing,
-            final_observation=observe(after, params, self.fields),
+            final_observation=observe(after, params, self.fields_for(params)),
             final_state=after,
         )
         return EnvState(matches, params, key), transition
+
+    def _fresh_starts(self, key: Array, ended: Array, params: Params) -> State:
+        """Terrain is dear to draw, so the matches that have ended share out a smaller pool."""
+        is_dear = params.arena is not None and params.arena.terrain is not None
+        pool = max(self.matches // _MATCHES_FOR_A_START, _LEAST_POOL)
+        if not is_dear or params.shape or pool >= self.matches:
+            return start_each(self.start, counted_on(key, jnp.arange(self.matches)), params)
+        starts = start_each(self.start, counted_on(key, jnp.arange(pool)), params)
+        turn = jnp.cumsum(ended) % pool
+        return jax.tree.map(lambda leaf: leaf[turn], starts)
 
     def tree_flatten(self) -> tuple[Any, _Layout]:
         return self.opponents, self._layout

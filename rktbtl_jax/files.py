@@ -21,7 +21,7 @@ def check_file(path: Path, kind: str, max_bytes: int) -> None:
 
 
 def check_version(found: int, known: int) -> None:
-    if found != known:
+    if not 1 <= found <= known:
         raise InputError(
             f"its format is version {found}, and this rktbtl-jax reads version {known}; "
             "a newer file needs a newer release"

@@ -11,10 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 
+from rktbtl_jax.game.arena.scene import Kind, Scene
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import SEATS, Action, Death, target_side
 from rktbtl_jax.replays.recording import UNNAMED, Recording, checked_names, fate
 from rktbtl_jax.rollouts import Results, recorded
+from rktbtl_jax.watching.marks import capsule
 
 _SEAT_COLOURS = ("#0b84b5", "#d6405c")  # the game's, dark enough for paper
 _CAUSES = {
@@ -24,8 +26,11 @@ _CAUSES = {
     Death.CEILING: ("#56b4e9", "^"),
     Death.PAD: ("#cc79a7", "s"),
     Death.FEET: ("#009e73", "o"),
+    Death.OBSTACLE: ("#333333", "P"),
+    Death.HAZARD: ("#8a9a00", "*"),
 }
-_MOST_FLIGHTS = 2000
+_MOST_FLIGHTS, _MOST_ARENAS = 2000, 200
+_TERRAIN_COLOURS = {Kind.DEBRIS: "#b08968", Kind.HAZARD: "#c9dd55"}
 
 
 class _Picture(Figure):
@@ -40,7 +45,7 @@ def flights(results: Results, names: Sequence[str] = UNNAMED) -> Figure:
     """Each rocket's path for as long as it flew, in up to 2,000 matches of a recorded rollout."""
     states, params = jax.tree.map(lambda leaf: np.asarray(leaf)[:_MOST_FLIGHTS], recorded(results))
     count, figure = len(states.tick), _Picture((7, 7), layout="constrained")
-    panel = _arena(figure.subplots(), params)
+    panel = _arena(figure.subplots(), params, states.arena)
     keys = []
     for seat, name in _named(names):
         rocket, colour = states.rockets[seat], _SEAT_COLOURS[seat]
@@ -64,7 +69,7 @@ def deaths(results: Results, names: Sequence[str] = UNNAMED) -> Figure:
     for (seat, name), panel in zip(
         seats, figure.subplots(1, len(seats), squeeze=False)[0], strict=True
     ):
-        _arena(panel, params)
+        _arena(panel, params, states.arena)
         rocket = states.rockets[seat]
         moment = np.arange(count), np.argmax(~rocket.alive, axis=1)
         # One that was dead from the start did not die in this match.
@@ -144,7 +149,7 @@ def _legend(figure: Figure, keys: list[Line2D]) -> None:
         text.set(text=key.get_label(), parse_math=False)
 
 
-def _arena(panel: Any, params: Params) -> Any:
+def _arena(panel: Any, params: Params, scenes: Scene | None) -> Any:
     """As large as the largest, with the first match's pads."""
     half, height = float(params.arena_half_width.max()), float(params.arena_height.max())
     first = jax.tree.map(lambda leaf: float(leaf[0]), params)
@@ -152,9 +157,34 @@ def _arena(panel: Any, params: Params) -> Any:
         corner = target_side(seat) * first.pad_x - first.pad_width / 2, first.pad_y
         size = first.pad_width, first.pad_thickness
         panel.add_patch(Rectangle(corner, *size, color=_SEAT_COLOURS[seat], lw=0, zorder=2))
+    if scenes:
+        _terrain(panel, scenes)
     panel.add_patch(Rectangle((-half, 0), 2 * half, height, fill=False, color="#555555"))
     margin = 0.02 * max(2 * half, height)
     panel.set(xlim=(-half - margin, half + margin), ylim=(-margin, height + margin), aspect=1)
     panel.set(xlabel="x (m)", ylabel="y (m)")
     panel.spines[:].set_visible(False)
     return panel
+
+
+def _terrain(panel: Any, scenes: Scene) -> None:
+    """As the matches began. Different arenas are overlaid, each the fainter."""
+    rows = [
+        np.stack(
+            [
+                leaf[:_MOST_ARENAS, 0]
+                for leaf in (o.kind, o.x, o.y, o.axis.x, o.axis.y, o.half_length, o.radius)
+            ],
+            1,
+        )
+        for o in scenes.terrain
+    ]
+    distinct = np.unique(np.concatenate(rows), axis=0) if rows else []
+    for kind, x, y, across, up, half_length, radius in distinct:
+        outline = np.array(capsule(half_length, radius)) @ [[across, up], [-up, across]] + (x, y)
+        style = {
+            "color": _TERRAIN_COLOURS.get(kind, "#777777"),
+            "alpha": (len(rows) / len(distinct)) ** 0.7,
+        }
+        for side in (1, -1):
+            panel.fill(side * outline[:, 0], outline[:, 1], lw=0, zorder=0, **style)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -68,7 +68,7 @@ class Results:
     def score(self, seat: int = 0) -> Score:
         """The score of the pilot in `seat`. A match that was cut short has no winner."""
         (wins, losses), count = _tally(self.final, check_seat(seat)).tolist(), self.ticks.size
-        return Score(wins / count, losses / count, (count - wins - losses) / count)
+        return Score(wins / count, losses / count, (count - wins - losses) / count, self.rules)
 
 
 def rollout(
@@ -175,7 +175,7 @@ def _play(pilots: _Pilots, key: Array, params: Params, max_ticks: Array, plan: _
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    return jax.tree.map(lambda leaf: leaf[: plan.matches], results)
+    return replace(jax.tree.map(lambda leaf: leaf[: plan.matches], results), rules=params.rules)
 
 
 def _play_on_one_device(

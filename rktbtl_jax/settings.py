@@ -1,14 +1,18 @@
-"""The settings file: TOML, in which the `[physics]` table belongs to the game."""
+"""The settings file: TOML, in which `[physics]` and `[arena]` belong to the game."""
 
+import json
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.files import check_file
+from rktbtl_jax.game.arena.features import Arena, arena_table, read_arena
+from rktbtl_jax.game.arena.layouts import check_layout
 from rktbtl_jax.game.params import Params
 
 VERSION = 1
@@ -30,8 +34,10 @@ def read_settings(path: Path) -> dict[str, Any]:
         raise InputError(
             f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
         )
-    tables = {name: _underscored(v, path) for name, v in entries.items() if isinstance(v, dict)}
-    return _underscored(entries | tables, path)
+    try:
+        return _underscored(entries, path)
+    except RecursionError:
+        raise InputError(f"{path}: its tables are nested too deeply") from None
 
 
 def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
@@ -41,13 +47,21 @@ def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
         name = written.replace("-", "_")
         if name in renamed:
             raise InputError(f"{path}: {name} is set twice")
-        renamed[name] = value
+        renamed[name] = _underscored(value, path) if isinstance(value, dict) else value
     return renamed
 
 
-def physics_from(table: Any) -> Params:
-    """The parameters that a table of names and single numbers describes."""
-    return Params(**checked_physics(table))
+def physics_from(table: Any, arena: Any = None) -> Params:
+    """The parameters that a table of names and single numbers describes, in this arena."""
+    return check_layout(Params(**checked_physics(table), arena=arena_from(arena)))
+
+
+def arena_from(given: Any) -> Arena | None:
+    """From a name, or a table of single numbers."""
+    arena = read_arena(given)
+    if any(leaf.ndim for leaf in jax.tree.leaves(arena)):
+        raise InputTypeError("each of an arena's parameters must be one number, not a list")
+    return arena
 
 
 def checked_physics(table: Any) -> dict[str, float]:
@@ -62,10 +76,31 @@ def checked_physics(table: Any) -> dict[str, float]:
     return {name: float(str(Params.specs[name].check(name, v))) for name, v in table.items()}
 
 
-def physics_toml(physics: Mapping[str, float]) -> str:
-    """A settings file that holds this physics and nothing else."""
-    lines = "".join(f"{name} = {value!r}\n" for name, value in physics.items())
-    return f"version = {VERSION}\n\n[physics]\n{lines}"
+def game_tables(params: Params) -> dict[str, Any]:
+    """The entries of a file that give these parameters again."""
+    arena = {"arena": arena_table(params.arena)} if params.arena else {}
+    return {"physics": params.to_dict(), **arena}
+
+
+def settings_toml(entries: Mapping[str, Any]) -> str:
+    """A settings file. The standard library only reads TOML, and its writers are not everywhere."""
+
+    def lines(table: Mapping[str, Any], title: str) -> str:
+        inner = {name: each for name, each in table.items() if isinstance(each, Mapping)}
+        own = "".join(f"{n} = {toml_value(v)}\n" for n, v in table.items() if n not in inner)
+        heading = f"\n[{title[:-1]}]\n" if title and own else ""
+        return heading + own + "".join(lines(each, f"{title}{n}.") for n, each in inner.items())
+
+    return lines({"version": VERSION, **entries}, "")
+
+
+def toml_value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{name} = {toml_value(v)}" for name, v in value.items()) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
+    # JSON writes these values as TOML does, but for the DEL character.
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:

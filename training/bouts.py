@@ -69,7 +69,12 @@ def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:
         params = _with(recipe.physics, physics)
         state = mixed_start(start_key, params, easy, scattered, recipe.wild_share)
         if recipe.solo:
-            state = state.replace(rockets=(state.rockets[0], rk.reset_solo(key, params).rockets[1]))
+            state = state.replace(
+                rockets=(
+                    state.rockets[0],
+                    rk.reset_solo(key, params.replace(arena=None)).rockets[1],
+                )
+            )
         tick = state.tick + (2 * delay - 1) * _MAX_SECONDS_TO_A_TRUCE / params.dt
         return Bouts(state, physics, jnp.where(truce < recipe.truce_share, tick, jnp.inf))
 

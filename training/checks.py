@@ -9,9 +9,10 @@ from typing import Any, get_args, get_origin
 import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.game.arena.features import arena_table
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.settings import physics_from
+from rktbtl_jax.settings import arena_from, physics_from
 from training.recipe import Recipe
 from training.settings import FIELDS, FROM_PYTHON, TABLES
 
@@ -21,12 +22,17 @@ VARIABLE = tuple(field.name for field in dataclasses.fields(Recipe) if field.typ
 
 def checked(entries: Mapping[str, Any]) -> dict[str, Any]:
     """The same entries, in the types that `Settings` declares. Its tables stay plain dicts."""
+    if isinstance(physics := entries.get("physics"), Params) and physics.arena:
+        entries = {"arena": physics.arena, **entries}
     return {name: _entry(name, value) for name, value in entries.items()}
 
 
 def _entry(name: str, value: Any) -> Any:
     if name == "physics":
-        return _physics(vars(value) if isinstance(value, Params) else value)
+        is_params = isinstance(value, Params)
+        return _physics({n: getattr(value, n) for n in Params.specs} if is_params else value)
+    if name == "arena":
+        return arena_table(arena_from(value))
     if name == "randomise":
         return _ranges(value)
     if name == "vary":
@@ -37,7 +43,7 @@ def _entry(name: str, value: Any) -> Any:
         return _value(name, value, FIELDS[name].type)
     if name in Params.specs:
         raise InputTypeError(f"{name!r} is a physics parameter: it belongs under physics")
-    raise InputTypeError(unknown_name("setting", name, [*FIELDS, *TABLES]))
+    raise InputTypeError(unknown_name("setting", name, [*FIELDS, *TABLES, "arena"]))
 
 
 def _physics(table: Any) -> dict[str, float]:
@@ -82,7 +88,7 @@ def _varied(table: Any) -> dict[str, tuple[float, ...]]:
 
 
 def _check_nothing_misplaced(table: Any, title: str) -> None:
-    if isinstance(table, Mapping) and (misplaced := sorted(FIELDS.keys() & table.keys())):
+    if isinstance(table, Mapping) and (misplaced := sorted({*FIELDS, "arena"} & table.keys())):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
 
 

@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from rktbtl_jax.command import PhysicsOption, run, say
+from rktbtl_jax.command import ArenaOption, PhysicsOption, run, say
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.settings import parse_lists, parse_physics
 from training.display import print_results
@@ -35,6 +35,7 @@ def command(
         Path | None, typer.Option(help="A TOML file of settings. Flags override it.")
     ] = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
     randomise: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
@@ -48,6 +49,7 @@ def command(
     """Train a rocket to fight and land, by PPO self-play. Defaults are the laptop preset's."""
     given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
     given["physics"] = parse_physics(physics or [])
+    given |= {} if arena is None else {"arena": arena}
     given["randomise"] = parse_lists("randomise", randomise or [])
     given["vary"] = parse_lists("vary", vary or [])
     if not resume:

@@ -1,6 +1,5 @@
 """From a preset, a file and flags to the settings of one run, and back to a file."""
 
-import json
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,7 +15,7 @@ from rktbtl_jax.game.observation import COMBAT_FIELDS, PHYSICS_FIELDS
 from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
 from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.rollouts import MAX_SEED
-from rktbtl_jax.settings import VERSION, read_settings
+from rktbtl_jax.settings import game_tables, physics_from, read_settings, settings_toml, toml_value
 from training.checks import checked
 from training.settings import FIELDS, FROM_PYTHON, MAX_BATCH, MAX_RUNS, PRESETS, TABLES, Settings
 
@@ -60,14 +59,9 @@ def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Sett
 
 def to_toml(settings: Settings) -> str:
     """A settings file that gives the same run again."""
-
-    def lines(table: Mapping[str, Any]) -> str:
-        return "".join(f"{name} = {_as_toml(value)}\n" for name, value in table.items())
-
-    top = {"version": VERSION} | {name: getattr(settings, name) for name in FIELDS}
-    tables = {name: getattr(settings, name) for name in TABLES}
-    tables["physics"] = settings.physics.to_dict()
-    return lines(top) + "".join(f"\n[{name}]\n{lines(t)}" for name, t in tables.items() if t)
+    top = {name: _stored(getattr(settings, name)) for name in FIELDS}
+    tables = {"randomise": settings.randomise, "vary": settings.vary}
+    return settings_toml(top | game_tables(settings.physics) | tables)
 
 
 def starting_policy(source: Any, network: nn.Module | None) -> rk.Policy:
@@ -78,11 +72,13 @@ def starting_policy(source: Any, network: nn.Module | None) -> rk.Policy:
 
 
 def _as_toml(value: Any) -> str:
-    if value is None:
-        return "nothing"
-    # JSON writes these values as TOML does, but for the DEL character.
-    text = json.dumps(value, ensure_ascii=False, default=lambda _: FROM_PYTHON)
-    return text.replace("\x7f", "\\u007f")
+    return "nothing" if value in (None, {}) else toml_value(_stored(value))
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_stored, value))
+    return FROM_PYTHON if callable(value) else value
 
 
 def _asked_for(file: File, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,11 +107,12 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
         if FROM_PYTHON in (value if isinstance(value, tuple) else [value]):
             raise InputError(f"{name} held a function that was given from Python: give it again")
     chosen = _implied(asked, network) | asked
-    chosen["physics"] = rk.Params(**asked["physics"])
+    chosen["physics"] = physics_from(asked["physics"], chosen.pop("arena", None))
     if chosen.get("preset", "auto") == "auto":
         chosen["preset"] = "laptop" if jax.default_backend() == "cpu" else "accelerator"
     if not chosen.get("fields"):
-        chosen["fields"] = USUAL_FIELDS + _FIELDS_FOR_VARIED_PHYSICS * bool(chosen["randomise"])
+        fields = USUAL_FIELDS + _FIELDS_FOR_VARIED_PHYSICS * bool(chosen["randomise"])
+        chosen["fields"] = _for_an_arena(fields) if asked.get("arena") else fields
     settings = Settings(**{**PRESETS[chosen["preset"]], **chosen})
     if "minibatches" not in asked:
         settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
@@ -138,6 +135,10 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
     if both := sorted(settings.vary.keys() & settings.randomise.keys()):
         raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
     return settings
+
+
+def _for_an_arena(fields: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(fields + rk.ARENA_FIELDS))
 
 
 def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, Any]:
@@ -163,4 +164,5 @@ def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, A
         implied |= {"fields": old.fields, "period": old.period}
         if isinstance(old.network, ActorCritic):
             implied["hidden"] = old.network.hidden
+            implied["fields"] = _for_an_arena(old.fields) if asked.get("arena") else old.fields
     return implied

@@ -15,6 +15,7 @@ from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
 from rktbtl_jax.pilots.policy import Description
 from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.settings import game_tables
 from training.curves import draw_curves
 from training.learner import Learner, Span, begin, learn
 from training.lineup import Lineup
@@ -60,13 +61,21 @@ class Run:
         if not self.settings.start_from:
             return None
         policy = starting_policy(self.settings.start_from, self.network)
-        old = policy.description
-        if (old.network, old.fields) != (self.network, self.settings.fields):
+        old, fields = policy.description, self.settings.fields
+        weights = jax.device_get(policy.weights)
+        if old.network == self.network and old.fields == fields:
+            return weights
+        can_widen = isinstance(old.network, ActorCritic) and set(old.fields) <= set(fields)
+        if old.network != self.network or not can_widen:
             raise rk.InputError(
                 "start_from has other layers or fields than this run: "
                 "leave out hidden and fields, and the run takes that policy's"
             )
-        return jax.device_get(policy.weights)
+        # With no weights on the new fields, it flies as before until it learns to use them.
+        first = weights["hidden_0"]
+        kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
+        np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
+        return {**weights, "hidden_0": {**first, "kernel": kernel}}
 
     def begin(self, weights: Weights | None) -> Carried:
         learner = begin(keys_of(self.settings)[0], self.recipe, self.lineup, weights, self.sharing)
@@ -93,7 +102,8 @@ class Run:
             fields=settings.fields,
             period=settings.period,
             samples=settings.samples,
-            physics=settings.physics.to_dict(),
+            rules=settings.physics.rules,
+            **game_tables(settings.physics),
         )
         return rk.Policy(jax.tree.map(jnp.asarray, weights), description)
 

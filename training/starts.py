@@ -13,6 +13,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
+from rktbtl_jax.game.arena.space import clearance, gap_to
 from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.state import target_side
 from rktbtl_jax.physics.vector import Vec, direction, select
@@ -51,8 +52,14 @@ def mixed_start(
     anywhere = select(is_wild, _wild(iter(luck), params), _scattered(iter(luck), params))
     first, second, gone = select(is_easy, _easy(iter(luck), params), anywhere)
     tick = (gone // _COMMON_PERIOD * _COMMON_PERIOD).astype(jnp.int32)
-    staged = rk.place(first, second, params).replace(tick=tick)
-    return select(is_easy | is_scattered, staged, rk.reset(true_key, params))
+    true, is_staged = rk.reset(true_key, params), is_easy | is_scattered
+    staged = rk.place(first, second, params.replace(arena=None)).replace(
+        tick=tick, arena=true.arena
+    )
+    if true.arena:
+        for rocket in staged.rockets:
+            is_staged &= gap_to(true.arena.pieces(), Vec(rocket.x, rocket.y)) >= clearance(params)
+    return select(is_staged, staged, true)
 
 
 def _scattered(luck: _Luck, params: rk.Params) -> _Staged:

@@ -10,7 +10,7 @@ from jax import Array
 
 from rktbtl_jax.env import Env, by_seat
 from rktbtl_jax.game.batch import Start, start_each
-from rktbtl_jax.game.observation import read_fields
+from rktbtl_jax.game.observation import observation_fields, read_fields
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.start import reset, reset_solo
 from rktbtl_jax.game.state import SEATS, State
@@ -22,9 +22,10 @@ AGENTS = tuple(f"rocket_{seat}" for seat in SEATS)
 
 
 class Options(TypedDict, total=False):
-    """What every adapter takes. All but `params` are as for `Env`."""
+    """What every adapter takes. All but `params` and `arena` are as for `Env`."""
 
     params: Params | Mapping[str, float] | None
+    arena: str | Mapping[str, Any]
     period: int
     fields: Sequence[str]
     reward: RewardSource
@@ -63,10 +64,19 @@ class Task:
         return cls._of(matches, (0,), opponents=[] if opponent is None else [opponent], **options)
 
     @classmethod
-    def _of(cls, matches: int, seats: tuple[int, ...], params: Any = None, **options: Any) -> Self:
-        env = Env(matches, **options)
+    def _of(
+        cls,
+        matches: int,
+        seats: tuple[int, ...],
+        params: Any = None,
+        arena: Any = None,
+        **options: Any,
+    ) -> Self:
         params = Params(**params) if isinstance(params, Mapping) else params
-        return cls(env, params_for((matches,) if matches > 1 else (), params), seats)
+        params = params_for(() if matches == 1 else (matches,), params)
+        params = params if arena is None else params.replace(arena=arena)
+        options.setdefault("fields", observation_fields(params))
+        return cls(Env(matches, **options), params, seats)
 
     def reset(self, keys: Array) -> State:
         return start_each(self.env.start, keys, self.params)

@@ -17,9 +17,8 @@ from rktbtl_jax.cli.options import (
     SettingsFile,
     chosen_params,
 )
-from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, PhysicsOption, say
 from rktbtl_jax.files import check_output, write_atomically
-from rktbtl_jax.game.params import RULES
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import duel_json, tournament_json
 from rktbtl_jax.reports.tables import duel_tables, tournament_tables
@@ -42,19 +41,20 @@ def duel(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
     """Score one pilot against another, playing each start from both seats."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    names, params = (pilot, opponent), chosen_params(settings, physics)
+    names, params = (pilot, opponent), chosen_params(settings, physics, arena)
     result = duels.duel(pilot, opponent, matches, seed, params)
     if as_json:
         say(duel_json(names, result, seed, params))
     else:
         shares = [share.value for share in (result.wins, result.losses, result.no_winner)]
-        _print_score(f"{pilot} against {opponent}", shares, matches)
+        _print_score(f"{pilot} against {opponent}", shares, matches, result.rules)
         _print("", duel_tables(names, result))
     both = {names[::-1]: result.swapped(), names: result}
     _draw(picture, list(dict.fromkeys(names)), both)
@@ -66,13 +66,14 @@ def tournament(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
     """Play every pilot against every other, from both seats, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params, screen = chosen_params(settings, physics), Console(stderr=True)
+    params, screen = chosen_params(settings, physics, arena), Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
@@ -80,7 +81,9 @@ def tournament(
     if as_json:
         say(tournament_json(result, seed, params))
     else:
-        _print(f"{matches:,} matches of {RULES} for each pair", "", tournament_tables(result))
+        _print(
+            f"{matches:,} matches of {result.rules} for each pair", "", tournament_tables(result)
+        )
     _draw(picture, list(result.ratings), result.duels)
 
 
@@ -90,16 +93,17 @@ def solo(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics))
-    _print_score(f"{pilot} alone", results.score()[:3], matches)
+    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics, arena))
+    _print_score(f"{pilot} alone", results.score()[:3], matches, results.rules)
 
 
-def _print_score(title: str, shares: Sequence[float], matches: int) -> None:
+def _print_score(title: str, shares: Sequence[float], matches: int, rules: str) -> None:
     wins, losses, no_winner = shares
     say(
-        f"{title}, {matches:,} matches of {RULES}: wins {wins:.1%}, "
+        f"{title}, {matches:,} matches of {rules}: wins {wins:.1%}, "
         f"losses {losses:.1%}, no winner {no_winner:.1%}"
     )
 

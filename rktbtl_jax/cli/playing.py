@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
-from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, PhysicsOption, say
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
 
@@ -24,6 +24,7 @@ def play(
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
 ) -> None:
     """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
     with from_extra("play", "the browser game"):
@@ -32,7 +33,7 @@ def play(
         from rktbtl_jax.playing import server
 
     with server.listen(port) as listener:
-        game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics)))
+        game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics, arena)))
         address = "http://{}:{}/".format(*listener.getsockname())
         say(f"Play at {address} and stop with Ctrl-C.")
         if browser:  # some wait until they are closed

@@ -15,12 +15,14 @@ from rktbtl_jax.cli.options import (
     SettingsFile,
     chosen_params,
 )
-from rktbtl_jax.command import PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, PhysicsOption, say
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.game.arena.features import arena_table
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.replays.verifying import TOLERANCE
 from rktbtl_jax.rollouts import rollout
+from rktbtl_jax.settings import toml_value
 from rktbtl_jax.watching import replay
 from rktbtl_jax.watching.replay import DEFAULT_WIDTH, SUFFIXES, Replay, names_of
 
@@ -45,11 +47,12 @@ def watch(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
 ) -> None:
     """Write one match as a page, a GIF, an MP4 or a replay."""
     for path in out:
         check_output(path, "replay", SUFFIXES)
-    match = _one_match(source, opponent, seed, settings, physics)
+    match = _one_match(source, opponent, seed, settings, physics, arena)
     say(repr(match))
     for path in out:
         match.save(path, width)
@@ -63,9 +66,11 @@ def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> N
         say(f"{file} does not follow the rules {match.rules}: {difference}")
         raise typer.Exit(1)
     changes = len({tuple(physics.values()) for physics in match.physics}) > 1
-    usual = chosen_params(None, None).to_dict()
+    usual = chosen_params(None, None, None).to_dict()
     odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
     say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
+    if match.arena:
+        say(f"Arena: {toml_value(arena_table(match.arena))}")
     say(f"Confirmed: all {match.ticks:,} ticks follow {match.rules}, to within {TOLERANCE}.")
 
 
@@ -79,17 +84,18 @@ def plot(
     seed: Seed = 0,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
+    arena: ArenaOption = None,
 ) -> None:
     """Draw many flights overlaid, where rockets die and of what, or one match's telemetry."""
     from rktbtl_jax import plots  # matplotlib is slow to import
 
     suffix = check_output(out, "picture", PICTURE_SUFFIXES)
     if kind is Plot.TELEMETRY:
-        figure = plots.telemetry(_one_match(source, opponent, seed, settings, physics))
+        figure = plots.telemetry(_one_match(source, opponent, seed, settings, physics, arena))
     elif _is_a_replay(source):
         raise InputError(f"a plot of {kind} is of many matches: name pilots, not a replay")
     else:
-        params = chosen_params(settings, physics)
+        params = chosen_params(settings, physics, arena)
         results = rollout(source, opponent, matches, seed, params, trajectories=True)
         draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
         figure = draw(results, names_of(source, opponent))
@@ -99,12 +105,19 @@ def plot(
 
 
 def _one_match(
-    source: str, opponent: str | None, seed: int, settings: Path | None, physics: list[str] | None
+    source: str,
+    opponent: str | None,
+    seed: int,
+    settings: Path | None,
+    physics: list[str] | None,
+    arena: str | None,
 ) -> Replay:
     if not _is_a_replay(source):
-        return replay.watch(source, opponent, seed, chosen_params(settings, physics))
-    if opponent or seed or settings or physics:
-        raise InputError(f"{source} has been played already: it takes no opponent, seed or physics")
+        return replay.watch(source, opponent, seed, chosen_params(settings, physics, arena))
+    if opponent or seed or settings or physics or arena:
+        raise InputError(
+            f"{source} has been played already: it takes no opponent, seed, physics or arena"
+        )
     return Replay.load(source)
 
 

@@ -17,6 +17,7 @@ from rktbtl_jax.physics.vector import Tree, select
 Start = Callable[[Array, Params], State]
 
 MAX_MATCHES = 2**26
+_LEAVES_IN_A_LOOP = 12
 
 
 def check_count(name: str, value: int, most: int) -> int:
@@ -44,8 +45,21 @@ def restarted(matches: State, starts: State, goes_on: Array) -> State:
     choose = functools.partial(one_loop(select), goes_on)
     tick, outcome = choose((matches.tick, matches.outcome), (starts.tick, starts.outcome))
     return State(
-        rockets=tuple(map(choose, matches.rockets, starts.rockets)), tick=tick, outcome=outcome
+        rockets=tuple(map(choose, matches.rockets, starts.rockets)),
+        tick=tick,
+        outcome=outcome,
+        arena=chosen(goes_on, matches.arena, starts.arena),
     )
+
+
+def chosen(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`select`, in as few loops as a tree of any size allows."""
+    (a, structure), b = jax.tree.flatten(if_true), jax.tree.leaves(if_false)
+    parts = (
+        slice(first, first + _LEAVES_IN_A_LOOP) for first in range(0, len(a), _LEAVES_IN_A_LOOP)
+    )
+    leaves = [leaf for part in parts for leaf in one_loop(select)(condition, a[part], b[part])]
+    return jax.tree.unflatten(structure, leaves)
 
 
 def counted_on(key: Array, count: Array) -> Array:

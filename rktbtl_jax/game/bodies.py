@@ -79,6 +79,9 @@ def pad_shape(params: Params) -> Capsule:
     return Capsule(-end, end, radius)
 
 
+def pad_centre(x: Array, params: Params) -> Vec:
+    return Vec(x, (params.pad_y + params.deck_y) / 2)
+
+
 def nearer_pad(body: Body, params: Params) -> Body:
-    centre = Vec(jnp.copysign(params.pad_x, body.position.x), (params.pad_y + params.deck_y) / 2)
-    return lying_fixed(centre)
+    return lying_fixed(pad_centre(jnp.copysign(params.pad_x, body.position.x), params))

@@ -1,10 +1,13 @@
-"""The end of stage 1: a move that would run deep into a pad or a hull stops at first touch."""
+"""The end of stage 1: a move that would run deep into anything solid stops at first touch."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.game.arena.obstacles import as_body
+from rktbtl_jax.game.arena.scene import Piece, Scene
 from rktbtl_jax.game.bodies import Flyer, hull_shape, nearer_pad, pad_shape
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.physics.body import Body
@@ -20,16 +23,18 @@ _HULL_MOMENTS = 5
 
 class _Move(NamedTuple):
     path: Path
-    past_pad: Array  # the share of it that lies past first touch with a pad
+    past_pad: Array  # the share of it that lies past first touch with a pad or an obstacle
 
 
 def stop_at_first_touch(
-    before: Sequence[Flyer], moved: Sequence[Flyer], params: Params
+    before: Sequence[Flyer], moved: Sequence[Flyer], scene: Scene | None, params: Params
 ) -> list[Flyer]:
     # Pads come first, so that a rocket which a pad has stopped is where the other one can hit it.
     a, b = (
         _meet_pad(start.body, end.body, params) for start, end in zip(before, moved, strict=True)
     )
+    for piece in scene.pieces() if scene else ():
+        a, b = _meet_obstacle(a, piece, params), _meet_obstacle(b, piece, params)
     past_hull = _meet_hull(a, b, params)
     return [
         Flyer(flyer.rocket, _stop(flyer.body, move, past_hull))
@@ -44,6 +49,20 @@ def _meet_pad(start: Body, end: Body, params: Params) -> _Move:
         path, hull_shape(params), pad, pad_shape(params), params.allowed_overlap, _PAD_MOMENTS
     )
     return _Move(path, past_pad)
+
+
+@one_loop
+def _meet_obstacle(move: _Move, piece: Piece, params: Params) -> _Move:
+    solid, shape = as_body(piece)
+    past = share_to_drop(
+        move.path,
+        hull_shape(params),
+        Path.at_rest(solid),
+        shape,
+        params.allowed_overlap,
+        _PAD_MOMENTS,
+    )
+    return move._replace(past_pad=jnp.maximum(move.past_pad, jnp.where(piece.is_solid, past, 0)))
 
 
 @one_loop

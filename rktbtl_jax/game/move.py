@@ -3,6 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.game.arena.air import dragged
+from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.bodies import Flyer
 from rktbtl_jax.game.bounds import death_outside, keep_nose_inside, keep_wreck_inside
 from rktbtl_jax.game.feet import footing
@@ -13,15 +15,20 @@ from rktbtl_jax.physics.fusion import one_loop
 
 
 @one_loop
-def move(flyer: Flyer, action: Array, seat: int, params: Params) -> Flyer:
+def move(flyer: Flyer, action: Array, seat: int, scene: Scene | None, params: Params) -> Flyer:
     rocket, body = flyer
     lit = jnp.where(rocket.alive & (rocket.fuel > 0), action, 0)
     left, right = (lit & 1).astype(jnp.float32), (lit >> 1 & 1).astype(jnp.float32)
+    thrust = params.thrust
+    if scene and params.arena and params.arena.jars:
+        thrust *= jnp.where(scene.boost_left[seat] > 0, params.arena.jars.boost, 1)
     boost = Load(
-        force=body.up * ((left + right) * params.thrust),
-        torque=(right - left) * (params.thrust * params.booster_offset),
+        force=body.up * ((left + right) * thrust),
+        torque=(right - left) * (thrust * params.booster_offset),
     )
     feet = footing(flyer, target_side(seat), params)
+    if scene and scene.wind and params.air:
+        body = dragged(body, scene.wind, params.air, params.dt)
     body = integrate(body, boost.plus(feet.load), params.gravity, params.dt)
     burnt = ((left + right) * params.burn_rate + params.idle_rate) * params.dt
 

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.game.arena.senses import RANGE, SIGHTS, Nearest, Senses
+from rktbtl_jax.game.arena.stages import check_scene
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, Rocket, State, check_seat, target_side
 from rktbtl_jax.physics.body import up_axis
@@ -39,6 +41,7 @@ class View(NamedTuple):
     me: Seen
     opponent: Seen
     ticks_left: Array
+    senses: Senses
     params: Params
 
 
@@ -152,19 +155,71 @@ _COLLISION_FIELDS = {
         0.5, "", "m / (abs(m) + 2), for m = distance * `passing` / (relative speed + 0.5)", _miss
     ),
 }
-FIELDS: Mapping[str, Field] = _MATCH_FIELDS | _PHYSICS_FIELDS | _COMBAT_FIELDS | _COLLISION_FIELDS
+
+
+def _range_field(name: str) -> Field:
+    meaning = f"to a solid, a pad or the bounds, {name.replace('_', ' and ')}; {RANGE:g} m at most"
+    return Field(RANGE, "m", meaning, lambda view: view.senses.ranges[name])
+
+
+def _nearest_fields(name: str, thing: str) -> dict[str, Field]:
+    def of(view: View) -> Nearest:
+        return getattr(view.senses, name)
+
+    return {
+        f"{name}_dx": Field(10, "m", f"right, to the nearest {thing}", lambda v: of(v).offset.x),
+        f"{name}_dy": Field(10, "m", "up to it", lambda v: of(v).offset.y),
+        f"{name}_nearness": Field(1, "", "2 m / (2 m + the gap to it)", lambda v: of(v).nearness),
+    }
+
+
+def _seat_fields(prefix: str, index: int) -> dict[str, Field]:
+    def reader(name: str, usual: float) -> Callable[[View], Array]:
+        return lambda view: (getattr(view.senses.scene, name) or [jnp.float32(usual)] * 2)[index]
+
+    return {
+        f"{prefix}health": Field(1, "", "from 1 to 0, as hazards wear it", reader("health", 1)),
+        f"{prefix}boost_left": Field(3, "s", "of a jar's boost", reader("boost_left", 0)),
+    }
+
+
+_ARENA_FIELDS = {
+    **{f"range_{name}": _range_field(name) for names in SIGHTS for name in names},
+    **_nearest_fields("solid", "solid obstacle"),
+    "solid_integrity": Field(1, "", "1 if whole; 0 is gone", lambda v: v.senses.solid.trait),
+    **_nearest_fields("transient", "transient"),
+    "transient_integrity": Field(1, "", "falls as it crumbles", lambda v: v.senses.transient.trait),
+    **_nearest_fields("hazard", "hazard zone"),
+    **_nearest_fields("jar", "jar"),
+    "jar_boosts": Field(1, "", "1 if it boosts; 0 if it refuels", lambda v: v.senses.jar.trait),
+    "wind_x": Field(5, "m/s", "the wind here, to the right", lambda v: v.senses.wind.x),
+    "wind_y": Field(5, "m/s", "upward", lambda v: v.senses.wind.y),
+    **_seat_fields("", 0),
+    **_seat_fields("opponent_", 1),
+}
+FIELDS: Mapping[str, Field] = (
+    _MATCH_FIELDS | _PHYSICS_FIELDS | _COMBAT_FIELDS | _COLLISION_FIELDS | _ARENA_FIELDS
+)
+ARENA_FIELDS = tuple(_ARENA_FIELDS)
 OBSERVATION_FIELDS = tuple(_MATCH_FIELDS | _PHYSICS_FIELDS)
 PHYSICS_FIELDS = tuple(_PHYSICS_FIELDS)
 COMBAT_FIELDS = tuple(_COMBAT_FIELDS)
 COLLISION_FIELDS = tuple(_COLLISION_FIELDS)
 
 
+def observation_fields(params: Params | None = None) -> tuple[str, ...]:
+    """Those that are given when none are asked for."""
+    return OBSERVATION_FIELDS + ARENA_FIELDS * (params is not None and params.arena is not None)
+
+
 def observe(
-    state: State, params: Params | None = None, fields: Sequence[str] = OBSERVATION_FIELDS
+    state: State, params: Params | None = None, fields: Sequence[str] | None = None
 ) -> Array:
     """float32[2, len(fields)]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
     params = params_for(jnp.shape(state.tick), params)
-    return _observe(state, params, check_fields(fields))
+    return _observe(
+        state, params, observation_fields(params) if fields is None else check_fields(fields)
+    )
 
 
 def mirror_action(action: Array, seat: int) -> Array:
@@ -189,11 +244,14 @@ def _observe(state: State, params: Params, fields: tuple[str, ...]) -> Array:
 
 def read_fields(state: State, seat: int, params: Params, fields: Sequence[str]) -> list[Array]:
     """One seat's observation, as an array for each field."""
+    check_scene(scene := state.arena, params.arena)
     side = target_side(seat)
+    me = _seen(state.rockets[seat], side, params.pad_x, params)
     view = View(
-        me=_seen(state.rockets[seat], side, params.pad_x, params),
+        me=me,
         opponent=_seen(state.rockets[1 - seat], side, -params.pad_x, params),
         ticks_left=jnp.maximum(params.tick_limit - state.tick, 0).astype(jnp.float32),
+        senses=Senses(me.position, scene.mirrored() if scene and seat else scene, params),
         params=params,
     )
     values = [FIELDS[name].read(view) / FIELDS[name].scale for name in fields]

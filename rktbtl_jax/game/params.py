@@ -2,21 +2,24 @@
 
 import functools
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.game.record import Record, number
+from rktbtl_jax.game.arena.features import Air, Arena, read_arena
+from rktbtl_jax.game.record import Record, number, part
 
-RULES = "duel-v1"
+RULES, ARENA_RULES = "duel-v1", "arena-v1"
 
 
 class Params(Record, field_kind="parameter"):
     """The physics of a match. All are traced, so that changing one compiles nothing anew.
 
     Give any of them as an array, and all take its shape: one set for each match of a batch.
-    `Params.specs` is the table of defaults, units and limits.
+    `Params.specs` is the table of defaults, units and limits. `arena` takes "obstacles", "wild" or
+    a table of features.
     """
 
     gravity: Array = number(9.0, "m/s^2", 0, 1000, "downward acceleration")
@@ -64,6 +67,16 @@ class Params(Record, field_kind="parameter"):
     time_limit: Array = number(60.0, "s", 0.001, 1e6, "then the match ends with no winner")
     dt: Array = number(1 / 60, "s", 0.001, 0.1, "length of a tick")
 
+    arena: Arena | None = part(read_arena)
+
+    @property
+    def rules(self) -> str:
+        return RULES if self.arena is None else ARENA_RULES
+
+    @property
+    def air(self) -> Air | None:
+        return self.arena.air if self.arena else None
+
     @property
     def inertia(self) -> Array:
         """About the centre of mass, in kg m^2."""
@@ -93,11 +106,7 @@ class Params(Record, field_kind="parameter"):
     @property
     def shape(self) -> tuple[int, ...]:
         """() for one set of parameters, (n,) for one in each of n matches."""
-        return np.broadcast_shapes(*{jnp.shape(value) for value in vars(self).values()})
-
-    def to_dict(self) -> dict[str, float]:
-        """One set of parameters, as the shortest decimals that give the same float32 again."""
-        return {name: float(str(np.float32(value))) for name, value in vars(self).items()}
+        return np.broadcast_shapes(*{jnp.shape(value) for value in jax.tree.leaves(self)})
 
 
 def params_for(batch: tuple[int, ...], params: Params | None) -> Params:

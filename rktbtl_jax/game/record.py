@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 import jax
@@ -63,25 +63,36 @@ def number(
     return dataclasses.field(default=default, metadata={"spec": spec})
 
 
+def part(read: Callable[[Any], Any], default: Any = None) -> Any:
+    """Declare a field that is a pytree of its own, which `read` makes from what is given."""
+    return dataclasses.field(default=default, metadata={"read": read})
+
+
 class Record:
-    """A frozen pytree whose fields are declared with `number`, and all have one shape.
+    """A frozen pytree whose fields are declared with `number` or `part`. All have one shape.
 
     The constructor and `replace` check and cast. Unflattening does neither, because JAX rebuilds
     pytrees around gradients, axes and other things that are no valid values.
     """
 
     specs: ClassVar[Mapping[str, Spec]]
+    _readers: ClassVar[Mapping[str, Callable[[Any], Any]]]
+    _defaults: ClassVar[Mapping[str, Any]]
     _field_kind: ClassVar[str]
 
     def __init_subclass__(cls, field_kind: str) -> None:
         dataclasses.dataclass(frozen=True, init=False, eq=False, repr=False)(cls)
         fields = dataclasses.fields(cls)  # type: ignore[arg-type]
-        cls.specs = {field.name: field.metadata["spec"] for field in fields}
+        cls.specs, cls._readers = (
+            {field.name: field.metadata[kind] for field in fields if kind in field.metadata}
+            for kind in ("spec", "read")
+        )
+        cls._defaults = {field.name: field.default for field in fields}
         cls._field_kind = field_kind
         cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
             [
-                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=spec.default)
-                for name, spec in cls.specs.items()
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                for name, default in cls._defaults.items()
             ]
         )
         jax.tree_util.register_pytree_with_keys(
@@ -89,7 +100,7 @@ class Record:
         )
 
     def __init__(self, /, **values: Any) -> None:
-        self._assign({name: spec.default for name, spec in self.specs.items()} | values)
+        self._assign({**self._defaults, **values})
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
@@ -100,12 +111,15 @@ class Record:
     def _assign(self, values: Mapping[str, Any]) -> None:
         fields = vars(self)
         for name, value in values.items():
-            if name not in self.specs:
-                raise InputTypeError(unknown_name(self._field_kind, name, self.specs))
-            left_out = value is None and self.specs[name].default is None
-            fields[name] = None if left_out else self.specs[name].cast(name, value)
+            if name not in self._defaults:
+                raise InputTypeError(unknown_name(self._field_kind, name, self._defaults))
+            if name in self._readers:
+                fields[name] = self._readers[name](value)
+            else:
+                left_out = value is None and self.specs[name].default is None
+                fields[name] = None if left_out else self.specs[name].cast(name, value)
 
-        shapes = {name: jnp.shape(value) for name, value in fields.items() if value is not None}
+        shapes = {name: jnp.shape(a) for name, v in fields.items() for a in jax.tree.leaves(v)}
         try:
             shape = np.broadcast_shapes(*set(shapes.values()))
         except ValueError:
@@ -113,7 +127,11 @@ class Record:
             raise InputError(f"these shapes do not fit together: {batched}") from None
         for name in shapes:
             if shapes[name] != shape:
-                fields[name] = jnp.broadcast_to(fields[name], shape)
+                fields[name] = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), fields[name])
+
+    def to_dict(self) -> dict[str, float]:
+        """One set of its own numbers, as the shortest decimals that give the same float32 again."""
+        return {name: float(str(np.float32(getattr(self, name)))) for name in self.specs}
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!s}" for name, value in vars(self).items())
@@ -128,5 +146,5 @@ class Record:
     @classmethod
     def _unflatten(cls, _: None, leaves: Iterable[Any]) -> Self:
         record = object.__new__(cls)
-        vars(record).update(zip(cls.specs, leaves, strict=True))
+        vars(record).update(zip(cls._defaults, leaves, strict=True))
         return record

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.record import Record, number
 
 SEATS = (0, 1)
@@ -32,6 +33,8 @@ class Death(enum.IntEnum):
     FEET = 4
     PAD = 5
     RAM = 6
+    OBSTACLE = 7
+    HAZARD = 8
 
 
 class Outcome(enum.IntEnum):
@@ -71,6 +74,7 @@ class State:
     rockets: tuple[Rocket, ...]  # by seat
     tick: Array  # int32: ticks played
     outcome: Array  # int32: an `Outcome` code
+    arena: Scene | None = None
 
     @property
     def playing(self) -> Array:

@@ -9,6 +9,8 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.game.arena.stages import arena_acts, check_scene
+from rktbtl_jax.game.batch import chosen
 from rktbtl_jax.game.bodies import Flyer
 from rktbtl_jax.game.first_touch import stop_at_first_touch
 from rktbtl_jax.game.hull_contact import hull_meets_hull
@@ -41,16 +43,21 @@ def _step(state: State, actions: Array, params: Params) -> State:
 @jax.jit
 def play_tick(state: State, actions: Sequence[Array], params: Params) -> State:
     """`step` without its checks, and with one array of actions for each seat."""
+    check_scene(scene := state.arena, params.arena)
     params, actions = spread(params, state.tick), [each & Action.BOTH.value for each in actions]
     before = [Flyer.of(rocket, params) for rocket in state.rockets]
-    flyers = [move(before[seat], actions[seat], seat, params) for seat in SEATS]
-    flyers = stop_at_first_touch(before, flyers, params)
+    flyers = [move(before[seat], actions[seat], seat, scene, params) for seat in SEATS]
+    flyers = stop_at_first_touch(before, flyers, scene, params)
     flyers = hull_meets_hull(flyers[0], flyers[1], params)
-    moved = [hull_meets_pad(flyer, params).to_rocket() for flyer in flyers]
+    flyers = [hull_meets_pad(flyer, params) for flyer in flyers]
+    if scene and params.arena:
+        flyers, scene = arena_acts(flyers, scene, state.tick + 1, params.arena, params)
+        scene = chosen(state.playing, scene, state.arena)
+    moved = [flyer.to_rocket() for flyer in flyers]
     a, b = (one_loop(select)(state.playing, moved[seat], state.rockets[seat]) for seat in SEATS)
     tick = state.tick + state.playing
     outcome = jnp.where(state.playing, decide_outcome(a, b, tick, params), state.outcome)
-    return State(rockets=(a, b), tick=tick, outcome=outcome)
+    return State(rockets=(a, b), tick=tick, outcome=outcome, arena=scene)
 
 
 def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:

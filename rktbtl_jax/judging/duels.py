@@ -74,7 +74,7 @@ def judge(
 ) -> Score:
     """`pilot`'s three shares in a `duel`."""
     result = duel(pilot, opponent, matches, key, params)
-    return Score(result.wins.value, result.losses.value, result.no_winner.value)
+    return Score(result.wins.value, result.losses.value, result.no_winner.value, result.rules)
 
 
 def count_starts(matches: int) -> int:
@@ -92,12 +92,13 @@ def play_duel(
     # Each leaf is [starts, the seat of `pilot`].
     final = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *finals)
     seconds = final.tick * np.asarray(params.dt, float)[..., None]
+    causes = [cause for cause in Death if cause and (params.arena or cause < Death.OBSTACLE)]
 
     def side(seats: np.ndarray) -> Side:
         won = final.outcome == Outcome.SEAT_0_WINS + seats
         death = np.choose(seats, [rocket.death for rocket in final.rockets])
         times = np.quantile(seconds[won], [0.25, 0.5, 0.75]).tolist() if won.any() else None
-        deaths = {cause.name: float(np.mean(death == cause)) for cause in Death if cause}
+        deaths = {cause.name: float(np.mean(death == cause)) for cause in causes}
         return Side(share_of(won), deaths, Quartiles(*times) if times else None)
 
     no_winner = final.outcome == Outcome.NO_WINNER
@@ -108,4 +109,5 @@ def play_duel(
         no_winner=share_of(no_winner),
         out_of_time=float(np.mean(no_winner & survived)),
         matches=2 * starts,
+        rules=params.rules,
     )

@@ -65,4 +65,6 @@ def _payoffs(rows: Any, columns: Any, key: Array, params: Params, starts: int, d
     in_seat_1 = in_seat_0 if columns is None else wins_by_seat(columns, rows)
     wins, losses = (in_seat_0[..., seat] + in_seat_1[..., 1 - seat].T for seat in SEATS)
     matches = 2 * starts
-    return Payoffs(wins / matches, losses / matches, (matches - wins - losses) / matches)
+    return Payoffs(
+        wins / matches, losses / matches, (matches - wins - losses) / matches, params.rules
+    )

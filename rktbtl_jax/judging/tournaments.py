@@ -44,7 +44,8 @@ def tournament(
         duels[b, a] = duels[a, b].swapped()
     shares = [[0 if a == b else duels[a, b].wins.value for b in named] for a in named]
     ratings = zip(named, rate(np.array(shares) * matches, matches).tolist(), strict=True)
-    return Tournament(dict(sorted(ratings, key=lambda entry: -round(entry[1], 3))), duels)
+    ranked = dict(sorted(ratings, key=lambda entry: -round(entry[1], 3)))
+    return Tournament(ranked, duels, params.rules if params else RULES)
 
 
 def _named(pilots: Sequence[PilotSource] | Mapping[str, PilotSource]) -> Mapping[str, PilotSource]:

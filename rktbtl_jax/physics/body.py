@@ -1,6 +1,5 @@
 """A rigid body, its capsule shape, and how forces and impulses move it."""
 
-import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -64,10 +63,14 @@ def up_axis(angle: Array) -> Vec:
     return direction(angle).left()
 
 
+def fixed(position: Vec, up: Vec) -> Body:
+    """A body at rest that no impulse can move. It never turns, and so needs no angle."""
+    return Body(position, Vec(ZERO, ZERO), ZERO, up, ZERO, ZERO, ZERO)
+
+
 def lying_fixed(position: Vec) -> Body:
-    """A body at rest, with its up axis to the right, that no impulse can move."""
-    up = Vec(jnp.float32(1), ZERO)
-    return Body(position, Vec(ZERO, ZERO), jnp.float32(-math.pi / 2), up, ZERO, ZERO, ZERO)
+    """With its up axis to the right."""
+    return fixed(position, Vec(jnp.float32(1), ZERO))
 
 
 def integrate(body: Body, load: Load, gravity: Array, dt: Array) -> Body:

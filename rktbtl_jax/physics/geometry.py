@@ -1,4 +1,4 @@
-"""Line segments: where two come closest, and where two lie side by side."""
+"""Line segments: where two come closest or lie side by side, and where a line passes one."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from rktbtl_jax.physics.vector import Vec
 
 # Lines at a smaller angle count as parallel. Its fourth power, in a gradient, is still a float32.
 _PARALLEL = 1e-8
+_NEVER = 1e9
 
 
 class Segment(NamedTuple):
@@ -21,6 +22,11 @@ class Segment(NamedTuple):
 
     def nearest(self, along: Array) -> Array:
         return jnp.minimum(jnp.maximum(along, self.low), self.high)
+
+    def offset_of(self, point: Vec) -> Vec:
+        """From the nearest point of the segment to this one."""
+        offset = point - self.origin
+        return offset - self.axis * self.nearest(offset.dot(self.axis))
 
 
 class Closest(NamedTuple):
@@ -52,6 +58,22 @@ def closest_points(a: Segment, b: Segment) -> Closest:
 
 def squared_distance(a: Segment, b: Segment) -> Array:
     return closest_points(a, b).gap.squared_length()
+
+
+def chord(origin: Vec, way: Vec, core: Segment, radius: Array) -> Stretch:
+    """The part of the line through `origin`, along the unit `way`, that is this near to `core`."""
+    start, way = (origin - core.origin).seen_along(core.axis), way.seen_along(core.axis)
+    height, slope = start.y * jnp.sign(way.y), abs(way.y) + _PARALLEL
+
+    def edge(end: int) -> Array:
+        # It meets the circle about whichever point of the core lies beside the flank's crossing.
+        centre = core.nearest(start.x + way.x * ((end * radius - height) / slope))
+        to_centre = Vec(centre - start.x, -start.y).seen_along(way)
+        spare = radius**2 - to_centre.y**2
+        meets = to_centre.x + end * jnp.sqrt(jnp.maximum(spare, _PARALLEL**2))
+        return jnp.where(spare > 0, meets, -end * _NEVER)
+
+    return Stretch(edge(-1), edge(1))
 
 
 def stretch_beside(a: Segment, b: Segment) -> Stretch:

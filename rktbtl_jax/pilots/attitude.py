@@ -12,13 +12,24 @@ from rktbtl_jax.physics.vector import TINY, wrap
 # A spin of under one kick cannot be cancelled, only reversed. Letting it drift for this many times
 # what one tick can resolve keeps the boosters, which also lift, from firing all the time.
 _SETTLED = 3
+# Of drag in a tick. With less, the series is lost in rounding, and with more it overflows.
+_NO_DRAG, _ALL_DRAG = 1e-4, 20.0
 
 
 def braking_turn(spin: Array, params: Params) -> Array:
     """How much further a rocket turns if it brakes its spin from the next tick on."""
     kick = params.angular_authority * params.dt
     ticks = jnp.floor(abs(spin) / (kick + TINY))
-    return jnp.sign(spin) * ticks * (abs(spin) - kick * (ticks + 1) / 2) * params.dt
+    turn = jnp.sign(spin) * ticks * (abs(spin) - kick * (ticks + 1) / 2) * params.dt
+    if params.air is None:
+        return turn
+    # With drag, the spin heads for -`limit` in a geometric series.
+    rate = jnp.clip(params.air.spin_drag * params.dt, _NO_DRAG, _ALL_DRAG)
+    limit = (kick + TINY) / -jnp.expm1(-rate)
+    ticks = jnp.floor(jnp.log1p(abs(spin) / limit) / rate)
+    series = -jnp.expm1(-rate * ticks) / jnp.expm1(rate)
+    dragged = jnp.sign(spin) * ((abs(spin) + limit) * series - limit * ticks) * params.dt
+    return jnp.where(rate > _NO_DRAG, dragged, turn)
 
 
 def turn_to(
@@ -29,6 +40,8 @@ def turn_to(
     It speeds up no further than `max_spin`. On OFF, both boosters are free to give lift.
     """
     kick, spin = params.angular_authority * params.dt, rocket.omega
+    if params.air is not None:
+        spin *= jnp.exp(-params.air.spin_drag * params.dt)
     to_go = wrap(angle - rocket.theta)
 
     def stops_at(next_spin: Array) -> Array:

@@ -3,11 +3,14 @@
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.game.arena.air import wind_at
+from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Action, Rocket
 from rktbtl_jax.physics.body import up_axis
-from rktbtl_jax.physics.vector import TINY, Vec, clamp
+from rktbtl_jax.physics.vector import TINY, Vec, clamp, select
+from rktbtl_jax.pilots.avoiding import weave_toward
 from rktbtl_jax.pilots.flying import Handling, fly_at, velocity_toward
 
 # Touch down at this share of the speed that would destroy the rocket.
@@ -16,11 +19,15 @@ _TOUCHDOWN = 0.2
 _FUNNEL_SLOPE = 2.0
 # Cruise at least this many body heights above the decks.
 _CRUISE = 3.0
+# Among obstacles, it makes for a point this many body heights over its spot.
+_GATE = 1.5
 # A rocket that stands with less tilt than this rights itself on its legs.
 _STANDING_TILT = 0.3
 
 
-def land(side: Array | int, rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+def land(
+    side: Array | int, rocket: Rocket, opponent: Rocket, scene: Scene | None, params: Params
+) -> Array:
     """The action that lands on the left (-1) or right (+1) pad, and stays there."""
     handling = Handling.of(params)
     pad_x = side * params.pad_x
@@ -34,7 +41,21 @@ def land(side: Array | int, rocket: Rocket, opponent: Rocket, params: Params) ->
     wanted = velocity_toward(Vec(spot, standing_y(params) + height), rocket, handling)
     touchdown = jnp.minimum(_TOUCHDOWN * params.explode_speed, handling.vertical * handling.lag)
     wanted = Vec(wanted.x, wanted.y - jnp.where(miss <= 0, touchdown, 0))
-    action = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
+    wanted = around_the_pads(wanted, rocket, handling, params)
+    if scene and scene.obstacles:
+        # The room over a pad is always clear, and the funnel takes over there.
+        gate = Vec(spot, standing_y(params) + _GATE * params.height)
+        over = Vec(rocket.x - pad_x, rocket.y - params.deck_y)
+        has_arrived = (
+            (abs(over.x) < params.pad_width / 2)
+            & (over.y > 0)
+            & (rocket.y < gate.y + params.height)
+        )
+        wanted = select(has_arrived, wanted, weave_toward(gate, rocket, scene, handling, params))
+    if scene and scene.wind and params.air:
+        drift = rocket.vx - wind_at(rocket.x, scene.wind, params.air).x
+        wanted = Vec(wanted.x + drift * params.air.drag * handling.lag, wanted.y)
+    action = fly_at(wanted, rocket, handling, params)
 
     lowest_foot = rocket.y - standing_y(params) - abs(rocket.theta) * handling.half_stance
     slide = rocket.vx * abs(rocket.vx) / (2 * params.friction * handling.gravity + TINY)

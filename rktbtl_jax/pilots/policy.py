@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import flax.linen as nn
 import jax
@@ -27,6 +28,7 @@ class Description:
     samples: bool  # draws its action from the logits, rather than taking the likeliest
     # A record of its training. Policies that differ only here share compiled code and stack.
     physics: Mapping[str, float] = field(compare=False, repr=False)
+    arena: Mapping[str, Any] | None = field(default=None, compare=False, repr=False)
     rules: str = field(default=RULES, compare=False)
 
 
@@ -44,8 +46,8 @@ class Policy:
 
     @property
     def params(self) -> Params:
-        """The physics that it was trained in."""
-        return Params(**self.description.physics)
+        """The physics and the arena that it was trained in."""
+        return Params(**self.description.physics, arena=self.description.arena)
 
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         fields = read_fields(state, seat, params_for((), params), self.description.fields)

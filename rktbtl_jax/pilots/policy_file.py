@@ -28,7 +28,7 @@ from rktbtl_jax.pilots.network import (
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
-from rktbtl_jax.settings import physics_from
+from rktbtl_jax.settings import game_tables, physics_from
 
 VERSION = 1
 _HEADER_KEY = "rktbtl_policy"
@@ -49,6 +49,7 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
         "period": description.period,
         "samples": description.samples,
         "physics": dict(description.physics),
+        **({"arena": description.arena} if description.arena else {}),
     }
     tensors = {
         name: np.ascontiguousarray(tensor, np.float32)
@@ -95,7 +96,7 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
-        physics=physics_from(entry(header, "physics", dict)).to_dict(),
+        **game_tables(physics_from(entry(header, "physics", dict), header.get("arena"))),
         rules=entry(header, "rules", str),
     )
 

@@ -37,14 +37,16 @@ def random(key: Array, state: State, seat: int, params: Params) -> Array:
 
 def lander(key: Array, state: State, seat: int, params: Params) -> Array:
     """Flies to its target, lands and waits."""
-    return land(target_side(seat), state.rockets[seat], state.rockets[1 - seat], params)
+    return land(
+        target_side(seat), state.rockets[seat], state.rockets[1 - seat], state.arena, params
+    )
 
 
 def camper(key: Array, state: State, seat: int, params: Params) -> Array:
     """Holds its own pad, which is the other's target, and goes to win once the other is dead."""
     rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
     side = jnp.where(opponent.alive, -target_side(seat), target_side(seat))
-    return land(side, rocket, opponent, params)
+    return land(side, rocket, opponent, state.arena, params)
 
 
 def hunter(key: Array, state: State, seat: int, params: Params) -> Array:
@@ -64,7 +66,8 @@ def dodger(key: Array, state: State, seat: int, params: Params) -> Array:
     )
     nearest = jnp.where(target_side(seat) * rocket.x < 0, -1, 1) * target_side(seat)
     side = jnp.where(opponent.alive, nearest, target_side(seat))
-    return jnp.where(roams, roam(rocket, opponent, params), land(side, rocket, opponent, params))
+    landing = land(side, rocket, opponent, state.arena, params)
+    return jnp.where(roams, roam(rocket, opponent, params), landing)
 
 
 def ambusher(key: Array, state: State, seat: int, params: Params) -> Array:

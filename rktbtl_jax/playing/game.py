@@ -26,15 +26,18 @@ class Game:
         self.params, self.physics = params, params.to_dict()
         self._held = self._pressed = [0] * len(SEATS)
         self._last_sent: Frame | None = None
+        self.keeps_the_arena = False
         self.rematch(opponent)
 
     def rematch(self, opponent: Opponent) -> None:
         """It waits for the first key."""
         self._seed = random.getrandbits(31)
+        if not self.keeps_the_arena:
+            self._arena_seed = random.getrandbits(31)
         self._set_up(opponent)
 
     def _set_up(self, opponent: Opponent) -> None:
-        self.match = LiveMatch(opponent, self._seed, self.params, self.physics)
+        self.match = LiveMatch(opponent, self._seed, self._arena_seed, self.params, self.physics)
         self._animator = Animator(self.match.names)
         self._frames = 0
         self._has_begun = self._is_paused = False

@@ -31,12 +31,16 @@ class Opponent(NamedTuple):
 class LiveMatch:
     now: Any  # the present State, with plain Python numbers
 
-    def __init__(self, opponent: Opponent, seed: int, params: Params, physics: Physics) -> None:
+    def __init__(
+        self, opponent: Opponent, seed: int, arena_seed: int, params: Params, physics: Physics
+    ) -> None:
         self.opponent, self.names = opponent, checked_names(opponent.names)
         start_key, self._pilot_key = jax.random.split(jax.random.key(seed))
         self._rows: list[np.ndarray] = []
         self._physics: list[Physics] = []
-        self._arrive((_reset_solo if opponent.is_solo else _reset)(start_key, params), physics)
+        self._rules, self._arena = params.rules, params.arena
+        start = _reset_solo if opponent.is_solo else _reset
+        self._arrive(start(start_key, params, arena_key=jax.random.key(arena_seed)), physics)
 
     def tick(self, keys: Sequence[int], params: Params, physics: Physics) -> None:
         """`physics` is `params` as plain numbers, which the caller has at hand."""
@@ -49,7 +53,7 @@ class LiveMatch:
         leaves, structure = jax.tree.flatten(self._state)
         columns = zip(np.transpose(self._rows), leaves, strict=True)
         states = jax.tree.unflatten(structure, [c.astype(like.dtype) for c, like in columns])
-        return Recording(states, self._physics.copy(), self.names)
+        return Recording(states, self._physics.copy(), self.names, self._rules, self._arena)
 
     def _arrive(self, state: State, physics: Physics) -> None:
         self._state, self.now = state, jax.tree.map(lambda leaf: np.asarray(leaf).item(), state)
@@ -60,7 +64,7 @@ class LiveMatch:
 
 def compile_for(opponent: Opponent, params: Params) -> None:
     """Now, rather than in the first tick of a match."""
-    LiveMatch(opponent, 0, params, {}).tick((0, 0), params, {})
+    LiveMatch(opponent, 0, 0, params, {}).tick((0, 0), params, {})
 
 
 _reset, _reset_solo = jax.jit(reset), jax.jit(reset_solo)

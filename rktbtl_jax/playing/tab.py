@@ -15,7 +15,7 @@ from rktbtl_jax.playing.game import Game
 from rktbtl_jax.playing.live_match import compile_for
 from rktbtl_jax.playing.menu import Menu
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
-from rktbtl_jax.settings import physics_toml
+from rktbtl_jax.settings import game_tables, settings_toml
 from rktbtl_jax.watching.page import backdrop, to_json
 
 _SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
@@ -43,6 +43,7 @@ class Tab:
         menu = self._menu
         return {
             "backdrop": backdrop(),
+            "hasArenas": menu.params.arena is not None,
             "opponents": [{"label": o.label, "people": o.people} for o in menu.opponents],
             "parameters": [
                 {"name": name, **{key: getattr(spec, key) for key in _SLIDER_KEYS}}
@@ -79,11 +80,15 @@ class Tab:
                     raise InputError(f"there is no opponent {choice}")
                 await asyncio.to_thread(compile_for, menu.opponents[choice], menu.params)
                 game.rematch(menu.opponents[choice])
+            case "keep":
+                game.keeps_the_arena = entry(message, "value", bool)
             case "physics" | "reset":
                 game.tune(menu.params.to_dict() if kind == "reset" else message.get("value"))
                 await self._send_physics()
             case "settings":
-                await self._send_file("physics.toml", physics_toml(game.physics).encode())
+                await self._send_file(
+                    "physics.toml", settings_toml(game_tables(game.params)).encode()
+                )
             case "replay":
                 content = await asyncio.to_thread(to_bytes, game.match.recording())
                 await self._send_file(f"match{SUFFIX}", content)

@@ -8,6 +8,8 @@ import jax
 import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.game.arena.features import Arena
+from rktbtl_jax.game.arena.stages import check_scene
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Outcome, State
 
@@ -24,6 +26,8 @@ _FATES = {
     Death.FEET: "landed too hard",
     Death.PAD: "hit a pad",
     Death.RAM: "was rammed",
+    Death.OBSTACLE: "hit an obstacle",
+    Death.HAZARD: "was worn away",
 }
 
 
@@ -34,6 +38,7 @@ class Recording:
     physics: Sequence[Physics]
     names: tuple[str, ...] = UNNAMED
     rules: str = RULES
+    arena: Arena | None = None
 
     @classmethod
     def of(
@@ -55,7 +60,10 @@ class Recording:
             raise InputError("a replay needs every tick of one match, in order")
         if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(states)):
             raise InputError("these states hold NaN or infinity")
-        return cls(states, [params_for((), params).to_dict()] * count, checked_names(names))
+        params = params_for((), params)
+        check_scene(states.arena, params.arena)
+        physics = [params.to_dict()] * count
+        return cls(states, physics, checked_names(names), params.rules, params.arena)
 
     @property
     def ticks(self) -> int:
@@ -73,7 +81,7 @@ class Recording:
     @property
     def params(self) -> Params:
         """At the start."""
-        return Params(**self.physics[0])
+        return Params(**self.physics[0], arena=self.arena)
 
     def moments(self) -> Iterator[State]:
         """Each state, with plain Python numbers."""

@@ -8,9 +8,10 @@ import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.params import RULES, Params, params_for
+from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
+from rktbtl_jax.replays.arena_track import named
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.replays.replay_file import REAL_FIELDS, SPAN
 
@@ -39,9 +40,9 @@ class Difference(NamedTuple):
 
 
 def first_difference(recording: Recording) -> Difference | None:
-    if recording.rules != RULES:
+    if recording.rules != (rules := recording.params.rules):
         raise InputError(
-            f"this replay is of the rules {recording.rules!r}, and this rktbtl-jax plays {RULES}: "
+            f"this replay is of the rules {recording.rules!r}, and this rktbtl-jax plays {rules}: "
             "it can be watched, but not verified"
         )
     spans = _Spans(recording)
@@ -59,11 +60,13 @@ class _Spans:
 
     def __init__(self, recording: Recording) -> None:
         self._recording, physics = recording, recording.physics
-        self._structure = jax.tree.structure(params_for((), None))
+        self._structure = jax.tree.structure(recording.params)
         distinct = {id(each): each for each in physics}
         places = {key: place for place, key in enumerate(distinct)}
         self._place = np.array([places[id(each)] for each in physics])
-        self._table = np.array([[p[n] for p in distinct.values()] for n in Params.specs], "float32")
+        arena = [float(leaf) for leaf in jax.tree.leaves(recording.arena)]
+        rows = [[*(each[name] for name in Params.specs), *arena] for each in distinct.values()]
+        self._table = np.array(rows, "float32").T
 
     def hold(self, starts: Any, nudge: float) -> np.ndarray:
         """bool[_AT_ONCE], with `starts` repeated to fill that."""
@@ -97,11 +100,13 @@ def _fields(state: State) -> Iterator[tuple[str, str, Any]]:
     for seat in SEATS:
         for name, values in vars(state.rockets[seat]).items():
             yield f"seat {seat}'s {name}", name, values
+    for name, values in named(state.arena).items() if state.arena else ():
+        yield f"the arena's {name}", name, values
     yield "the outcome", "outcome", state.outcome
 
 
 def _agree(name: str, recorded: np.ndarray, computed: np.ndarray) -> np.ndarray:
-    if name not in REAL_FIELDS:
+    if recorded.dtype != np.float32:
         return recorded == computed
     gap = abs(recorded.astype(float) - computed)
     if name == "theta":

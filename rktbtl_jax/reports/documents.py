@@ -5,10 +5,11 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rktbtl_jax.game.params import RULES, Params
+from rktbtl_jax.game.params import Params
 from rktbtl_jax.judging.duels import Duel, Side
 from rktbtl_jax.judging.shares import CONFIDENCE
 from rktbtl_jax.judging.tournaments import Tournament
+from rktbtl_jax.settings import game_tables
 
 VERSION = 1
 
@@ -23,8 +24,8 @@ def tournament_json(result: Tournament, seed: int, params: Params) -> str:
 
 
 def _document(content: Mapping[str, Any], seed: int, params: Params) -> str:
-    about = {"version": VERSION, "rules": RULES, "seed": seed, "confidence": CONFIDENCE}
-    return json.dumps({**about, **content, "physics": params.to_dict()}, indent=1)
+    about = {"version": VERSION, "rules": params.rules, "seed": seed, "confidence": CONFIDENCE}
+    return json.dumps({**about, **content, **game_tables(params)}, indent=1)
 
 
 def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:

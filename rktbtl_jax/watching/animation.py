@@ -8,8 +8,9 @@ from typing import Any
 from rktbtl_jax.game.state import SEATS, Action, State
 from rktbtl_jax.replays.recording import Physics, Recording
 from rktbtl_jax.watching.art import SEAT_COLOURS, Stage, shapes_of, target_of
-from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame, Label, Mark, Point, Spark
+from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame, Label, Mark, Point, Spark, mark_at
 from rktbtl_jax.watching.panel import ending, panel
+from rktbtl_jax.watching.scenery import Scenery
 
 # In frames, of which there is one for each tick.
 LONGEST_LIFE = 80  # of a spark
@@ -18,7 +19,6 @@ _FOLDING, _NAMES_SHOWN, _TRAIL_EVERY, _PUFF_EVERY, _BANNER_DELAY = 10, 75, 3, 4,
 
 _FOLDED = math.pi + 0.12  # a leg's angle from straight down
 _LEAST_SIZE = 14  # in picture units; a smaller rocket gets a ring around it
-_FAR = 100 * WIDTH
 _BOOSTERS = ((Action.LEFT.value, -1), (Action.RIGHT.value, 1))
 
 
@@ -35,6 +35,7 @@ class Animator:
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
         self._rockets: list[_Rocket] = []
+        self._scenery = Scenery()
         self._first_tick = self._tick = self._since_the_end = 0
 
     def frame(self, state: Any, physics: Physics) -> Frame:
@@ -45,10 +46,14 @@ class Animator:
         has_moved, self._tick = state.tick != self._tick, state.tick
         self._since_the_end += not state.playing
 
-        frame = Frame(shapes_of(stage), [], [], [])
+        frame = Frame(
+            Scenery.shapes(state.arena, stage) if state.arena else shapes_of(stage), [], [], []
+        )
         for seat in SEATS:
             at = target_of(seat, stage)
-            frame.marks.append(_mark(f"target{seat}", at, 0, stage.scale))
+            frame.marks.append(mark_at(f"target{seat}", at, 0, stage.scale))
+        if state.arena:
+            self._scenery.draw(frame, state, stage, has_moved)
         for rocket, now in zip(self._rockets, state.rockets, strict=True):
             rocket.draw(frame, now, stage, has_moved, is_burning=has_moved or state.playing)
         if state.tick - self._first_tick < _NAMES_SHOWN and state.playing:
@@ -95,9 +100,9 @@ class _Rocket:
             drift = self._chance.uniform(-0.4, 0.4), self._chance.uniform(1, 2)
             self._spark("soot", self._at(0, stage.engine_end), 0.15, 60, drift, growth=2)
         shape = "rocket" if now.alive else "wreck"
-        frame.marks.append(_mark(f"{shape}{self._seat}", self._at(0, 0), now.theta, self._scale))
+        frame.marks.append(mark_at(f"{shape}{self._seat}", self._at(0, 0), now.theta, self._scale))
         if now.alive and stage.height * self._scale < _LEAST_SIZE:
-            frame.marks.append(_mark("ring", self._at(0, 0), 0, _LEAST_SIZE))
+            frame.marks.append(mark_at("ring", self._at(0, 0), 0, _LEAST_SIZE))
 
     def _at(self, right: float, up: float) -> Point:
         """Where a point of the body is in the picture."""
@@ -111,7 +116,7 @@ class _Rocket:
         for side in (-1, 1):
             hinge = self._at(side * stage.width / 2, stage.engine_end)
             self._frame.marks.append(
-                _mark("leg", hinge, self._now.theta + side * splay, self._scale)
+                mark_at("leg", hinge, self._now.theta + side * splay, self._scale)
             )
 
     def _burn(self, side: int, is_puffing: bool) -> None:
@@ -119,7 +124,7 @@ class _Rocket:
         right, mouth = side * stage.booster_offset, stage.engine_end - 0.8 * stage.hull_radius
         length = stage.height * self._chance.uniform(0.8, 1.2)
         size = 0.85 * stage.hull_radius * self._scale, length * self._scale
-        self._frame.marks.append(_mark("flame", self._at(right, mouth), theta, *size))
+        self._frame.marks.append(mark_at("flame", self._at(right, mouth), theta, *size))
         if is_puffing:
             angle = theta + self._chance.uniform(-0.3, 0.3)
             drift = 1.3 * math.sin(angle), -1.3 * math.cos(angle)
@@ -130,7 +135,7 @@ class _Rocket:
         self._trail_end = self._now.x, self._now.y
         if 0.5 < (length := math.dist(start, end)) < WIDTH:
             angle = math.atan2(end[1] - start[1], end[0] - start[0])
-            mark = _mark(f"trail{self._seat}", start, angle, length, 3)
+            mark = mark_at(f"trail{self._seat}", start, angle, length, 3)
             self._frame.sparks.append(Spark(mark, LONGEST_LIFE))
 
     def _explode(self) -> None:
@@ -161,10 +166,6 @@ class _Rocket:
         """`size` and `drift` are in the rocket's own lengths."""
         unit = max(self._stage.height * self._scale, _LEAST_SIZE)
         dx, dy = (round(each * unit) for each in drift)
-        self._frame.sparks.append(Spark(_mark(shape, at, angle, size * unit), life, dx, dy, growth))
-
-
-def _mark(shape: str, at: Point, angle: float, width: float, height: float = 0) -> Mark:
-    """Rounded, to keep a page small. Extreme physics flings a rocket further than painters go."""
-    x, y = (round(min(max(each, -_FAR), _FAR), 1) for each in at)
-    return Mark(shape, x, y, round(angle, 3), round(width, 2), round(height or width, 2))
+        self._frame.sparks.append(
+            Spark(mark_at(shape, at, angle, size * unit), life, dx, dy, growth)
+        )

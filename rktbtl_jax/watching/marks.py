@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 WIDTH, HEIGHT = 1000, 980
+_FAR = 100 * WIDTH
 
 Point = tuple[float, float]
 
@@ -75,5 +76,18 @@ def arc(x: float, y: float, radius: float, start: float, end: float, sides: int 
     return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in angles]
 
 
+def capsule(half: float, radius: float) -> list[Point]:
+    quarter = math.pi / 2
+    return arc(half, 0, radius, -quarter, quarter, 10) + arc(
+        -half, 0, radius, quarter, 3 * quarter, 10
+    )
+
+
 def symmetric(colour: str, right_half: Sequence[Point]) -> Polygon:
     return polygon(colour, [*right_half, *((-x, y) for x, y in reversed(right_half))])
+
+
+def mark_at(shape: str, at: Point, angle: float, width: float, height: float = 0) -> Mark:
+    """Rounded, to keep a page small. Extreme physics flings a rocket further than painters go."""
+    x, y = (round(min(max(each, -_FAR), _FAR), 1) for each in at)
+    return Mark(shape, x, y, round(angle, 3), round(width, 2), round(height or width, 2))

@@ -38,6 +38,8 @@ const handlers = {
     sliders = makeSliders(menu.parameters, (changes) => send("physics", changes));
     byId("opponent").append(...opponents.map(({ label }) => new Option(label)));
     boosters.people = opponents[0].people;
+    byId("keeping").hidden = !menu.hasArenas;
+    send("keep", byId("keep").checked);
   },
   view(view) {
     const frame = Painter.frame(view.frame, frames.at(-1));
@@ -75,6 +77,10 @@ byId("rematch").onclick = rematch;
 byId("opponent").onchange = (event) => {
   event.target.blur();
   rematch();
+};
+byId("keep").onchange = (event) => {
+  event.target.blur();
+  send("keep", event.target.checked);
 };
 byId("pause").onclick = () => send("pause", phase !== "paused");
 for (const kind of ["replay", "reset", "settings"]) byId(kind).onclick = () => send(kind);

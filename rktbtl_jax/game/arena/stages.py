@@ -1,0 +1,97 @@
+"""An arena's part in the start of a match, and in each tick."""
+
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.arena import air, jars, obstacles, terrain, transients
+from rktbtl_jax.game.arena.features import Arena
+from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.bodies import Flyer
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import SEATS, target_side
+from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.vector import select
+
+
+def first_scene(key: Array, arena: Arena, params: Params) -> Scene:
+    words = jax.random.key_data(key)
+    scene = Scene((words[0], words[-1]))
+    if arena.terrain:
+        drawn = terrain.terrain_of(scene, arena.terrain, params)
+        scene = scene._replace(terrain=drawn, health=(jnp.float32(1),) * len(SEATS))
+    if arena.air:
+        scene = scene._replace(wind=air.new_wind(scene, jnp.int32(0), arena.air, params))
+    if arena.jars:
+        supply = jars.first_supply(scene, arena.jars, params)
+        scene = scene._replace(supply=supply, boost_left=(jnp.float32(0),) * len(SEATS))
+    if arena.transients:
+        scene = scene._replace(
+            transients=transients.first_transients(scene, arena.transients, params)
+        )
+    return scene
+
+
+def arena_acts(
+    flyers: Sequence[Flyer], scene: Scene, tick: Array, arena: Arena, params: Params
+) -> tuple[list[Flyer], Scene]:
+    """After the pads: obstacles, hazards and jars act on the rockets, and the scene moves on."""
+    flyers = list(flyers)
+    if scene.obstacles:
+        flyers, scene = _obstacles_act(flyers, scene, arena, params)
+    if arena.jars and scene.supply:
+        boost_left = tuple(jars.boost_after_a_tick(each, params) for each in scene.boost_left)
+        left = []
+        for jar in scene.supply.jars:
+            flyers, boost_left, jar = jars.picked_up(flyers, boost_left, jar, arena.jars, params)
+            left.append(jar)
+        supply = jars.restocked(
+            scene.supply._replace(jars=tuple(left)), scene, tick, arena.jars, params
+        )
+        scene = scene._replace(supply=supply, boost_left=boost_left)
+    if arena.transients:
+        for slot in range(len(scene.transients)):
+            slots = list(scene.transients)
+            slots[slot] = transients.come_or_go(slot, scene, flyers, tick, arena.transients, params)
+            scene = scene._replace(transients=tuple(slots))
+    if arena.air and scene.wind:
+        changed = air.new_wind(scene, tick, arena.air, params)
+        scene = scene._replace(wind=one_loop(select)(tick >= scene.wind.due, changed, scene.wind))
+    return flyers, scene
+
+
+def _obstacles_act(
+    flyers: list[Flyer], scene: Scene, arena: Arena, params: Params
+) -> tuple[list[Flyer], Scene]:
+    hits = [obstacles.hull_meets_obstacles(flyers[s], target_side(s), scene, params) for s in SEATS]
+    if not arena.terrain:
+        return [flyer for flyer, _ in hits], scene
+    dented = tuple(
+        obstacles.dented(
+            each, [speeds[2 * index : 2 * index + 2] for _, speeds in hits], arena.terrain
+        )
+        for index, each in enumerate(scene.terrain)
+    )
+    worn = [
+        obstacles.worn_by_hazards(flyer, health, scene, arena.terrain, params)
+        for (flyer, _), health in zip(hits, scene.health, strict=True)
+    ]
+    return [flyer for flyer, _ in worn], scene._replace(
+        terrain=dented, health=tuple(h for _, h in worn)
+    )
+
+
+def check_scene(scene: Scene | None, arena: Arena | None) -> None:
+    """A state and its parameters must have the same features."""
+    found = scene and (len(scene.terrain), *map(bool, (scene.wind, scene.supply, scene.transients)))
+    wanted = arena and (
+        arena.terrain.obstacles.count if arena.terrain else 0,
+        *map(bool, (arena.air, arena.jars, arena.transients)),
+    )
+    if found != wanted:
+        raise InputError(
+            "this state is of another arena than params: pass those that it began with"
+        )

@@ -1,0 +1,99 @@
+"""Drawing the obstacles of one half."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from rktbtl_jax.game.arena.chance import Luck, Purpose, between, luck_for
+from rktbtl_jax.game.arena.features import Placed, Terrain
+from rktbtl_jax.game.arena.reach import is_playable
+from rktbtl_jax.game.arena.scene import THINNEST, Kind, Obstacle, Piece, Scene
+from rktbtl_jax.game.arena.space import reserved
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.physics.geometry import squared_distance
+from rktbtl_jax.physics.vector import TINY, Vec, direction
+
+TRIES = 8  # at a whole half; if all fail, it stays empty
+_PLACES = 16  # drawn for each obstacle, which takes the first that is free
+_LOWEST = 0.12  # of the arena's height; hardly any flight goes lower
+# For walls, pillars, debris and hazards: the least and most length, and then radius.
+_SIZES = np.float32([[3, 6, 0.35, 0.35], [3, 7, 0.2, 0.2], [0, 1, 0.55, 0.9], [0, 0, 1.4, 2.2]])
+
+
+def terrain_of(scene: Scene, terrain: Terrain, params: Params) -> tuple[Obstacle, ...]:
+    if terrain.obstacles.layout:
+        return tuple(map(laid_out, terrain.obstacles.layout))
+    # Drawn once, so that the kinds which are hard to place stay as common as they should be.
+    kinds = _kinds(luck_for(Purpose.KINDS, scene, jnp.arange(terrain.obstacles.count)), terrain)
+
+    def attempt(last: tuple[Any, Array, Array]) -> tuple[tuple[Obstacle, ...], Array, Array]:
+        luck = luck_for(Purpose.PLACES, scene, last[2] * _PLACES + jnp.arange(_PLACES))
+        placed: list[Obstacle] = []
+        for kind in kinds:
+            placed.append(_placed(luck, kind, [each.piece(1) for each in placed], terrain, params))
+        pieces = [each.piece(1) for each in placed]
+        is_good = jnp.stack([each.stands for each in pieces]).all() & is_playable(pieces, params)
+        return tuple(placed), is_good, last[2] + 1
+
+    first = (absent(),) * len(kinds), jnp.bool_(False), jnp.int32(0)
+    drawn, is_good, _ = lax.while_loop(lambda last: ~last[1] & (last[2] < TRIES), attempt, first)
+    return jax.tree.map(lambda a, b: jnp.where(is_good, a, b), drawn, first[0])
+
+
+def absent() -> Obstacle:
+    zero = jnp.float32(0)
+    return Obstacle(jnp.int32(Kind.NONE), zero, zero, Vec.of(1, 0), zero, zero, zero, zero)
+
+
+def laid_out(placed: Placed) -> Obstacle:
+    # Rounded, so that an upright one on the centre line is exactly its own mirror image.
+    cos, sin = (round(part(placed.angle), 6) for part in (math.cos, math.sin))
+    axis = Vec.of(math.copysign(1, placed.x) * cos, sin)
+    x, y, *rest = map(
+        jnp.float32, (abs(placed.x), placed.y, placed.length / 2, placed.radius, 1, 1)
+    )
+    return Obstacle(jnp.int32(Kind[placed.kind.upper()]), x, y, axis, *rest)
+
+
+def overlaps(a: Piece, b: Piece) -> Array:
+    return squared_distance(a.line, b.line) < (a.radius + b.radius) ** 2
+
+
+def _kinds(luck: Luck, terrain: Terrain) -> Array:
+    weights = jnp.stack([terrain.walls, terrain.pillars, terrain.debris, terrain.hazards])
+    edges = jnp.cumsum(weights)
+    drawn = next(luck) * (edges[-1] + TINY)
+    return Kind.WALL.value + (drawn[:, None] >= edges[:-1]).sum(-1, jnp.int32)
+
+
+def _placed(
+    luck: Luck, kind: Array, others: Sequence[Piece], terrain: Terrain, params: Params
+) -> Obstacle:
+    """With no integrity, if none of the places is free."""
+    shortest, longest, thinnest, thickest = (
+        jnp.asarray(_SIZES)[kind - Kind.WALL.value] * terrain.size
+    )
+    half_length = between(luck, shortest, longest) / 2
+    radius = jnp.maximum(between(luck, thinnest, thickest), THINNEST)
+    slant, is_upright = (
+        direction(between(luck, -math.pi / 2, math.pi / 2)),
+        kind == Kind.PILLAR.value,
+    )
+    axis = Vec(jnp.where(is_upright, 0, slant.x), jnp.where(is_upright, 1, slant.y))
+    extent = Vec(abs(axis.x), abs(axis.y)) * half_length + Vec(radius, radius)
+    low = Vec(extent.x, jnp.maximum(extent.y, _LOWEST * params.arena_height))
+    high = Vec(params.arena_half_width, params.arena_height) - extent
+    x, y = between(luck, low.x, high.x), between(luck, low.y, high.y)
+
+    places = Obstacle(jnp.full(_PLACES, kind), x, y, axis, half_length, radius, radius, radius)
+    is_free = (low.x <= high.x) & (low.y <= high.y)
+    for other in (*reserved(params), *others):
+        is_free &= ~overlaps(places.piece(1), other)
+    integrity = is_free.astype(jnp.float32)
+    places = places._replace(right=integrity, left=integrity)
+    return jax.tree.map(lambda leaf: leaf[is_free.argmax()], places)

@@ -1,0 +1,80 @@
+"""Finding a way among obstacles, from what is in sight."""
+
+import math
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from rktbtl_jax.game.arena.scene import Piece, Scene
+from rktbtl_jax.game.arena.space import FAR, clearance, pad_piece
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import Rocket
+from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.geometry import chord
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.pilots.flying import Handling, approach_speed
+
+# From straight at the goal, by ever wider turns either way.
+_TURNS = np.float32(
+    [0, *(way * math.pi * (k / 12) ** 1.3 for k in range(1, 13) for way in (1, -1))][:-1]
+)
+_CRUISE = 1.1  # times the crush speed: hardly any slip at this pace is deadly
+_DETOUR = 0.25  # the cost of a metre flown, beside that of a metre still to go
+_STEADINESS = 0.6  # seconds: a heading is worth the way that the rocket already makes along it
+_LEAST_LEG = 2.5  # clearances; a heading with less room than this is a dead end
+_BERTH, _SHOVE = 1.25, 2.0  # clearances, and the speed for each metre within them, in lags
+
+
+def weave_toward(
+    goal: Vec, rocket: Rocket, scene: Scene, handling: Handling, params: Params
+) -> Vec:
+    """The velocity along whichever straight, free heading leads nearest to `goal`."""
+    position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
+    pieces = [*scene.pieces(), pad_piece(1, params), pad_piece(-1, params)]
+    to_goal, room = goal - position, clearance(params)
+    distance = to_goal.length()
+    # Upward turns come first whichever way it flies, so that ties fall alike in both seats.
+    turns = Vec(jnp.cos(_TURNS), jnp.sin(_TURNS) * jnp.where(to_goal.x < 0, -1, 1))
+    headings = (to_goal * (1 / distance)).rotated(turns)
+
+    free = _inside_the_bounds(position, headings, 1.5 * room, params)
+    for piece in pieces:
+        free = _short_of(piece, free, position, headings, room)
+    least = jnp.minimum(_LEAST_LEG * room, distance)
+    leg = jnp.minimum(jnp.maximum(distance * turns.x, least), free)
+    cost = (to_goal - headings * leg).length() + _DETOUR * leg + 4 * jnp.maximum(least - free, 0)
+    best = jnp.argmin(cost - _STEADINESS * headings.dot(velocity))
+
+    stop_within = jnp.minimum(distance + room, free[best] + 2 * room)
+    speed = approach_speed(stop_within, handling.sideways, handling.lag)
+    heading = Vec(headings.x[best], headings.y[best])
+    wanted = heading * jnp.minimum(speed, _CRUISE * params.crush_speed)
+    return _shoved(wanted, position + velocity * (handling.lag / 2), pieces, room, handling.lag)
+
+
+def _inside_the_bounds(position: Vec, headings: Vec, margin: Array, params: Params) -> Array:
+    def until(place: Array, step: Array, low: Array, high: Array) -> Array:
+        return jnp.maximum(jnp.where(step > 0, high - place, place - low), 0) / (abs(step) + 1e-6)
+
+    wall, ceiling = params.arena_half_width - margin, params.arena_height - margin
+    across = until(position.x, headings.x, -wall, wall)
+    return jnp.minimum(across, until(position.y, headings.y, margin, ceiling))
+
+
+@one_loop
+def _short_of(piece: Piece, free: Array, position: Vec, headings: Vec, room: Array) -> Array:
+    # A rocket that is already too near must only get no nearer.
+    radius = jnp.minimum(piece.radius + room, 0.98 * piece.line.offset_of(position).length())
+    low, high = chord(position, headings, piece.line, radius)
+    return jnp.minimum(free, jnp.where(piece.stands & (high > 0), low, FAR))
+
+
+@one_loop
+def _shoved(wanted: Vec, soon: Vec, pieces: list[Piece], room: Array, lag: Array) -> Vec:
+    """A turn takes time, so it also backs away from whatever it is about to brush."""
+    for piece in pieces:
+        away = piece.line.offset_of(soon)
+        depth = jnp.maximum(piece.radius + _BERTH * room - away.length(), 0) * piece.stands
+        wanted += away * (_SHOVE * depth / (lag * away.length()))
+    return wanted
