@@ -29,7 +29,7 @@ from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
 
-_MATCHES_FOR_A_START, _LEAST_POOL = 16, 64
+_MATCHES_FOR_A_START, _LEAST_POOL = 32, 64
 
 
 class EnvState(NamedTuple):

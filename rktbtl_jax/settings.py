@@ -61,6 +61,8 @@ def arena_from(given: Any) -> Arena | None:
     arena = read_arena(given)
     if any(leaf.ndim for leaf in jax.tree.leaves(arena)):
         raise InputTypeError("each of an arena's parameters must be one number, not a list")
+    if arena and arena.terrain and not any(arena.terrain.weights):
+        raise InputError("terrain needs a weight above 0 for some kind: to have none, set it false")
     return arena
 
 

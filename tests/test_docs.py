@@ -3,6 +3,7 @@
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.game.arena.features import FEATURES
 from rktbtl_jax.game.observation import FIELDS as OBSERVED
 from tests.helpers import ROOT, run_examples
 from training.settings import FIELDS as SETTINGS
@@ -12,6 +13,14 @@ def parameter_rows():
     return [
         f"| `{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
         for name, s in rk.Params.specs.items()
+    ]
+
+
+def arena_rows():
+    return [
+        f"| `{feature}.{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
+        for feature, kind in FEATURES.items()
+        for name, s in kind.specs.items()
     ]
 
 
@@ -62,6 +71,12 @@ def test_the_adapters_examples():
 
 
 @pytest.mark.slow
+def test_the_arena_example():
+    names = run_examples("docs/arenas.md")
+    assert names["rematch"].arena.terrain[0].x == names["state"].arena.terrain[0].x
+
+
+@pytest.mark.slow
 def test_the_watching_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("docs/watching.md")
@@ -77,6 +92,8 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("api", lambda: observation_rows(rk.COMBAT_FIELDS)),
         ("api", lambda: observation_rows(rk.COLLISION_FIELDS)),
         ("training", setting_rows),
+        ("arenas", arena_rows),
+        ("arenas", lambda: observation_rows(rk.ARENA_FIELDS)),
     ],
 )
 def test_tables_are_current(page, rows):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.game.arena.obstacles import as_body
+from rktbtl_jax.game.arena.obstacles import as_body, within_reach
 from rktbtl_jax.game.arena.scene import Piece, Scene
 from rktbtl_jax.game.bodies import Flyer, hull_shape, nearer_pad, pad_shape
 from rktbtl_jax.game.params import Params
@@ -33,8 +33,12 @@ def stop_at_first_touch(
     a, b = (
         _meet_pad(start.body, end.body, params) for start, end in zip(before, moved, strict=True)
     )
-    for piece in scene.pieces() if scene else ():
-        a, b = _meet_obstacle(a, piece, params), _meet_obstacle(b, piece, params)
+    if scene:
+        near = (
+            within_reach(scene, _halfway(move), seat, params) for seat, move in enumerate((a, b))
+        )
+        for (_, by_a), (_, by_b) in zip(*near, strict=True):
+            a, b = _meet_obstacles((a, b), (by_a, by_b), params)
     past_hull = _meet_hull(a, b, params)
     return [
         Flyer(flyer.rocket, _stop(flyer.body, move, past_hull))
@@ -52,17 +56,20 @@ def _meet_pad(start: Body, end: Body, params: Params) -> _Move:
 
 
 @one_loop
-def _meet_obstacle(move: _Move, piece: Piece, params: Params) -> _Move:
-    solid, shape = as_body(piece)
-    past = share_to_drop(
-        move.path,
-        hull_shape(params),
-        Path.at_rest(solid),
-        shape,
-        params.allowed_overlap,
-        _PAD_MOMENTS,
-    )
-    return move._replace(past_pad=jnp.maximum(move.past_pad, jnp.where(piece.is_solid, past, 0)))
+def _meet_obstacles(moves: Sequence[_Move], pieces: Sequence[Piece], params: Params) -> list[_Move]:
+    """One for each rocket. Together, since XLA merges loops that have a single result."""
+
+    def meet(move: _Move, piece: Piece) -> _Move:
+        solid, shape = as_body(piece)
+        path, hull = Path.at_rest(solid), hull_shape(params)
+        past = share_to_drop(move.path, hull, path, shape, params.allowed_overlap, _PAD_MOMENTS)
+        return _Move(move.path, jnp.maximum(move.past_pad, jnp.where(piece.is_solid, past, 0)))
+
+    return list(map(meet, moves, pieces))
+
+
+def _halfway(move: _Move) -> Array:
+    return move.path.start.position.x + move.path.shift.x / 2
 
 
 @one_loop

@@ -2,9 +2,10 @@
 
 import math
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from rktbtl_jax.game.arena.scene import Piece, Scene
 from rktbtl_jax.game.arena.space import FAR, clearance, pad_piece
@@ -38,9 +39,11 @@ def weave_toward(
     turns = Vec(jnp.cos(_TURNS), jnp.sin(_TURNS) * jnp.where(to_goal.x < 0, -1, 1))
     headings = (to_goal * (1 / distance)).rotated(turns)
 
-    free = _inside_the_bounds(position, headings, 1.5 * room, params)
-    for piece in pieces:
-        free = _short_of(piece, free, position, headings, room)
+    free, _ = lax.scan(
+        lambda free, piece: (jnp.minimum(free, _until(piece, position, headings, room)), None),
+        _inside_the_bounds(position, headings, 1.5 * room, params),
+        jax.tree.map(lambda *leaves: jnp.stack(leaves), *pieces),
+    )
     least = jnp.minimum(_LEAST_LEG * room, distance)
     leg = jnp.minimum(jnp.maximum(distance * turns.x, least), free)
     cost = (to_goal - headings * leg).length() + _DETOUR * leg + 4 * jnp.maximum(least - free, 0)
@@ -62,12 +65,11 @@ def _inside_the_bounds(position: Vec, headings: Vec, margin: Array, params: Para
     return jnp.minimum(across, until(position.y, headings.y, margin, ceiling))
 
 
-@one_loop
-def _short_of(piece: Piece, free: Array, position: Vec, headings: Vec, room: Array) -> Array:
+def _until(piece: Piece, position: Vec, headings: Vec, room: Array) -> Array:
     # A rocket that is already too near must only get no nearer.
     radius = jnp.minimum(piece.radius + room, 0.98 * piece.line.offset_of(position).length())
-    low, high = chord(position, headings, piece.line, radius)
-    return jnp.minimum(free, jnp.where(piece.stands & (high > 0), low, FAR))
+    entry = chord(position, headings, piece.line, radius).low
+    return jnp.where(piece.stands & (entry > 0), entry, FAR)
 
 
 @one_loop

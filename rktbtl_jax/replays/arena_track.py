@@ -16,7 +16,7 @@ from rktbtl_jax.settings import arena_from
 _FARTHEST = 1e12  # no float of a real arena is larger, and pictures can be drawn up to it
 
 
-def named(scene: Scene) -> dict[str, Any]:
+def named(scene: Scene | None) -> dict[str, Any]:
     return {_name(path): leaf for path, leaf in jax.tree.leaves_with_path(scene)}
 
 

@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
 from rktbtl_jax.replays.arena_track import named
@@ -45,6 +46,8 @@ def first_difference(recording: Recording) -> Difference | None:
             f"this replay is of the rules {recording.rules!r}, and this rktbtl-jax plays {rules}: "
             "it can be watched, but not verified"
         )
+    if difference := _terrain_difference(recording):
+        return difference
     spans = _Spans(recording)
     starts = np.arange(0, recording.ticks, SPAN)
     for chunk in range(0, len(starts), _AT_ONCE):
@@ -52,6 +55,21 @@ def first_difference(recording: Recording) -> Difference | None:
         for start in some[~spans.hold(some, 0.0)[: len(some)]]:
             if not spans.hold(start, _NUDGE).any():
                 return spans.difference(int(start))
+    return None
+
+
+def _terrain_difference(recording: Recording) -> Difference | None:
+    """No tick would show an obstacle that was moved, so the terrain is drawn again from its key."""
+    if recording.states.arena is None:
+        return None
+    scene = jax.tree.map(lambda leaf: leaf[0], recording.states.arena)
+    drawn = named(jax.device_get(reset(scene.key, recording.params).arena))
+    tick = int(recording.states.tick[0])
+    for name, recorded in named(scene).items():
+        is_fixed = name.startswith("terrain") and not name.endswith(("right", "left"))
+        if is_fixed and not _agree(name, recorded, drawn[name]):
+            values = float(recorded), float(drawn[name])
+            return Difference((tick, tick), tick, f"the arena's {name}", *values)
     return None
 
 
@@ -100,7 +118,7 @@ def _fields(state: State) -> Iterator[tuple[str, str, Any]]:
     for seat in SEATS:
         for name, values in vars(state.rockets[seat]).items():
             yield f"seat {seat}'s {name}", name, values
-    for name, values in named(state.arena).items() if state.arena else ():
+    for name, values in named(state.arena).items():
         yield f"the arena's {name}", name, values
     yield "the outcome", "outcome", state.outcome
 

@@ -54,7 +54,7 @@ def _pillar(half: float, radius: float, wear: int) -> Shape:
 
 def _rock(half: float, radius: float, wear: int) -> Shape:
     chance, rim = random.Random(3), capsule(half, radius)
-    face = [(x * k, y * k) for x, y in rim[::2] for k in [chance.uniform(0.72, 0.9)]]
+    face = [(x * k, y * k) for x, y in rim[::3] for k in [chance.uniform(0.72, 0.9)]]
     shape = [polygon("#7a5c46", rim), polygon("#b08968", face)]
     shape += [
         disc("#8f6d52", x * radius, y * radius, 0.15 * radius, 7)

@@ -78,8 +78,8 @@ def arc(x: float, y: float, radius: float, start: float, end: float, sides: int 
 
 def capsule(half: float, radius: float) -> list[Point]:
     quarter = math.pi / 2
-    return arc(half, 0, radius, -quarter, quarter, 10) + arc(
-        -half, 0, radius, quarter, 3 * quarter, 10
+    return arc(half, 0, radius, -quarter, quarter, 16) + arc(
+        -half, 0, radius, quarter, 3 * quarter, 16
     )
 
 

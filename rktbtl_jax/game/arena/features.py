@@ -95,6 +95,11 @@ class Terrain(Record, field_kind="terrain parameter"):
     hazard_time: Array = number(2.0, "s", 0.001, 1e6, "inside hazard zones, in all, that kills")
     obstacles: Obstacles = part(Obstacles.of, 4)
 
+    @property
+    def weights(self) -> list[Array]:
+        """In the order of `Kind`."""
+        return [self.walls, self.pillars, self.debris, self.hazards]
+
 
 class Air(Record, field_kind="air parameter"):
     drag: Array = number(0.15, "1/s", 0, 1000, "k, where speed through the air decays as exp(-kt)")

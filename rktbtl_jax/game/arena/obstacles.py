@@ -1,5 +1,8 @@
 """What obstacles do to a hull, and a hull to debris."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array
 
@@ -8,14 +11,39 @@ from rktbtl_jax.game.arena.scene import Kind, Obstacle, Piece, Scene
 from rktbtl_jax.game.arena.space import FAR, gap_to
 from rktbtl_jax.game.bodies import Flyer, crushed, hull_shape, killed
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import Death
+from rktbtl_jax.game.state import Death, target_side
 from rktbtl_jax.physics.body import Body, Capsule, fixed
 from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.geometry import closest_points
 from rktbtl_jax.physics.vector import select
 
-_NO_PIECE = -1
+
+class Near(NamedTuple):
+    """A piece that a hull might reach."""
+
+    label: Array  # int32: its obstacle's number from 1, with the sign of its side
+    piece: Piece
+
+
+class Hit(NamedTuple):
+    label: Array
+    speed: Array  # of closing; not above 0 if they did not touch
+
+
+def within_reach(scene: Scene, x: Array, seat: int, params: Params) -> list[Near]:
+    """What is drawn keeps clear of the centre, so only the copies on the side of `x` count.
+
+    A layout need not. Of its two copies the seat's own comes first, so that ties are mirrored too.
+    """
+    terrain = params.arena.terrain if params.arena else None
+    laid_out = len(terrain.obstacles.layout) if terrain else 0
+    both = [jnp.int32(way * target_side(seat)) for way in (1, -1)]
+    return [
+        Near(side * (index + 1), obstacle.piece(side))
+        for index, obstacle in enumerate(scene.obstacles)
+        for side in (both if index < laid_out else [jnp.where(x < 0, -1, 1)])
+    ]
 
 
 def as_body(piece: Piece) -> tuple[Body, Capsule]:
@@ -23,41 +51,29 @@ def as_body(piece: Piece) -> tuple[Body, Capsule]:
     return fixed(line.origin, line.axis), Capsule(line.low, line.high, piece.radius)
 
 
-def hull_meets_obstacles(
-    flyer: Flyer, side: int, scene: Scene, params: Params
-) -> tuple[Flyer, list[Array]]:
-    """Contact with the solid that it is deepest in; any other is the deepest on a later tick.
-
-    Also gives the closing speed on each piece of terrain, or 0. Ties go by the seat's `side`.
-    """
-    pieces = scene.pieces(side)
-    best = jnp.float32(FAR), jnp.int32(_NO_PIECE), pieces[0]
-    for first in range(0, len(pieces), 2):
-        best = _deeper(best, first, pieces[first : first + 2], flyer.body, params)
-    flyer, speed = _hit(flyer, best[2]._replace(integrity=best[1] != _NO_PIECE), params)
-    order = [index ^ (side < 0) for index in range(2 * len(scene.terrain))]
-    return flyer, [jnp.where(best[1] == index, speed, 0) for index in order]
+def hull_meets_obstacles(flyer: Flyer, near: Sequence[Near], params: Params) -> tuple[Flyer, Hit]:
+    """Contact with the solid that it is deepest in. Any other is the deepest on a later tick."""
+    deepest = _deepest(flyer.body, near, params)
+    flyer, speed = _bounce_off(flyer, deepest.piece, params)
+    return flyer, Hit(deepest.label, speed)
 
 
 @one_loop
-def _deeper(
-    best: tuple[Array, Array, Piece], first: int, pieces: list[Piece], body: Body, params: Params
-) -> tuple[Array, Array, Piece]:
-    """The gap, the index and the piece itself."""
-    hull = hull_shape(params).centreline(body.position, body.up)
-    for index, piece in enumerate(pieces, first):
-        gap = closest_points(hull, piece.line).gap.length() - piece.radius
-        best = select(piece.is_solid & (gap < best[0]), (gap, jnp.int32(index), piece), best)
-    return best
+def _deepest(body: Body, near: Sequence[Near], params: Params) -> Near:
+    hull, least, deepest = hull_shape(params).centreline(body.position, body.up), FAR, near[0]
+    for each in near:
+        gap = closest_points(hull, each.piece.line).gap.length() - each.piece.radius
+        least, deepest = select(each.piece.is_solid & (gap < least), (gap, each), (least, deepest))
+    return deepest
 
 
 @one_loop
-def _hit(flyer: Flyer, piece: Piece, params: Params) -> tuple[Flyer, Array]:
+def _bounce_off(flyer: Flyer, piece: Piece, params: Params) -> tuple[Flyer, Array]:
     (rocket, body), (solid, shape) = flyer, as_body(piece)
     across = solid.up.left()
     way_out = across * jnp.where((body.position - solid.position).dot(across) < 0, -1, 1)
     contact = find_contact(body, hull_shape(params), solid, shape, params.parallel_angle, way_out)
-    contact = contact._replace(overlap=jnp.where(piece.stands, contact.overlap, -1))
+    contact = contact._replace(overlap=jnp.where(piece.is_solid, contact.overlap, -1))
     speed = closing_speed(body, solid, contact)
     body, _ = bounce(body, solid, contact, params.restitution)
     rocket = killed(rocket, crushed(contact.lowest_a, speed, params), Death.OBSTACLE)
@@ -65,24 +81,24 @@ def _hit(flyer: Flyer, piece: Piece, params: Params) -> tuple[Flyer, Array]:
 
 
 @one_loop
-def dented(obstacle: Obstacle, speeds: list[list[Array]], terrain: Terrain) -> Obstacle:
-    """`speeds` holds each rocket's closing speed on the right copy and on the left."""
-    right, left = (
-        sum(jnp.maximum(speed - terrain.dent_speed, 0) for speed in hits) / terrain.hit_points
-        for hits in zip(*speeds, strict=True)
-    )
-    right, left = select(obstacle.x == 0, (right + left, right + left), (right, left))
-    worn = jnp.maximum(obstacle.right - right, 0), jnp.maximum(obstacle.left - left, 0)
-    right, left = select(obstacle.kind == Kind.DEBRIS.value, worn, (obstacle.right, obstacle.left))
-    return obstacle._replace(right=right, left=left)
+def dented(obstacle: Obstacle, index: int, hits: Sequence[Hit], terrain: Terrain) -> Obstacle:
+    def left_of(integrity: Array, side: int) -> Array:
+        damage = 0.0
+        for label, speed in hits:
+            is_this = jnp.where(obstacle.x == 0, abs(label), side * label) == index + 1
+            damage += jnp.where(is_this, jnp.maximum(speed - terrain.dent_speed, 0), 0)
+        damage *= obstacle.kind == Kind.DEBRIS.value
+        return jnp.maximum(integrity - damage / terrain.hit_points, 0)
+
+    return obstacle._replace(right=left_of(obstacle.right, 1), left=left_of(obstacle.left, -1))
 
 
 @one_loop
 def worn_by_hazards(
-    flyer: Flyer, health: Array, scene: Scene, terrain: Terrain, params: Params
+    flyer: Flyer, health: Array, near: Sequence[Near], terrain: Terrain, params: Params
 ) -> tuple[Flyer, Array]:
     """A living rocket loses health for as long as its centre of mass is inside any zone."""
-    zones = [piece._replace(integrity=piece.is_hazard) for piece in scene.terrain_pieces()]
+    zones = [piece._replace(integrity=piece.is_hazard) for _, piece in near]
     is_inside = flyer.rocket.alive & (gap_to(zones, flyer.body.position) < 0)
     wear = params.dt / terrain.hazard_time
     # Less than half a tick's wear is left only by rounding.

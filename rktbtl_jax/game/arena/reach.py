@@ -1,6 +1,6 @@
 """Whether an arena can be played: a flood fill of one half, with a word of bits for each row."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,8 +13,8 @@ from rktbtl_jax.physics.geometry import chord
 from rktbtl_jax.physics.vector import Vec
 
 _COLUMNS, _ROWS = 32, 48
-# Each floods as far as it can in all four directions. A route with more bends counts as none.
-_ROUNDS = 5
+# Down, up and down again. A route that turns back more often counts as none.
+_SWEEPS = (True, False, True)
 _ALL = np.uint32(2**32 - 1)
 
 
@@ -38,12 +38,9 @@ def is_playable(pieces: Iterable[Piece], params: Params) -> Array:
         bit = _up_to(x / cell.x + 0.5) & ~_up_to(x / cell.x - 0.5)
         return jnp.where(jnp.arange(_ROWS) == jnp.round(y / cell.y), bit, 0)
 
-    def flood(_: int, reached: Array) -> Array:
-        for shift in (jnp.left_shift, jnp.right_shift, _upward, _downward):
-            reached = _run_on(reached, free, shift)
-        return reached
-
-    reached = lax.fori_loop(0, _ROUNDS, flood, free & at(params.pad_x, params.start_y))
+    reached = at(params.pad_x, params.start_y)
+    for is_downward in _SWEEPS:
+        _, reached = lax.scan(_flood_a_row, np.uint32(0), (reached, free), reverse=is_downward)
     over_the_pad = at(params.pad_x, params.deck_y + 1.5 * room + cell.y)
     return (reached & 1).any() & (reached & over_the_pad).any()
 
@@ -54,17 +51,12 @@ def _up_to(column: Array) -> Array:
     return jnp.where(count > 0, _ALL >> (_COLUMNS - count), 0)
 
 
-def _run_on(reached: Array, free: Array, shift: Callable[[Array, int], Array]) -> Array:
-    """Through up to 31 free cells one way, by doubling the stride."""
-    for stride in (1, 2, 4, 8, 16):
-        reached |= free & shift(reached, stride)
-        free &= shift(free, stride)
-    return reached
-
-
-def _upward(rows: Array, stride: int) -> Array:
-    return jnp.pad(rows[:-stride], (stride, 0))
-
-
-def _downward(rows: Array, stride: int) -> Array:
-    return jnp.pad(rows[stride:], (0, stride))
+def _flood_a_row(neighbour: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
+    """From the row before, and then both ways along its free cells, by doubling the stride."""
+    reached = (row[0] | neighbour) & row[1]
+    for shift in (jnp.left_shift, jnp.right_shift):
+        free = row[1]
+        for stride in (1, 2, 4, 8, 16):
+            reached |= free & shift(reached, stride)
+            free &= shift(free, stride)
+    return reached, reached

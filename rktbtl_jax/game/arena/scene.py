@@ -55,10 +55,12 @@ class Obstacle(NamedTuple):
     right: Array  # integrity: 1 is whole, and 0 is gone
     left: Array
 
-    def piece(self, side: int) -> Piece:
+    def piece(self, side: Array | int) -> Piece:
         middle, axis = Vec(side * self.x, self.y), Vec(side * self.axis.x, self.axis.y)
         line = Segment(middle, axis, -self.half_length, self.half_length)
-        return Piece(self.kind, line, self.radius, self.right if side > 0 else self.left)
+        if isinstance(side, int):
+            return Piece(self.kind, line, self.radius, self.right if side > 0 else self.left)
+        return Piece(self.kind, line, self.radius, jnp.where(side > 0, self.right, self.left))
 
     def mirrored(self) -> "Obstacle":
         return self._replace(right=self.left, left=self.right)
@@ -118,9 +120,9 @@ class Scene(NamedTuple):
     def obstacles(self) -> tuple[Obstacle, ...]:
         return (*self.terrain, *(each.obstacle for each in self.transients))
 
-    def pieces(self, first_side: int = 1) -> list[Piece]:
+    def pieces(self) -> list[Piece]:
         """Both copies of each obstacle in turn. The transient on the centre line has only one."""
-        both = [each.piece(s) for each in self.obstacles for s in (first_side, -first_side)]
+        both = [each.piece(s) for each in self.obstacles for s in (1, -1)]
         return both[:-1] if self.transients else both
 
     def terrain_pieces(self) -> list[Piece]:

@@ -1,7 +1,7 @@
 """What a pilot can tell of its surroundings. A feature that is off reads as if it were absent."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -59,17 +59,17 @@ class Senses:
 
     @functools.cached_property
     def solid(self) -> Nearest:
-        return _nearest(self._seen(piece, piece.is_solid) for piece in self.scene.pieces())
+        return _nearest([self._seen(piece, piece.is_solid) for piece in self.scene.pieces()])
 
     @functools.cached_property
     def transient(self) -> Nearest:
         pieces = self.scene.pieces()[2 * len(self.scene.terrain) :]
-        return _nearest(self._seen(piece, piece.stands) for piece in pieces)
+        return _nearest([self._seen(piece, piece.stands) for piece in pieces])
 
     @functools.cached_property
     def hazard(self) -> Nearest:
         pieces = self.scene.terrain_pieces()
-        return _nearest(self._seen(piece, piece.is_hazard) for piece in pieces)
+        return _nearest([self._seen(piece, piece.is_hazard) for piece in pieces])
 
     @functools.cached_property
     def jar(self) -> Nearest:
@@ -98,7 +98,7 @@ class Senses:
 
 
 @one_loop
-def _nearest(candidates: Iterable[_Candidate]) -> Nearest:
+def _nearest(candidates: Sequence[_Candidate]) -> Nearest:
     best = _Candidate(jnp.float32(FAR), Vec.of(0, 0), jnp.float32(0))
     for each in candidates:
         best = select(each.gap < best.gap, each, best)

@@ -9,7 +9,6 @@ from jax import Array
 from rktbtl_jax.game.arena.scene import Kind, Piece
 from rktbtl_jax.game.bodies import pad_centre, pad_shape
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.physics.fusion import ZERO
 from rktbtl_jax.physics.geometry import Segment
 from rktbtl_jax.physics.vector import Vec
 
@@ -20,6 +19,14 @@ _LANDING_ROOM = 3.4  # body heights over a deck
 def clearance(params: Params) -> Array:
     """The radius that a hull sweeps as it turns about its centre of mass."""
     return jnp.maximum(params.com, 1 - params.com) * params.height + params.hull_radius
+
+
+def centre_lane(params: Params) -> Array:
+    """Half the width that drawn obstacles leave free, so that a hull is near one copy at most.
+
+    At the default sizes and 80 m/s, a centreline is within 1.65 m of where it is at mid-tick.
+    """
+    return 1.25 * clearance(params)
 
 
 def pad_piece(side: int, params: Params) -> Piece:
@@ -49,5 +56,5 @@ def gap_to_the_bounds(point: Vec, params: Params) -> Array:
 
 
 def _level(middle: Vec, half_length: Array, radius: Array) -> Piece:
-    line = Segment(middle, Vec(jnp.float32(1), ZERO), -half_length, half_length)
+    line = Segment(middle, Vec.of(1, 0), -half_length, half_length)
     return Piece(jnp.int32(Kind.WALL), line, radius, jnp.float32(1))

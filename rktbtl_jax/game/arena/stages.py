@@ -12,7 +12,7 @@ from rktbtl_jax.game.arena.features import Arena
 from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.bodies import Flyer
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import SEATS, target_side
+from rktbtl_jax.game.state import SEATS
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.vector import select
 
@@ -66,22 +66,20 @@ def arena_acts(
 def _obstacles_act(
     flyers: list[Flyer], scene: Scene, arena: Arena, params: Params
 ) -> tuple[list[Flyer], Scene]:
-    hits = [obstacles.hull_meets_obstacles(flyers[s], target_side(s), scene, params) for s in SEATS]
+    health, hits = list(scene.health), []
+    for seat in SEATS:
+        near = obstacles.within_reach(scene, flyers[seat].body.position.x, seat, params)
+        flyers[seat], hit = obstacles.hull_meets_obstacles(flyers[seat], near, params)
+        hits.append(hit)
+        if arena.terrain:
+            worn = obstacles.worn_by_hazards(
+                flyers[seat], health[seat], near, arena.terrain, params
+            )
+            flyers[seat], health[seat] = worn
     if not arena.terrain:
-        return [flyer for flyer, _ in hits], scene
-    dented = tuple(
-        obstacles.dented(
-            each, [speeds[2 * index : 2 * index + 2] for _, speeds in hits], arena.terrain
-        )
-        for index, each in enumerate(scene.terrain)
-    )
-    worn = [
-        obstacles.worn_by_hazards(flyer, health, scene, arena.terrain, params)
-        for (flyer, _), health in zip(hits, scene.health, strict=True)
-    ]
-    return [flyer for flyer, _ in worn], scene._replace(
-        terrain=dented, health=tuple(h for _, h in worn)
-    )
+        return flyers, scene
+    dented = (obstacles.dented(o, i, hits, arena.terrain) for i, o in enumerate(scene.terrain))
+    return flyers, scene._replace(terrain=tuple(dented), health=tuple(health))
 
 
 def check_scene(scene: Scene | None, arena: Arena | None) -> None:

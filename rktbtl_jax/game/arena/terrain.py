@@ -1,5 +1,6 @@
 """Drawing the obstacles of one half."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -13,8 +14,9 @@ from rktbtl_jax.game.arena.chance import Luck, Purpose, between, luck_for
 from rktbtl_jax.game.arena.features import Placed, Terrain
 from rktbtl_jax.game.arena.reach import is_playable
 from rktbtl_jax.game.arena.scene import THINNEST, Kind, Obstacle, Piece, Scene
-from rktbtl_jax.game.arena.space import reserved
+from rktbtl_jax.game.arena.space import centre_lane, clearance, reserved
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.geometry import squared_distance
 from rktbtl_jax.physics.vector import TINY, Vec, direction
 
@@ -35,7 +37,9 @@ def terrain_of(scene: Scene, terrain: Terrain, params: Params) -> tuple[Obstacle
         luck = luck_for(Purpose.PLACES, scene, last[2] * _PLACES + jnp.arange(_PLACES))
         placed: list[Obstacle] = []
         for kind in kinds:
-            placed.append(_placed(luck, kind, [each.piece(1) for each in placed], terrain, params))
+            others = [each.piece(1) for each in placed]
+            places = one_loop(functools.partial(_places, luck))(kind, others, terrain, params)
+            placed.append(_first_free(places))
         pieces = [each.piece(1) for each in placed]
         is_good = jnp.stack([each.stands for each in pieces]).all() & is_playable(pieces, params)
         return tuple(placed), is_good, last[2] + 1
@@ -65,16 +69,19 @@ def overlaps(a: Piece, b: Piece) -> Array:
 
 
 def _kinds(luck: Luck, terrain: Terrain) -> Array:
-    weights = jnp.stack([terrain.walls, terrain.pillars, terrain.debris, terrain.hazards])
-    edges = jnp.cumsum(weights)
+    edges = jnp.cumsum(jnp.stack(terrain.weights))
     drawn = next(luck) * (edges[-1] + TINY)
     return Kind.WALL.value + (drawn[:, None] >= edges[:-1]).sum(-1, jnp.int32)
 
 
-def _placed(
+def _first_free(places: Obstacle) -> Obstacle:
+    return jax.tree.map(lambda leaf: leaf[places.right.argmax()], places)
+
+
+def _places(
     luck: Luck, kind: Array, others: Sequence[Piece], terrain: Terrain, params: Params
 ) -> Obstacle:
-    """With no integrity, if none of the places is free."""
+    """Several tries at once. Those that are not free have no integrity."""
     shortest, longest, thinnest, thickest = (
         jnp.asarray(_SIZES)[kind - Kind.WALL.value] * terrain.size
     )
@@ -86,8 +93,8 @@ def _placed(
     )
     axis = Vec(jnp.where(is_upright, 0, slant.x), jnp.where(is_upright, 1, slant.y))
     extent = Vec(abs(axis.x), abs(axis.y)) * half_length + Vec(radius, radius)
-    low = Vec(extent.x, jnp.maximum(extent.y, _LOWEST * params.arena_height))
-    high = Vec(params.arena_half_width, params.arena_height) - extent
+    low = Vec(extent.x + centre_lane(params), jnp.maximum(extent.y, _LOWEST * params.arena_height))
+    high = Vec(params.arena_half_width - clearance(params), params.arena_height) - extent
     x, y = between(luck, low.x, high.x), between(luck, low.y, high.y)
 
     places = Obstacle(jnp.full(_PLACES, kind), x, y, axis, half_length, radius, radius, radius)
@@ -95,5 +102,4 @@ def _placed(
     for other in (*reserved(params), *others):
         is_free &= ~overlaps(places.piece(1), other)
     integrity = is_free.astype(jnp.float32)
-    places = places._replace(right=integrity, left=integrity)
-    return jax.tree.map(lambda leaf: leaf[is_free.argmax()], places)
+    return places._replace(right=integrity, left=integrity)

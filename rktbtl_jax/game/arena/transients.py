@@ -9,7 +9,14 @@ from jax import Array
 from rktbtl_jax.game.arena.chance import Luck, Purpose, between, luck_for, ticks_in
 from rktbtl_jax.game.arena.features import Transients
 from rktbtl_jax.game.arena.scene import Kind, Obstacle, Scene, Transient
-from rktbtl_jax.game.arena.space import clearance, gap_to, gap_to_the_bounds, pad_piece, reserved
+from rktbtl_jax.game.arena.space import (
+    centre_lane,
+    clearance,
+    gap_to,
+    gap_to_the_bounds,
+    pad_piece,
+    reserved,
+)
 from rktbtl_jax.game.arena.terrain import absent
 from rktbtl_jax.game.bodies import Flyer
 from rktbtl_jax.game.params import Params
@@ -55,11 +62,14 @@ def _pause(luck: Luck, feature: Transients, params: Params) -> Array:
 
 
 def _candidate(luck: Luck, is_centred: bool, params: Params) -> Obstacle:
-    y, half_length = between(luck, 0, params.arena_height), between(luck, _SHORTEST, _LONGEST) / 2
+    y, half_length = (
+        between(luck, params.pad_y, params.arena_height),
+        between(luck, _SHORTEST, _LONGEST) / 2,
+    )
     if is_centred:
         x, axis = jnp.float32(0), select(next(luck) < 0.5, Vec.of(1, 0), Vec.of(0, 1))
     else:
-        x = between(luck, half_length + _RADIUS + clearance(params), params.arena_half_width)
+        x = between(luck, half_length + _RADIUS + centre_lane(params), params.arena_half_width)
         axis = direction(between(luck, -math.pi / 2, math.pi / 2))
     radius, whole = jnp.float32(_RADIUS), jnp.float32(1)
     return Obstacle(jnp.int32(Kind.TRANSIENT), x, y, axis, half_length, radius, whole, whole)
