@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import jax
 from jax import Array
 
+from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
@@ -15,6 +16,8 @@ def fly_fused(
     matches: State, seats: Sequence[Pilot | Array], params: Params, ticks: Array | int
 ) -> State:
     """Play n matches for `ticks` ticks. A seat is flown by a pilot, or holds int32[n] actions."""
+    if params.arena is not None:
+        raise InputError("the fused path plays only the classic duel, and no arena")
     # Pallas takes a second to import.
     from rktbtl_jax.speed.kernel import repeat_in_kernel
 

@@ -179,7 +179,7 @@ def _terrain(panel: Any, scenes: Scene) -> None:
         )
         for o in scenes.terrain
     ]
-    distinct = np.unique(np.concatenate(rows), axis=0) if rows else []
+    distinct: Any = np.unique(np.concatenate(rows), axis=0) if rows else []
     for kind, x, y, across, up, half_length, radius in distinct:
         outline = np.array(capsule(half_length, radius)) @ [[across, up], [-up, across]] + (x, y)
         style = {

@@ -1,6 +1,7 @@
 """The pages, in a real Chromium: the one on PATH, or else that of `playwright install chromium`."""
 
 import base64
+import contextlib
 import dataclasses
 import io
 import re
@@ -41,16 +42,24 @@ def page(browser):
     page.close()
 
 
+@contextlib.contextmanager
+def served(*arguments):
+    command = [sys.executable, "-m", "rktbtl_jax", "play", *arguments, "--port=0", "--no-browser"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as game:
+        try:
+            yield re.search(r"http://127\.0\.0\.1:\d+/", game.stdout.readline())[0]
+        finally:
+            game.send_signal(signal.SIGINT)
+        assert (game.communicate(timeout=60)[1], game.returncode) == ("", 0)
+
+
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     own = tmp_path_factory.mktemp("pilots") / f"{ODD_NAME}.safetensors"
     rk.save_policy(rk.load_pilot("rookie"), own)
-    command = [sys.executable, "-m", "rktbtl_jax", "play", own, "--port", "0", "--no-browser"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as game:
-        yield re.search(r"http://127\.0\.0\.1:\d+/", game.stdout.readline())[0]
-        game.send_signal(signal.SIGINT)
-        assert (game.communicate(timeout=60)[1], game.returncode) == ("", 0)
+    with served(own) as address:
+        yield address
 
 
 @pytest.fixture
@@ -115,6 +124,37 @@ def test_keys_fly_the_rocket_and_losing_focus_lets_go(game):
     match = rk.Replay.load(download(game, "Save replay"))
     assert match.states.rockets[0].omega[10] < 0 < match.states.rockets[0].vy[-1]
     assert match.verify() is None
+
+
+def test_a_wild_arena_is_drawn_kept_for_a_rematch_and_exported(page):
+    def terrain_after_a_rematch():
+        page.keyboard.press("r")
+        expect(page.get_by_role("status")).to_have_text("ready")
+        return rk.Replay.load(download(page, "Save replay")).states.arena.terrain[0].x[0]
+
+    with served("ranger", "--arena=wild") as address:
+        page.goto(address)
+        expect(page.get_by_role("status")).to_have_text("ready")
+        first, second = terrain_after_a_rematch(), terrain_after_a_rematch()
+        page.get_by_label("Keep this arena").check()
+        assert first != second == terrain_after_a_rematch()
+        drifting(page)
+        page.keyboard.down("a")
+        wait_for_ticks(page, 30)
+        page.keyboard.press("p")
+        expect(page.get_by_role("status")).to_have_text("paused")
+        match = rk.Replay.load(download(page, "Save replay"))
+        settings = resolve_settings(download(page, "Export for training"), {})
+        picture = canvas_of(page)
+        page.goto("about:blank")
+    assert settings.physics.air.wind == 5
+    # Away from the banner, the page is nearer to the arena's picture than to the bare duel's.
+    bare = rk.Replay.of(match.states.replace(arena=None))
+    pictures = [each.frame(-1, picture.shape[1]).astype(int) for each in (match, bare)]
+    rows = min(len(picture), len(pictures[0]))
+    rows = np.r_[rows // 9 : rows // 3, rows // 2 + 9 : rows]
+    errors = [np.mean(abs(picture[rows] - each[rows]).max(-1) > 40) for each in pictures]
+    assert errors[0] < errors[1] / 2
 
 
 def test_two_people_and_the_touch_buttons(game):

@@ -50,6 +50,7 @@ def test_the_readme_example():
     assert states.tick.max() == 120
 
 
+@pytest.mark.slow
 def test_the_api_examples():
     names = run_examples("docs/api.md")
     assert names["heights"].shape == (4, 601)

@@ -89,6 +89,7 @@ def test_a_duel_tells_how_each_side_died_and_how_long_a_win_took():
     assert result.opponent.seconds_to_win.median == pytest.approx(np.median(ticks) / 60, rel=0.05)
 
 
+@pytest.mark.slow
 def test_payoffs_agree_with_a_tournament_and_each_compiles_once(compilations):
     stack, key = rk.stack_pilots(OLD), jax.random.key(3)
     compilations.clear()
@@ -164,6 +165,7 @@ def test_the_tournament_command_gives_tables_json_and_a_picture(bot, tmp_path, m
     assert "must end in .png" in refusal
 
 
+@pytest.mark.slow
 def test_the_other_commands(monkeypatch, capsys, tmp_path):
     def printed(*arguments):
         assert command(cli.main, monkeypatch, *arguments) == 0

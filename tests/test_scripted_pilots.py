@@ -17,6 +17,7 @@ def play(pilot, opponent, params=DEFAULTS, **options):
 
 
 @pytest.mark.parametrize("name", ["lander", "camper", "hunter", "dodger", "ambusher"])
+@pytest.mark.slow
 def test_it_lands_alone_also_in_a_mistuned_rocket(name):
     assert play(name, None).score().wins >= 0.99
     mass, thrust, inertia = np.random.default_rng(0).uniform(0.8, 1.2, (3, MATCHES))
@@ -51,6 +52,7 @@ def test_the_lander_finds_its_way_out_from_under_a_pad():
     assert play("lander", None, start=low_down).score().wins >= 0.95
 
 
+@pytest.mark.slow
 def test_the_camper_holds_its_pad_while_the_other_lives():
     results = play("camper", "camper")
     for rocket, home in zip(results.final.rockets, (-10, 10), strict=True):
@@ -65,6 +67,7 @@ def test_the_hunter_rams_the_lander_and_wins():
     assert (results.deaths[:, 0] == rk.Death.RAM).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_the_ambusher_rams_the_lander_and_wins():
     results = play("lander", "ambusher")
     assert results.score(seat=1).wins >= 0.9

@@ -4,14 +4,13 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.loading import TRAINED
 from tests.helpers import ROOT
 from training.resolving import resolve_settings
 
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
 
 
-@pytest.mark.parametrize("name", ["veteran", "champion"])
+@pytest.mark.parametrize("name", ["veteran", "champion", "ranger"])
 def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(name):
     assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000
     settings, policy = resolve_settings(FOLDER / f"{name}.toml", {}), rk.load_pilot(name)
@@ -22,8 +21,16 @@ def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(na
 
 @pytest.mark.slow
 def test_each_is_stronger_than_the_last():
-    ratings = rk.tournament(TRAINED, 2000).ratings
-    assert tuple(ratings) == TRAINED[::-1]
+    ladder = ["rookie", "veteran", "champion"]
+    assert list(rk.tournament(ladder, 2000).ratings) == ladder[::-1]
+
+
+@pytest.mark.slow
+def test_the_ranger_beats_the_lander_in_new_arenas_and_more_often_than_the_champion():
+    wild = rk.Params(arena="wild")
+    ranger, champion = (rk.duel(p, "lander", 2000, 0, wild).wins for p in ("ranger", "champion"))
+    assert ranger.value >= 0.75
+    assert ranger.low > champion.high + 0.1
 
 
 @pytest.mark.slow

@@ -77,6 +77,7 @@ def test_an_exploiter_meets_its_target_alone():
     assert (settings.opponents, settings.eval_opponent) == (("rookie",), "rookie")
 
 
+@pytest.mark.slow
 def test_it_learns_to_win_an_easy_game():
     # Over a wide pad, but from high enough that a free fall kills the idle opponent.
     physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}

@@ -58,9 +58,10 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
         info = {"won": seen.won, "death": seen.death, "active": ~before.terminated}
         return _by_agent(seen.observation), state, _by_agent(reward), dones, info
 
-    def get_obs(self, state: DuelState) -> _ByAgent:
+    def get_obs(self, state: Any) -> _ByAgent:
         return _by_agent(for_one_match(self._task.look, state.match).observation)
 
+    @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: DuelState) -> _ByAgent:
         """A wreck has no choice, so a trainer that masks actions learns none from it."""
         is_off = jnp.arange(ACTIONS) == Action.OFF.value

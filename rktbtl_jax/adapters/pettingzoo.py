@@ -37,7 +37,8 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
         )
         self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
-        self.possible_agents, self.agents = list(AGENTS), []
+        self.possible_agents = list(AGENTS)
+        self.agents: list[str] = []
         size = len(self._live.task.env.fields)
         self.observation_spaces = {agent: spaces.observation_space(size) for agent in AGENTS}
         self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}

@@ -17,8 +17,8 @@ from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.flying import Handling, approach_speed
 
 # From straight at the goal, by ever wider turns either way.
-_TURNS = np.float32(
-    [0, *(way * math.pi * (k / 12) ** 1.3 for k in range(1, 13) for way in (1, -1))][:-1]
+_TURNS = np.float32(math.pi) * np.array(
+    [0, *((k / 12) ** 1.3 * way for k in range(1, 12) for way in (1, -1)), 1], np.float32
 )
 _CRUISE = 1.1  # times the crush speed: hardly any slip at this pace is deadly
 _DETOUR = 0.25  # the cost of a metre flown, beside that of a metre still to go

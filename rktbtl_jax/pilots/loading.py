@@ -20,7 +20,7 @@ PilotSource = str | os.PathLike[str] | Pilot
 
 _SUFFIX = ".safetensors"
 POLICY_FILE = f"policy{_SUFFIX}"
-TRAINED = ("rookie", "veteran", "champion")
+TRAINED = ("rookie", "veteran", "champion", "ranger")
 BUNDLED = (*TRAINED, *SCRIPTED)
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 

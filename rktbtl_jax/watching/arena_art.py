@@ -3,6 +3,7 @@
 import functools
 import math
 import random
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rktbtl_jax.game.arena.scene import Kind
@@ -87,7 +88,12 @@ def _ice(half: float, radius: float, wear: int) -> Shape:
     return [ground, *(box("#e8fdff", x - size, y - size, x + size, y + size) for x, y in kept)]
 
 
-_OBSTACLES = {Kind.PILLAR: _pillar, Kind.DEBRIS: _rock, Kind.HAZARD: _zone, Kind.TRANSIENT: _ice}
+_OBSTACLES: Mapping[int, Callable[..., Shape]] = {
+    Kind.PILLAR: _pillar,
+    Kind.DEBRIS: _rock,
+    Kind.HAZARD: _zone,
+    Kind.TRANSIENT: _ice,
+}
 
 
 def _small_things() -> Shapes:

@@ -136,7 +136,7 @@ def _feature(kind: type[Record]) -> Callable[[Any], Any]:
         if not isinstance(given, kind | Mapping):
             name = kind.__name__.lower()
             raise InputTypeError(f"an arena's {name} is true, false or a table, not {given!r}")
-        return given if isinstance(given, kind) else kind(**given)
+        return kind(**given) if isinstance(given, Mapping) else given
 
     return read
 

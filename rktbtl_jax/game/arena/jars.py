@@ -11,7 +11,7 @@ from rktbtl_jax.game.arena.scene import Jar, Scene, Supply
 from rktbtl_jax.game.arena.space import clearance, gap_to, gap_to_the_bounds, pad_piece
 from rktbtl_jax.game.bodies import Flyer, hull_shape
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.fusion import ZERO, one_loop
 from rktbtl_jax.physics.vector import Vec, select
 
 _SLOTS = 2
@@ -76,7 +76,7 @@ def picked_up(
             offset.squared_length() <= (jar.radius + params.hull_radius) ** 2
         )
 
-    shares, still_there = [0.0] * len(flyers), []
+    shares, still_there = [ZERO] * len(flyers), []
     for side, is_there in ((1, jar.right), (-1, jar.left)):
         takers = [(is_there & touches(flyer, side)).astype(jnp.float32) for flyer in flyers]
         # On the centre line, each copy is half of the one jar.

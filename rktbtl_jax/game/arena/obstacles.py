@@ -14,7 +14,7 @@ from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Death, target_side
 from rktbtl_jax.physics.body import Body, Capsule, fixed
 from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
-from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.fusion import ZERO, one_loop
 from rktbtl_jax.physics.geometry import closest_points
 from rktbtl_jax.physics.vector import select
 
@@ -60,7 +60,8 @@ def hull_meets_obstacles(flyer: Flyer, near: Sequence[Near], params: Params) -> 
 
 @one_loop
 def _deepest(body: Body, near: Sequence[Near], params: Params) -> Near:
-    hull, least, deepest = hull_shape(params).centreline(body.position, body.up), FAR, near[0]
+    hull = hull_shape(params).centreline(body.position, body.up)
+    least, deepest = jnp.float32(FAR), near[0]
     for each in near:
         gap = closest_points(hull, each.piece.line).gap.length() - each.piece.radius
         least, deepest = select(each.piece.is_solid & (gap < least), (gap, each), (least, deepest))
@@ -83,7 +84,7 @@ def _bounce_off(flyer: Flyer, piece: Piece, params: Params) -> tuple[Flyer, Arra
 @one_loop
 def dented(obstacle: Obstacle, index: int, hits: Sequence[Hit], terrain: Terrain) -> Obstacle:
     def left_of(integrity: Array, side: int) -> Array:
-        damage = 0.0
+        damage = ZERO
         for label, speed in hits:
             is_this = jnp.where(obstacle.x == 0, abs(label), side * label) == index + 1
             damage += jnp.where(is_this, jnp.maximum(speed - terrain.dent_speed, 0), 0)

@@ -40,7 +40,7 @@ def is_playable(pieces: Iterable[Piece], params: Params) -> Array:
 
     reached = at(params.pad_x, params.start_y)
     for is_downward in _SWEEPS:
-        _, reached = lax.scan(_flood_a_row, np.uint32(0), (reached, free), reverse=is_downward)
+        _, reached = lax.scan(_flood_a_row, jnp.uint32(0), (reached, free), reverse=is_downward)
     over_the_pad = at(params.pad_x, params.deck_y + 1.5 * room + cell.y)
     return (reached & 1).any() & (reached & over_the_pad).any()
 

@@ -111,7 +111,10 @@ def _both_ways(
     origin: Vec, way: tuple[float, float], pieces: Sequence[Piece], params: Params
 ) -> tuple[Array, Array]:
     ahead = behind = jnp.float32(RANGE)
-    bounds = (-params.arena_half_width, params.arena_half_width), (0, params.arena_height)
+    bounds = (
+        (-params.arena_half_width, params.arena_half_width),
+        (jnp.float32(0), params.arena_height),
+    )
     for place, step, walls in zip((origin.x, origin.y), way, bounds, strict=True):
         if step:
             back, front = ((wall - place) / step for wall in walls[:: 1 if step > 0 else -1])

@@ -7,7 +7,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.game.arena.chance import Luck, Purpose, between, luck_for
@@ -24,7 +23,7 @@ TRIES = 8  # at a whole half; if all fail, it stays empty
 _PLACES = 16  # drawn for each obstacle, which takes the first that is free
 _LOWEST = 0.12  # of the arena's height; hardly any flight goes lower
 # For walls, pillars, debris and hazards: the least and most length, and then radius.
-_SIZES = np.float32([[3, 6, 0.35, 0.35], [3, 7, 0.2, 0.2], [0, 1, 0.55, 0.9], [0, 0, 1.4, 2.2]])
+_SIZES = (3, 6, 0.35, 0.35), (3, 7, 0.2, 0.2), (0, 1, 0.55, 0.9), (0, 0, 1.4, 2.2)
 
 
 def terrain_of(scene: Scene, terrain: Terrain, params: Params) -> tuple[Obstacle, ...]:
@@ -83,7 +82,7 @@ def _places(
 ) -> Obstacle:
     """Several tries at once. Those that are not free have no integrity."""
     shortest, longest, thinnest, thickest = (
-        jnp.asarray(_SIZES)[kind - Kind.WALL.value] * terrain.size
+        jnp.float32(_SIZES)[kind - Kind.WALL.value] * terrain.size
     )
     half_length = between(luck, shortest, longest) / 2
     radius = jnp.maximum(between(luck, thinnest, thickest), THINNEST)
