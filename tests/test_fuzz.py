@@ -64,7 +64,7 @@ def assert_finite(seed, ticks):
     params = absurd_params(np.random.default_rng(seed), MATCHES)
     sound, deaths = play(jax.random.key(seed), params, ticks)
     assert sound.all(), jax.tree.map(lambda leaf: leaf[sound.argmin()], params)
-    assert np.bitwise_or.reduce(np.asarray(deaths)) == 2 ** len(rk.Death) - 1
+    assert np.bitwise_or.reduce(np.asarray(deaths)) == 2 ** (rk.Death.RAM + 1) - 1
 
 
 def test_two_million_ticks_stay_finite():

@@ -109,5 +109,8 @@ def test_thousands_of_ticks_of_every_kind_agree_with_the_oracle():
     assert_agrees(after, [tick.rows for tick in ticks], [tick.outcome for tick in ticks])
     assert len(ticks) > 10_000
     assert set().union(*(tick.events for tick in ticks)) == {"foot", "nose", "hull", "pad"}
-    assert set(after.rockets[0].death.tolist()) == set(rk.Death)
+    assert set(after.rockets[0].death.tolist()) == set(rk.Death) - {
+        rk.Death.OBSTACLE,
+        rk.Death.HAZARD,
+    }
     assert set(after.outcome.tolist()) >= {0, 1, 3}

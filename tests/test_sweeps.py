@@ -6,7 +6,6 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
-from flax import nnx
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import check_network
@@ -29,13 +28,18 @@ class TwoTowers(nn.Module):
         return tower(4), tower(1)
 
 
-class Newer(nnx.Module):
-    def __init__(self, inputs, rngs):
-        self.hidden, self.head = nnx.Linear(inputs, 8, rngs=rngs), nnx.Linear(8, 5, rngs=rngs)
+def from_nnx():
+    from flax import nnx  # only here, as flax 0.12.12 cannot import it under JAX 0.12.2
 
-    def __call__(self, x):
-        x = self.head(nnx.relu(self.hidden(x)))
-        return x[:, :4], x[:, 4]
+    class Newer(nnx.Module):
+        def __init__(self, inputs, rngs):
+            self.hidden, self.head = nnx.Linear(inputs, 8, rngs=rngs), nnx.Linear(8, 5, rngs=rngs)
+
+        def __call__(self, x):
+            x = self.head(nnx.relu(self.hidden(x)))
+            return x[:, :4], x[:, 4]
+
+    return nnx.bridge.to_linen(Newer, 28)
 
 
 def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
@@ -71,10 +75,9 @@ def test_one_run_and_a_sweep_are_not_mistaken_for_each_other():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("network", "reward"), [(TwoTowers(), "win"), (nnx.bridge.to_linen(Newer, 28), "zero_sum")]
-)
-def test_a_network_of_your_own_learns_and_is_stored(network, reward, tmp_path):
+@pytest.mark.parametrize(("make", "reward"), [(TwoTowers, "win"), (from_nnx, "zero_sum")])
+def test_a_network_of_your_own_learns_and_is_stored(make, reward, tmp_path):
+    network = make()
     physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
     game = {"exploit": rk.load_pilot("idle"), "physics": physics, "reward": reward}
     options = {"preset": "smoke", "steps": 1e6, "network": network, "out": tmp_path, "quiet": True}

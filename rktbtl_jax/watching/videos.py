@@ -64,7 +64,8 @@ def mp4(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
     painter, file = Painter(width), io.BytesIO()
     with av.open(file, "w", format="mp4") as video:
         stream = video.add_stream("libx264", _MP4_RATE, options={"crf": "20", "preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = painter.width, painter.height, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = painter.width, painter.height, "yuv420p"
         for index in _shown(seconds, _MP4_RATE):
             video.mux(
                 stream.encode(av.VideoFrame.from_ndarray(painter.paint(frames, index), "rgb24"))
