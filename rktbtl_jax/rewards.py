@@ -44,17 +44,22 @@ class Reward:
 
     pay: Pay
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether it pays only as a match ends."""
+        return self.pay is win or self.pay is zero_sum
+
     def lasts(self, state: State, seat: int) -> Array:
         """Whether the seat's episode goes on."""
         # A dead pilot is charged only once the other has landed, so it must wait for that.
         return state.playing if self.pay is zero_sum else state.flying(seat)
 
     def paid(self, before: State, after: State, seat: int, params: Params) -> Array:
-        """float32[n]: for n matches. Nothing is paid after an episode's end."""
+        """float32[n]: for n matches that were playing. Nothing is paid after an episode's end."""
 
         def one(before: State, after: State, params: Params) -> Array:
             amount = _checked(self.pay(before, after, seat, params))
-            return jnp.where(self.lasts(before, seat), amount, 0)
+            return amount if self.is_sparse else jnp.where(self.lasts(before, seat), amount, 0)
 
         return jax.vmap(one, (0, 0, params_axes(params)))(before, after, params)
 

@@ -144,7 +144,7 @@ def _for_an_arena(fields: tuple[str, ...]) -> tuple[str, ...]:
 def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, Any]:
     """What follows from `reward`, `solo`, `exploit` and `start_from`."""
     implied: dict[str, Any] = {}
-    if load_reward(asked.get("reward", "win")).pay not in (rk.rewards.win, rk.rewards.zero_sum):
+    if not load_reward(asked.get("reward", "win")).is_sparse:
         implied["shaping"] = 0.0
     if asked.get("solo") and asked.get("exploit"):
         raise InputError("solo has no opponent, so leave out exploit")

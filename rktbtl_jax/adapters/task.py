@@ -85,7 +85,8 @@ class Task:
         """Hold int[n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
         held = [actions[:, seat] if seat in self.seats else 0 * before.tick for seat in SEATS]
         after, reward = self.env.play(before, held, self.params, keys), self.env.reward
-        return after, by_seat([reward.paid(before, after, s, self.params) for s in self.seats])
+        paid = by_seat([reward.paid(before, after, seat, self.params) for seat in self.seats])
+        return after, jnp.where(before.playing[:, None], paid, 0)
 
     def look(self, state: State) -> Seen:
         def each(of_seat: Callable[[int], Array]) -> Array:
