@@ -23,8 +23,8 @@ _TURNS = np.float32(math.pi) * np.array(
 _CRUISE = 1.1  # times the crush speed: hardly any slip at this pace is deadly
 _DETOUR = 0.25  # the cost of a metre flown, beside that of a metre still to go
 _STEADINESS = 0.6  # seconds: a heading is worth the way that the rocket already makes along it
-_LEAST_LEG = 2.5  # clearances; a heading with less room than this is a dead end
-_BERTH, _SHOVE = 1.25, 2.0  # clearances, and the speed for each metre within them, in lags
+_LEAST_LEG = 2.0  # clearances; a heading with less room than this is a dead end
+_BERTH, _SHOVE = 1.1, 2.0  # clearances, and the speed for each metre within them, in lags
 
 
 def weave_toward(
@@ -49,7 +49,7 @@ def weave_toward(
     cost = (to_goal - headings * leg).length() + _DETOUR * leg + 4 * jnp.maximum(least - free, 0)
     best = jnp.argmin(cost - _STEADINESS * headings.dot(velocity))
 
-    stop_within = jnp.minimum(distance + room, free[best] + 2 * room)
+    stop_within = jnp.minimum(distance, free[best] + 2 * room)
     speed = approach_speed(stop_within, handling.sideways, handling.lag)
     heading = Vec(headings.x[best], headings.y[best])
     wanted = heading * jnp.minimum(speed, _CRUISE * params.crush_speed)

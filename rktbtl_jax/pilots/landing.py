@@ -19,8 +19,8 @@ _TOUCHDOWN = 0.2
 _FUNNEL_SLOPE = 2.0
 # Cruise at least this many body heights above the decks.
 _CRUISE = 3.0
-# Among obstacles, it makes for a point this many body heights over its spot.
-_GATE = 1.5
+# Among obstacles, it makes for a point this many body heights over its spot, and goes no higher.
+_GATE = 1.0
 # A rocket that stands with less tilt than this rights itself on its legs.
 _STANDING_TILT = 0.3
 
@@ -37,6 +37,8 @@ def land(
     # The approach is a funnel: the further it could now miss the spot, the higher it stays.
     miss = abs(spot - rocket.x) + abs(rocket.vx) * handling.lag - 2 * handling.half_stance
     cruise = jnp.maximum(rocket.y - standing_y(params), _CRUISE * params.height)
+    if scene and scene.obstacles:
+        cruise = _GATE * params.height
     height = jnp.clip(_FUNNEL_SLOPE * miss, 0, cruise)
     wanted = velocity_toward(Vec(spot, standing_y(params) + height), rocket, handling)
     touchdown = jnp.minimum(_TOUCHDOWN * params.explode_speed, handling.vertical * handling.lag)
