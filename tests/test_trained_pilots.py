@@ -1,19 +1,26 @@
 """The bundled policies are as strong as the docs say."""
 
-import numpy as np
+import itertools
+
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.pilots.loading import name_of
+from rktbtl_jax.pilots.scripted import SCRIPTED
 from tests.helpers import ROOT
 from training.resolving import resolve_settings
 
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
+OLD_POLICIES = [
+    ROOT / "benchmarks" / "policies" / f"default-seed-{n}.safetensors" for n in range(3)
+]
 
 
-@pytest.mark.parametrize("name", ["veteran", "champion", "ranger"])
-def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(name):
+@pytest.mark.parametrize("run", ["veteran", "champion-league", "champion", "ranger"])
+def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(run):
+    name = run.removesuffix("-league")
     assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000
-    settings, policy = resolve_settings(FOLDER / f"{name}.toml", {}), rk.load_pilot(name)
+    settings, policy = resolve_settings(FOLDER / f"{run}.toml", {}), rk.load_pilot(name)
     assert settings.hidden == policy.description.network.hidden
     assert settings.fields == policy.description.fields
     assert not {"hunter", "ambusher"} & {*settings.opponents, settings.eval_opponent}
@@ -34,7 +41,13 @@ def test_the_ranger_beats_the_lander_in_new_arenas_and_more_often_than_the_champ
 
 
 @pytest.mark.slow
-def test_the_champion_beats_the_lander_with_mass_and_thrust_drawn_within_15_percent():
-    mass, thrust = np.random.default_rng(0).uniform(0.85, 1.15, (2, 1000))
+@pytest.mark.parametrize(("mass", "thrust"), list(itertools.product([0.85, 1.15], repeat=2)))
+def test_the_champion_beats_the_lander_with_mass_and_thrust_15_percent_off(mass, thrust):
     params = rk.Params(mass=1.4 * mass, thrust=29 * thrust)
     assert rk.judge("champion", "lander", 2000, 0, params).wins >= 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("opponent", [*SCRIPTED, *OLD_POLICIES], ids=name_of)
+def test_the_champion_beats_every_scripted_pilot_and_old_policy(opponent):
+    assert rk.judge("champion", opponent, 2000).wins >= (0.9 if opponent in SCRIPTED else 0.7)
