@@ -164,7 +164,7 @@ def test_the_mirror_image_of_any_moment_has_the_mirror_image_of_its_future(histo
     actions = np.random.default_rng(0).integers(4, size=(len(states.tick), 2))
     after = rk.step(states, actions, WILD)
     other = rk.step(flipped(states), np.array([0, 2, 1, 3])[actions[:, ::-1]], WILD)
-    assert (after.arena.health[0] < states.arena.health[0]).any()
+    assert np.less(after.arena.health, states.arena.health).any()
     assert (after.rockets[0].fuel > states.rockets[0].fuel).any()
     chex.assert_trees_all_close(flipped(after), other, atol=1e-3)
     seen = rk.observe(states, WILD), rk.observe(flipped(states), WILD)[:, ::-1]

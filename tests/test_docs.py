@@ -61,7 +61,7 @@ def test_the_api_examples():
 def test_the_judging_examples():
     names = run_examples("docs/judging.md")
     assert list(names["ratings"]) == ["champion", "veteran"]
-    assert names["table"].wins.shape == (3, 3)
+    assert names["table"].wins.shape == (2, 2)
 
 
 @pytest.mark.slow

@@ -33,7 +33,7 @@ def from_nnx():
 
     class Newer(nnx.Module):
         def __init__(self, inputs, rngs):
-            self.hidden, self.head = nnx.Linear(inputs, 8, rngs=rngs), nnx.Linear(8, 5, rngs=rngs)
+            self.hidden, self.head = nnx.Linear(inputs, 32, rngs=rngs), nnx.Linear(32, 5, rngs=rngs)
 
         def __call__(self, x):
             x = self.head(nnx.relu(self.hidden(x)))

@@ -1,14 +1,15 @@
 """The bundled policies are as strong as the docs say."""
 
 import itertools
+import re
 
 import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.scripted import SCRIPTED
-from tests.helpers import ROOT
-from training.resolving import resolve_settings
+from tests.helpers import DATA, ROOT
+from training.resolving import resolve_settings, resumed_settings
 
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
 OLD_POLICIES = [
@@ -24,6 +25,17 @@ def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(ru
     assert settings.hidden == policy.description.network.hidden
     assert settings.fields == policy.description.fields
     assert not {"hunter", "ambusher"} & {*settings.opponents, settings.eval_opponent}
+
+
+def test_a_run_from_0_3_keeps_the_champion_that_it_had(tmp_path):
+    text = (DATA / "formats" / "run-v1" / "settings.toml").read_text(encoding="utf-8")
+    text = re.sub(r"(?m)^(eval_opponent|start_from) = .*", r'\1 = "champion"', text)
+    (path := tmp_path / "settings.toml").write_text(text, encoding="utf-8")
+    resumed = resumed_settings(path, None, {"eval_opponent": "champion"})
+    assert resumed.eval_opponent == resolve_settings(path, {}).start_from == "champion-0.3"
+    assert rk.load_pilot(resumed.eval_opponent).description.network.hidden == (128, 128)
+    path.write_text('eval_opponent = "champion"', encoding="utf-8")
+    assert resolve_settings(path, {}).eval_opponent == "champion"
 
 
 @pytest.mark.slow
