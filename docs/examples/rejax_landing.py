@@ -10,7 +10,7 @@ fields = ["target_dx", "target_dy", "vx", "vy", "sin", "cos", "omega", "landing"
 ppo = PPO.create(
     env=RocketEnv(reward="shaped", fields=fields),
     agent_kwargs={"activation": "relu"},
-    total_timesteps=2_000_000,
+    total_timesteps=3_000_000,
     eval_freq=500_000,
     num_envs=64,
     num_steps=64,
