@@ -12,7 +12,7 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.game.arena.features import arena_table
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.settings import arena_from, physics_from
+from rktbtl_jax.settings import arena_from, checked_physics
 from training.recipe import Recipe
 from training.settings import FIELDS, FROM_PYTHON, TABLES
 
@@ -48,8 +48,7 @@ def _entry(name: str, value: Any) -> Any:
 
 def _physics(table: Any) -> dict[str, float]:
     _check_nothing_misplaced(table, "physics")
-    numbers = physics_from(table).to_dict()
-    return {name: numbers[name] for name in table}
+    return checked_physics(table)
 
 
 def _ranges(table: Any) -> dict[str, tuple[float, ...]]:

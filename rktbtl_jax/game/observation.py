@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.errors import InputError, unknown_name
-from rktbtl_jax.game.arena.senses import RANGE, SIGHTS, Nearest, Senses
+from rktbtl_jax.game.arena.senses import HALF_NEAR, RANGE, SIGHTS, Nearest, Senses, nearness_at
 from rktbtl_jax.game.arena.stages import check_scene
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, Rocket, State, check_seat, target_side
@@ -18,7 +18,6 @@ from rktbtl_jax.physics.fusion import as_rows, broadcast_like
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 
 OBSERVATION_LIMIT = 25.0
-_HALF_NEAR = 2.0  # metres
 _HALF_SOON = 0.5  # seconds
 _CRAWL = 0.5  # m/s; at lower speeds the line of flight says little
 
@@ -89,7 +88,7 @@ def _approach(view: View) -> Vec:
 
 
 def _nearness(view: View) -> Array:
-    return 1 / (1 + _to_opponent(view).length() / _HALF_NEAR)
+    return nearness_at(_to_opponent(view).length())
 
 
 def _aim(view: View) -> Vec:
@@ -112,7 +111,7 @@ def _imminence(view: View) -> Array:
 def _miss(view: View) -> Array:
     approach = _approach(view)
     metres = _to_opponent(view).length() * approach.y / (approach.length() + _CRAWL)
-    return metres / (abs(metres) + _HALF_NEAR)
+    return metres / (abs(metres) + HALF_NEAR)
 
 
 def _endurance(view: View) -> Array:

@@ -12,8 +12,6 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.game.arena.scene import THINNEST, Kind
 from rktbtl_jax.game.record import Record, Spec, number, part
 
-Table = Mapping[str, Any]
-
 PRESETS: Mapping[str, tuple[str, ...]] = {
     "classic": (),
     "obstacles": ("terrain",),

@@ -16,7 +16,7 @@ from rktbtl_jax.physics.geometry import chord
 from rktbtl_jax.physics.vector import Vec, select
 
 RANGE = 10.0  # metres that a range finder reaches
-_HALF_NEAR = 2.0  # metres
+HALF_NEAR = 2.0  # metres
 _DIAGONAL = 0.5**0.5
 # Each line of sight, with the names of its two ways.
 SIGHTS = {
@@ -97,12 +97,16 @@ class Senses:
         )
 
 
+def nearness_at(distance: Array) -> Array:
+    return 1 / (1 + distance / HALF_NEAR)
+
+
 @one_loop
 def _nearest(candidates: Sequence[_Candidate]) -> Nearest:
     best = _Candidate(jnp.float32(FAR), Vec.of(0, 0), jnp.float32(0))
     for each in candidates:
         best = select(each.gap < best.gap, each, best)
-    nearness = jnp.where(best.gap < FAR, 1 / (1 + jnp.maximum(best.gap, 0) / _HALF_NEAR), 0)
+    nearness = jnp.where(best.gap < FAR, nearness_at(jnp.maximum(best.gap, 0)), 0)
     return Nearest(best.offset, nearness, best.trait)
 
 
