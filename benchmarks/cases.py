@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
+CRAFT = "barge", "wasp"  # the two largest bundled designs
+
 
 class Work(NamedTuple):
     """`run(state)` gives the next state or None for the same, its steps, and all its results."""
@@ -32,6 +34,7 @@ CASES: Mapping[str, Case] = {
     "env": Case("environment", "ticks", "workloads:env", ours=True),
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
+    "craft": Case("physics, craft", "ticks", "workloads:craft", ours=True),
     "fused-env": Case(
         "environment, fused", "ticks", "workloads:fused_env", ours=True, gpu_only=True
     ),
@@ -57,6 +60,9 @@ CASES: Mapping[str, Case] = {
         scalar=True,
     ),
     "pymunk": Case("pymunk", "ticks", "scalar:pymunk_duel", needs="pymunk", scalar=True),
+    "pymunk-craft": Case(
+        "pymunk, craft", "ticks", "scalar:pymunk_craft", needs="pymunk", scalar=True
+    ),
     "jax2d": Case("Jax2D", "ticks", "peers:jax2d_duel", needs="jax2d"),
     "cartpole": Case("gymnax CartPole", "steps", "peers:cartpole", needs="gymnax"),
     "mpe": Case("JaxMARL MPE simple_push", "steps", "peers:mpe", needs="jaxmarl"),

@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
-from benchmarks.cases import Work
+from benchmarks.cases import CRAFT, Work
 from rktbtl_jax.speed.devices import AXIS, mesh_of
 from training.course import rounds_in_a_call
 from training.learner import Span, learn
@@ -38,10 +38,10 @@ def plain(matches: int) -> Work:
 
 def _twitcher(key: Array, state: rk.State, seat: int, params: rk.Params) -> Array:
     """Random play for next to nothing, from the last bits of its height."""
-    return lax.bitcast_convert_type(state.rockets[seat].y, jnp.int32) & 3
+    return lax.bitcast_convert_type(state.rockets[seat].y, jnp.int32) & 255
 
 
-def _rollout(first: Any, second: Any, matches: int, **options: Any) -> Work:
+def _rollout(first: Any, second: Any, matches: int, craft: Any = None, **options: Any) -> Work:
     def run(given: tuple[Any, Array, rk.Params]) -> tuple[Any, Array, rk.State]:
         (first, second), key, params = given
         results = rk.rollout(
@@ -50,12 +50,14 @@ def _rollout(first: Any, second: Any, matches: int, **options: Any) -> Work:
         return None, results.ticks.sum(), results.final
 
     return Work(
-        run, ((rk.load_pilot(first), rk.load_pilot(second)), jax.random.key(0), rk.Params())
+        run,
+        ((rk.load_pilot(first), rk.load_pilot(second)), jax.random.key(0), rk.Params(craft=craft)),
     )
 
 
 physics = functools.partial(_rollout, _twitcher, _twitcher, max_ticks=_TICKS)
 fused = functools.partial(physics, fused=True)
+craft = functools.partial(physics, craft=CRAFT)
 scripted = functools.partial(_rollout, "hunter", "lander")
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 

@@ -4,13 +4,21 @@ from rktbtl_jax import rewards
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.scene import Kind
+from rktbtl_jax.game.control import MOVES, mirror_action, thrusters_for
+from rktbtl_jax.game.craft.abilities import abilities
+from rktbtl_jax.game.craft.catalogue import catalogue
+from rktbtl_jax.game.craft.design import Design, Module
+from rktbtl_jax.game.craft.intents import Intent
+from rktbtl_jax.game.craft.picture import load_design
+from rktbtl_jax.game.craft.staging import knock_out
 from rktbtl_jax.game.observation import (
     ARENA_FIELDS,
     COLLISION_FIELDS,
     COMBAT_FIELDS,
+    CRAFT_FIELDS,
+    LAYOUT_FIELDS,
     OBSERVATION_FIELDS,
     OBSERVATION_LIMIT,
-    mirror_action,
     observation_fields,
     observe,
 )
@@ -36,16 +44,22 @@ __all__ = [
     "ARENA_FIELDS",
     "COLLISION_FIELDS",
     "COMBAT_FIELDS",
+    "CRAFT_FIELDS",
+    "LAYOUT_FIELDS",
+    "MOVES",
     "OBSERVATION_FIELDS",
     "OBSERVATION_LIMIT",
     "RULES",
     "Action",
     "Death",
+    "Design",
     "Duel",
     "Env",
     "EnvState",
     "InputError",
+    "Intent",
     "Kind",
+    "Module",
     "Outcome",
     "Params",
     "Payoffs",
@@ -58,8 +72,12 @@ __all__ = [
     "State",
     "Tournament",
     "Transition",
+    "abilities",
+    "catalogue",
     "duel",
     "judge",
+    "knock_out",
+    "load_design",
     "load_pilot",
     "mirror_action",
     "observation_fields",
@@ -75,6 +93,7 @@ __all__ = [
     "speed_up",
     "stack_pilots",
     "step",
+    "thrusters_for",
     "tournament",
     "turn_to",
     "watch",

@@ -10,6 +10,8 @@ import typer
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.features import PRESETS
+from rktbtl_jax.game.craft.fleet import CATALOGUES
+from rktbtl_jax.game.craft.picture import BUNDLED
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.speed.process import join_other_hosts, speed_up
 
@@ -21,6 +23,14 @@ ArenaOption = Annotated[
     str | None,
     typer.Option(
         help=f"{', '.join(PRESETS)}. A settings file can adjust one.", show_default="classic"
+    ),
+]
+CraftOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="DESIGN",
+        help=f"{', '.join(BUNDLED + CATALOGUES)} or a file. Repeat it for a second pilot.",
+        show_default="rocket",
     ),
 ]
 

@@ -20,7 +20,8 @@ from rktbtl_jax.game.batch import (
     sliced,
     start_each,
 )
-from rktbtl_jax.game.observation import check_fields, mirror_action, observation_fields, observe
+from rktbtl_jax.game.control import Control
+from rktbtl_jax.game.observation import check_fields, observation_fields, observe
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
@@ -59,6 +60,7 @@ class _Layout:
     own_matches: int  # the first ones, in which the caller flies both seats
     fused: bool
     reward: Reward
+    control: Control
 
 
 @jax.tree_util.register_pytree_node_class
@@ -69,6 +71,7 @@ class Env:
     `start(key, params)` makes a new match: `reset_solo` gives the solo task. `opponents` are pilots
     that share out the last `opponent_share` of the matches, and fly seat 1 there. `fused` plays all
     the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`, or a function.
+    With `control="intents"`, an action is an index into `MOVES`, and not a mask of thrusters.
     """
 
     def __init__(
@@ -82,6 +85,7 @@ class Env:
         opponent_share: float = 1.0,
         fused: bool = False,
         reward: RewardSource = "win",
+        control: str = Control.THRUSTERS,
     ) -> None:
         matches = check_count("matches", matches, MAX_MATCHES)
         if not isinstance(opponents, list | tuple):
@@ -97,6 +101,7 @@ class Env:
             own_matches=matches - (round(opponent_share * matches) if opponents else 0),
             fused=fused,
             reward=load_reward(reward),
+            control=Control.named(control),
         )
 
     @property
@@ -113,7 +118,7 @@ class Env:
         return self.fields_for(None)
 
     def fields_for(self, params: Params | None) -> tuple[str, ...]:
-        """Unless some were asked for, an arena adds its own."""
+        """Unless some were asked for, an arena and craft add their own."""
         return self._layout.fields or observation_fields(params)
 
     @property
@@ -123,6 +128,10 @@ class Env:
     @property
     def reward(self) -> Reward:
         return self._layout.reward
+
+    def choices(self, params: Params | None = None) -> int:
+        """How many actions there are."""
+        return self._layout.control.choices(params)
 
     @property
     def own_matches(self) -> int:
@@ -159,7 +168,7 @@ class Env:
         self, before: State, actions: Sequence[Array], params: Params, pilot_keys: Array
     ) -> State:
         """One period with no reset, from each seat's mirrored actions and a key for each match."""
-        first, second = (mirror_action(actions[seat], seat) for seat in SEATS)
+        first, second = (self._layout.control.action(actions[s], before, s, params) for s in SEATS)
         blocks = list(zip(self.blocks, (None, *self.opponents), strict=True))
         if self._layout.fused:
             return _joined(

@@ -4,12 +4,15 @@ import contextlib
 import csv
 import io
 import os
+import tomllib
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from rktbtl_jax.errors import InputError
+
+_MAX_TOML_BYTES = 1 << 20
 
 
 def check_file(path: Path, kind: str, max_bytes: int) -> None:
@@ -18,6 +21,24 @@ def check_file(path: Path, kind: str, max_bytes: int) -> None:
         raise InputError(f"{kind} {path} {reason}")
     if path.stat().st_size > max_bytes:
         raise InputError(f"{path} is too large for a {kind}: the limit is {max_bytes >> 20} MiB")
+
+
+def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
+    """The file's entries, less its `version`, which may be left out."""
+    check_file(path, kind, _MAX_TOML_BYTES)
+    try:
+        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    if not entries:
+        raise InputError(f"{path} holds no settings")
+    if (found := entries.pop("version", version)) != version:
+        raise InputError(
+            f"{path} is in format version {found!r}, and this rktbtl-jax reads version {version}"
+        )
+    return entries
 
 
 def check_version(found: int, known: int) -> None:

@@ -16,8 +16,8 @@ def fly_fused(
     matches: State, seats: Sequence[Pilot | Array], params: Params, ticks: Array | int
 ) -> State:
     """Play n matches for `ticks` ticks. A seat is flown by a pilot, or holds int32[n] actions."""
-    if params.arena is not None:
-        raise InputError("the fused path plays only the classic duel, and no arena")
+    if params.arena or params.craft:
+        raise InputError("the fused path plays only the classic duel, and no arena or craft")
     # Pallas takes a second to import.
     from rktbtl_jax.speed.kernel import repeat_in_kernel
 

@@ -1,4 +1,4 @@
-"""Pictures of a batch, and of one match's numbers. Each is a matplotlib figure."""
+"""Pictures of a batch, of one match's numbers and of a design. Each is a matplotlib figure."""
 
 import io
 from collections.abc import Sequence
@@ -10,12 +10,18 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
+from matplotlib.transforms import Affine2D
 
 from rktbtl_jax.game.arena.scene import Kind, Scene
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import SEATS, Action, Death, target_side
+from rktbtl_jax.game.craft.design import PUSHES, Module
+from rktbtl_jax.game.craft.fleet import Fleet
+from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.start import reset
+from rktbtl_jax.game.state import SEATS, Death, target_side
 from rktbtl_jax.replays.recording import UNNAMED, Recording, checked_names, fate
 from rktbtl_jax.rollouts import Results, recorded
+from rktbtl_jax.watching.art import INK
+from rktbtl_jax.watching.craft_art import look_of, module_shapes
 from rktbtl_jax.watching.marks import capsule
 
 _SEAT_COLOURS = ("#0b84b5", "#d6405c")  # the game's, dark enough for paper
@@ -108,7 +114,7 @@ def telemetry(replay: Recording) -> Figure:
         "landing (ticks)",
     )
     *panels, boosters = figure.subplots(len(titles) + 1, sharex=True)
-    keys = []
+    keys, rows = [], list[str]()
     for seat, name in _named(replay.names):
         r, colour = replay.states.rockets[seat], _SEAT_COLOURS[seat]
         lived = slice(int(r.alive.sum()) + 1)
@@ -119,21 +125,57 @@ def telemetry(replay: Recording) -> Figure:
             panel.set_ylabel(title)
             if not r.alive[-1]:
                 panel.plot(seconds[lived][-1], curve[lived][-1], "X", color=colour)
-        for row, bit in enumerate((Action.LEFT.value, Action.RIGHT.value)):
+        count = (
+            replay.states.craft[seat].parts.thrusters[0].item().bit_count()
+            if replay.states.craft
+            else 2
+        )
+        for bit in range(count):
             # A state holds the action that led to it.
-            lit = (r.action[1:] & bit > 0) & r.alive[:-1] & (r.fuel[:-1] > 0)
-            level = 2 * seat + row
-            bars = np.c_[seconds[:-1], np.diff(seconds)][lit]
-            boosters.broken_barh(bars, (level - 0.4, 0.8), color=colour, lw=0, antialiased=False)
+            lit = (r.action[1:] >> bit & 1 > 0) & r.alive[:-1] & (r.fuel[:-1] > 0)
+            if replay.states.craft:
+                lit &= replay.states.craft[seat].has[:-1, bit]
+            bars, row = np.c_[seconds[:-1], np.diff(seconds)][lit], (len(rows) - 0.4, 0.8)
+            boosters.broken_barh(bars, row, color=colour, lw=0, antialiased=False)
+            rows.append(str(bit) if replay.craft else ("left", "right")[bit])
         keys.append(Line2D([], [], color=colour, label=name))
-    boosters.set_yticks(range(4), ["left", "right"] * 2, fontsize="small")
-    boosters.set(xlabel="seconds", ylabel="boosters", ylim=(3.6, -0.6))
+    boosters.set_yticks(range(len(rows)), rows, fontsize="small" if len(rows) < 6 else 5)
+    boosters.set(xlabel="seconds", ylabel="thrusters" if replay.craft else "boosters")
+    boosters.set_ylim(len(rows) - 0.4, -0.6)
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
     panels[0].set_title(repr(replay), loc="left", parse_math=False)
     figure.align_ylabels()
     _legend(figure, keys)
+    return figure
+
+
+def design(source: Any, params: Params | None = None) -> Figure:
+    """A design as the game draws it, with its centre of mass and each thruster's bit."""
+    params = params_for((), params)
+    params = params.replace(craft=(params.craft or Fleet()).replace(designs=source))
+    crafts, size = reset(jax.random.key(0), params).craft, 2 * float(params.hull_radius)
+    assert crafts
+    figure, shapes = _Picture((5, 4.5), layout="constrained"), module_shapes()
+    panel = figure.subplots()
+    for slot, (cell, kind) in crafts[0].modules.by_slot().items():
+        name, angle = look_of(kind, 0)
+        parts = [(name, Affine2D().rotate(angle).scale(size))]
+        if kind is Module.LEG:
+            parts.insert(0, ("strut", Affine2D().scale(size, float(params.leg_length))))
+        for shape, pose in parts:
+            for colour, points in shapes[shape]:
+                outline = pose.transform(points) + size * np.array(cell)
+                panel.fill(*outline.T, color=colour, lw=0)
+        if kind in PUSHES:
+            x, y = size * (np.array(cell) - 0.75 * np.array(PUSHES[kind]))
+            panel.text(x, y, str(slot), color=INK, ha="center", va="center", zorder=4)
+    centre = crafts[0].bulk.centre
+    panel.plot(centre.x, centre.y, "P", color="#ff3b3b", mec="white", ms=11, label="centre of mass")
+    panel.set(aspect=1, facecolor="#2c346a", xlabel="metres from the core")
+    panel.margins(0.22)
+    panel.legend(loc="lower right", bbox_to_anchor=(1, 1), frameon=False)
     return figure
 
 

@@ -193,6 +193,8 @@ def _play_on_one_device(
     final, history = lax.scan(
         lambda states, _: (tick(states, (keys, params)), states), starts, length=plan.recorded_ticks
     )
-    trajectories = jax.tree.map(lambda a, b: jnp.vstack([a, b]).T, history, final)
+    trajectories = jax.tree.map(
+        lambda a, b: jnp.concatenate([a, b[None]]).swapaxes(0, 1), history, final
+    )
     each = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, final.tick.shape), params)
     return Results(final, trajectories, each)

@@ -1,7 +1,6 @@
-"""The settings file: TOML, in which `[physics]` and `[arena]` belong to the game."""
+"""The settings file: TOML, in which `[physics]`, `[arena]` and `[craft]` belong to the game."""
 
 import json
-import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -10,30 +9,17 @@ import jax
 import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.files import check_file
+from rktbtl_jax.files import entry, read_toml
 from rktbtl_jax.game.arena.features import Arena, arena_table, read_arena
 from rktbtl_jax.game.arena.layouts import check_layout
+from rktbtl_jax.game.craft.fleet import CATALOGUES, Fleet, craft_table, read_craft
 from rktbtl_jax.game.params import Params
 
 VERSION = 1
-_MAX_BYTES = 1 << 20
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """The file's entries, less its `version`, which may be left out."""
-    check_file(path, "settings file", _MAX_BYTES)
-    try:
-        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text: save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
-    if not entries:
-        raise InputError(f"{path} holds no settings")
-    if (version := entries.pop("version", VERSION)) != VERSION:
-        raise InputError(
-            f"{path} is in format version {version!r}, and this rktbtl-jax reads version {VERSION}"
-        )
+    entries = read_toml(path, "settings file", VERSION)
     try:
         return _underscored(entries, path)
     except RecursionError:
@@ -51,9 +37,10 @@ def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
     return renamed
 
 
-def physics_from(table: Any, arena: Any = None) -> Params:
-    """The parameters that a table of names and single numbers describes, in this arena."""
-    return check_layout(Params(**checked_physics(table), arena=arena_from(arena)))
+def physics_from(table: Any, arena: Any = None, craft: Any = None) -> Params:
+    """The parameters that a table of names and single numbers describes, with these parts."""
+    parts = {"arena": arena_from(arena), "craft": craft_from(craft)}
+    return check_layout(Params(**checked_physics(table), **parts))
 
 
 def arena_from(given: Any) -> Arena | None:
@@ -64,6 +51,32 @@ def arena_from(given: Any) -> Arena | None:
     if arena and arena.terrain and not any(arena.terrain.weights):
         raise InputError("terrain needs a weight above 0 for some kind: to have none, set it false")
     return arena
+
+
+def craft_from(given: Any) -> Fleet | None:
+    """From designs, or a table of them and of single numbers."""
+    fleet = read_craft(given)
+    if any(leaf.ndim for leaf in jax.tree.leaves(fleet)):
+        raise InputTypeError("each parameter of craft must be one number, and each design one")
+    return fleet
+
+
+def with_designs(from_file: Any, designs: Any) -> Any:
+    """Designs from a flag take the place of a file's, whose other numbers stay."""
+    if not designs:
+        return from_file
+    has_numbers = (
+        isinstance(from_file, Mapping) and from_file and designs not in ("rocket", ["rocket"])
+    )
+    return {**from_file, "designs": designs} if has_numbers else designs
+
+
+def stored_craft(table: Any) -> Fleet | None:
+    """From a policy or a replay. Those come from others, and so may name no file to open."""
+    for design in () if table is None else entry(table, "designs", list):
+        if not isinstance(design, str) or not ("\n" in design or design in CATALOGUES):
+            raise InputError("its craft must be given as pictures")
+    return craft_from(table)
 
 
 def checked_physics(table: Any) -> dict[str, float]:
@@ -80,8 +93,8 @@ def checked_physics(table: Any) -> dict[str, float]:
 
 def game_tables(params: Params) -> dict[str, Any]:
     """The entries of a file that give these parameters again."""
-    arena = {"arena": arena_table(params.arena)} if params.arena else {}
-    return {"physics": params.to_dict(), **arena}
+    parts = {"arena": arena_table(params.arena), "craft": craft_table(params.craft)}
+    return {"physics": params.to_dict(), **{name: part for name, part in parts.items() if part}}
 
 
 def settings_toml(entries: Mapping[str, Any]) -> str:

@@ -3,7 +3,7 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.game.bodies import standing_y
+from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State, target_side
 from rktbtl_jax.physics.body import up_axis
@@ -29,7 +29,7 @@ def _progress(state: State, seat: int, params: Params) -> Array:
     """Close in on a living opponent; once it is dead, fly to the target and settle there."""
     rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
     position, width = Vec(rocket.x, rocket.y), 2 * params.arena_half_width
-    spot = Vec(target_side(seat) * params.pad_x, standing_y(params))
+    spot = Vec(target_side(seat) * params.pad_x, Airframe.of(state, seat, params).standing_y)
     to_spot = (spot - position).length()
     to_opponent = (Vec(opponent.x, opponent.y) - position).length()
     speed = Vec(rocket.vx, rocket.vy).length()

@@ -13,6 +13,7 @@ LAYERS = [
         "rktbtl_jax.game",
         "rktbtl_jax.importing",
         "rktbtl_jax.speed",
+        "rktbtl_jax.trees",
     ),
     (
         "rktbtl_jax.env",

@@ -67,14 +67,7 @@ def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:
         ranges = zip(sorted(recipe.randomise.items()), shares, strict=True)
         physics = {name: low + share * (high - low) for (name, (low, high)), share in ranges}
         params = _with(recipe.physics, physics)
-        state = mixed_start(start_key, params, easy, scattered, recipe.wild_share)
-        if recipe.solo:
-            state = state.replace(
-                rockets=(
-                    state.rockets[0],
-                    rk.reset_solo(key, params.replace(arena=None)).rockets[1],
-                )
-            )
+        state = mixed_start(start_key, params, easy, scattered, recipe.wild_share, recipe.solo)
         tick = state.tick + (2 * delay - 1) * _MAX_SECONDS_TO_A_TRUCE / params.dt
         return Bouts(state, physics, jnp.where(truce < recipe.truce_share, tick, jnp.inf))
 

@@ -16,6 +16,7 @@ import numpy as np
 import orbax.checkpoint as ocp
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.trees import first_misfit, name_of_leaf, named
 
 VERSION = 1
 _KEPT = 2
@@ -33,23 +34,19 @@ class _NewerFormatError(InputError):
 
 def named_arrays(tree: Any) -> dict[str, np.ndarray]:
     """Each leaf by its path, but for empty ones, which orbax refuses."""
-    leaves = jax.tree.leaves_with_path(tree)
-    return {_name(path): np.asarray(leaf) for path, leaf in leaves if np.size(leaf)}
+    return {name: np.asarray(leaf) for name, leaf in _not_empty(tree).items()}
 
 
 def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
-    needed = {_name(p): np.shape(v) for p, v in jax.tree.leaves_with_path(like) if np.size(v)}
-    for name in sorted(needed.keys() | arrays.keys()):
-        found = arrays[name].shape if name in arrays else None
-        if found != needed.get(name):
-            raise InputError(
-                f"the checkpoint is of another network or opponent: {name} has shape {found} "
-                f"there, and {needed.get(name)} here"
-            )
+    if misfit := first_misfit(arrays, _not_empty(like)):
+        raise InputError(
+            "the checkpoint is of another network or opponent: {} has shape {} there, "
+            "and {} here".format(*misfit)
+        )
 
     def fill(path: Any, leaf: Any) -> Any:
-        value = arrays.get(_name(path), leaf)
+        value = arrays.get(name_of_leaf(path), leaf)
         return jax.device_put(value, leaf.sharding) if getattr(leaf, "committed", False) else value
 
     return jax.tree.map_with_path(fill, like)
@@ -154,8 +151,8 @@ def _digest(checkpoint: Checkpoint) -> str:
     return digest.hexdigest()
 
 
-def _name(path: Any) -> str:
-    return jax.tree_util.keystr(path, simple=True, separator=".")
+def _not_empty(tree: Any) -> dict[str, Any]:
+    return {name: leaf for name, leaf in named(tree).items() if np.size(leaf)}
 
 
 def _cause(error: Exception) -> str:

@@ -10,11 +10,12 @@ import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.game.arena.features import arena_table
+from rktbtl_jax.game.craft.fleet import craft_table
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.settings import arena_from, checked_physics
+from rktbtl_jax.settings import arena_from, checked_physics, craft_from
 from training.recipe import Recipe
-from training.settings import FIELDS, FROM_PYTHON, TABLES
+from training.settings import FIELDS, FROM_PYTHON, PARTS, TABLES
 
 # Those that are traced, and so can differ within one compiled program.
 VARIABLE = tuple(field.name for field in dataclasses.fields(Recipe) if field.type is float)
@@ -22,8 +23,8 @@ VARIABLE = tuple(field.name for field in dataclasses.fields(Recipe) if field.typ
 
 def checked(entries: Mapping[str, Any]) -> dict[str, Any]:
     """The same entries, in the types that `Settings` declares. Its tables stay plain dicts."""
-    if isinstance(physics := entries.get("physics"), Params) and physics.arena:
-        entries = {"arena": physics.arena, **entries}
+    if isinstance(physics := entries.get("physics"), Params):
+        entries = {**{n: part for n in PARTS if (part := getattr(physics, n))}, **entries}
     return {name: _entry(name, value) for name, value in entries.items()}
 
 
@@ -33,6 +34,8 @@ def _entry(name: str, value: Any) -> Any:
         return _physics({n: getattr(value, n) for n in Params.specs} if is_params else value)
     if name == "arena":
         return arena_table(arena_from(value))
+    if name == "craft":
+        return craft_table(craft_from(value))
     if name == "randomise":
         return _ranges(value)
     if name == "vary":
@@ -43,7 +46,7 @@ def _entry(name: str, value: Any) -> Any:
         return _value(name, value, FIELDS[name].type)
     if name in Params.specs:
         raise InputTypeError(f"{name!r} is a physics parameter: it belongs under physics")
-    raise InputTypeError(unknown_name("setting", name, [*FIELDS, *TABLES, "arena"]))
+    raise InputTypeError(unknown_name("setting", name, [*FIELDS, *TABLES, *PARTS]))
 
 
 def _physics(table: Any) -> dict[str, float]:
@@ -87,7 +90,7 @@ def _varied(table: Any) -> dict[str, tuple[float, ...]]:
 
 
 def _check_nothing_misplaced(table: Any, title: str) -> None:
-    if isinstance(table, Mapping) and (misplaced := sorted({*FIELDS, "arena"} & table.keys())):
+    if isinstance(table, Mapping) and (misplaced := sorted({*FIELDS, *PARTS} & table.keys())):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
 
 

@@ -142,7 +142,8 @@ def _learn_on_a_device(
     progress: Array,
 ) -> tuple[Learner, Metrics]:
     model, pool, shape = learner.model, learner.pool, learner.bouts.state.tick.shape
-    bouts, draws = jax.tree.map(lambda a: a.reshape(*a.shape[:-2], -1), (learner.bouts, draws))
+    bouts = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), learner.bouts)
+    draws = jax.tree.map(lambda leaf: leaf.reshape(*leaf.shape[:-2], -1), draws)
     bouts, seen, last_value = collect(
         draws, model.weights, pool.rival_weights(), bouts, lineup, recipe, progress
     )
@@ -178,4 +179,4 @@ def _learn_on_a_device(
 
 
 def _in_groups(bouts: Bouts, shape: tuple[int, ...]) -> Bouts:
-    return jax.tree.map(lambda leaf: leaf.reshape(shape), bouts)
+    return jax.tree.map(lambda leaf: leaf.reshape(*shape, *leaf.shape[1:]), bouts)

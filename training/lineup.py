@@ -31,6 +31,7 @@ class Lineup:
             opponent_share=settings.opponent_share,
             fused=settings.fused,
             reward=settings.reward,
+            control=settings.control,
         )
         against_the_past = round(env.own_matches * settings.past_share)
         rivals = min(against_the_past, settings.rivals)

@@ -12,7 +12,7 @@ from typing import Annotated, Any, get_args, get_origin
 
 import typer
 
-from rktbtl_jax.command import ArenaOption, PhysicsOption, run, say
+from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, run, say
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.settings import parse_lists, parse_physics
 from training.display import print_results
@@ -36,6 +36,7 @@ def command(
     ] = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
     randomise: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
@@ -50,6 +51,7 @@ def command(
     given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
     given["physics"] = parse_physics(physics or [])
     given |= {} if arena is None else {"arena": arena}
+    given |= {"craft": craft} if craft else {}
     given["randomise"] = parse_lists("randomise", randomise or [])
     given["vary"] = parse_lists("vary", vary or [])
     if not resume:

@@ -20,6 +20,7 @@ class Recipe:
 
     network: nn.Module = dataclasses.field(metadata=_STATIC)
     optimiser: str = dataclasses.field(metadata=_STATIC)
+    control: str = dataclasses.field(metadata=_STATIC)
     solo: bool = dataclasses.field(metadata=_STATIC)
     horizon: int = dataclasses.field(metadata=_STATIC)
     epochs: int = dataclasses.field(metadata=_STATIC)

@@ -15,9 +15,25 @@ from rktbtl_jax.game.observation import COMBAT_FIELDS, PHYSICS_FIELDS
 from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
 from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.rollouts import MAX_SEED
-from rktbtl_jax.settings import game_tables, physics_from, read_settings, settings_toml, toml_value
+from rktbtl_jax.settings import (
+    game_tables,
+    physics_from,
+    read_settings,
+    settings_toml,
+    toml_value,
+    with_designs,
+)
 from training.checks import checked
-from training.settings import FIELDS, FROM_PYTHON, MAX_BATCH, MAX_RUNS, PRESETS, TABLES, Settings
+from training.settings import (
+    FIELDS,
+    FROM_PYTHON,
+    MAX_BATCH,
+    MAX_RUNS,
+    PARTS,
+    PRESETS,
+    TABLES,
+    Settings,
+)
 
 File = str | os.PathLike[str] | None
 
@@ -32,7 +48,7 @@ _FIELDS_FOR_VARIED_PHYSICS = ("x", "y", *PHYSICS_FIELDS)
 
 _SINCE_0_4 = {"solo", "wild_share", "skip_landings", "replays"}
 _SELDOM_TYPED = {"fused", "samples", "exploiter_steps", "max_grad_norm", "truce_share", "reports"}
-_LEFT_TO_US = [("preset", "auto"), ("fields", ())]
+_LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
 
 
 def resolve_settings(
@@ -51,7 +67,7 @@ def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Sett
     if callable(asked.get("exploit")):
         implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
         kept = {name: value for name, value in kept.items() if (name, value) not in implied}
-    had, wanted = _flat(kept), _flat(asked)
+    had, wanted = _flat({"control": "boosters", **kept}), _flat(asked)
     for name, value in wanted.items():
         if _as_toml(value) != (old := _as_toml(had.get(name))):
             raise InputError(
@@ -95,6 +111,8 @@ def _asked_for(file: File, given: Mapping[str, Any]) -> dict[str, Any]:
             raise type(error)(f"{path}: {error}") from None
     if _is_of_a_run_from_0_3(from_file):
         from_file = _with_the_old_champion(from_file)
+    if isinstance(designs := given.get("craft"), str | list):
+        given = {**given, "craft": with_designs(from_file.get("craft"), designs)}
     return _merged(from_file, checked(given))
 
 
@@ -129,12 +147,14 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
         if FROM_PYTHON in (value if isinstance(value, tuple) else [value]):
             raise InputError(f"{name} held a function that was given from Python: give it again")
     chosen = _implied(asked, network) | asked
-    chosen["physics"] = physics_from(asked["physics"], chosen.pop("arena", None))
+    chosen["physics"] = physics_from(asked["physics"], *(chosen.pop(n, None) for n in PARTS))
+    if chosen.get("control", "auto") == "auto":
+        chosen["control"] = "intents" if asked.get("craft") else "boosters"
     if chosen.get("preset", "auto") == "auto":
         chosen["preset"] = "laptop" if jax.default_backend() == "cpu" else "accelerator"
     if not chosen.get("fields"):
         fields = USUAL_FIELDS + _FIELDS_FOR_VARIED_PHYSICS * bool(chosen["randomise"])
-        chosen["fields"] = _for_an_arena(fields) if asked.get("arena") else fields
+        chosen["fields"] = _with_those_of_the_parts(fields, asked)
     settings = Settings(**{**PRESETS[chosen["preset"]], **chosen})
     if "minibatches" not in asked:
         settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
@@ -159,8 +179,9 @@ def _completed(asked: dict[str, Any], network: nn.Module | None) -> Settings:
     return settings
 
 
-def _for_an_arena(fields: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(fields + rk.ARENA_FIELDS))
+def _with_those_of_the_parts(fields: tuple[str, ...], asked: Mapping[str, Any]) -> tuple[str, ...]:
+    has_arena, has_craft = (bool(asked.get(name)) for name in PARTS)
+    return tuple(dict.fromkeys(fields + rk.ARENA_FIELDS * has_arena + rk.LAYOUT_FIELDS * has_craft))
 
 
 def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, Any]:
@@ -183,8 +204,8 @@ def _implied(asked: Mapping[str, Any], network: nn.Module | None) -> dict[str, A
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
         old = starting_policy(asked["start_from"], network).description
-        implied |= {"fields": old.fields, "period": old.period}
+        implied |= {"fields": old.fields, "period": old.period, "control": old.control.value}
         if isinstance(old.network, ActorCritic):
             implied["hidden"] = old.network.hidden
-            implied["fields"] = _for_an_arena(old.fields) if asked.get("arena") else old.fields
+            implied["fields"] = _with_those_of_the_parts(old.fields, asked)
     return implied

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import rktbtl_jax as rk
+from rktbtl_jax.game.control import Control
 from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
 from rktbtl_jax.pilots.policy import Description
@@ -44,9 +45,10 @@ class Run:
     """`complete` takes one of these, or a `Sweep` of them, from its start to its end."""
 
     def __init__(self, settings: Settings, network: nn.Module | None) -> None:
+        choices = Control(settings.control).choices()
         if network is not None:
-            check_network(network, len(settings.fields))
-        self.settings, self.network = settings, network or ActorCritic(settings.hidden)
+            check_network(network, len(settings.fields), choices)
+        self.settings, self.network = settings, network or ActorCritic(settings.hidden, choices)
         self.lineup, self.recipe = Lineup.of(settings), Recipe.of(settings, self.network)
         self.eval_opponent = rk.load_pilot(settings.eval_opponent)
         self._true_start = rk.reset_solo if settings.solo else rk.reset
@@ -68,8 +70,8 @@ class Run:
         can_widen = isinstance(old.network, ActorCritic) and set(old.fields) <= set(fields)
         if old.network != self.network or not can_widen:
             raise rk.InputError(
-                "start_from has other layers or fields than this run: "
-                "leave out hidden and fields, and the run takes that policy's"
+                "start_from has other layers, fields or control than this run: "
+                "leave out hidden, fields and control, and the run takes that policy's"
             )
         # With no weights on the new fields, it flies as before until it learns to use them.
         first = weights["hidden_0"]
@@ -102,6 +104,7 @@ class Run:
             fields=settings.fields,
             period=settings.period,
             samples=settings.samples,
+            control=Control(settings.control),
             rules=settings.physics.rules,
             **game_tables(settings.physics),
         )

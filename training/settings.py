@@ -83,6 +83,12 @@ class Settings:
     fields: tuple[str, ...] = _choice(
         (), "The network's inputs; none means those that matter.", "observation field", OBSERVED
     )
+    control: str = _choice(
+        "auto",
+        "boosters, intents, or auto: intents for craft.",
+        "control",
+        ["auto", "boosters", "intents"],
+    )
     samples: bool = _setting(True, "The saved policy draws its actions, or takes the likeliest.")
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
 
@@ -146,5 +152,6 @@ class Settings:
         return self.seeds > 1 or bool(self.vary)
 
 
+PARTS = ("arena", "craft")  # of the physics, but set beside it
 TABLES = ("physics", "randomise", "vary")
 FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.name not in TABLES}

@@ -13,10 +13,11 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
+from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.arena.space import clearance, gap_to
 from rktbtl_jax.game.bodies import standing_y
-from rktbtl_jax.game.state import target_side
-from rktbtl_jax.physics.vector import Vec, direction, select
+from rktbtl_jax.game.state import SEATS, target_side
+from rktbtl_jax.physics.vector import TINY, Vec, direction, select
 from training.wild_rockets import aimed, tumbling
 
 # Uniform numbers from 0 to 1, all drawn at once, since each draw is slow to compile.
@@ -42,7 +43,12 @@ _WILD_BURNT_AND_GONE = 0.9, 0.8
 
 
 def mixed_start(
-    key: Array, params: rk.Params, easy: Array, scattered: Array, wild_share: float
+    key: Array,
+    params: rk.Params,
+    easy: Array,
+    scattered: Array,
+    wild_share: float,
+    solo: bool = False,
 ) -> rk.State:
     """An easy start by the chance `easy`; else a scattered one by its chance; else the true one."""
     true_key, luck_key = jax.random.split(key)
@@ -52,14 +58,25 @@ def mixed_start(
     anywhere = select(is_wild, _wild(iter(luck), params), _scattered(iter(luck), params))
     first, second, gone = select(is_easy, _easy(iter(luck), params), anywhere)
     tick = (gone // _COMMON_PERIOD * _COMMON_PERIOD).astype(jnp.int32)
-    true, is_staged = rk.reset(true_key, params), is_easy | is_scattered
-    staged = rk.place(first, second, params.replace(arena=None)).replace(
-        tick=tick, arena=true.arena
+    true, is_staged = (
+        (rk.reset_solo if solo else rk.reset)(true_key, params),
+        is_easy | is_scattered,
     )
+    rockets = [first, true.rockets[1] if solo else second]
+    for seat in SEATS[: 2 - solo] if true.craft else ():
+        rockets[seat] = _fitted(rockets[seat], Airframe.of(true, seat, params), params)
+    staged = rk.place(rockets[0], rockets[1], params.replace(arena=None), arena_key=true_key)
+    staged = staged.replace(tick=tick, arena=true.arena)
     if true.arena:
-        for rocket in staged.rockets:
+        for rocket in (first, second):
             is_staged &= gap_to(true.arena.pieces(), Vec(rocket.x, rocket.y)) >= clearance(params)
     return select(is_staged, staged, true)
+
+
+def _fitted(rocket: rk.Rocket, frame: Airframe, params: rk.Params) -> rk.Rocket:
+    """A craft in a rocket's place: with its feet as high, and its tanks as full."""
+    fuel = frame.capacity * rocket.fuel / (params.fuel + TINY)
+    return rocket.replace(y=rocket.y + frame.standing_y - standing_y(params), fuel=fuel)
 
 
 def _scattered(luck: _Luck, params: rk.Params) -> _Staged:

@@ -1,5 +1,6 @@
 """PPO's clipped loss, and the gradient steps on one batch."""
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -8,7 +9,8 @@ import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
-from rktbtl_jax.pilots.network import ACTIONS, Weights, evaluate
+from rktbtl_jax.game.control import Control
+from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
 from rktbtl_jax.speed.devices import AXIS
 from training.recipe import Recipe
@@ -39,15 +41,16 @@ def optimiser(recipe: Recipe, remaining: Array | float = 1.0) -> optax.GradientT
         descent = optax.adam(rate, eps=1e-5)
     else:
         # This RMS gives its steps the size of Adam's, which it uses for the other weights.
+        marks = functools.partial(_hidden_matrices, Control(recipe.control).choices())
         descent = optax.contrib.muon(
-            rate, beta=0.9, consistent_rms=0.2, muon_weight_dimension_numbers=_hidden_matrices
+            rate, beta=0.9, consistent_rms=0.2, muon_weight_dimension_numbers=marks
         )
     return optax.chain(optax.clip_by_global_norm(recipe.max_grad_norm), descent)
 
 
-def _hidden_matrices(weights: Weights) -> Any:
+def _hidden_matrices(choices: int, weights: Weights) -> Any:
     def mark(leaf: Array) -> Any:
-        is_hidden = leaf.ndim == 2 and leaf.shape[1] > ACTIONS + 1
+        is_hidden = leaf.ndim == 2 and leaf.shape[1] > choices + 1
         return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
     return jax.tree.map(mark, weights)

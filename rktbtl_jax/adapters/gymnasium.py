@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask, checked_actions
+from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask
 from rktbtl_jax.adapters.task import Options, Task
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
@@ -40,7 +40,7 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
         self.observation_space = spaces.observation_space(len(self._live.task.env.fields))
-        self.action_space = spaces.action_space()
+        self.action_space = spaces.action_space(self._live.task)
 
     @property
     def match(self) -> State:
@@ -55,7 +55,7 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
         return seen.observation[0, 0], spaces.info(seen)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, _Info]:
-        reward, seen, _ = self._live.step(checked_actions(action, ()))
+        reward, seen, _ = self._live.step(self._live.checked(action, ()))
         terminated = seen.terminated.item()
         return seen.observation[0, 0], reward.item(), terminated, False, spaces.info(seen)
 
@@ -88,7 +88,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
             "render_fps": self._live.decisions_a_second,
         }
         self.single_observation_space = spaces.observation_space(len(self._live.task.env.fields))
-        self.single_action_space = spaces.action_space()
+        self.single_action_space = spaces.action_space(self._live.task)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -116,7 +116,10 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         return seen.observation[:, 0], _masked(spaces.infos(seen), fresh)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, _Info]:
-        actions, mode = checked_actions(actions, (self.num_envs,)), self.metadata["autoreset_mode"]
+        actions, mode = (
+            self._live.checked(actions, (self.num_envs,)),
+            self.metadata["autoreset_mode"],
+        )
         is_due = self._ended & (mode is AutoresetMode.NEXT_STEP)
         steps = np.where(is_due, 0, self._steps + 1)
         truncated, at_end = steps >= self._limit, mode is AutoresetMode.SAME_STEP

@@ -15,7 +15,6 @@ from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import State
 from rktbtl_jax.game.step import check_actions
 from rktbtl_jax.pilots.loading import PilotSource
-from rktbtl_jax.pilots.network import ACTIONS
 
 with from_extra("gymnax", "the gymnax adapter"):
     from gymnax.environments import environment, spaces
@@ -87,10 +86,10 @@ class RocketEnv(environment.Environment):
 
     @property
     def num_actions(self) -> int:
-        return ACTIONS
+        return self._task.choices
 
     def action_space(self, params: EnvParams | None = None) -> spaces.Discrete:
-        return spaces.Discrete(ACTIONS)
+        return spaces.Discrete(self._task.choices)
 
     def observation_space(self, params: EnvParams | None = None) -> spaces.Box:
         shape = (len(self._task.env.fields),)

@@ -13,7 +13,6 @@ from rktbtl_jax.extras import from_extra
 from rktbtl_jax.game.observation import OBSERVATION_LIMIT
 from rktbtl_jax.game.state import Action, State
 from rktbtl_jax.game.step import check_actions
-from rktbtl_jax.pilots.network import ACTIONS
 
 with from_extra("jaxmarl", "the JaxMARL adapter"):
     from jaxmarl.environments import multi_agent_env, spaces
@@ -36,7 +35,7 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
         observations = spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape)
         self.agents = list(AGENTS)
         self.observation_spaces = dict.fromkeys(AGENTS, observations)
-        self.action_spaces = dict.fromkeys(AGENTS, spaces.Discrete(ACTIONS))
+        self.action_spaces = dict.fromkeys(AGENTS, spaces.Discrete(self._task.choices))
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: Array) -> tuple[_ByAgent, DuelState]:
@@ -64,7 +63,7 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: DuelState) -> _ByAgent:
         """A wreck has no choice, so a trainer that masks actions learns none from it."""
-        is_off = jnp.arange(ACTIONS) == Action.OFF.value
+        is_off = jnp.arange(self._task.choices) == Action.OFF.value
         return _by_agent([is_off | rocket.alive for rocket in state.match.rockets])
 
     @property

@@ -13,9 +13,9 @@ from jax import Array
 from rktbtl_jax.adapters.task import Seen, Task
 from rktbtl_jax.env import Env
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.game.batch import restarted
+from rktbtl_jax.game.batch import broadcast, restarted
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import Action, State
+from rktbtl_jax.game.state import State
 from rktbtl_jax.speed.packing import Packed, packed, unpacked
 from rktbtl_jax.watching.replay import render
 
@@ -87,6 +87,16 @@ class LiveTask:
         self._episodes, *results = _step(*self._parts, self._begun(), actions, restart, at_end)
         return Stepped(*_on_host(results))
 
+    def checked(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
+        """Unlike the game, an action space has no room for bits without a booster."""
+        array, choices = np.asarray(actions), self.task.choices
+        if array.dtype.kind not in "iu" or array.shape != shape:
+            wanted = f"integers of shape {shape}" if shape else "one integer"
+            raise InputTypeError(f"step takes {wanted}, not {array.dtype} of shape {array.shape}")
+        if (outside := (array < 0) | (array >= choices)).any():
+            raise InputError(f"an action is from 0 to {choices - 1}, not {array[outside][0]}")
+        return array.astype(np.int32)
+
     def render(self, index: int = 0) -> np.ndarray | None:
         if self._render_mode is None:
             return None
@@ -104,18 +114,7 @@ class LiveTask:
         shape = (self.task.env.matches,)
         if not isinstance(state, State) or np.shape(state.tick) not in {(), shape}:
             raise InputError(f"the option state must be an rk.State of shape () or {shape}")
-        return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, shape), state)
-
-
-def checked_actions(actions: Any, shape: tuple[int, ...]) -> np.ndarray:
-    """Unlike the game, an action space has no room for bits without a booster."""
-    array = np.asarray(actions)
-    if array.dtype.kind not in "iu" or array.shape != shape:
-        wanted = f"integers of shape {shape}" if shape else "one integer"
-        raise InputTypeError(f"step takes {wanted}, not {array.dtype} of shape {array.shape}")
-    if (outside := (array < 0) | (array > Action.BOTH.value)).any():
-        raise InputError(f"an action is from 0 to {Action.BOTH.value}, not {array[outside][0]}")
-    return array.astype(np.int32)
+        return broadcast(state, shape)
 
 
 def _key_of(seed: int | None) -> np.ndarray:

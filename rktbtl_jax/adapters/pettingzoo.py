@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask, checked_actions
+from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask
 from rktbtl_jax.adapters.task import AGENTS, Options, Task
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
@@ -41,7 +41,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         self.agents: list[str] = []
         size = len(self._live.task.env.fields)
         self.observation_spaces = {agent: spaces.observation_space(size) for agent in AGENTS}
-        self.action_spaces = {agent: spaces.action_space() for agent in AGENTS}
+        self.action_spaces = {agent: spaces.action_space(self._live.task) for agent in AGENTS}
         self.state_space = spaces.observation_space(len(AGENTS) * size)
 
     @property
@@ -69,7 +69,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             raise InputError(unknown_name("agent", str(strangers[0]), AGENTS))
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
-        held = [checked_actions(actions[a] if a in self.agents else 0, ()) for a in AGENTS]
+        held = [self._live.checked(actions[a] if a in self.agents else 0, ()) for a in AGENTS]
         reward, seen, _ = self._live.step(held)
         self._cycles += 1
         terminated = seen.terminated[0]

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from rktbtl_jax.adapters.task import Task
 from rktbtl_jax.game.observation import OBSERVATION_LIMIT
-from rktbtl_jax.pilots.network import ACTIONS
 
 
 def observation_space(size: int) -> spaces.Box:
     return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32)
 
 
-def action_space() -> spaces.Discrete:
-    return spaces.Discrete(ACTIONS)
+def action_space(task: Task) -> spaces.Discrete:
+    return spaces.Discrete(task.choices)
 
 
 def infos(seen: Any, seat: int = 0) -> dict[str, np.ndarray]:

@@ -22,10 +22,12 @@ AGENTS = tuple(f"rocket_{seat}" for seat in SEATS)
 
 
 class Options(TypedDict, total=False):
-    """What every adapter takes. All but `params` and `arena` are as for `Env`."""
+    """What every adapter takes. All but `params`, `arena` and `craft` are as for `Env`."""
 
     params: Params | Mapping[str, float] | None
     arena: str | Mapping[str, Any]
+    craft: Any
+    control: str
     period: int
     fields: Sequence[str]
     reward: RewardSource
@@ -70,13 +72,21 @@ class Task:
         seats: tuple[int, ...],
         params: Any = None,
         arena: Any = None,
+        craft: Any = None,
         **options: Any,
     ) -> Self:
         params = Params(**params) if isinstance(params, Mapping) else params
-        params = params_for(() if matches == 1 else (matches,), params)
-        params = params if arena is None else params.replace(arena=arena)
+        batch = () if matches == 1 else (matches,)
+        parts = {
+            name: part for name, part in (("arena", arena), ("craft", craft)) if part is not None
+        }
+        params = params_for(batch, params_for(batch, params).replace(**parts))
         options.setdefault("fields", observation_fields(params))
         return cls(Env(matches, **options), params, seats)
+
+    @property
+    def choices(self) -> int:
+        return self.env.choices(self.params)
 
     def reset(self, keys: Array) -> State:
         return start_each(self.env.start, keys, self.params)

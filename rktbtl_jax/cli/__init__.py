@@ -2,7 +2,7 @@
 
 import typer
 
-from rktbtl_jax.cli import judging, parameters, playing, watching
+from rktbtl_jax.cli import craft, judging, parameters, playing, watching
 from rktbtl_jax.command import run
 
 app = typer.Typer(
@@ -13,7 +13,7 @@ app = typer.Typer(
 )
 for command in (
     *(playing.play, watching.watch, watching.verify, watching.plot),
-    *(judging.duel, judging.tournament, judging.solo, parameters.params),
+    *(judging.duel, judging.tournament, judging.solo, craft.craft, parameters.params),
 ):
     app.command()(command)
 

@@ -17,7 +17,7 @@ from rktbtl_jax.cli.options import (
     SettingsFile,
     chosen_params,
 )
-from rktbtl_jax.command import ArenaOption, PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
 from rktbtl_jax.files import check_output, write_atomically
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import duel_json, tournament_json
@@ -42,13 +42,14 @@ def duel(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
     """Score one pilot against another, playing each start from both seats."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    names, params = (pilot, opponent), chosen_params(settings, physics, arena)
+    names, params = (pilot, opponent), chosen_params(settings, physics, arena, craft)
     result = duels.duel(pilot, opponent, matches, seed, params)
     if as_json:
         say(duel_json(names, result, seed, params))
@@ -67,13 +68,14 @@ def tournament(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
     """Play every pilot against every other, from both seats, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params, screen = chosen_params(settings, physics, arena), Console(stderr=True)
+    params, screen = chosen_params(settings, physics, arena, craft), Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
@@ -94,9 +96,10 @@ def solo(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics, arena))
+    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics, arena, craft))
     _print_score(f"{pilot} alone", results.score()[:3], matches, results.rules)
 
 

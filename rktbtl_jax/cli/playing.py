@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
-from rktbtl_jax.command import ArenaOption, PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
 
@@ -25,6 +25,7 @@ def play(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
 ) -> None:
     """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
     with from_extra("play", "the browser game"):
@@ -33,7 +34,9 @@ def play(
         from rktbtl_jax.playing import server
 
     with server.listen(port) as listener:
-        game = server.server_for(menu_of(pilots or [], chosen_params(settings, physics, arena)))
+        game = server.server_for(
+            menu_of(pilots or [], chosen_params(settings, physics, arena, craft))
+        )
         address = "http://{}:{}/".format(*listener.getsockname())
         say(f"Play at {address} and stop with Ctrl-C.")
         if browser:  # some wait until they are closed

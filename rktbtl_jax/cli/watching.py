@@ -1,9 +1,8 @@
 """`rktbtl watch`, `verify` and `plot`."""
 
 import enum
-import io
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -14,11 +13,16 @@ from rktbtl_jax.cli.options import (
     Seed,
     SettingsFile,
     chosen_params,
+    save_figure,
 )
-from rktbtl_jax.command import ArenaOption, PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.files import check_output
 from rktbtl_jax.game.arena.features import arena_table
+from rktbtl_jax.game.craft.design import Modules
+from rktbtl_jax.game.craft.fleet import craft_table
+from rktbtl_jax.game.craft.picture import picture_of
+from rktbtl_jax.game.params import Params
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.replays.verifying import TOLERANCE
 from rktbtl_jax.rollouts import rollout
@@ -48,11 +52,12 @@ def watch(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
 ) -> None:
     """Write one match as a page, a GIF, an MP4 or a replay."""
     for path in out:
         check_output(path, "replay", SUFFIXES)
-    match = _one_match(source, opponent, seed, settings, physics, arena)
+    match = _one_match(source, opponent, seed, settings, physics, arena, craft)
     say(repr(match))
     for path in out:
         match.save(path, width)
@@ -66,11 +71,17 @@ def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> N
         say(f"{file} does not follow the rules {match.rules}: {difference}")
         raise typer.Exit(1)
     changes = len({tuple(physics.values()) for physics in match.physics}) > 1
-    usual = chosen_params(None, None, None).to_dict()
+    usual = Params().to_dict()
     odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
     say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
     if match.arena:
         say(f"Arena: {toml_value(arena_table(match.arena))}")
+    if match.craft and match.states.craft:
+        flown = [
+            picture_of(dict(Modules(c.modules.words[0]).by_slot().values()))
+            for c in match.states.craft
+        ]
+        say(f"Craft: {toml_value(craft_table(match.craft) | {'designs': flown})}")
     say(f"Confirmed: all {match.ticks:,} ticks follow {match.rules}, to within {TOLERANCE}.")
 
 
@@ -85,38 +96,37 @@ def plot(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
+    craft: CraftOption = None,
 ) -> None:
     """Draw many flights overlaid, where rockets die and of what, or one match's telemetry."""
     from rktbtl_jax import plots  # matplotlib is slow to import
 
-    suffix = check_output(out, "picture", PICTURE_SUFFIXES)
+    check_output(out, "picture", PICTURE_SUFFIXES)
     if kind is Plot.TELEMETRY:
-        figure = plots.telemetry(_one_match(source, opponent, seed, settings, physics, arena))
+        figure = plots.telemetry(
+            _one_match(source, opponent, seed, settings, physics, arena, craft)
+        )
     elif _is_a_replay(source):
         raise InputError(f"a plot of {kind} is of many matches: name pilots, not a replay")
     else:
-        params = chosen_params(settings, physics, arena)
+        params = chosen_params(settings, physics, arena, craft)
         results = rollout(source, opponent, matches, seed, params, trajectories=True)
         draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
         figure = draw(results, names_of(source, opponent))
-    figure.savefig(picture := io.BytesIO(), format=suffix[1:], dpi=120)
-    write_atomically(out, picture.getvalue())
-    say(f"Wrote {out}")
+    save_figure(figure, out)
 
 
 def _one_match(
     source: str,
     opponent: str | None,
     seed: int,
-    settings: Path | None,
-    physics: list[str] | None,
-    arena: str | None,
+    *game: Any,
 ) -> Replay:
     if not _is_a_replay(source):
-        return replay.watch(source, opponent, seed, chosen_params(settings, physics, arena))
-    if opponent or seed or settings or physics or arena:
+        return replay.watch(source, opponent, seed, chosen_params(*game))
+    if opponent or seed or any(game):
         raise InputError(
-            f"{source} has been played already: it takes no opponent, seed, physics or arena"
+            f"{source} has been played already: it takes no opponent, seed, physics, arena or craft"
         )
     return Replay.load(source)
 

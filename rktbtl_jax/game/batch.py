@@ -11,6 +11,7 @@ from jax import Array
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
+from rktbtl_jax.physics.cluster import for_each
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.vector import Tree, select
 
@@ -49,17 +50,29 @@ def restarted(matches: State, starts: State, goes_on: Array) -> State:
         tick=tick,
         outcome=outcome,
         arena=chosen(goes_on, matches.arena, starts.arena),
+        craft=chosen(goes_on, matches.craft, starts.craft),
     )
 
 
 def chosen(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """`select`, in as few loops as a tree of any size allows."""
-    (a, structure), b = jax.tree.flatten(if_true), jax.tree.leaves(if_false)
-    parts = (
-        slice(first, first + _LEAVES_IN_A_LOOP) for first in range(0, len(a), _LEAVES_IN_A_LOOP)
-    )
-    leaves = [leaf for part in parts for leaf in one_loop(select)(condition, a[part], b[part])]
+    """`select`, in as few loops as a tree of any size allows. A leaf may have a module's axis."""
+    (leaves, structure), others = jax.tree.flatten(if_true), jax.tree.leaves(if_false)
+    differing = [index for index, leaf in enumerate(leaves) if leaf is not others[index]]
+    for has_modules in (False, True):
+        alike = [i for i in differing if (leaves[i].ndim > condition.ndim) == has_modules]
+        for first in range(0, len(alike), _LEAVES_IN_A_LOOP):
+            part = alike[first : first + _LEAVES_IN_A_LOOP]
+            a, b = ([each[index] for index in part] for each in (leaves, others))
+            picked = one_loop(select)(for_each(condition) if has_modules else condition, a, b)
+            for index, leaf in zip(part, picked, strict=True):
+                leaves[index] = leaf
     return jax.tree.unflatten(structure, leaves)
+
+
+def broadcast(state: State, batch: tuple[int, ...]) -> State:
+    """One match as a batch of that shape. A batch stays as it is."""
+    own = jnp.ndim(state.tick)
+    return jax.tree.map(lambda a: jnp.broadcast_to(a, batch + jnp.shape(a)[own:]), state)
 
 
 def counted_on(key: Array, count: Array) -> Array:

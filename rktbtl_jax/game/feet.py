@@ -1,6 +1,7 @@
 """The legs: when they come out, which feet a deck carries, and how hard it pushes."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -15,7 +16,7 @@ _BOTH_FEET = 3
 
 
 class Foot(NamedTuple):
-    bit: int  # in a mask of feet
+    bit: Any  # in a mask of feet
     offset: Vec  # from the centre of mass
     x: Array
     depth: Array  # below deck level
@@ -34,26 +35,36 @@ class Footing(NamedTuple):
 
 def footing(flyer: Flyer, target_side: int, params: Params) -> Footing:
     rocket, body = flyer
-    legs_out = _legs_out(flyer, params)
+    legs_out = are_legs_out(flyer, params)
     feet = _feet(body, params)
     # A deck carries only a foot that came down onto it.
     came_down = _mask(feet, [foot.in_slab for foot in feet]) & ~rocket.feet_under
     carried = jnp.where(rocket.alive & legs_out, came_down, 0)
 
     spring = leg_spring(params)
-    loads, too_fast, on_target = [], [], []
-    for foot in feet:
-        is_carried, velocity = carried & foot.bit != 0, body.velocity_at(foot.offset)
-        force = foot_force(foot.depth, velocity, spring, params.friction, is_carried)
-        loads.append(Load(force, foot.offset.cross(force)))
-        too_fast.append(abs(velocity.y) > params.explode_speed)
-        on_target.append(abs(foot.x - target_side * params.pad_x) <= params.pad_width / 2)
+    loads, too_fast, on_target = zip(
+        *(tread(f, body, carried & f.bit != 0, spring, target_side, params) for f in feet),
+        strict=True,
+    )
     return Footing(
         legs_out=legs_out,
         feet_under=_mask(feet, [foot.depth > 0 for foot in feet]) & ~carried,
         load=loads[0].plus(loads[1]),
         exploded=carried & _mask(feet, too_fast) != 0,
         on_target=carried & _mask(feet, on_target) == _BOTH_FEET,
+    )
+
+
+def tread(
+    foot: Foot, body: Body, is_carried: Array, spring: Spring, target_side: int, params: Params
+) -> tuple[Load, Array, Array]:
+    """One foot's load, whether it is too fast to be carried, and whether it is over the target."""
+    velocity = body.velocity_at(foot.offset)
+    force = foot_force(foot.depth, velocity, spring, params.friction, is_carried)
+    return (
+        Load(force, foot.offset.cross(force)),
+        abs(velocity.y) > params.explode_speed,
+        abs(foot.x - target_side * params.pad_x) <= params.pad_width / 2,
     )
 
 
@@ -69,7 +80,7 @@ def leg_spring(params: Params) -> Spring:
     return integrable_spring(wanted, right_foot(params), params.mass, params.inertia, params.dt)
 
 
-def _legs_out(flyer: Flyer, params: Params) -> Array:
+def are_legs_out(flyer: Flyer, params: Params) -> Array:
     rocket = flyer.rocket
     squared = Vec(abs(rocket.x) - params.pad_x, rocket.y - params.pad_y).squared_length()
     stay_out = rocket.legs_out & (squared <= params.legs_in_distance**2)
@@ -78,18 +89,19 @@ def _legs_out(flyer: Flyer, params: Params) -> Array:
     )
 
 
+def foot_at(bit: Any, body: Body, local: Vec, params: Params) -> Foot:
+    offset = body.offset(local)
+    x, depth = body.position.x + offset.x, (params.deck_y - body.position.y) - offset.y
+    over_slab = abs(abs(x) - params.pad_x) <= params.pad_width / 2
+    return Foot(bit, offset, x, depth, over_slab & (depth > 0) & (depth <= params.pad_thickness))
+
+
 def _feet(body: Body, params: Params) -> list[Foot]:
-    right, feet = right_foot(params), []
-    for bit, local in ((1, Vec(-right.x, right.y)), (2, right)):
-        offset = body.offset(local)
-        x, depth = body.position.x + offset.x, (params.deck_y - body.position.y) - offset.y
-        over_slab = abs(abs(x) - params.pad_x) <= params.pad_width / 2
-        in_slab = over_slab & (depth > 0) & (depth <= params.pad_thickness)
-        feet.append(Foot(bit, offset, x, depth, in_slab))
-    return feet
+    right = right_foot(params)
+    return [foot_at(1, body, Vec(-right.x, right.y), params), foot_at(2, body, right, params)]
 
 
-def _mask(feet: list[Foot], flags: list[Array]) -> Array:
+def _mask(feet: list[Foot], flags: Sequence[Array]) -> Array:
     left, right = (
         flag.astype(jnp.int32) * foot.bit for foot, flag in zip(feet, flags, strict=True)
     )

@@ -9,9 +9,10 @@ from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.features import Air, Arena, read_arena
+from rktbtl_jax.game.craft.fleet import Fleet, read_craft
 from rktbtl_jax.game.record import Record, number, part
 
-RULES, ARENA_RULES = "duel-v1", "arena-v1"
+RULES, ARENA_RULES, CRAFT_RULES = "duel-v1", "arena-v1", "craft-v1"
 
 
 class Params(Record, field_kind="parameter"):
@@ -19,7 +20,7 @@ class Params(Record, field_kind="parameter"):
 
     Give any of them as an array, and all take its shape: one set for each match of a batch.
     `Params.specs` is the table of defaults, units and limits. `arena` takes "obstacles", "wild" or
-    a table of features.
+    a table of features. `craft` takes a design, one for each seat, or a table.
     """
 
     gravity: Array = number(9.0, "m/s^2", 0, 1000, "downward acceleration")
@@ -68,10 +69,12 @@ class Params(Record, field_kind="parameter"):
     dt: Array = number(1 / 60, "s", 0.001, 0.1, "length of a tick")
 
     arena: Arena | None = part(read_arena)
+    craft: Fleet | None = part(read_craft)
 
     @property
     def rules(self) -> str:
-        return RULES if self.arena is None else ARENA_RULES
+        parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
+        return "+".join(parts) or RULES
 
     @property
     def air(self) -> Air | None:

@@ -12,6 +12,11 @@ from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.arena.stages import first_scene
 from rktbtl_jax.game.batch import params_axes
 from rktbtl_jax.game.bodies import Flyer
+from rktbtl_jax.game.craft.design import MAX_MODULES, Modules
+from rktbtl_jax.game.craft.legs import staged_legs_under
+from rktbtl_jax.game.craft.starting import first_modules
+from rktbtl_jax.game.craft.state import Craft
+from rktbtl_jax.game.craft.structure import built
 from rktbtl_jax.game.feet import staged_feet_under
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Rocket, State, target_side
@@ -21,7 +26,7 @@ from rktbtl_jax.physics.vector import wrap
 def reset(key: Array, params: Params | None = None, *, arena_key: Array | None = None) -> State:
     """Start a duel: each rocket high above the other's target, moved by up to `spawn_jitter`.
 
-    The key decides the arena too, unless `arena_key` does, as for a rematch.
+    The key decides the arena and any drawn craft too, unless `arena_key` does, as for a rematch.
     """
     params = params_for((), params)
     return place(*_on_their_marks(key, params), params, arena_key=_either(arena_key, key))
@@ -65,8 +70,9 @@ def place(
             raise InputTypeError(f"place takes two Rockets, not a {type(rocket).__name__}")
     batch = jnp.broadcast_shapes(*{jnp.shape(leaf) for leaf in jax.tree.leaves((a, b))})
     params = params_for(batch, params)
-    scene = params.arena and _scene(_either(arena_key, jax.random.key(0)), params)
-    return _place(a, b, scene, params)
+    if not (params.arena or params.craft):
+        return _place(a, b, None, None, params)
+    return _place(a, b, *_drawn(_either(arena_key, jax.random.key(0)), params), params)
 
 
 def _either(key: Array | None, otherwise: Array) -> Array:
@@ -74,25 +80,34 @@ def _either(key: Array | None, otherwise: Array) -> Array:
 
 
 @jax.jit
-def _scene(key: Array, params: Params) -> Any:
-    """For one key or a batch of them, and one set of parameters or a batch."""
+def _drawn(key: Array, params: Params) -> tuple[Any, Any]:
+    """The scene and the modules, for one key or a batch, and one set of parameters or a batch."""
     is_batch = jax.random.key_data(key).ndim > 1
     if is_batch or params.shape:
-        return jax.vmap(_scene, (0 if is_batch else None, params_axes(params)))(key, params)
-    return params.arena and first_scene(key, params.arena, params)
+        return jax.vmap(_drawn, (0 if is_batch else None, params_axes(params)))(key, params)
+    scene = params.arena and first_scene(key, params.arena, params)
+    return scene, params.craft and first_modules(key, params.craft)
 
 
 @jax.jit
-def _place(a: Rocket, b: Rocket, scene: Scene | None, params: Params) -> State:
-    def complete(rocket: Rocket) -> Rocket:
-        # Built anew, since a rocket that came through `tree.map` may hold any types.
-        rocket = Rocket(**vars(rocket))
-        fuel = params.fuel if rocket.fuel is None else rocket.fuel
-        rocket = rocket.replace(fuel=fuel, theta=wrap(rocket.theta))
-        return rocket.replace(feet_under=staged_feet_under(Flyer.of(rocket, params).body, params))
+def _place(a: Rocket, b: Rocket, scene: Scene | None, modules: Any, params: Params) -> State:
+    # Built anew, since a rocket that came through `tree.map` may hold any types.
+    rockets = [Rocket(**vars(rocket)) for rocket in (a, b)]
+    shapes = [leaf.shape for leaf in jax.tree.leaves((rockets, scene, params))]
+    batch = jnp.broadcast_shapes(*shapes, *(each.words.shape[:-1] for each in modules or ()))
+    crafts = None
+    if modules:
+        words = [jnp.broadcast_to(each.words, (*batch, MAX_MODULES)) for each in modules]
+        crafts = tuple(built(Modules(words[s]), rockets[s].alive, params) for s in SEATS)
 
-    state = State(
-        rockets=(complete(a), complete(b)), tick=jnp.int32(0), outcome=jnp.int32(0), arena=scene
-    )
-    leaves, structure = jax.tree.flatten(state)
-    return jax.tree.unflatten(structure, jnp.broadcast_arrays(*leaves))
+    def complete(rocket: Rocket, craft: Craft | None) -> Rocket:
+        full = craft.capacity if craft else params.fuel
+        fuel = full if rocket.fuel is None else rocket.fuel
+        rocket = rocket.replace(fuel=fuel, theta=wrap(rocket.theta))
+        body = Flyer.of(rocket, params).body
+        under = staged_legs_under(craft, body, params) if craft else staged_feet_under(body, params)
+        return rocket.replace(feet_under=under)
+
+    completed = tuple(complete(rockets[seat], crafts[seat] if crafts else None) for seat in SEATS)
+    state = State(rockets=completed, tick=jnp.int32(0), outcome=jnp.int32(0), arena=scene)
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state).replace(craft=crafts)

@@ -10,6 +10,8 @@ from jax import Array
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.craft.design import MAX_MODULES, MAX_THRUSTERS
+from rktbtl_jax.game.craft.state import Craft
 from rktbtl_jax.game.record import Record, number
 
 SEATS = (0, 1)
@@ -57,9 +59,9 @@ class Rocket(Record, field_kind="rocket field"):
     legs_out: Array = number(0, "", 0, 1, "whether the legs are out", np.bool_)
     stable_ticks: Array = number(0, "", 0, _FAR, "in a row, standing on its target", np.int32)
     death: Array = number(0, "", 0, max(Death), "a `Death` code", np.int32)
-    action: Array = number(0, "", 0, Action.BOTH, "the boosters last asked for", np.int32)
-    # Bit 0 is the left foot and bit 1 the right. `place` derives this field.
-    feet_under: Array = number(0, "", 0, 3, "feet below deck level and not carried", np.int32)
+    action: Array = number(0, "", 0, 2**MAX_THRUSTERS - 1, "the last one asked for", np.int32)
+    # Bit 0 is the left foot and bit 1 the right, or a craft's slots. `place` derives this field.
+    feet_under: Array = number(0, "", 0, 2**MAX_MODULES - 1, "below deck, not carried", np.int32)
 
     @property
     def alive(self) -> Array:
@@ -75,6 +77,7 @@ class State:
     tick: Array  # int32: ticks played
     outcome: Array  # int32: an `Outcome` code
     arena: Scene | None = None
+    craft: tuple[Craft, ...] | None = None  # by seat
 
     @property
     def playing(self) -> Array:

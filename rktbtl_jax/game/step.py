@@ -9,9 +9,12 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.game.arena.jars import Taker
+from rktbtl_jax.game.arena.obstacles import hulls_meet_obstacles
 from rktbtl_jax.game.arena.stages import arena_acts, check_scene
 from rktbtl_jax.game.batch import chosen
 from rktbtl_jax.game.bodies import Flyer
+from rktbtl_jax.game.craft.stages import check_craft, craft_fly
 from rktbtl_jax.game.first_touch import stop_at_first_touch
 from rktbtl_jax.game.hull_contact import hull_meets_hull
 from rktbtl_jax.game.move import move
@@ -29,6 +32,7 @@ def step(state: State, actions: Actions, params: Params | None = None) -> State:
     """Advance a match by one tick. A match that has ended stays as it is.
 
     `actions` is int[2], by seat: bit 0 lights the rocket's real left booster and bit 1 its right.
+    On a craft, bit i lights thruster i.
     """
     batch = jnp.shape(state.tick)
     actions = check_actions(actions, (*batch, len(SEATS)))
@@ -43,21 +47,34 @@ def _step(state: State, actions: Array, params: Params) -> State:
 @jax.jit
 def play_tick(state: State, actions: Sequence[Array], params: Params) -> State:
     """`step` without its checks, and with one array of actions for each seat."""
-    check_scene(scene := state.arena, params.arena)
-    params, actions = spread(params, state.tick), [each & Action.BOTH.value for each in actions]
+    check_scene(state.arena, params.arena)
+    check_craft(state, params)
+    params = params if state.craft else spread(params, state.tick)
+    after = (craft_fly if state.craft else _rockets_fly)(state, actions, params)
+    a, b = (one_loop(select)(state.playing, after.rockets[s], state.rockets[s]) for s in SEATS)
+    tick = state.tick + state.playing
+    return State(
+        rockets=(a, b),
+        tick=tick,
+        outcome=jnp.where(state.playing, decide_outcome(a, b, tick, params), state.outcome),
+        arena=chosen(state.playing, after.arena, state.arena),
+        craft=after.craft,
+    )
+
+
+def _rockets_fly(state: State, actions: Sequence[Array], params: Params) -> State:
+    """All of a tick but its outcome."""
+    scene, actions = state.arena, [each & Action.BOTH.value for each in actions]
     before = [Flyer.of(rocket, params) for rocket in state.rockets]
     flyers = [move(before[seat], actions[seat], seat, scene, params) for seat in SEATS]
     flyers = stop_at_first_touch(before, flyers, scene, params)
     flyers = hull_meets_hull(flyers[0], flyers[1], params)
     flyers = [hull_meets_pad(flyer, params) for flyer in flyers]
-    if scene and params.arena:
-        flyers, scene = arena_acts(flyers, scene, state.tick + 1, params.arena, params)
-        scene = chosen(state.playing, scene, state.arena)
-    moved = [flyer.to_rocket() for flyer in flyers]
-    a, b = (one_loop(select)(state.playing, moved[seat], state.rockets[seat]) for seat in SEATS)
-    tick = state.tick + state.playing
-    outcome = jnp.where(state.playing, decide_outcome(a, b, tick, params), state.outcome)
-    return State(rockets=(a, b), tick=tick, outcome=outcome, arena=scene)
+    if scene:
+        flyers, hits = hulls_meet_obstacles(flyers, scene, params)
+        takers = [Taker.of_a_rocket(flyer.body, params) for flyer in flyers]
+        flyers, scene = arena_acts(flyers, hits, takers, scene, state.tick + 1, params)
+    return state.replace(rockets=tuple(flyer.to_rocket() for flyer in flyers), arena=scene)
 
 
 def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:
@@ -67,7 +84,7 @@ def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions
     except (TypeError, ValueError):
         raise InputTypeError(f"{name} must be integers of shape {shape}, not {actions!r}") from None
     if not jnp.issubdtype(array.dtype, np.integer):
-        raise InputTypeError(f"{name} must be integers (bit masks, 0 to 3), not {array.dtype}")
+        raise InputTypeError(f"{name} must be integers (bit masks), not {array.dtype}")
     if array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, not {array.shape}")
     return array.astype(jnp.int32)

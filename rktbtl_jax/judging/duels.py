@@ -59,10 +59,13 @@ def duel(
     key: Array | int = 0,
     params: Params | None = None,
 ) -> Duel:
-    """`matches` matches: half as many starts, each played from both seats."""
+    """`matches` matches: half as many starts, each played from both seats.
+
+    Of two designs, `pilot` flies the first from either seat.
+    """
     starts = count_starts(matches)
     first, second = Roster.for_each([load_pilot(pilot), load_pilot(opponent)])
-    return play_duel(first, second, starts, key, params)
+    return play_duel(first, second, starts, key, params, keeps_its_craft=True)
 
 
 def judge(
@@ -84,11 +87,18 @@ def count_starts(matches: int) -> int:
 
 
 def play_duel(
-    pilot: Pilot, opponent: Pilot, starts: int, key: Array | int, params: Params | None
+    pilot: Pilot,
+    opponent: Pilot,
+    starts: int,
+    key: Array | int,
+    params: Params | None,
+    keeps_its_craft: bool = False,
 ) -> Duel:
-    params = params_for((starts,), params)
-    seatings = [(pilot, opponent), (opponent, pilot)]
-    finals = [on_every_host(rollout(*pair, starts, key, params).final) for pair in seatings]
+    params = swapped = params_for((starts,), params)
+    if params.craft and keeps_its_craft:
+        swapped = params.replace(craft=params.craft.replace(designs=params.craft.designs[::-1]))
+    seatings = [(pilot, opponent, params), (opponent, pilot, swapped)]
+    finals = [on_every_host(rollout(a, b, starts, key, game).final) for a, b, game in seatings]
     # Each leaf is [starts, the seat of `pilot`].
     final = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *finals)
     seconds = final.tick * np.asarray(params.dt, float)[..., None]

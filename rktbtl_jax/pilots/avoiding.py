@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.game.arena.scene import Piece, Scene
-from rktbtl_jax.game.arena.space import FAR, clearance, pad_piece
+from rktbtl_jax.game.arena.space import FAR, pad_piece
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Rocket
 from rktbtl_jax.physics.fusion import one_loop
@@ -33,7 +33,7 @@ def weave_toward(
     """The velocity along whichever straight, free heading leads nearest to `goal`."""
     position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
     pieces = [*scene.pieces(), pad_piece(1, params), pad_piece(-1, params)]
-    to_goal, room = goal - position, clearance(params)
+    to_goal, room = goal - position, handling.frame.reach
     distance = to_goal.length()
     # Upward turns come first whichever way it flies, so that ties fall alike in both seats.
     turns = Vec(jnp.cos(_TURNS), jnp.sin(_TURNS) * jnp.where(to_goal.x < 0, -1, 1))

@@ -3,7 +3,6 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec, select
@@ -23,21 +22,23 @@ def passing_offset(rocket: Rocket, opponent: Rocket) -> Vec:
     return offset + velocity * jnp.clip(seconds, 0, _WARNING)
 
 
-def is_threatened(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
-    return opponent.alive & (passing_offset(rocket, opponent).length() < _BERTH * params.height)
+def is_threatened(rocket: Rocket, opponent: Rocket, handling: Handling, params: Params) -> Array:
+    return opponent.alive & (
+        passing_offset(rocket, opponent).length() < _BERTH * handling.frame.size
+    )
 
 
-def roam(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+def roam(rocket: Rocket, opponent: Rocket, handling: Handling, params: Params) -> Array:
     """Step aside from a threat, and else keep to the far side of the arena."""
-    handling, offset = Handling.of(params), passing_offset(rocket, opponent)
-    aside = Vec(rocket.x, rocket.y) + offset * (_SIDESTEP * params.height / offset.length())
+    offset = passing_offset(rocket, opponent)
+    aside = Vec(rocket.x, rocket.y) + offset * (_SIDESTEP * handling.frame.size / offset.length())
     far_side = Vec(-jnp.sign(opponent.x) * params.pad_x / 2, params.start_y - opponent.y / 2)
-    goal = select(is_threatened(rocket, opponent, params), aside, far_side)
+    goal = select(is_threatened(rocket, opponent, handling, params), aside, far_side)
 
-    margin = 2 * params.height
+    margin = 2 * handling.frame.size
     wall, ceiling = params.arena_half_width - margin, params.arena_height - margin
     goal = Vec(
-        jnp.clip(goal.x, -wall, wall), jnp.clip(goal.y, standing_y(params) + margin, ceiling)
+        jnp.clip(goal.x, -wall, wall), jnp.clip(goal.y, handling.frame.standing_y + margin, ceiling)
     )
     wanted = around_the_pads(velocity_toward(goal, rocket, handling), rocket, handling, params)
     return fly_at(wanted, rocket, handling, params)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.game.bodies import right_foot
+from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import Action, Rocket
-from rktbtl_jax.physics.vector import Vec, clamp, wrap
+from rktbtl_jax.game.state import Action, Rocket, State
+from rktbtl_jax.physics.vector import Vec, clamp, select, wrap
 from rktbtl_jax.pilots.attitude import turn_to
 
 _MAX_TILT = 0.5
@@ -21,28 +21,28 @@ _LEAST = 1e-3
 
 
 class Handling(NamedTuple):
-    """How a rocket flies."""
+    """How a rocket or a craft flies."""
 
     gravity: Array
     boost: Array  # the acceleration from both boosters
     lag: Array  # about the time that it takes to lean fully over, without climbing
     sideways: Array  # the sideways acceleration to plan on
     vertical: Array  # the vertical acceleration to plan on, up or down
-    half_stance: Array  # from the centreline out to a foot
+    frame: Airframe
 
     @staticmethod
-    def of(params: Params) -> "Handling":
-        gravity = jnp.maximum(params.gravity, _LEAST)
-        boost = jnp.maximum(2 * params.thrust / params.mass, _LEAST)
+    def of(state: State, seat: int, params: Params) -> "Handling":
+        frame, gravity = Airframe.of(state, seat, params), jnp.maximum(params.gravity, _LEAST)
+        boost, (left, right) = jnp.maximum(frame.boost, _LEAST), frame.authority
         # A booster that turns also lifts. This much authority comes with just a hover's lift.
-        level_authority = params.angular_authority * jnp.minimum(2 * gravity / boost, 1)
+        level_authority = select(left < right, left, right) * jnp.minimum(2 * gravity / boost, 1)
         return Handling(
             gravity=gravity,
             boost=boost,
             lag=1.5 / jnp.sqrt(jnp.maximum(level_authority, _LEAST)) + 2 * params.dt,
             sideways=_PLANNED * gravity * _MAX_TILT,
             vertical=_PLANNED * jnp.clip(boost - gravity, _LEAST, gravity),
-            half_stance=right_foot(params).x,
+            frame=frame,
         )
 
 
@@ -69,7 +69,7 @@ def fly_at(wanted: Vec, rocket: Rocket, handling: Handling, params: Params) -> A
     tilt = clamp((rocket.vx - wanted.x) / (handling.lag * handling.gravity), _MAX_TILT)
     # Any faster, and the turning boosters would lift more than the rocket weighs.
     max_spin = jnp.sqrt(abs(wrap(tilt - rocket.theta))) / handling.lag
-    turn = turn_to(tilt, rocket, params, max_spin)
+    turn = turn_to(tilt, rocket, params, max_spin, handling.frame.authority)
     sinking = rocket.vy + handling.boost * params.dt / 2 < wanted.y
     lift = sinking & (abs(rocket.theta) < _MAX_LIFTING_TILT)
     return jnp.where(lift & (turn == Action.OFF.value), Action.BOTH.value, turn)

@@ -9,11 +9,10 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.game.state import Action
+from rktbtl_jax.game.control import Control
 
 Weights = Mapping[str, Any]
 
-ACTIONS = Action.BOTH + 1
 MAX_LAYERS, MAX_WIDTH = 8, 2048
 _SOME_ROWS = 7
 
@@ -22,6 +21,7 @@ class ActorCritic(nn.Module):
     """Fully connected ReLU layers, shared by the action logits and the value."""
 
     hidden: tuple[int, ...]
+    choices: int = Control.BOOSTERS.choices()
 
     @nn.compact
     def __call__(self, observation: Array) -> tuple[Array, Array]:
@@ -30,8 +30,9 @@ class ActorCritic(nn.Module):
             init = nn.initializers.orthogonal(2**0.5)
             x = nn.relu(nn.Dense(width, kernel_init=init, name=f"hidden_{index}")(x))
         # One small head for both: play starts out uniform, and the value near 0.
-        head = nn.Dense(ACTIONS + 1, kernel_init=nn.initializers.orthogonal(0.01), name="head")(x)
-        return head[..., :ACTIONS], head[..., ACTIONS]
+        init = nn.initializers.orthogonal(0.01)
+        head = nn.Dense(self.choices + 1, kernel_init=init, name="head")(x)
+        return head[..., :-1], head[..., -1]
 
 
 def initial_weights(key: Array, network: nn.Module, inputs: int) -> Weights:
@@ -43,10 +44,10 @@ def evaluate(network: nn.Module, weights: Weights, observation: Array) -> tuple[
     batch = observation.shape[:-1]
     results: Any = network.apply({"params": weights}, jnp.atleast_2d(observation))
     logits, value = results
-    return logits.reshape(*batch, ACTIONS), value.reshape(batch)
+    return logits.reshape(*batch, logits.shape[-1]), value.reshape(batch)
 
 
-def check_network(network: nn.Module, inputs: int) -> nn.Module:
+def check_network(network: nn.Module, inputs: int, choices: int) -> nn.Module:
     """A user's own network, if it can take `ActorCritic`'s place."""
     if not isinstance(network, nn.Module):
         raise InputTypeError(
@@ -62,9 +63,9 @@ def check_network(network: nn.Module, inputs: int) -> nn.Module:
     if others := sorted(name for name in variables.keys() - {"params"} if variables[name]):
         raise InputError(f"a network must hold params alone, and this one has {others[0]}")
     shapes = [leaf.shape for leaf in jax.tree.leaves(results)]
-    if shapes not in ([(_SOME_ROWS, ACTIONS), (_SOME_ROWS, *last)] for last in [(), (1,)]):
+    if shapes not in ([(_SOME_ROWS, choices), (_SOME_ROWS, *last)] for last in [(), (1,)]):
         raise InputError(
-            f"a network must turn [n, {inputs}] observations into [n, {ACTIONS}] logits and [n] "
+            f"a network must turn [n, {inputs}] observations into [n, {choices}] logits and [n] "
             f"values, but for n = {_SOME_ROWS} this one gives {shapes}"
         )
     return network

@@ -16,9 +16,9 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_file, check_version, entry, write_atomically
 from rktbtl_jax.game.batch import check_count
+from rktbtl_jax.game.control import Control
 from rktbtl_jax.game.observation import check_fields
 from rktbtl_jax.pilots.network import (
-    ACTIONS,
     MAX_LAYERS,
     MAX_WIDTH,
     ActorCritic,
@@ -28,13 +28,17 @@ from rktbtl_jax.pilots.network import (
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
-from rktbtl_jax.settings import game_tables, physics_from
+from rktbtl_jax.settings import game_tables, physics_from, stored_craft
+from rktbtl_jax.trees import first_misfit, named
 
 VERSION = 1
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
-_ACTION_SPACE = {"kind": "mirrored_booster_mask", "size": ACTIONS}
+_ACTION_SPACES = {
+    Control.BOOSTERS: {"kind": "mirrored_booster_mask", "size": Control.BOOSTERS.choices()},
+    Control.INTENTS: {"kind": "mirrored_intent", "size": Control.INTENTS.choices()},
+}
 
 
 def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
@@ -45,11 +49,12 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
         "rules": description.rules,
         "network": _network_entry(description.network),
         "observation_fields": description.fields,
-        "action_space": _ACTION_SPACE,
+        "action_space": _ACTION_SPACES[description.control],
         "period": description.period,
         "samples": description.samples,
         "physics": dict(description.physics),
         **({"arena": description.arena} if description.arena else {}),
+        **({"craft": description.craft} if description.craft else {}),
     }
     tensors = {
         name: np.ascontiguousarray(tensor, np.float32)
@@ -88,25 +93,34 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
         raise InputError("its description is not valid JSON") from None
 
     check_version(entry(header, "version", int), VERSION)
-    if (action_space := entry(header, "action_space", dict)) != _ACTION_SPACE:
+    action_space = entry(header, "action_space", dict)
+    if not (control := next((c for c, s in _ACTION_SPACES.items() if s == action_space), None)):
         raise InputError(f"unknown action space {action_space}")
+    params = physics_from(
+        entry(header, "physics", dict), header.get("arena"), stored_craft(header.get("craft"))
+    )
     fields = check_fields([str(name) for name in entry(header, "observation_fields", list)])
     return Description(
-        network=_read_network(entry(header, "network", dict), own, len(fields)),
+        network=_read_network(entry(header, "network", dict), own, len(fields), control.choices()),
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
-        **game_tables(physics_from(entry(header, "physics", dict), header.get("arena"))),
+        control=control,
+        **game_tables(params),
         rules=entry(header, "rules", str),
     )
 
 
-def _read_network(table: dict[str, Any], own: nn.Module | None, inputs: int) -> nn.Module:
+def _read_network(
+    table: dict[str, Any], own: nn.Module | None, inputs: int, choices: int
+) -> nn.Module:
     kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
         hidden = entry(table, "hidden", list)
         check_count("the number of layers", len(hidden), MAX_LAYERS)
-        return ActorCritic(tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden))
+        return ActorCritic(
+            tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden), choices
+        )
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
     if own is None:
@@ -114,7 +128,7 @@ def _read_network(table: dict[str, Any], own: nn.Module | None, inputs: int) -> 
             f"its network is a user's own, {entry(table, 'name', str)!r}: "
             "open it with rk.load_pilot(path, network=...)"
         )
-    return check_network(own, inputs)
+    return check_network(own, inputs, choices)
 
 
 def _read_weights(file: Any, description: Description) -> Weights:
@@ -131,13 +145,11 @@ def _read_weights(file: Any, description: Description) -> Weights:
 def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
     network, inputs = description.network, len(description.fields)
     wanted = jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, inputs))
-    shapes = {name: leaf.shape for name, leaf in flatten_dict(wanted, sep=".").items()}
-    for name in sorted(shapes.keys() | tensors.keys()):
-        found = tensors[name].shape if name in tensors else None
-        if found != shapes.get(name):
-            raise InputError(
-                f"weights {name!r} do not fit the described network: "
-                f"their shape is {found}, and it needs {shapes.get(name)}"
-            )
+    if misfit := first_misfit(tensors, named(wanted)):
+        raise InputError(
+            "weights {!r} do not fit the described network: "
+            "their shape is {}, and it needs {}".format(*misfit)
+        )
+    for name in sorted(tensors):
         if not np.isfinite(tensors[name]).all():
             raise InputError(f"weights {name!r} hold NaN or infinity")

@@ -19,27 +19,26 @@ _MAX_TILT, _LEAST_LIFT = 1.0, 0.85  # radians, and times gravity
 _AIMED = 0.25  # radians
 
 
-def is_in_reach(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+def is_in_reach(rocket: Rocket, opponent: Rocket, handling: Handling, params: Params) -> Array:
     """Whether the opponent is near, hardly any lower, and with room to stop beyond it."""
     offset = Vec(opponent.x - rocket.x, opponent.y - rocket.y)
     return (
         opponent.alive
-        & (offset.length() < _REACH * params.height)
-        & (offset.y > _LOWEST * params.height + _LOWEST_SLOPE * abs(offset.x))
-        & (opponent.y < params.arena_height - 4 * params.height)
-        & (abs(opponent.x) < params.arena_half_width - 2 * params.height)
+        & (offset.length() < _REACH * handling.frame.size)
+        & (offset.y > _LOWEST * handling.frame.size + _LOWEST_SLOPE * abs(offset.x))
+        & (opponent.y < params.arena_height - 4 * handling.frame.size)
+        & (abs(opponent.x) < params.arena_half_width - 2 * handling.frame.size)
     )
 
 
-def pounce(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+def pounce(rocket: Rocket, opponent: Rocket, handling: Handling, params: Params) -> Array:
     """Hold a collision course: match the opponent's velocity, and add a strike along the sight."""
-    handling = Handling.of(params)
     offset = Vec(opponent.x - rocket.x, opponent.y - rocket.y)
     strike = offset * (_STRIKE * params.crush_speed / offset.length())
     lacking = strike + Vec(opponent.vx - rocket.vx, opponent.vy - rocket.vy)
     push = lacking * (1 / (_RESPONSE * handling.lag)) + Vec.of(0, handling.gravity)
     tilt = clamp(-push.x / jnp.maximum(push.y, _LEAST_LIFT * handling.gravity), _MAX_TILT)
-    turn = turn_to(tilt, rocket, params)
+    turn = turn_to(tilt, rocket, params, authority=handling.frame.authority)
     burns = push.dot(up_axis(rocket.theta)) > handling.boost / 2
     miss = abs(tilt - rocket.theta) + abs(rocket.omega) / 4
     return jnp.where(

@@ -3,7 +3,6 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.game.bodies import standing_y
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec, select
@@ -19,22 +18,21 @@ _LUNGE = 0.3
 _WILD_TILT = 1.0
 
 
-def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
+def ram(rocket: Rocket, opponent: Rocket, handling: Handling, params: Params) -> Array:
     """A joust: fly through the opponent one body lower, so that nose meets engine."""
-    handling = Handling.of(params)
     way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
     closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)
     has_run_up = closing**2 + 2 * handling.sideways * gap > params.crush_speed**2
     ram_speed = _RAM * params.crush_speed
     vx = opponent.vx + jnp.where(has_run_up, way, -way) * ram_speed
-    vy = opponent.vy + climb_toward(opponent.y - params.height, rocket, handling)
+    vy = opponent.vy + climb_toward(opponent.y - handling.frame.size, rocket, handling)
 
     # Never faster than it can stop short of a wall, or above the decks.
-    wall = params.arena_half_width - params.height
+    wall = params.arena_half_width - handling.frame.size
     to_left, to_right = (
         approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
     )
-    lowest = standing_y(params) + params.hull_radius
+    lowest = handling.frame.standing_y + params.hull_radius
     floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
     wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
 
@@ -45,7 +43,9 @@ def ram(rocket: Rocket, opponent: Rocket, params: Params) -> Array:
     joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
 
     # With no room under the opponent, lean at the last moment, so that the nose strikes first.
-    no_room = (opponent.y - params.height < lowest) & (rocket.y > params.deck_y)
-    time_to_lean = 2 * jnp.sqrt(_LUNGE / (params.angular_authority + TINY))
+    no_room = (opponent.y - handling.frame.size < lowest) & (rocket.y > params.deck_y)
+    time_to_lean = 2 * jnp.sqrt(_LUNGE / (handling.frame.authority[0] + TINY))
     lunges = no_room & (closing > params.crush_speed) & (gap < closing * time_to_lean)
-    return jnp.where(lunges, turn_to(-way * _LUNGE, rocket, params), joust)
+    return jnp.where(
+        lunges, turn_to(-way * _LUNGE, rocket, params, authority=handling.frame.authority), joust
+    )

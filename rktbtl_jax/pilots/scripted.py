@@ -1,18 +1,21 @@
 """The bundled scripted pilots. Each flies the mirror image from the other seat."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.game.observation import mirror_action
+from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.control import Control, as_a_rocket
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import Action, State, target_side
+from rktbtl_jax.game.state import Action, Rocket, State, target_side
 from rktbtl_jax.pilots.dodging import is_threatened, roam
+from rktbtl_jax.pilots.flying import Handling
 from rktbtl_jax.pilots.landing import land
-from rktbtl_jax.pilots.pilot import Script
+from rktbtl_jax.pilots.pilot import Pilot, Script
 from rktbtl_jax.pilots.pouncing import is_in_reach, pounce
 from rktbtl_jax.pilots.ramming import ram
 
@@ -26,57 +29,70 @@ def idle(key: Array, state: State, seat: int, params: Params) -> Array:
 
 
 def random(key: Array, state: State, seat: int, params: Params) -> Array:
-    """Picks any of the four actions, anew on each tick."""
+    """Picks any action, anew on each tick."""
     # The key's own bits, stirred: `jax.random` would take as long as the tick itself.
     words = jax.random.key_data(key)
     bits = words[0] * _STIR + words[-1]
     for _ in range(3):
         bits = (bits ^ bits >> 16) * _STIR
-    return mirror_action((bits >> 30).astype(jnp.int32), seat)
+    unused = 33 - Control.THRUSTERS.choices(params).bit_length()
+    return Control.THRUSTERS.action((bits >> unused).astype(jnp.int32), state, seat, params)
 
 
-def lander(key: Array, state: State, seat: int, params: Params) -> Array:
+class _Cockpit(NamedTuple):
+    """The last four arguments of every manoeuvre."""
+
+    rocket: Rocket
+    opponent: Rocket
+    handling: Handling
+    params: Params
+
+
+def _pilot(plan: Callable[[_Cockpit, int, Scene | None], Array]) -> Pilot:
+    """A plan thinks in a rocket's actions. A craft takes those as intents."""
+
+    def fly(key: Array, state: State, seat: int, params: Params) -> Array:
+        rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
+        cockpit = _Cockpit(rocket, opponent, Handling.of(state, seat, params), params)
+        return as_a_rocket(plan(cockpit, target_side(seat), state.arena), state, seat, params)
+
+    fly.__name__, fly.__doc__ = plan.__name__, plan.__doc__
+    return fly
+
+
+def lander(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Flies to its target, lands and waits."""
-    return land(
-        target_side(seat), state.rockets[seat], state.rockets[1 - seat], state.arena, params
-    )
+    return land(target, scene, *cockpit)
 
 
-def camper(key: Array, state: State, seat: int, params: Params) -> Array:
+def camper(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Holds its own pad, which is the other's target, and goes to win once the other is dead."""
-    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    side = jnp.where(opponent.alive, -target_side(seat), target_side(seat))
-    return land(side, rocket, opponent, state.arena, params)
+    return land(jnp.where(cockpit.opponent.alive, -target, target), scene, *cockpit)
 
 
-def hunter(key: Array, state: State, seat: int, params: Params) -> Array:
+def hunter(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Rams until the other is dead, then lands."""
-    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    return jnp.where(
-        opponent.alive, ram(rocket, opponent, params), lander(key, state, seat, params)
-    )
+    return jnp.where(cockpit.opponent.alive, ram(*cockpit), lander(cockpit, target, scene))
 
 
-def dodger(key: Array, state: State, seat: int, params: Params) -> Array:
+def dodger(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Keeps its distance while it has fuel to spare, then parks and hops out of harm's way."""
-    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    spare = rocket.fuel / params.fuel - _RESERVE
-    roams = (opponent.alive & (spare > _RESERVE)) | (
-        is_threatened(rocket, opponent, params) & (spare > 0)
-    )
-    nearest = jnp.where(target_side(seat) * rocket.x < 0, -1, 1) * target_side(seat)
-    side = jnp.where(opponent.alive, nearest, target_side(seat))
-    landing = land(side, rocket, opponent, state.arena, params)
-    return jnp.where(roams, roam(rocket, opponent, params), landing)
+    rocket, opponent, handling, _ = cockpit
+    spare = rocket.fuel / handling.frame.capacity - _RESERVE
+    roams = (opponent.alive & (spare > _RESERVE)) | (is_threatened(*cockpit) & (spare > 0))
+    nearest = jnp.where(target * rocket.x < 0, -1, 1) * target
+    landing = land(jnp.where(opponent.alive, nearest, target), scene, *cockpit)
+    return jnp.where(roams, roam(*cockpit), landing)
 
 
-def ambusher(key: Array, state: State, seat: int, params: Params) -> Array:
+def ambusher(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Lies in wait on the other's target, and springs at it nose first when it comes near."""
-    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    springs = is_in_reach(rocket, opponent, params) & (rocket.fuel > _RESERVE * params.fuel)
-    return jnp.where(springs, pounce(rocket, opponent, params), camper(key, state, seat, params))
+    has_fuel = cockpit.rocket.fuel > _RESERVE * cockpit.handling.frame.capacity
+    springs = is_in_reach(*cockpit) & has_fuel
+    return jnp.where(springs, pounce(*cockpit), camper(cockpit, target, scene))
 
 
+_PLANS = lander, camper, hunter, dodger, ambusher
 SCRIPTED: Mapping[str, Script] = {
-    fly.__name__: Script(fly) for fly in (idle, random, lander, camper, hunter, dodger, ambusher)
+    fly.__name__: Script(fly) for fly in (idle, random, *map(_pilot, _PLANS))
 }

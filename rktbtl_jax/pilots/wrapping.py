@@ -10,7 +10,8 @@ from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.batch import check_count
-from rktbtl_jax.game.observation import OBSERVATION_FIELDS, check_fields, mirror_action, read_fields
+from rktbtl_jax.game.control import Control
+from rktbtl_jax.game.observation import OBSERVATION_FIELDS, check_fields, read_fields
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
 from rktbtl_jax.game.step import check_actions
@@ -25,14 +26,16 @@ def wrap_policy(
     *,
     period: int = 4,
     fields: Sequence[str] = OBSERVATION_FIELDS,
+    control: str = Control.THRUSTERS,
 ) -> Pilot:
     """A pilot from a JAX function `act(key, observation) -> action`, in the mirrored view.
 
-    Give the `period` and `fields` that it was trained with. The defaults are every adapter's.
+    Give the `period`, `fields` and `control` that it was trained with.
     """
     if not callable(act):
         raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
-    return Script(_Wrapped(act, check_count("period", period, MAX_PERIOD), check_fields(fields)))
+    period = check_count("period", period, MAX_PERIOD)
+    return Script(_Wrapped(act, period, check_fields(fields), Control.named(control)))
 
 
 def wrap_numpy_policy(
@@ -40,6 +43,7 @@ def wrap_numpy_policy(
     *,
     period: int = 4,
     fields: Sequence[str] = OBSERVATION_FIELDS,
+    control: str = Control.THRUSTERS,
 ) -> Pilot:
     """As `wrap_policy`, for any Python function from [n, fields] observations to [n] actions."""
     if not callable(predict):
@@ -61,7 +65,7 @@ def wrap_numpy_policy(
 
     # Now, because an error inside a compiled program is hard to read.
     on_the_host(jnp.zeros((_SOME_ROWS, len(check_fields(fields)))))
-    return wrap_policy(act, period=period, fields=fields)
+    return wrap_policy(act, period=period, fields=fields, control=control)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,10 @@ class _Wrapped:
     act: Callable[[Array, Array], Array]
     period: int
     fields: tuple[str, ...]
+    control: Control
 
     def __call__(self, key: Array, state: State, seat: int, params: Params) -> Array:
         action = self.act(key, as_rows(read_fields(state, seat, params, self.fields)))
-        return mirror_action(check_actions(action, (), "a policy's action"), seat)
+        return self.control.action(
+            check_actions(action, (), "a policy's action"), state, seat, params
+        )

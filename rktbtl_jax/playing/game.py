@@ -6,7 +6,8 @@ from typing import Any
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import SEATS, Action
+from rktbtl_jax.game.state import SEATS
+from rktbtl_jax.playing.keys import keys_for
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from rktbtl_jax.replays.recording import verdict
 from rktbtl_jax.settings import checked_physics
@@ -14,11 +15,6 @@ from rktbtl_jax.watching.animation import EPILOGUE, Animator
 from rktbtl_jax.watching.marks import Frame
 from rktbtl_jax.watching.page import abridged
 from rktbtl_jax.watching.panel import banner
-
-_HOW_TO_FLY = {
-    1: "A or \u2190 lights the left booster, D or \u2192 the right",
-    2: "blue flies with A and D, red with \u2190 and \u2192",
-}
 
 
 class Game:
@@ -44,10 +40,11 @@ class Game:
         self._is_stale = True
 
     def hold(self, keys: Any) -> None:
-        """The boosters whose keys are down, for each seat."""
+        """The keys that are down, for each seat."""
+        most = sum(key.bit for key in keys_for(self.params).all)
         is_a_pair = isinstance(keys, list) and len(keys) == len(SEATS)
-        if not is_a_pair or not all(type(k) is int and 0 <= k <= Action.BOTH for k in keys):
-            raise InputError("keys must be two numbers from 0 to 3")
+        if not is_a_pair or not all(type(k) is int and 0 <= k <= most for k in keys):
+            raise InputError(f"keys must be two numbers from 0 to {most}")
         newly = [new & ~old for new, old in zip(keys, self._held, strict=True)]
         # A tap that is over before the next tick still counts for that tick.
         self._held, self._pressed = keys, _either(self._pressed, newly)
@@ -83,7 +80,7 @@ class Game:
 
         frame, status = self._animator.frame(self.match.now, self.physics), self.phase
         if self.phase == "ready":
-            banner(frame, "Ready", _HOW_TO_FLY[self.match.opponent.people])
+            banner(frame, "Ready", keys_for(self.params).hints[self.match.opponent.people])
         elif self.phase == "paused":
             banner(frame, "Paused", "")
         elif self.phase == "over":

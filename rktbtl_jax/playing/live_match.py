@@ -4,15 +4,20 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.game.airframe import Airframe
+from rktbtl_jax.game.control import thrusters_for
+from rktbtl_jax.game.craft.structure import weighed
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.start import reset, reset_solo
-from rktbtl_jax.game.state import State
+from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
 from rktbtl_jax.pilots.pilot import Pilot, ask_one
 from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
+from rktbtl_jax.speed.packing import packed
 
 
 class Opponent(NamedTuple):
@@ -38,36 +43,57 @@ class LiveMatch:
         start_key, self._pilot_key = jax.random.split(jax.random.key(seed))
         self._rows: list[np.ndarray] = []
         self._physics: list[Physics] = []
-        self._rules, self._arena = params.rules, params.arena
+        self._game = params.rules, params.arena, params.craft
         start = _reset_solo if opponent.is_solo else _reset
         self._arrive(start(start_key, params, arena_key=jax.random.key(arena_seed)), physics)
 
     def tick(self, keys: Sequence[int], params: Params, physics: Physics) -> None:
         """`physics` is `params` as plain numbers, which the caller has at hand."""
         actions: list[Any] = [np.int32(mask) for mask in keys]
+        if params.craft:
+            actions = _intended(actions, self._state, params)
         if self.opponent.pilot:
             actions[1] = _ask(self.opponent.pilot, self._pilot_key, self._state, params)
         self._arrive(play_tick(self._state, actions, params), physics)
 
     def recording(self) -> Recording:
-        leaves, structure = jax.tree.flatten(self._state)
-        columns = zip(np.transpose(self._rows), leaves, strict=True)
-        states = jax.tree.unflatten(structure, [c.astype(like.dtype) for c, like in columns])
-        return Recording(states, self._physics.copy(), self.names, self._rules, self._arena)
+        physics = self._physics.copy()  # the match may go on meanwhile
+        states = self._packed.on_the_host(np.stack(self._rows[: len(physics)]))
+        return Recording(states, physics, self.names, *self._game)
+
+    def feel(self, params: Params) -> tuple[float, float]:
+        """The acceleration straight ahead, and the lesser angular one, of what seat 0 flies."""
+        boost, authority = _feel(self._state, params)
+        return float(boost), float(authority)
 
     def _arrive(self, state: State, physics: Physics) -> None:
-        self._state, self.now = state, jax.tree.map(lambda leaf: np.asarray(leaf).item(), state)
+        self._state, self._packed = state, packed(state)
+        row = np.asarray(self._packed.words)
+        self.now = jax.tree.map(np.ndarray.tolist, self._packed.on_the_host(row))
         if len(self._rows) <= MAX_TICKS:
-            self._rows.append(np.array(jax.tree.leaves(self.now), float))
+            self._rows.append(row)
             self._physics.append(physics)
 
 
 def compile_for(opponent: Opponent, params: Params) -> None:
     """Now, rather than in the first tick of a match."""
-    LiveMatch(opponent, 0, 0, params, {}).tick((0, 0), params, {})
+    match = LiveMatch(opponent, 0, 0, params, {})
+    match.tick((0, 0), params, {})
+    match.feel(params)
 
 
 _reset, _reset_solo = jax.jit(reset), jax.jit(reset_solo)
+
+
+@jax.jit
+def _intended(intents: list[Array], state: State, params: Params) -> list[Array]:
+    return [thrusters_for(intents[seat], state, seat, params) for seat in SEATS]
+
+
+@jax.jit
+def _feel(state: State, params: Params) -> tuple[Array, Array]:
+    frame = Airframe(weighed(state.craft[0], params) if state.craft else None, params)
+    return frame.boost, jnp.minimum(*frame.authority)
 
 
 @jax.jit

@@ -9,6 +9,7 @@ from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.playing.live_match import Opponent, compile_for
 
 _PLAYER = "player"
+_FOR_CRAFT = "hunter", "mechanic", "lander", "camper", "dodger", "ambusher", "idle", "random"
 
 
 class Menu(NamedTuple):
@@ -19,7 +20,8 @@ class Menu(NamedTuple):
 def menu_of(own: Sequence[str], params: Params) -> Menu:
     """A user's own pilots are tried out now, so that a fault in one stops the command."""
     first = [_flown_by(name_of(source), load_pilot(source)) for source in own]
-    bundled = [_flown_by(n, load_bundled(n)) for n in BUNDLED if n not in own]
+    names = _FOR_CRAFT if params.craft else [name for name in BUNDLED if name != "mechanic"]
+    bundled = [_flown_by(name, load_bundled(name)) for name in names if name not in own]
     people = [
         Opponent("nobody: just land", (_PLAYER, ""), is_solo=True),
         Opponent("a friend, on this keyboard", ("blue", "red")),

@@ -12,6 +12,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import entry
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.playing.game import Game
+from rktbtl_jax.playing.keys import keys_for
 from rktbtl_jax.playing.live_match import compile_for
 from rktbtl_jax.playing.menu import Menu
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
@@ -44,6 +45,8 @@ class Tab:
         return {
             "backdrop": backdrop(),
             "hasArenas": menu.params.arena is not None,
+            "keys": [key._asdict() for key in keys_for(menu.params).all],
+            "advice": keys_for(menu.params).advice,
             "opponents": [{"label": o.label, "people": o.people} for o in menu.opponents],
             "parameters": [
                 {"name": name, **{key: getattr(spec, key) for key in _SLIDER_KEYS}}
@@ -80,6 +83,8 @@ class Tab:
                     raise InputError(f"there is no opponent {choice}")
                 await asyncio.to_thread(compile_for, menu.opponents[choice], menu.params)
                 game.rematch(menu.opponents[choice])
+                if menu.params.craft:
+                    await self._send_physics()
             case "keep":
                 game.keeps_the_arena = entry(message, "value", bool)
             case "physics" | "reset":
@@ -97,11 +102,10 @@ class Tab:
 
     async def _send_physics(self) -> None:
         params = self._game.params
+        boost, authority = self._game.match.feel(params)
         feel = {
-            "thrust-to-weight": f"{params.thrust_to_weight:.3g}"
-            if params.gravity
-            else "weightless",
-            "angular-authority": f"{params.angular_authority:.3g} rad/s\u00b2",
+            "thrust-to-weight": f"{boost / params.gravity:.3g}" if params.gravity else "weightless",
+            "angular-authority": f"{abs(authority):.3g} rad/s\u00b2",
         }
         await self._send("physics", {"values": self._game.physics, "feel": feel})
 

@@ -1,6 +1,7 @@
 """Every state of one match, on the host."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
@@ -10,6 +11,8 @@ import numpy as np
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.features import Arena
 from rktbtl_jax.game.arena.stages import check_scene
+from rktbtl_jax.game.craft.fleet import Fleet
+from rktbtl_jax.game.craft.stages import check_craft
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Outcome, State
 
@@ -39,6 +42,7 @@ class Recording:
     names: tuple[str, ...] = UNNAMED
     rules: str = RULES
     arena: Arena | None = None
+    craft: Fleet | None = None
 
     @classmethod
     def of(
@@ -62,8 +66,9 @@ class Recording:
             raise InputError("these states hold NaN or infinity")
         params = params_for((), params)
         check_scene(states.arena, params.arena)
+        check_craft(states, params)
         physics = [params.to_dict()] * count
-        return cls(states, physics, checked_names(names), params.rules, params.arena)
+        return cls(states, physics, checked_names(names), params.rules, params.arena, params.craft)
 
     @property
     def ticks(self) -> int:
@@ -78,10 +83,10 @@ class Recording:
     def outcome(self) -> Outcome:
         return Outcome(int(self.states.outcome[-1]))
 
-    @property
+    @functools.cached_property
     def params(self) -> Params:
         """At the start."""
-        return Params(**self.physics[0], arena=self.arena)
+        return Params(**self.physics[0], arena=self.arena, craft=self.craft)
 
     def moments(self) -> Iterator[State]:
         """Each state, with plain Python numbers."""

@@ -20,11 +20,11 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_file, check_version, entry
 from rktbtl_jax.game.params import params_for
 from rktbtl_jax.game.state import SEATS, Outcome, Rocket, State
-from rktbtl_jax.replays.arena_track import pack_arena, unpack_arena
 from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
+from rktbtl_jax.replays.tracks import pack_parts, unpack_parts
 from rktbtl_jax.settings import checked_physics
 
-VERSION = 2  # adds arenas; a classic match is still written as version 1
+VERSION = 3  # 2 added arenas, and 3 craft; a match is written in the first that holds it
 SUFFIX = ".replay"
 SPAN = 15  # ticks
 _FORMAT = "rktbtl replay"
@@ -39,7 +39,7 @@ def to_bytes(recording: Recording) -> bytes:
     states = recording.states
     document = {
         "format": _FORMAT,
-        "version": VERSION if recording.arena else 1,
+        "version": 3 if recording.craft else 2 if recording.arena else 1,
         "rules": recording.rules,
         "names": recording.names,
         "first_tick": int(states.tick[0]),
@@ -48,8 +48,8 @@ def to_bytes(recording: Recording) -> bytes:
         "physics": _changes(recording.physics),
         "rockets": [_packed(rocket) for rocket in states.rockets],
     }
-    if recording.arena and states.arena:
-        document["arena"] = pack_arena(recording.arena, states.arena)
+    if recording.arena or recording.craft:
+        document |= pack_parts(states, recording.params)
     return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), 6, mtime=0)
 
 
@@ -113,18 +113,18 @@ def _recording(document: dict[str, Any]) -> Recording:
     outcome: Any = np.zeros(count, np.int32)
     outcome[-1] = _whole(document, "outcome", max(Outcome))
     tick: Any = np.arange(count, dtype=np.int32) + _whole(document, "first_tick", _MAX_FIRST_TICK)
-    arena, scene = unpack_arena(document["arena"], count) if "arena" in document else (None, None)
+    features, tracks = unpack_parts(document, count)
     return Recording(
         State(
             rockets=tuple(_rocket(each, count) for each in rockets),
             tick=tick,
             outcome=outcome,
-            arena=scene,
+            **tracks,
         ),
         _physics(entry(document, "physics", list), count),
         checked_names(entry(document, "names", list)),
         entry(document, "rules", str),
-        arena,
+        **features,
     )
 
 

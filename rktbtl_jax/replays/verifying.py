@@ -8,13 +8,18 @@ import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.craft.design import Modules
+from rktbtl_jax.game.craft.state import Craft
+from rktbtl_jax.game.craft.structure import parts_of
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
-from rktbtl_jax.replays.arena_track import named
+from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.replays.replay_file import REAL_FIELDS, SPAN
+from rktbtl_jax.replays.tracks import columns
+from rktbtl_jax.trees import named
 
 TOLERANCE, RELATIVE_TOLERANCE = 0.005, 1e-4
 # Rounding can tip a hit or a foot over a threshold. So a span that differs is flown again, with
@@ -46,7 +51,7 @@ def first_difference(recording: Recording) -> Difference | None:
             f"this replay is of the rules {recording.rules!r}, and this rktbtl-jax plays {rules}: "
             "it can be watched, but not verified"
         )
-    if difference := _terrain_difference(recording):
+    if difference := _terrain_difference(recording) or _craft_difference(recording):
         return difference
     spans = _Spans(recording)
     starts = np.arange(0, recording.ticks, SPAN)
@@ -73,6 +78,21 @@ def _terrain_difference(recording: Recording) -> Difference | None:
     return None
 
 
+def _craft_difference(recording: Recording) -> Difference | None:
+    """Nor would one show a block that counted as armour, and was none."""
+    tick = int(recording.states.tick[0])
+    for seat, craft in enumerate(recording.states.craft or ()):
+        computed = named(jax.device_get(_parts_of(Modules(craft.modules.words[0]))))
+        for name, recorded in named(craft.parts).items():
+            if recorded[0] != computed[name]:
+                values = float(recorded[0]), float(computed[name])
+                return Difference((tick, tick), tick, f"seat {seat}'s mask of {name}", *values)
+    return None
+
+
+_parts_of = jax.jit(parts_of)
+
+
 class _Spans:
     """Each is named by the index of its first state."""
 
@@ -82,8 +102,9 @@ class _Spans:
         distinct = {id(each): each for each in physics}
         places = {key: place for place, key in enumerate(distinct)}
         self._place = np.array([places[id(each)] for each in physics])
-        arena = [float(leaf) for leaf in jax.tree.leaves(recording.arena)]
-        rows = [[*(each[name] for name in Params.specs), *arena] for each in distinct.values()]
+        parts = jax.tree.leaves((recording.arena, recording.craft))
+        self._parts = [np.broadcast_to(leaf, (SPAN, _AT_ONCE)) for leaf in parts]
+        rows = [[each[name] for name in Params.specs] for each in distinct.values()]
         self._table = np.array(rows, "float32").T
 
     def hold(self, starts: Any, nudge: float) -> np.ndarray:
@@ -107,7 +128,9 @@ class _Spans:
         first, recorded = (
             jax.tree.map(lambda leaf, at=at: leaf[at], recording.states) for at in (starts, after)
         )
-        params = jax.tree.unflatten(self._structure, self._table[:, self._place[after]])
+        params = jax.tree.unflatten(
+            self._structure, [*self._table[:, self._place[after]], *self._parts]
+        )
         actions = [rocket.action for rocket in recorded.rockets]
         computed = jax.device_get(_flown(first, actions, params, nudge))
         for (name, kind, a), (*_, b) in zip(_fields(recorded), _fields(computed), strict=True):
@@ -120,6 +143,9 @@ def _fields(state: State) -> Iterator[tuple[str, str, Any]]:
             yield f"seat {seat}'s {name}", name, values
     for name, values in named(state.arena).items():
         yield f"the arena's {name}", name, values
+    for seat, craft in enumerate(state.craft or ()):
+        for name, values in columns(craft, 2).items():
+            yield f"seat {seat}'s {name}", name, values
     yield "the outcome", "outcome", state.outcome
 
 
@@ -127,13 +153,18 @@ def _agree(name: str, recorded: np.ndarray, computed: np.ndarray) -> np.ndarray:
     if recorded.dtype != np.float32:
         return recorded == computed
     gap = abs(recorded.astype(float) - computed)
-    if name == "theta":
+    if name == "theta" or name.startswith("debris.angle"):
         gap = np.minimum(gap, abs(gap - 2 * np.pi))
     return gap <= TOLERANCE + RELATIVE_TOLERANCE * abs(computed)
 
 
 @jax.jit
 def _flown(first: State, actions: list[Array], params: Params, nudge: float) -> State:
+    def nudged(craft: Craft, factors: Array) -> Craft:
+        at = craft.debris.position
+        at = Vec(at.x * factors[0, :, None], at.y * factors[1, :, None])
+        return craft._replace(debris=craft.debris._replace(position=at))
+
     def tick(state: State, inputs: tuple[list[Array], Params, Any]) -> tuple[State, State]:
         actions, params, factors = inputs
         rockets = tuple(
@@ -142,7 +173,10 @@ def _flown(first: State, actions: list[Array], params: Params, nudge: float) -> 
             )
             for rocket, own in zip(state.rockets, factors, strict=True)
         )
-        state = play_tick(state.replace(rockets=rockets), actions, params)
+        state = state.replace(
+            rockets=rockets, craft=state.craft and tuple(map(nudged, state.craft, factors))
+        )
+        state = play_tick(state, actions, params)
         return state, state
 
     shape = SPAN, len(SEATS), len(REAL_FIELDS), _AT_ONCE

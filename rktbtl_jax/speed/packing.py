@@ -3,10 +3,12 @@
 import dataclasses
 import itertools
 import math
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 Tree = TypeVar("Tree")
@@ -20,9 +22,16 @@ class Packed(Generic[Tree]):
     types: tuple[jax.ShapeDtypeStruct, ...] = dataclasses.field(metadata={"static": True})
 
     def unpacked(self) -> Tree:
+        return self._split(self.words, _recast)
+
+    def on_the_host(self, words: np.ndarray) -> Tree:
+        """From words like its own, or rows of them, as NumPy arrays."""
+        return self._split(words, lambda a, dtype: a != 0 if dtype == np.bool_ else a.view(dtype))
+
+    def _split(self, words: Any, recast: Callable[[Any, Any], Any]) -> Tree:
         edges = itertools.accumulate((math.prod(like.shape) for like in self.types), initial=0)
         leaves = [
-            _recast(self.words[start:end], like.dtype).reshape(like.shape)
+            recast(words[..., start:end], like.dtype).reshape(words.shape[:-1] + like.shape)
             for like, (start, end) in zip(self.types, itertools.pairwise(edges), strict=True)
         ]
         return jax.tree.unflatten(self.structure, leaves)

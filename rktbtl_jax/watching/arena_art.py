@@ -1,13 +1,12 @@
 """The shapes of an arena. An obstacle lies along the x axis, in metres."""
 
-import functools
 import math
 import random
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from rktbtl_jax.game.arena.scene import Kind
-from rktbtl_jax.watching.art import GOLD, Stage, shapes_of
+from rktbtl_jax.watching.art import GOLD
 from rktbtl_jax.watching.marks import Point, Shape, Shapes, arc, box, capsule, disc, polygon
 
 WEAR_STAGES = 4  # pictures from whole to nearly gone
@@ -21,9 +20,8 @@ class Outline(NamedTuple):
     radius: float
 
 
-@functools.lru_cache(maxsize=8)
-def shapes_with(stage: Stage, outlines: tuple[Outline, ...]) -> Shapes:
-    shapes = {**shapes_of(stage), **_small_things()}
+def arena_shapes(outlines: tuple[Outline, ...]) -> Shapes:
+    shapes = dict(_small_things())
     for index, (kind, *size) in enumerate(outlines):
         wears = kind in {Kind.DEBRIS, Kind.TRANSIENT}
         for wear in range(WEAR_STAGES if wears else 1):

@@ -64,7 +64,6 @@ class Stage(NamedTuple):
         return WIDTH / 2 + x * scale, _BORDER + y * scale
 
 
-@functools.lru_cache(maxsize=8)
 def shapes_of(stage: Stage) -> Shapes:
     shapes = {"walls": _walls(stage), "leg": _leg(stage), **_effects()}
     for seat, colour in zip(SEATS, SEAT_COLOURS, strict=True):

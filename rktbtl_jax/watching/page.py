@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from rktbtl_jax.watching.animation import LONGEST_LIFE
 from rktbtl_jax.watching.art import sky
 from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame
+from rktbtl_jax.watching.rocket_actor import LONGEST_LIFE
 
 WEB = Path(__file__).parent.parent / "web"
 

@@ -20,10 +20,11 @@ def panel(frame: Frame, state: Any, physics: Physics, names: Sequence[str]) -> N
     frame.labels.append(Label(f"{left:.1f}", WIDTH / 2, HEIGHT - 62, 42, colour, room=200))
     for seat in SEATS:
         if names[seat]:
-            _corner(frame, seat, names[seat], state.rockets[seat], physics)
+            tank = state.craft[seat].capacity if state.craft else physics["fuel"]
+            _corner(frame, seat, names[seat], state.rockets[seat], tank, physics)
 
 
-def _corner(frame: Frame, seat: int, name: str, rocket: Any, physics: Physics) -> None:
+def _corner(frame: Frame, seat: int, name: str, rocket: Any, tank: float, physics: Physics) -> None:
     """Seat 0's is on the left, where it starts, and seat 1's is the mirror image."""
     inward = target_side(seat)
     edge = WIDTH / 2 - inward * (WIDTH / 2 - _MARGIN)
@@ -36,7 +37,7 @@ def _corner(frame: Frame, seat: int, name: str, rocket: Any, physics: Physics) -
         write(fate(rocket.death), _ROWS[1] - 8, 19, FAINT)
         return
     gauges = (
-        ("fuel", f"bar{seat}", rocket.fuel / (physics["fuel"] or 1)),
+        ("fuel", f"bar{seat}", rocket.fuel / (tank or 1)),
         ("landing", "gold", rocket.stable_ticks / physics["landing_ticks"]),
     )
     for y, (caption, shape, share) in zip(_ROWS[1:], gauges, strict=True):

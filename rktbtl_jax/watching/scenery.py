@@ -5,9 +5,9 @@ import random
 from typing import Any
 
 from rktbtl_jax.game.arena.scene import Kind
-from rktbtl_jax.watching.arena_art import WEAR_STAGES, Outline, shapes_with
+from rktbtl_jax.watching.arena_art import WEAR_STAGES, Outline
 from rktbtl_jax.watching.art import Stage
-from rktbtl_jax.watching.marks import Frame, Point, Shapes, Spark, mark_at
+from rktbtl_jax.watching.marks import Frame, Point, Spark, mark_at
 
 _FADING = 60  # ticks before it expires, over which a jar shrinks
 _STREAK_EVERY, _STREAK_LIFE, _FLAKE_EVERY = 2, 50, 4  # frames
@@ -22,10 +22,8 @@ class Scenery:
         self._chance, self._last = random.Random(11), None
 
     @staticmethod
-    def shapes(scene: Any, stage: Stage) -> Shapes:
-        return shapes_with(
-            stage, tuple(Outline(o.kind, o.half_length, o.radius) for o in scene.obstacles)
-        )
+    def outlines(scene: Any) -> tuple[Outline, ...] | None:
+        return scene and tuple(Outline(o.kind, o.half_length, o.radius) for o in scene.obstacles)
 
     def draw(self, frame: Frame, state: Any, stage: Stage, has_moved: bool) -> None:
         scene, last = state.arena, self._last or state.arena

@@ -1,21 +1,27 @@
-// Keys and touch buttons, as a mask of boosters for each seat.
+// Keys and touch buttons, as a mask for each seat. See playing/keys.py.
 "use strict";
 
 class Boosters {
-  // By position on the keyboard, so they work in any layout: [seat for two people, bit].
-  static #KEYS = { KeyA: [0, 1], KeyD: [0, 2], ArrowLeft: [1, 1], ArrowRight: [1, 2] };
-  #held = new Map(); // by key or finger
+  #held = new Map(); // by key or finger: [seat for two people, bit]
   #buttons;
   #onChange;
   #people = 1;
 
-  constructor(buttons, onChange) {
+  constructor(keys, row, onChange) {
+    const bySeat = [0, 1].flatMap((seat) => keys.map(({ label, bit, codes }) => ({ seat, label, bit, code: codes[seat] })));
+    const buttons = bySeat.map(({ seat, label, bit }) => {
+      const button = Object.assign(document.createElement("button"), { textContent: label });
+      Object.assign(button.dataset, { seat, bit });
+      return button;
+    });
+    row.append(...buttons);
     this.#buttons = buttons;
     this.#onChange = onChange;
     addEventListener("keydown", (event) => {
-      if (!(event.code in Boosters.#KEYS) || !isForTheGame(event)) return;
+      const key = bySeat.find(({ code }) => code === event.code);
+      if (!key || !isForTheGame(event)) return;
       event.preventDefault();
-      if (!event.repeat) this.#press(event.code, Boosters.#KEYS[event.code]);
+      if (!event.repeat) this.#press(event.code, [key.seat, key.bit]);
     });
     addEventListener("keyup", (event) => this.#release(event.code));
     for (const button of buttons) {

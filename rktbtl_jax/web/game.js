@@ -3,8 +3,7 @@
 
 const byId = (id) => document.getElementById(id);
 const socket = new WebSocket(`ws://${location.host}/game`);
-const boosters = new Boosters(document.querySelectorAll("#boosters button"), (masks) => send("keys", masks));
-let backdrop, opponents, painter, sliders, phase, shownIndex, paintRequest;
+let backdrop, boosters, opponents, painter, sliders, phase, shownIndex, paintRequest;
 let frames = [];
 
 function send(kind, value) {
@@ -37,6 +36,8 @@ const handlers = {
     painter = new Painter(byId("arena"), backdrop);
     sliders = makeSliders(menu.parameters, (changes) => send("physics", changes));
     byId("opponent").append(...opponents.map(({ label }) => new Option(label)));
+    byId("advice").textContent = menu.advice;
+    boosters = new Boosters(menu.keys, byId("boosters"), (masks) => send("keys", masks));
     boosters.people = opponents[0].people;
     byId("keeping").hidden = !menu.hasArenas;
     send("keep", byId("keep").checked);

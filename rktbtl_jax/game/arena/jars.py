@@ -1,6 +1,7 @@
 """Jars: where and when they appear, and who gets them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, Self
 
 import jax.numpy as jnp
 from jax import Array
@@ -11,12 +12,26 @@ from rktbtl_jax.game.arena.scene import Jar, Scene, Supply
 from rktbtl_jax.game.arena.space import clearance, gap_to, gap_to_the_bounds, pad_piece
 from rktbtl_jax.game.bodies import Flyer, hull_shape
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import SEATS
+from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.fusion import ZERO, one_loop
 from rktbtl_jax.physics.vector import Vec, select
 
 _SLOTS = 2
 _LOWEST, _HIGHEST = 0.2, 0.9  # of the arena's height
 _CENTRED = 0.5  # the share of spots on the centre line
+
+
+class Taker(NamedTuple):
+    """What a jar needs to know of a rocket or a craft."""
+
+    squared_distance: Callable[[Vec], Array]  # from a point to the middle of its hull
+    capacity: Array
+
+    @classmethod
+    def of_a_rocket(cls, body: Body, params: Params) -> Self:
+        hull = hull_shape(params).centreline(body.position, body.up)
+        return cls(lambda point: hull.offset_of(point).squared_length(), params.fuel)
 
 
 def first_supply(scene: Scene, jars: Jars, params: Params) -> Supply:
@@ -65,28 +80,32 @@ def _spot(scene: Scene, tick: Array, jars: Jars, params: Params) -> Vec:
 
 @one_loop
 def picked_up(
-    flyers: Sequence[Flyer], boost_left: Sequence[Array], jar: Jar, jars: Jars, params: Params
+    flyers: Sequence[Flyer],
+    takers: Sequence[Taker],
+    boost_left: Sequence[Array],
+    jar: Jar,
+    jars: Jars,
+    params: Params,
 ) -> tuple[list[Flyer], tuple[Array, ...], Jar]:
     """Two living rockets that reach it on the same tick get half each."""
 
-    def touches(flyer: Flyer, side: int) -> Array:
-        hull = hull_shape(params).centreline(flyer.body.position, flyer.body.up)
-        offset = hull.offset_of(Vec(side * jar.x, jar.y))
-        return flyer.rocket.alive & (
-            offset.squared_length() <= (jar.radius + params.hull_radius) ** 2
-        )
+    def touches(seat: int, side: int) -> Array:
+        squared = takers[seat].squared_distance(Vec(side * jar.x, jar.y))
+        return flyers[seat].rocket.alive & (squared <= (jar.radius + params.hull_radius) ** 2)
 
     shares, still_there = [ZERO] * len(flyers), []
     for side, is_there in ((1, jar.right), (-1, jar.left)):
-        takers = [(is_there & touches(flyer, side)).astype(jnp.float32) for flyer in flyers]
+        takes = [(is_there & touches(seat, side)).astype(jnp.float32) for seat in SEATS]
         # On the centre line, each copy is half of the one jar.
-        each = jnp.where(jar.x == 0, 0.5, 1) / jnp.maximum(sum(takers), 1)
-        shares = [share + each * takes for share, takes in zip(shares, takers, strict=True)]
-        still_there.append(is_there & (sum(takers) == 0))
+        each = jnp.where(jar.x == 0, 0.5, 1) / jnp.maximum(sum(takes), 1)
+        shares = [share + each * took for share, took in zip(shares, takes, strict=True)]
+        still_there.append(is_there & (sum(takes) == 0))
 
     refuelled, boosted = [], []
-    for (rocket, body), seconds, share in zip(flyers, boost_left, shares, strict=True):
-        room = jnp.maximum(params.fuel - rocket.fuel, 0)
+    for (rocket, body), taker, seconds, share in zip(
+        flyers, takers, boost_left, shares, strict=True
+    ):
+        room = jnp.maximum(taker.capacity - rocket.fuel, 0)
         poured = jnp.where(jar.boosts, 0, jnp.minimum(share * jars.refill * params.fuel, room))
         refuelled.append(Flyer(rocket.replace(fuel=rocket.fuel + poured), body))
         boosted.append(seconds + jnp.where(jar.boosts, share * jars.boost_time, 0))

@@ -11,7 +11,7 @@ from rktbtl_jax.game.arena.scene import Kind, Obstacle, Piece, Scene
 from rktbtl_jax.game.arena.space import FAR, gap_to
 from rktbtl_jax.game.bodies import Flyer, crushed, hull_shape, killed
 from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import Death, target_side
+from rktbtl_jax.game.state import SEATS, Death, target_side
 from rktbtl_jax.physics.body import Body, Capsule, fixed
 from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
 from rktbtl_jax.physics.fusion import ZERO, one_loop
@@ -51,11 +51,17 @@ def as_body(piece: Piece) -> tuple[Body, Capsule]:
     return fixed(line.origin, line.axis), Capsule(line.low, line.high, piece.radius)
 
 
-def hull_meets_obstacles(flyer: Flyer, near: Sequence[Near], params: Params) -> tuple[Flyer, Hit]:
-    """Contact with the solid that it is deepest in. Any other is the deepest on a later tick."""
-    deepest = _deepest(flyer.body, near, params)
-    flyer, speed = _bounce_off(flyer, deepest.piece, params)
-    return flyer, Hit(deepest.label, speed)
+def hulls_meet_obstacles(
+    flyers: Sequence[Flyer], scene: Scene, params: Params
+) -> tuple[list[Flyer], list[Hit]]:
+    """Each meets the solid that it is deepest in. Any other is the deepest on a later tick."""
+    flyers, hits = list(flyers), []
+    for seat in SEATS if scene.obstacles else ():
+        body = flyers[seat].body
+        deepest = _deepest(body, within_reach(scene, body.position.x, seat, params), params)
+        flyers[seat], speed = _bounce_off(flyers[seat], deepest.piece, params)
+        hits.append(Hit(deepest.label, speed))
+    return flyers, hits
 
 
 @one_loop

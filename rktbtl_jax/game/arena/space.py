@@ -17,7 +17,9 @@ _LANDING_ROOM = 3.4  # body heights over a deck
 
 
 def clearance(params: Params) -> Array:
-    """The radius that a hull sweeps as it turns about its centre of mass."""
+    """The radius that a hull sweeps as it turns about its centre of mass, or the larger craft's."""
+    if params.craft:
+        return params.craft.reach * 2 * params.hull_radius
     return jnp.maximum(params.com, 1 - params.com) * params.height + params.hull_radius
 
 
@@ -29,7 +31,7 @@ def centre_lane(params: Params) -> Array:
     return 1.25 * clearance(params)
 
 
-def pad_piece(side: int, params: Params) -> Piece:
+def pad_piece(side: Array | int, params: Params) -> Piece:
     shape = pad_shape(params)
     return _level(pad_centre(side * params.pad_x, params), shape.high, shape.radius)
 

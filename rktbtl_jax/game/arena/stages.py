@@ -8,7 +8,8 @@ from jax import Array
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena import air, jars, obstacles, terrain, transients
-from rktbtl_jax.game.arena.features import Arena
+from rktbtl_jax.game.arena.features import Arena, Terrain
+from rktbtl_jax.game.arena.obstacles import Hit
 from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.bodies import Flyer
 from rktbtl_jax.game.params import Params
@@ -36,17 +37,25 @@ def first_scene(key: Array, arena: Arena, params: Params) -> Scene:
 
 
 def arena_acts(
-    flyers: Sequence[Flyer], scene: Scene, tick: Array, arena: Arena, params: Params
+    flyers: Sequence[Flyer],
+    hits: Sequence[Hit],
+    takers: Sequence[jars.Taker],
+    scene: Scene,
+    tick: Array,
+    params: Params,
 ) -> tuple[list[Flyer], Scene]:
-    """After the pads: obstacles, hazards and jars act on the rockets, and the scene moves on."""
-    flyers = list(flyers)
-    if scene.obstacles:
-        flyers, scene = _obstacles_act(flyers, scene, arena, params)
+    """After all contact: debris is dented, hazards and jars act, and the scene moves on."""
+    flyers, arena = list(flyers), params.arena
+    assert arena
+    if arena.terrain:
+        flyers, scene = _wear_and_tear(flyers, hits, scene, arena.terrain, params)
     if arena.jars and scene.supply:
         boost_left = tuple(jars.boost_after_a_tick(each, params) for each in scene.boost_left)
         left = []
         for jar in scene.supply.jars:
-            flyers, boost_left, jar = jars.picked_up(flyers, boost_left, jar, arena.jars, params)
+            flyers, boost_left, jar = jars.picked_up(
+                flyers, takers, boost_left, jar, arena.jars, params
+            )
             left.append(jar)
         supply = jars.restocked(
             scene.supply._replace(jars=tuple(left)), scene, tick, arena.jars, params
@@ -63,22 +72,15 @@ def arena_acts(
     return flyers, scene
 
 
-def _obstacles_act(
-    flyers: list[Flyer], scene: Scene, arena: Arena, params: Params
+def _wear_and_tear(
+    flyers: list[Flyer], hits: Sequence[Hit], scene: Scene, feature: Terrain, params: Params
 ) -> tuple[list[Flyer], Scene]:
-    health, hits = list(scene.health), []
+    health = list(scene.health)
     for seat in SEATS:
         near = obstacles.within_reach(scene, flyers[seat].body.position.x, seat, params)
-        flyers[seat], hit = obstacles.hull_meets_obstacles(flyers[seat], near, params)
-        hits.append(hit)
-        if arena.terrain:
-            worn = obstacles.worn_by_hazards(
-                flyers[seat], health[seat], near, arena.terrain, params
-            )
-            flyers[seat], health[seat] = worn
-    if not arena.terrain:
-        return flyers, scene
-    dented = (obstacles.dented(o, i, hits, arena.terrain) for i, o in enumerate(scene.terrain))
+        worn = obstacles.worn_by_hazards(flyers[seat], health[seat], near, feature, params)
+        flyers[seat], health[seat] = worn
+    dented = (obstacles.dented(o, i, hits, feature) for i, o in enumerate(scene.terrain))
     return flyers, scene._replace(terrain=tuple(dented), health=tuple(health))
 
 

@@ -1,0 +1,1 @@
+"""Craft: ships built of modules, which fly by their shape and break apart."""

@@ -1,0 +1,138 @@
+"""Stages 2 and 3 of a tick, for craft: they stop at first touch, bounce, and are struck."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.game.arena.obstacles import Hit
+from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.craft.design import SLOTS, Module
+from rktbtl_jax.game.craft.move import Ship
+from rktbtl_jax.game.craft.state import Craft
+from rktbtl_jax.game.craft.structure import module_size, offsets, places
+from rktbtl_jax.game.craft.surroundings import (
+    allowed_depth,
+    gap_to_anything,
+    haste_to_anything,
+    touch_of,
+)
+from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.state import SEATS, Death
+from rktbtl_jax.physics.body import Body, lying_fixed
+from rktbtl_jax.physics.cluster import (
+    Flight,
+    Press,
+    as_one_contact,
+    for_each,
+    gathered,
+    haste_to_discs,
+    most,
+    pressed_by_discs,
+)
+from rktbtl_jax.physics.contact import bounce, closing_speed
+from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.sparing import where_needed
+from rktbtl_jax.physics.sweep import Path, taken_back
+from rktbtl_jax.physics.vector import Tree, Vec
+
+_NOWHERE = 1e5  # metres: where a slot without a module is put, on either side of everything
+
+
+def stop_at_solids(start: Body, ship: Ship, seat: int, scene: Scene | None, params: Params) -> Ship:
+    """First, so that a craft which a solid has stopped is where the other one can hit it."""
+
+    def haste(start: Body, end: Body, craft: Craft, scene: Scene | None, params: Params) -> Array:
+        flight = one_loop(_flight)(craft, start, end, params)
+        each = haste_to_anything(flight, seat, *for_each((scene, params)))
+        return most(jnp.where(craft.has, each, 0))
+
+    reach = ship.craft.reach + (ship.body.position - start.position).length()
+    is_near = gap_to_anything(start.position, scene, params) < reach
+    given = start, ship.body, ship.craft, scene, params
+    return ship.as_body(_stopped(start, ship.body, where_needed(is_near, haste, given, 0 * reach)))
+
+
+def craft_meets_craft(starts: Sequence[Body], ships: Sequence[Ship], params: Params) -> list[Ship]:
+    ends, crafts = [ship.body for ship in ships], [ship.craft for ship in ships]
+    first, last = (a.position - b.position for a, b in (starts, ends))
+    is_near = first.length() - (last - first).length() < crafts[0].reach + crafts[1].reach
+    untouched = ends, [0 * ship.lit for ship in ships]
+    bodies, struck = where_needed(is_near, _meet, (starts, ends, crafts, params), untouched)
+    return [ships[s].as_body(bodies[s]).struck(struck[s], Death.RAM.value) for s in SEATS]
+
+
+def craft_meets_surroundings(
+    ship: Ship, seat: int, scene: Scene | None, params: Params
+) -> tuple[Ship, Hit]:
+    is_near = gap_to_anything(ship.body.position, scene, params) < ship.craft.reach
+    nothing = 0 * ship.lit
+    untouched = ship.body, nothing, nothing, Hit(nothing, 0 * ship.craft.reach)
+    meet, given = functools.partial(_bounce_off, seat), (ship.body, ship.craft, scene, params)
+    body, struck, cause, hit = where_needed(is_near, meet, given, untouched)
+    return ship.as_body(body).struck(struck, cause), hit
+
+
+def _meet(
+    starts: Sequence[Body], ends: Sequence[Body], crafts: Sequence[Craft], params: Params
+) -> tuple[list[Body], list[Array]]:
+    """Both bodies, and a mask of the slots struck on each."""
+
+    @one_loop
+    def flight(seat: int) -> Flight:
+        start, shift = _flight(crafts[seat], starts[seat], ends[seat], params)
+        return Flight(_or_nowhere(crafts[seat], seat, start), shift)
+
+    size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
+    haste = most(haste_to_discs(flight(0), flight(1), size - depth))
+    bodies = a, b = [_stopped(starts[seat], ends[seat], haste) for seat in SEATS]
+
+    at = one_loop(
+        lambda: [_or_nowhere(crafts[s], s, places(crafts[s], bodies[s], params)) for s in SEATS]
+    )()
+    arm_a, arm_b = (at[0] - for_each(body.position) for body in bodies)
+    velocity = for_each(a).velocity_at(arm_a) - for_each(b).velocity_at(arm_b)
+    press, hits = one_loop(pressed_by_discs)(at[0], at[1], size, velocity, hard)
+    press, turn, struck_a, _ = _as_a_whole(press, arm_a, hits != 0, None)
+    struck_b = functools.reduce(jnp.bitwise_or, jnp.unstack(hits, axis=-1))
+    contact = as_one_contact(press, turn, b.position - a.position)
+    return list(one_loop(bounce)(a, b, contact, params.restitution)), [struck_a, struck_b]
+
+
+def _bounce_off(
+    seat: int, body: Body, craft: Craft, scene: Scene | None, params: Params
+) -> tuple[Body, Array, Array, Hit]:
+    """With the mask of slots struck, and the `Death` if the core is one."""
+    arm, whole = offsets(craft, body, params), for_each(body)
+    touch = touch_of(whole.position + arm, whole.velocity_at(arm), seat, *for_each((scene, params)))
+    press, harm, label = jax.tree.map(lambda leaf: jnp.where(craft.has, leaf, 0), touch)
+    greatest = jnp.where(craft.modules.are(Module.CORE), harm, 0), label, -label
+    press, turn, struck, (cause, right, left) = _as_a_whole(press, arm, harm != 0, greatest)
+    contact, ground = as_one_contact(press, turn, Vec.of(0, 0)), lying_fixed(body.position)
+    hit = Hit(jnp.where(right > left, right, -left), closing_speed(body, ground, contact))
+    return bounce(body, ground, contact, params.restitution)[0], struck, cause, hit
+
+
+def _flight(craft: Craft, start: Body, end: Body, params: Params) -> Flight:
+    first = places(craft, start, params)
+    return Flight(first, places(craft, end, params) - first)
+
+
+@one_loop
+def _stopped(start: Body, end: Body, haste: Array) -> Body:
+    return taken_back(end, Path.between(start, end), 1 - 1 / jnp.maximum(haste, 1))
+
+
+def _as_a_whole(
+    press: Press, arm: Vec, is_struck: Array, greatest: Tree
+) -> tuple[Press, Array, Array, Tree]:
+    """With the torque, the mask of those struck, and the greatest in each leaf of a tree."""
+    sums = press.push, press.effort, arm.cross(press.push), jnp.where(is_struck, 1 << SLOTS, 0)
+    (push, effort, turn, struck), (depth, greatest) = gathered(sums, (press.depth, greatest))
+    return Press(push, effort, depth), turn, struck, greatest
+
+
+def _or_nowhere(craft: Craft, seat: int, at: Vec) -> Vec:
+    return Vec(at.x, jnp.where(craft.has, at.y, _NOWHERE * (1 - 2 * seat)))

@@ -1,0 +1,1 @@
+"""The tables of what a pilot can observe."""

@@ -1,0 +1,147 @@
+"""Rigid clusters of equal blocks, which collide as discs. The blocks lie along a last axis."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.physics.body import Body
+from rktbtl_jax.physics.contact import Contact
+from rktbtl_jax.physics.fusion import one_loop
+from rktbtl_jax.physics.geometry import Segment, chord
+from rktbtl_jax.physics.vector import TINY, Tree, Vec
+
+Other = TypeVar("Other")
+
+# What is already too near may close by the rest of its distance, so that nothing ever locks.
+_STILL_CLOSER = 0.9
+
+
+class Bulk(NamedTuple):
+    mass: Array
+    inertia: Array  # about the centre
+    centre: Vec  # of mass, in the cluster's own frame
+
+
+class Flight(NamedTuple):
+    """Each disc's straight path over one tick."""
+
+    start: Vec
+    shift: Vec
+
+
+class Press(NamedTuple):
+    """How things bear on each disc. All are 0 where nothing touches."""
+
+    push: Vec  # the way out of each thing, times the depth in it, summed
+    effort: Array  # those depths, summed
+    depth: Array  # the greatest of them
+
+    def plus(self, other: "Press") -> "Press":
+        depth = jnp.maximum(self.depth, other.depth)
+        return Press(self.push + other.push, self.effort + other.effort, depth)
+
+
+def for_each(tree: Tree) -> Tree:
+    """A cluster's own numbers, ready to meet those of its blocks."""
+    return jax.tree.map(lambda leaf: leaf[..., None], tree)
+
+
+def gathered(sums: Tree, greatest: Other) -> tuple[Tree, Other]:
+    """The sum of each leaf of one tree, and the greatest value in each leaf of another."""
+
+    # Spelt out, this vectorises over the batch. A reduction does not.
+    def over_all(combine: Callable[[Array, Array], Array], tree: Any) -> Any:
+        return jax.tree.map(lambda a: functools.reduce(combine, jnp.unstack(a, axis=-1)), tree)
+
+    sums, greatest = one_loop(lambda: (sums, greatest))()
+    return one_loop(lambda: (over_all(jnp.add, sums), over_all(jnp.maximum, greatest)))()
+
+
+def total(tree: Tree) -> Tree:
+    return gathered(tree, None)[0]
+
+
+def most(tree: Tree) -> Tree:
+    return gathered(None, tree)[1]
+
+
+def bulk_of(masses: Array, places: Vec, side: Array) -> Bulk:
+    """Of solid squares with this side."""
+    mass, first, second = total((masses, places * masses, places.squared_length() * masses))
+    centre = first * (1 / mass)
+    return Bulk(mass, second + mass * (side**2 / 6 - centre.squared_length()), centre)
+
+
+def recentred(body: Body, old: Bulk, new: Bulk) -> Body:
+    """What remains of a body. Each of its points keeps its place and its velocity."""
+    offset = body.offset(new.centre - old.centre)
+    return body.shifted(offset)._replace(
+        velocity=body.velocity_at(offset),
+        inverse_mass=1 / new.mass,
+        inverse_inertia=1 / new.inertia,
+    )
+
+
+def haste_to_a_line(flight: Flight, core: Segment, distance: Array) -> Array:
+    """1 over the share of its flight that each disc makes before it comes this near to `core`.
+
+    Unlike the share, that is finite for a disc at rest. Up to 1, it does not get there.
+    """
+    travel = flight.shift.length()
+    distance = jnp.minimum(distance, _STILL_CLOSER * core.offset_of(flight.start).length())
+    entry = chord(flight.start, flight.shift * (1 / travel), core, distance).low
+    return jnp.where(entry > TINY, travel / jnp.maximum(entry, TINY), 0)
+
+
+def haste_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
+    """The same, to come this near to any of `others`."""
+    greatest = jnp.float32(0)
+    for other in _one_by_one(others):
+        apart, shift = other.start - flight.start, flight.shift - other.shift
+        squared, approach = apart.squared_length(), apart.dot(shift)
+        slack = jnp.maximum(squared - distance**2, (1 - _STILL_CLOSER**2) * squared + TINY)
+        spare = approach**2 - slack * shift.squared_length()
+        haste = (approach + jnp.sqrt(jnp.maximum(spare, TINY**2))) / slack
+        greatest = jnp.maximum(greatest, jnp.where(spare > 0, haste, 0))
+    return greatest
+
+
+def pressed(away: Vec, reach: Array, velocity: Vec, hard_speed: Array) -> tuple[Press, Array]:
+    """By something that is `away` behind it and touches within `reach`; and if it closes hard.
+
+    The depth is right to first order, which spares a square root.
+    """
+    squared, approach = away.squared_length(), -away.dot(velocity)
+    depth = jnp.maximum(reach**2 - squared, 0) * (0.5 / reach)
+    is_hard = (depth > 0) & (approach * abs(approach) >= hard_speed**2 * squared)
+    return Press(away * (depth * (1 / reach)), depth, depth), is_hard
+
+
+def pressed_by_discs(
+    places: Vec, others: Vec, diameter: Array, velocity: Vec, hard_speed: Array
+) -> tuple[Press, Array]:
+    """And for each disc, a bit for every one of `others` that it hits hard."""
+    presses, hits = [], jnp.int32(0)
+    for index, other in enumerate(_one_by_one(others)):
+        press, is_hard = pressed(places - other, diameter, velocity, hard_speed)
+        presses.append(press)
+        hits |= jnp.where(is_hard, 1 << index, 0)
+    return functools.reduce(Press.plus, presses), hits
+
+
+def as_one_contact(press: Press, turn: Array, to_the_other: Vec) -> Contact:
+    """From the presses and their torques, all gathered. So a flat hit favours neither end."""
+    strength = press.push.length()
+    normal, lever = press.push * (1 / strength), turn / strength
+    # Pushes that oppose each other leave less to be gained by a shift.
+    overlap = jnp.where(press.depth > 0, press.depth * strength / (press.effort + TINY), -1)
+    return Contact(normal, overlap, lever, lever - to_the_other.cross(normal), lever, lever)
+
+
+def _one_by_one(tree: Tree) -> list[Tree]:
+    count = jax.tree.leaves(tree)[0].shape[-1]
+    return [jax.tree.map(lambda leaf, i=i: leaf[..., i : i + 1], tree) for i in range(count)]

@@ -1,0 +1,26 @@
+"""The names under which files hold the leaves of a pytree."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import jax
+import numpy as np
+
+
+def name_of_leaf(path: Any) -> str:
+    return jax.tree_util.keystr(path, simple=True, separator=".")
+
+
+def named(tree: Any) -> dict[str, Any]:
+    return {name_of_leaf(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def first_misfit(
+    found: Mapping[str, Any], needed: Mapping[str, Any]
+) -> tuple[str, Any, Any] | None:
+    """A name under which the two have other shapes, and those shapes. None stands for no array."""
+    for name in sorted(found.keys() | needed.keys()):
+        shapes = [np.shape(each[name]) if name in each else None for each in (found, needed)]
+        if shapes[0] != shapes[1]:
+            return name, shapes[0], shapes[1]
+    return None
