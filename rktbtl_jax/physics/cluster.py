@@ -111,14 +111,11 @@ def haste_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
 
 
 def pressed(away: Vec, reach: Array, velocity: Vec, hard_speed: Array) -> tuple[Press, Array]:
-    """By something that is `away` behind it and touches within `reach`; and if it closes hard.
-
-    The depth is right to first order, which spares a square root.
-    """
-    squared, approach = away.squared_length(), -away.dot(velocity)
-    depth = jnp.maximum(reach**2 - squared, 0) * (0.5 / reach)
-    is_hard = (depth > 0) & (approach * abs(approach) >= hard_speed**2 * squared)
-    return Press(away * (depth * (1 / reach)), depth, depth), is_hard
+    """By something that is `away` behind it and touches within `reach`; and if it closes hard."""
+    distance = away.length()
+    depth = jnp.maximum(reach - distance, 0)
+    is_hard = (depth > 0) & (-away.dot(velocity) >= hard_speed * distance)
+    return Press(away * (depth / distance), depth, depth), is_hard
 
 
 def pressed_by_discs(

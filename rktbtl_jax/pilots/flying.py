@@ -18,6 +18,8 @@ _MAX_LIFTING_TILT = 1.0
 _PLANNED = 0.5
 # Keeps the gains finite for a rocket that cannot fly at all.
 _LEAST = 1e-3
+_AHEAD = 0.5  # lags
+_SLACK, _MOST_SLACK = 0.1, 0.2  # radians for each m/s that it lacks, and at most
 
 
 class Handling(NamedTuple):
@@ -72,4 +74,9 @@ def fly_at(wanted: Vec, rocket: Rocket, handling: Handling, params: Params) -> A
     turn = turn_to(tilt, rocket, params, max_spin, handling.frame.authority)
     sinking = rocket.vy + handling.boost * params.dt / 2 < wanted.y
     lift = sinking & (abs(rocket.theta) < _MAX_LIFTING_TILT)
-    return jnp.where(lift & (turn == Action.OFF.value), Action.BOTH.value, turn)
+    is_free = turn == Action.OFF.value
+    if params.craft:
+        # Its turns may give no lift, so fine ones must wait while it sinks.
+        miss = tilt - rocket.theta - rocket.omega * (_AHEAD * handling.lag)
+        is_free |= abs(miss) < jnp.minimum(_SLACK * (wanted.y - rocket.vy), _MOST_SLACK)
+    return jnp.where(lift & is_free, Action.BOTH.value, turn)

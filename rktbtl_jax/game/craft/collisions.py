@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from rktbtl_jax.game.arena.obstacles import Hit
 from rktbtl_jax.game.arena.scene import Scene
@@ -38,6 +38,8 @@ from rktbtl_jax.physics.sparing import where_needed
 from rktbtl_jax.physics.sweep import Path, taken_back
 from rktbtl_jax.physics.vector import Tree, Vec
 
+# Of a tick. Over each, a module goes straight, which at 40 rad/s is off by 0.6 % of its arm.
+_STRETCHES = 3
 _NOWHERE = 1e5  # metres: where a slot without a module is put, on either side of everything
 
 
@@ -52,7 +54,8 @@ def stop_at_solids(start: Body, ship: Ship, seat: int, scene: Scene | None, para
     reach = ship.craft.reach + (ship.body.position - start.position).length()
     is_near = gap_to_anything(start.position, scene, params) < reach
     given = start, ship.body, ship.craft, scene, params
-    return ship.as_body(_stopped(start, ship.body, where_needed(is_near, haste, given, 0 * reach)))
+    kept = 1 / jnp.maximum(where_needed(is_near, haste, given, 0 * reach), 1)
+    return ship.as_body(_stopped(start, ship.body, kept))
 
 
 def craft_meets_craft(starts: Sequence[Body], ships: Sequence[Ship], params: Params) -> list[Ship]:
@@ -80,14 +83,28 @@ def _meet(
 ) -> tuple[list[Body], list[Array]]:
     """Both bodies, and a mask of the slots struck on each."""
 
-    @one_loop
-    def flight(seat: int) -> Flight:
-        start, shift = _flight(crafts[seat], starts[seat], ends[seat], params)
-        return Flight(_or_nowhere(crafts[seat], seat, start), shift)
-
     size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
-    haste = most(haste_to_discs(flight(0), flight(1), size - depth))
-    bodies = a, b = [_stopped(starts[seat], ends[seat], haste) for seat in SEATS]
+
+    def stretch(_: int, later: tuple[Array, Array]) -> tuple[Array, Array]:
+        """Going back through the tick, so that the earliest touch is the one that stays."""
+        left, kept = later
+
+        @one_loop
+        def flight(seat: int) -> Flight:
+            path = Path.between(starts[seat], ends[seat])
+            first, last = (
+                taken_back(ends[seat], path, 1 - at / _STRETCHES) for at in (left - 1, left)
+            )
+            start, shift = _flight(crafts[seat], first, last, params)
+            return Flight(_or_nowhere(crafts[seat], seat, start), shift)
+
+        haste = most(haste_to_discs(flight(0), flight(1), size - depth))
+        share = (left - 1 + 1 / jnp.maximum(haste, 1)) / _STRETCHES
+        return left - 1, jnp.where(haste > 1, share, kept)
+
+    whole = jnp.float32(_STRETCHES), jnp.ones_like(ends[0].spin)
+    _, kept = lax.fori_loop(0, _STRETCHES, stretch, whole)
+    bodies = a, b = [_stopped(starts[seat], ends[seat], kept) for seat in SEATS]
 
     at = one_loop(
         lambda: [_or_nowhere(crafts[s], s, places(crafts[s], bodies[s], params)) for s in SEATS]
@@ -121,8 +138,8 @@ def _flight(craft: Craft, start: Body, end: Body, params: Params) -> Flight:
 
 
 @one_loop
-def _stopped(start: Body, end: Body, haste: Array) -> Body:
-    return taken_back(end, Path.between(start, end), 1 - 1 / jnp.maximum(haste, 1))
+def _stopped(start: Body, end: Body, kept: Array) -> Body:
+    return taken_back(end, Path.between(start, end), 1 - kept)
 
 
 def _as_a_whole(
