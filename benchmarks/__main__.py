@@ -44,6 +44,7 @@ def main(
         list[int], typer.Option(min=1, max=2**21, help="A batch size. Repeat it for more.")
     ] = _BATCHES,
     one_core: Annotated[bool, typer.Option(help="On a Linux CPU, also time one core.")] = True,
+    training: Annotated[bool, typer.Option(help="Among all, time whole training runs.")] = True,
     longest_call: Annotated[
         float, typer.Option(min=0, help="End a sweep before a call would take more seconds.")
     ] = 30,
@@ -79,7 +80,7 @@ def main(
             failed.append(name)
         write_atomically(out / "results.json", report.to_json(machine, rows, learned, landed))
 
-    for name in dict.fromkeys(cases or _NAMES):
+    for name in dict.fromkeys(cases or (_NAMES if training else CASES)):
         if name == _LEARNING:
             for seed in SEEDS:
                 with attempt(name, f"learning, seed {seed}"):
@@ -152,6 +153,7 @@ def _write_up(
     console.print("", heading, sep="\n")
     if rows:
         console.print("", report.full_table(rows), "", report.summary_table(rows), sep="\n")
+        console.print(*report.against_pymunk(rows), sep="\n")
         write_atomically(out / "results.png", report.draw(heading, rows))
     if learned:
         console.print("", report.learning_table(learned), sep="\n")

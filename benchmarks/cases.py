@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from jax import Array
 
 CRAFT = "barge", "wasp"  # the two largest bundled designs
+CRASHING_TICKS = 240  # by then, random play has flown nearly all into something
 
 
 class Work(NamedTuple):
@@ -35,6 +36,9 @@ CASES: Mapping[str, Case] = {
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
     "craft": Case("physics, craft", "ticks", "workloads:craft", ours=True),
+    "craft-fight": Case(
+        "hunter against lander, craft", "ticks", "workloads:craft_fight", ours=True
+    ),
     "fused-env": Case(
         "environment, fused", "ticks", "workloads:fused_env", ours=True, gpu_only=True
     ),

@@ -54,6 +54,16 @@ def summary_table(rows: _Rows) -> Table:
     return table
 
 
+def against_pymunk(rows: _Rows) -> list[str]:
+    peer = next((row.per_second for row in rows if row.case == "pymunk-craft"), None)
+    return [
+        f"{CASES[case].title}, cores: {cores}: "
+        f"{max(row.per_second for row in sweep) / peer:.1f} times pymunk on one core"
+        for (case, cores), sweep in sweeps(rows).items()
+        if peer and case == "craft"
+    ]
+
+
 def learning_table(runs: Sequence[Learned]) -> Table:
     table = _times(f"wins against {OPPONENT}", {f"seed {run.seed}": run for run in runs})
     table.add_row("median", _shown(median_seconds(runs), ".0f"))

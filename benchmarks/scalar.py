@@ -11,10 +11,10 @@ import jax
 import numpy as np
 
 import rktbtl_jax as rk
-from benchmarks.cases import CRAFT
+from benchmarks.cases import CRAFT, CRASHING_TICKS
 from rktbtl_jax.game.craft.structure import arms
 
-_PYMUNK_MATCHES, _PYMUNK_TICKS = 200, 240
+_PYMUNK_MATCHES = 200
 
 
 class _Ship(NamedTuple):
@@ -32,7 +32,7 @@ def baseline() -> float:
 
 
 def pymunk_duel() -> float:
-    """Two capsules with two boosters each, two pads and a floor. There are no legs and no rules."""
+    """Two capsules with two boosters each, the pads and the bounds, with no legs or rules."""
     import pymunk
 
     p = rk.Params().to_dict()
@@ -71,7 +71,9 @@ def _fly_in_pymunk(ships: list[_Ship]) -> float:
     radius = p["pad_thickness"] / 2
     end, y = p["pad_width"] / 2 - radius, p["pad_y"] + radius
     lines = [((x - end, y), (x + end, y)) for x in (-p["pad_x"], p["pad_x"])]
-    lines.append(((-p["arena_half_width"], -radius), (p["arena_half_width"], -radius)))
+    wall, ceiling = p["arena_half_width"] + radius, p["arena_height"] + radius
+    corners = [(-wall, -radius), (wall, -radius), (wall, ceiling), (-wall, ceiling)]
+    lines += zip(corners, corners[1:] + corners[:1], strict=True)
     space.add(*(pymunk.Segment(space.static_body, *line, radius) for line in lines))
     for ship in ships:
         space.add(ship.body, *ship.shapes)
@@ -85,9 +87,9 @@ def _fly_in_pymunk(ships: list[_Ship]) -> float:
         for (body, *_), side in zip(ships, (-1, 1), strict=True):
             body.position, body.velocity = (side * p["pad_x"], p["start_y"]), (0, 0)
             body.angle = body.angular_velocity = 0
-        for _ in range(_PYMUNK_TICKS):
+        for _ in range(CRASHING_TICKS):
             for body, force, at in thrusters:
                 if chance.getrandbits(1):
                     body.apply_force_at_local_point(force, at)
             space.step(dt)
-    return _PYMUNK_MATCHES * _PYMUNK_TICKS / (time.perf_counter() - began)
+    return _PYMUNK_MATCHES * CRASHING_TICKS / (time.perf_counter() - began)

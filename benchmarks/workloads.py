@@ -10,7 +10,7 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
-from benchmarks.cases import CRAFT, Work
+from benchmarks.cases import CRAFT, CRASHING_TICKS, Work
 from rktbtl_jax.speed.devices import AXIS, mesh_of
 from training.course import rounds_in_a_call
 from training.learner import Span, learn
@@ -20,6 +20,7 @@ from training.settings import MAX_BATCH
 
 _TICKS = 96  # hardly any match is over this soon
 _DECISIONS = 24
+_FIGHT_TICKS = 900  # later, crippled craft mostly lie still
 _POLICY = Path(__file__).parent / "policies" / "default-seed-0.safetensors"
 
 
@@ -57,8 +58,9 @@ def _rollout(first: Any, second: Any, matches: int, craft: Any = None, **options
 
 physics = functools.partial(_rollout, _twitcher, _twitcher, max_ticks=_TICKS)
 fused = functools.partial(physics, fused=True)
-craft = functools.partial(physics, craft=CRAFT)
+craft = functools.partial(physics, craft=CRAFT, max_ticks=CRASHING_TICKS)
 scripted = functools.partial(_rollout, "hunter", "lander")
+craft_fight = functools.partial(scripted, craft=CRAFT, max_ticks=_FIGHT_TICKS)
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 

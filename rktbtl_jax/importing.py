@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import inspect
 import os
 import re
 import sys
@@ -11,11 +12,12 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.params import Params
 
 MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
 
 
-def import_function(name: str, kind: str, duty: str, trial: Callable[[Any], object]) -> Any:
+def import_function(name: str, kind: str, duty: str, trial: Callable[[Any, Params], object]) -> Any:
     """Import it from the working directory or an installed package, and put it to `trial`."""
     module_name, _, attribute = name.partition(":")
     module_name = module_name.removesuffix(".py")
@@ -29,8 +31,17 @@ def import_function(name: str, kind: str, duty: str, trial: Callable[[Any], obje
         found = functools.reduce(getattr, attribute.split("."), module)
     if not callable(found):
         raise InputError(f"{name} is no {kind}: it is a {type(found).__name__}, not a function")
-    with _blaming(f"{name} cannot {duty} under jit", module_name):
-        trial(found)
+    try:
+        with _blaming(f"{name} cannot {duty} under jit", module_name):
+            trial(found, Params())
+    except InputError as error:
+        # It may be written for an arena or for craft. Its fault is then only to meet another game.
+        try:
+            trial(found, Params(arena="wild", craft="dart"))
+        except Exception:
+            raise error from error.__cause__
+        if inspect.isfunction(found):
+            return _blaming(f"{name} cannot {duty} in this game", module_name)(found)
     return found
 
 

@@ -92,8 +92,8 @@ def _checked(amount: Array) -> Array:
     return jnp.asarray(amount, jnp.float32)
 
 
-def _try_paying(pay: Pay) -> None:
+def _try_paying(pay: Pay, params: Params) -> None:
     def for_each_seat(state: State, params: Params) -> list[Array]:
         return [_checked(pay(state, state, seat, params)) for seat in SEATS]
 
-    jax.eval_shape(for_each_seat, jax.eval_shape(reset, jax.random.key(0)), Params())
+    jax.eval_shape(for_each_seat, jax.eval_shape(reset, jax.random.key(0), params), params)

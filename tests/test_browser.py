@@ -242,3 +242,23 @@ def test_a_replays_page_plays_scrubs_and_looks_like_the_array(page, tmp_path, is
     view.get_by_role("button", name="Play").click()
     expect(view.get_by_label("Time")).to_have_value(str(match.ticks + 90))
     expect(view.get_by_role("button")).to_have_text("Play")
+
+
+def test_six_keys_fly_a_craft(page):
+    with served("idle", "--craft", "wasp") as address:
+        page.goto(address)
+        expect(page.get_by_role("status")).to_have_text("ready")
+        expect(page.locator("#thrust-to-weight")).to_have_text("1.84")
+        drifting(page)
+        for key in "wsqead":
+            page.keyboard.down(key)
+            expect(page.get_by_role("status")).to_have_text("flying")
+            wait_for_ticks(page, 3)
+            page.keyboard.up(key)
+            wait_for_ticks(page, 3)
+        # The wasp's thrusters are v v > < ^ ^, and those at its sides are in line with its centre.
+        lit = [0b110000, 0b000011, 0b001000, 0b000100, 0b100001, 0b010010]
+        assert [action for action in actions(page) if action] == lit
+        assert rk.Replay.load(download(page, "Save replay")).verify() is None
+        exported = resolve_settings(download(page, "Export for training"), {})
+        assert exported.physics.craft.designs[0].grid == rk.load_design("wasp").grid

@@ -4,6 +4,7 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.game.arena.features import FEATURES
+from rktbtl_jax.game.craft.fleet import Fleet
 from rktbtl_jax.game.observation import FIELDS as OBSERVED
 from tests.helpers import ROOT, run_examples
 from training.settings import FIELDS as SETTINGS
@@ -21,6 +22,13 @@ def arena_rows():
         f"| `{feature}.{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
         for feature, kind in FEATURES.items()
         for name, s in kind.specs.items()
+    ]
+
+
+def craft_rows():
+    return [
+        f"| `{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
+        for name, s in Fleet.specs.items()
     ]
 
 
@@ -78,6 +86,11 @@ def test_the_arena_example():
 
 
 @pytest.mark.slow
+def test_the_craft_example():
+    assert run_examples("docs/craft.md")["state"].craft[0].has.sum() == 10
+
+
+@pytest.mark.slow
 def test_the_watching_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("docs/watching.md")
@@ -94,6 +107,7 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("api", lambda: observation_rows(rk.COLLISION_FIELDS)),
         ("training", setting_rows),
         ("arenas", arena_rows),
+        ("craft", craft_rows),
         ("arenas", lambda: observation_rows(rk.ARENA_FIELDS)),
     ],
 )

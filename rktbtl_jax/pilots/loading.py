@@ -67,8 +67,8 @@ def name_of(source: PilotSource) -> str:
     return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(_SUFFIX)
 
 
-def _try_flying(fly: Pilot) -> None:
+def _try_flying(fly: Pilot, params: Params) -> None:
     def from_each_seat(key: jax.Array, params: Params) -> list[jax.Array]:
-        return [ask_one(as_pytree(fly), key, reset(key), seat, params) for seat in SEATS]
+        return [ask_one(as_pytree(fly), key, reset(key, params), seat, params) for seat in SEATS]
 
-    jax.eval_shape(from_each_seat, jax.random.key(0), Params())
+    jax.eval_shape(from_each_seat, jax.random.key(0), params)
