@@ -29,6 +29,7 @@ _Pilots = tuple[Pilot, Pilot]
 MAX_SEED = 2**32 - 1
 _MAX_TICKS = 2**31 - 1
 _MAX_RECORDED_TICKS = 50_000_000  # about 5 GB
+_CRAFT_WEIGHT = 12  # times the bytes of a state without craft
 
 
 class Score(NamedTuple):
@@ -141,9 +142,9 @@ def _ticks_to_record(params: Params, matches: int, ticks: int | None) -> int:
         if isinstance(limit, jax.core.Tracer):
             raise InputError("trajectories need max_ticks when the time limit is traced")
         ticks = int(limit)
-    if matches * ticks > _MAX_RECORDED_TICKS:
+    if matches * ticks > (most := _MAX_RECORDED_TICKS // (_CRAFT_WEIGHT if params.craft else 1)):
         raise InputError(
-            f"trajectories hold at most {_MAX_RECORDED_TICKS:,} ticks, not {matches:,} matches of "
+            f"trajectories hold at most {most:,} ticks, not {matches:,} matches of "
             f"{ticks:,}: ask for fewer matches, or set max_ticks"
         )
     return ticks

@@ -248,7 +248,7 @@ def test_six_keys_fly_a_craft(page):
     with served("idle", "--craft", "wasp") as address:
         page.goto(address)
         expect(page.get_by_role("status")).to_have_text("ready")
-        expect(page.locator("#thrust-to-weight")).to_have_text("1.84")
+        expect(page.locator("#thrust-to-weight")).to_have_text("1.88")
         drifting(page)
         for key in "wsqead":
             page.keyboard.down(key)

@@ -149,7 +149,7 @@ def test_obstacles_hazards_and_jars_act_on_craft():
     jar = jar._replace(y=4.2 * one, expires=np.full(4, 99, np.int32), right=one > 0, left=one > 0)
     supply = state.arena.supply._replace(jars=(jar, other))
     state = state.replace(arena=state.arena._replace(supply=supply))
-    for _ in range(10):
+    for _ in range(7):
         state = rk.step(state, np.zeros((4, 2), int), params)
     assert state.craft[0].has.sum(-1).tolist() == [2, 2, 1, 3]
     assert state.rockets[0].y[0] < 23

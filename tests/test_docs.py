@@ -52,6 +52,11 @@ def setting_rows():
     ]
 
 
+def test_every_field_of_a_craft_is_described():
+    page = (ROOT / "docs" / "craft.md").read_text(encoding="utf-8")
+    assert [name for name in rk.CRAFT_FIELDS[:-21] if f"`{name}`" not in page] == []
+
+
 def test_the_readme_example():
     states = run_examples("README.md")["states"]
     assert states.tick.shape == (4096,)

@@ -51,7 +51,8 @@ def train(
 
     `settings` is a TOML file, and `overrides` are settings by name. Files are written only if `out`
     names a folder: a new or empty one or, with `resume`, that of a run to go on with. `network` is
-    a flax module of your own, from [n, fields] observations to [n, 4] logits and [n] values.
+    a flax module of your own, from [n, fields] observations to [n, 4] logits (9 for intents)
+    and [n] values.
     """
     plan = make_plan(settings, overrides, out, resume, network)
     if plan.settings.is_sweep:
