@@ -1,4 +1,4 @@
-"""A user's own function, named as `module:function`."""
+"""A user's own function: named as `module:function`, and held as a static argument."""
 
 import contextlib
 import functools
@@ -15,6 +15,19 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
 
 MODULE_AND_FUNCTION = re.compile(r"[\w.]+:[\w.]+")
+
+
+class ByIdentity:
+    """For a holder of one function, so that any callable can be static, hashable or not."""
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and self._held() == other._held()
+
+    def __hash__(self) -> int:
+        return hash(self._held())
+
+    def _held(self) -> tuple[int, ...]:
+        return tuple(map(id, vars(self).values()))
 
 
 def import_function(name: str, kind: str, duty: str, trial: Callable[[Any, Params], object]) -> Any:

@@ -13,7 +13,7 @@ from rktbtl_jax.game.batch import params_axes
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.importing import MODULE_AND_FUNCTION, import_function
+from rktbtl_jax.importing import MODULE_AND_FUNCTION, ByIdentity, import_function
 from rktbtl_jax.shaping import shaping
 
 Pay = Callable[[State, State, int, Params], Array]
@@ -39,7 +39,7 @@ REWARDS: Mapping[str, Pay] = {"win": win, "zero_sum": zero_sum, "shaped": shaped
 
 
 @dataclass(frozen=True, eq=False)
-class Reward:
+class Reward(ByIdentity):
     """A reward function, and the episodes that it is paid in."""
 
     pay: Pay
@@ -62,13 +62,6 @@ class Reward:
             return amount if self.is_sparse else jnp.where(self.lasts(before, seat), amount, 0)
 
         return jax.vmap(one, (0, 0, params_axes(params)))(before, after, params)
-
-    # By identity, so that any callable will do, hashable or not.
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Reward) and self.pay is other.pay
-
-    def __hash__(self) -> int:
-        return id(self.pay)
 
 
 def load_reward(source: RewardSource) -> Reward:

@@ -1,9 +1,12 @@
-"""The names under which files hold the leaves of a pytree."""
+"""Small things to do with a pytree."""
 
-from collections.abc import Mapping
+import functools
+import operator
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 
@@ -24,3 +27,11 @@ def first_misfit(
         if shapes[0] != shapes[1]:
             return name, shapes[0], shapes[1]
     return None
+
+
+def stacked(trees: Sequence[Any], stack: Callable[..., Any] = jnp.stack) -> Any:
+    return jax.tree.map(lambda *leaves: stack(leaves), *trees)
+
+
+def is_finite(tree: Any, isfinite: Callable[[Any], Any] = np.isfinite) -> Any:
+    return functools.reduce(operator.and_, (isfinite(leaf).all() for leaf in jax.tree.leaves(tree)))

@@ -201,7 +201,7 @@ def test_the_catalogues_are_fixed_flyable_and_apart():
     def as_built(designs):
         for words in np.stack(designs.words, -1) & ~(1 << 30):
             both = (Modules(words), Modules(words).mirrored())
-            yield min(picture_of(dict(each.by_slot().values())) for each in both)
+            yield min(picture_of(each.grid) for each in both)
 
     random, unseen = rk.catalogue("random"), rk.catalogue("unseen")
     assert zlib.crc32(np.stack(unseen.words).astype("<i4").tobytes()) == 456344235

@@ -17,6 +17,7 @@ from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
 from rktbtl_jax.pilots.policy import Description
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.settings import game_tables
+from rktbtl_jax.trees import is_finite
 from training.curves import draw_curves
 from training.learner import Learner, Span, begin, learn
 from training.lineup import Lineup
@@ -90,7 +91,7 @@ class Run:
         lineup = self.lineup.against(carried.opponents)
         learner, metrics = learn(carried.learner, self.recipe, lineup, span, self.sharing)
         weights, metrics = jax.device_get((learner.model.weights, metrics))
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves((weights, metrics))):
+        if not is_finite((weights, metrics)):
             return carried._replace(diverged=np.ones(1, bool)), {}
         return carried._replace(learner=learner), jax.tree.map(np.atleast_1d, metrics)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,7 @@ from rktbtl_jax.files import write_atomically, write_table
 from rktbtl_jax.physics.vector import select
 from rktbtl_jax.pilots.network import Weights
 from rktbtl_jax.speed.devices import AXIS, on_every_host
+from rktbtl_jax.trees import is_finite, stacked
 from training.curves import draw_sweep
 from training.learner import Learner, Span, begin, learn
 from training.logs import Rows
@@ -40,8 +41,8 @@ class Sweep(Run):
         super().__init__(settings, network)
         # Copies of the last run fill up the last device.
         padded = self._each + self._each[-1:] * (-settings.runs % self.sharing.mesh.size)
-        self._recipes = _stacked([Recipe.of(each, self.network) for each in padded])
-        self._keys = _stacked([jax.random.key_data(keys_of(each)[0]) for each in padded])
+        self._recipes = stacked([Recipe.of(each, self.network) for each in padded], np.stack)
+        self._keys = stacked([jax.random.key_data(keys_of(each)[0]) for each in padded], np.stack)
 
     def _share_out(self) -> Sharing:
         devices = jax.devices() if jax.process_count() > 1 else jax.devices()[: len(self._each)]
@@ -104,10 +105,6 @@ def _each_run(settings: Settings) -> list[Settings]:
     return [at(point) for point in _points(settings)]
 
 
-def _stacked(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
-
-
 @functools.partial(jax.jit, static_argnames=("function", "sharing"))
 def _for_each(function: Callable[..., Any], own: Any, shared: Any, sharing: Sharing) -> Any:
     return jax.vmap(lambda each: function(*each, *shared, sharing), spmd_axis_name=_RUNS)(own)
@@ -116,7 +113,6 @@ def _for_each(function: Callable[..., Any], own: Any, shared: Any, sharing: Shar
 def _learn_unless_diverged(before: Learner, recipe: Recipe, diverged: Any, *shared: Any) -> Any:
     """A run that diverges keeps its last good state, and the others go on."""
     after, metrics = learn(before, recipe, *shared)
-    for leaf in jax.tree.leaves((after.model.weights, metrics)):
-        diverged |= ~jnp.isfinite(leaf).all()
+    diverged |= ~is_finite((after.model.weights, metrics), jnp.isfinite)
     blank = dict.fromkeys(metrics, jnp.nan)
     return *select(diverged, (before, blank), (after, metrics)), diverged

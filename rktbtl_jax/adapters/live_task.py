@@ -13,6 +13,7 @@ from jax import Array
 from rktbtl_jax.adapters.task import Seen, Task
 from rktbtl_jax.env import Env
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.game.arena.scene import key_from
 from rktbtl_jax.game.batch import broadcast, restarted
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
@@ -20,7 +21,6 @@ from rktbtl_jax.speed.packing import Packed, packed, unpacked
 from rktbtl_jax.watching.replay import render
 
 RENDER_MODES = ["rgb_array"]
-_KEY_KIND = "threefry2x32"
 
 
 class _Episodes(NamedTuple):
@@ -132,13 +132,9 @@ def _on_host(results: Any) -> Any:
     return jax.tree.map(np.array, results)
 
 
-def _typed(keys: Array) -> Array:
-    return jax.random.wrap_key_data(keys, impl=_KEY_KIND)
-
-
 @jax.jit
 def _begin(task: Task, last_keys: Array) -> _Episodes:
-    keys = jax.vmap(jax.random.fold_in, (0, None))(_typed(last_keys), 2**31)
+    keys = jax.vmap(jax.random.fold_in, (0, None))(key_from(last_keys), 2**31)
     return _Episodes(task.reset(keys), jax.random.key_data(keys))
 
 
@@ -162,7 +158,7 @@ def _step(
     at_end: bool,
 ) -> tuple[Packed[_Episodes], Array, Seen, Seen | None]:
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
-    state, reward = task.step(_typed(episodes.keys), episodes.state, actions)
+    state, reward = task.step(key_from(episodes.keys), episodes.state, actions)
     episodes, final = episodes._replace(state=state), task.look(state) if at_end else None
     if restart is not None:
         restart = restart if final is None else restart | final.terminated.all(axis=1)

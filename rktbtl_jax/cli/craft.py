@@ -15,7 +15,7 @@ from rktbtl_jax.files import check_output
 from rktbtl_jax.game.craft.abilities import Abilities, abilities
 from rktbtl_jax.game.craft.design import PUSHES, Design, Module
 from rktbtl_jax.game.craft.intents import Intent
-from rktbtl_jax.game.craft.picture import BUNDLED, SYMBOLS, load_design
+from rktbtl_jax.game.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
 
 _GROUNDS = {
     Module.CORE: "bright_white",
@@ -54,8 +54,7 @@ def _drawing(design: Design) -> Text:
         else Text(f"[{SYMBOLS[kind]}]", f"black on {_GROUNDS[kind]}")
         for slot, (cell, kind) in design.modules.by_slot().items()
     }
-    across, up = (range(min(each), max(each) + 1) for each in zip(*blocks, strict=True))
-    rows = (Text.assemble(" ", *(blocks.get((x, y), "   ") for x in across)) for y in reversed(up))
+    rows = (Text.assemble(" ", *row) for row in rows_of(blocks, "   "))
     return Text.assemble("\n", Text("\n").join(rows), "\n")
 
 

@@ -77,10 +77,7 @@ def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> N
     if match.arena:
         say(f"Arena: {toml_value(arena_table(match.arena))}")
     if match.craft and match.states.craft:
-        flown = [
-            picture_of(dict(Modules(c.modules.words[0]).by_slot().values()))
-            for c in match.states.craft
-        ]
+        flown = [picture_of(Modules(each.modules.words[0]).grid) for each in match.states.craft]
         say(f"Craft: {toml_value(craft_table(match.craft) | {'designs': flown})}")
     say(f"Confirmed: all {match.ticks:,} ticks follow {match.rules}, to within {TOLERANCE}.")
 

@@ -13,6 +13,16 @@ from rktbtl_jax.game.craft.fleet import Fleet, read_craft
 from rktbtl_jax.game.record import Record, number, part
 
 RULES, ARENA_RULES, CRAFT_RULES = "duel-v1", "arena-v1", "craft-v1"
+# For a craft, its modules decide these.
+ROCKET_ONLY = (
+    "width",
+    "height",
+    "com",
+    "inertia_scale",
+    "booster_offset",
+    "leg_splay",
+    "parallel_angle",
+)
 
 
 class Params(Record, field_kind="parameter"):

@@ -2,7 +2,6 @@
 
 import math
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -15,6 +14,7 @@ from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.geometry import chord
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.flying import Handling, approach_speed
+from rktbtl_jax.trees import stacked
 
 # From straight at the goal, by ever wider turns either way.
 _TURNS = np.float32(math.pi) * np.array(
@@ -42,7 +42,7 @@ def weave_toward(
     free, _ = lax.scan(
         lambda free, piece: (jnp.minimum(free, _until(piece, position, headings, room)), None),
         _inside_the_bounds(position, headings, 1.5 * room, params),
-        jax.tree.map(lambda *leaves: jnp.stack(leaves), *pieces),
+        stacked(pieces),
     )
     least = jnp.minimum(_LEAST_LEG * room, distance)
     leg = jnp.minimum(jnp.maximum(distance * turns.x, least), free)

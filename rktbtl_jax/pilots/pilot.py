@@ -11,6 +11,7 @@ from rktbtl_jax.game.batch import check_count, counted_on, params_axes
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, State, check_seat
 from rktbtl_jax.game.step import check_actions
+from rktbtl_jax.importing import ByIdentity
 from rktbtl_jax.physics.fusion import one_loop
 
 Pilot = Callable[[Array, State, int, Params], Array]
@@ -20,7 +21,7 @@ MAX_PERIOD = 1000
 
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False, repr=False)
-class Script:
+class Script(ByIdentity):
     """A plain function as a pytree without leaves, so that it can be an argument under `jit`."""
 
     fly: Pilot
@@ -32,13 +33,6 @@ class Script:
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         action = self.fly(key, state, check_seat(seat), params_for((), params))
         return when_due(check_actions(action, (), "a pilot's action"), self.period, state, seat)
-
-    # By identity, so that any callable will do, hashable or not.
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Script) and self.fly is other.fly
-
-    def __hash__(self) -> int:
-        return id(self.fly)
 
     def __repr__(self) -> str:
         return f"<pilot {getattr(self.fly, '__name__', self.fly)}>"

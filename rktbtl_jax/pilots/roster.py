@@ -14,6 +14,7 @@ from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import Pilot, ask, ask_one
+from rktbtl_jax.trees import stacked
 
 
 def stack_pilots(sources: Sequence[PilotSource]) -> Any:
@@ -27,7 +28,7 @@ def stack_pilots(sources: Sequence[PilotSource]) -> Any:
                 f"pilot {index} cannot be stacked: each needs weights, and the first one's layers, "
                 "fields, period and sampling. rk.tournament takes any mix"
             )
-    return _stacked(pilots)
+    return stacked(pilots)
 
 
 def member(stack: Any, index: Array | int) -> Pilot:
@@ -51,7 +52,7 @@ class Roster:
             alike = kinds.setdefault(_kind(pilot), [])
             choices.append((list(kinds).index(_kind(pilot)), len(alike)))
             alike.append(pilot)
-        roster = cls(tuple(map(_stacked, kinds.values())), jnp.int32(0), jnp.int32(0))
+        roster = cls(tuple(map(stacked, kinds.values())), jnp.int32(0), jnp.int32(0))
         return [replace(roster, kind=jnp.int32(k), place=jnp.int32(p)) for k, p in choices]
 
     def __call__(self, key: Array, state: State, seat: int, params: Params) -> Array:
@@ -71,7 +72,3 @@ class Roster:
 def _kind(pilot: Pilot) -> Any:
     leaves, structure = jax.tree.flatten(pilot)
     return structure, tuple((jnp.shape(leaf), jnp.result_type(leaf)) for leaf in leaves)
-
-
-def _stacked(pilots: Sequence[Pilot]) -> Any:
-    return jax.tree.map(lambda *leaves: jnp.stack(leaves), *pilots)

@@ -10,7 +10,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import entry
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.params import ROCKET_ONLY, Params
 from rktbtl_jax.playing.game import Game
 from rktbtl_jax.playing.keys import keys_for
 from rktbtl_jax.playing.live_match import compile_for
@@ -51,6 +51,7 @@ class Tab:
             "parameters": [
                 {"name": name, **{key: getattr(spec, key) for key in _SLIDER_KEYS}}
                 for name, spec in Params.specs.items()
+                if not (menu.params.craft and name in ROCKET_ONLY)
             ],
         }
 

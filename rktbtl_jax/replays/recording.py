@@ -15,6 +15,7 @@ from rktbtl_jax.game.craft.fleet import Fleet
 from rktbtl_jax.game.craft.stages import check_craft
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Outcome, State
+from rktbtl_jax.trees import is_finite
 
 Physics = Mapping[str, float]
 
@@ -62,7 +63,7 @@ class Recording:
         states = jax.tree.map(lambda leaf: np.array(leaf[:count]), states)
         if (np.diff(states.tick) != 1).any():
             raise InputError("a replay needs every tick of one match, in order")
-        if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(states)):
+        if not is_finite(states):
             raise InputError("these states hold NaN or infinity")
         params = params_for((), params)
         check_scene(states.arena, params.arena)

@@ -55,6 +55,6 @@ class Slider {
 function makeSliders(parameters, onChange) {
   const sliders = new Map(parameters.map((spec) => [spec.name, new Slider(spec, onChange)]));
   document.getElementById("other-sliders").append(...[...sliders.values()].map((each) => each.element));
-  document.getElementById("main-sliders").append(...MAIN_PARAMETERS.map((name) => sliders.get(name).element));
+  document.getElementById("main-sliders").append(...MAIN_PARAMETERS.flatMap((name) => sliders.get(name)?.element ?? []));
   return sliders;
 }

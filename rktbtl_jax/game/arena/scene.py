@@ -13,6 +13,11 @@ from rktbtl_jax.physics.vector import Vec
 THINNEST = 0.2  # metres of radius, as for a pad: nothing at least this thick is tunnelled through
 
 
+def key_from(words: Array) -> Array:
+    """Of one kind, whichever is JAX's default, so that stored words always mean the same."""
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
 class Kind(enum.IntEnum):
     NONE = 0
     WALL = 1
@@ -114,7 +119,7 @@ class Scene(NamedTuple):
     @property
     def key(self) -> Array:
         """What decides this arena, and all that happens in it by chance."""
-        return jax.random.wrap_key_data(jnp.stack(self.key_words, -1), impl="threefry2x32")
+        return key_from(jnp.stack(self.key_words, -1))
 
     @property
     def obstacles(self) -> tuple[Obstacle, ...]:

@@ -1,5 +1,6 @@
 """What a design can do."""
 
+import os
 from typing import NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from jax import Array
 from rktbtl_jax.game.craft.design import Design
 from rktbtl_jax.game.craft.intents import Intent, responses
 from rktbtl_jax.game.craft.legs import stance
+from rktbtl_jax.game.craft.picture import load_design
 from rktbtl_jax.game.craft.structure import built
 from rktbtl_jax.game.craft.thrusters import steady_lift
 from rktbtl_jax.game.params import Params, params_for
@@ -30,8 +32,9 @@ class Abilities(NamedTuple):
     stand: Array  # its centre of mass is between two feet
 
 
-def abilities(design: Design, params: Params | None = None) -> Abilities:
+def abilities(design: Design | str | os.PathLike[str], params: Params | None = None) -> Abilities:
     """Of one design or a batch, as it starts, under this physics."""
+    design = design if isinstance(design, Design) else load_design(design)
     params = params_for(jnp.shape(design.reach), params)
     return _abilities(design, params if params.craft else params.replace(craft=design))
 

@@ -9,7 +9,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.errors import InputTypeError
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.trees import stacked
 
 MAX_MODULES, MAX_THRUSTERS, MAX_SPAN = 16, 8, 9
 SLOTS = np.arange(MAX_MODULES, dtype=np.int32)
@@ -81,6 +83,10 @@ class Modules(NamedTuple):
     def are(self, kind: Module) -> Array:
         return self.kind == kind.value
 
+    @property
+    def grid(self) -> Grid:
+        return dict(self.by_slot().values())
+
     def by_slot(self) -> dict[int, tuple[Cell, Module]]:
         """On the host: those with which one craft starts."""
         own: Any = Modules(np.asarray(self.words))
@@ -120,10 +126,9 @@ class Design(NamedTuple):
 
     @classmethod
     def stacked(cls, designs: Sequence["Design"]) -> Self:
-        return cls(
-            tuple(np.array([each.words for each in designs]).T),
-            np.array([each.reach for each in designs]),
-        )
+        if not designs or not all(isinstance(design, Design) for design in designs):
+            raise InputTypeError("stacked takes a list of designs, such as rk.load_design gives")
+        return stacked(designs, np.array)
 
     @property
     def modules(self) -> Modules:
@@ -132,7 +137,7 @@ class Design(NamedTuple):
     @property
     def grid(self) -> Grid:
         """The modules with which one design starts."""
-        return dict(Modules(self.words).by_slot().values())
+        return Modules(self.words).grid
 
 
 def joined_to(cell: Cell, grid: Grid) -> list[Cell]:

@@ -1,7 +1,6 @@
 """`params.craft`: which design each seat flies, and what modules are like."""
 
 import dataclasses
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.craft.design import Design
 from rktbtl_jax.game.craft.picture import load_design, picture_of
 from rktbtl_jax.game.record import Record, number, part
@@ -29,9 +28,7 @@ class Drawn:
 def _design(given: Any) -> Design | Drawn:
     if isinstance(given, Design | Drawn):
         return given
-    if not isinstance(given, str | os.PathLike):
-        raise InputTypeError(f"a design is a name, a file or a picture, not {given!r}")
-    return Drawn(str(given)) if given in CATALOGUES else load_design(given)
+    return Drawn(given) if isinstance(given, str) and given in CATALOGUES else load_design(given)
 
 
 def _designs(given: Any) -> tuple[Design | Drawn, ...]:

@@ -4,8 +4,9 @@ import os
 import textwrap
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.files import read_toml
 from rktbtl_jax.game.craft.design import (
     MAX_MODULES,
@@ -30,6 +31,8 @@ _ENTRIES = ("picture", "name")
 
 def load_design(source: str | os.PathLike[str]) -> Design:
     """From a bundled name, a design file, or a picture of more than one line."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputTypeError(f"a design is a name, a file or a picture, not {source!r}")
     if isinstance(source, str) and "\n" in source:
         return design_from(source)
     path = _FOLDER / f"{source}.toml" if source in BUNDLED else Path(os.path.expanduser(source))
@@ -71,9 +74,15 @@ def design_from(picture: str) -> Design:
 
 
 def picture_of(grid: Grid) -> str:
-    across, up = (range(min(each), max(each) + 1) for each in zip(*grid, strict=True))
-    rows = ([SYMBOLS[grid.get((x, y), Module.NONE)] for x in across] for y in reversed(up))
-    return "".join("".join(row) + "\n" for row in rows)
+    return "".join(
+        "".join(SYMBOLS[kind] for kind in row) + "\n" for row in rows_of(grid, Module.NONE)
+    )
+
+
+def rows_of(cells: Mapping[Cell, Any], blank: Any) -> list[list[Any]]:
+    """From the top down."""
+    across, up = (range(min(each), max(each) + 1) for each in zip(*cells, strict=True))
+    return [[cells.get((x, y), blank) for x in across] for y in reversed(up)]
 
 
 def _check_newest(grid: Grid) -> None:
