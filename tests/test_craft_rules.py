@@ -253,7 +253,6 @@ def test_no_module_passes_through_another(crush_speed):
         state, before = flown(state, params, 1), state
         for a, b in zip(*(poses_between(before, state, seat) for seat in (0, 1)), strict=True):
             least = np.minimum(least, np.nanmin(abs(a[:, :, None] - b[:, None]), (1, 2)))
-    print(np.quantile(least, [0, 0.001, 0.01, 0.1]))
     # To slip between two neighbours, it would have to come within a radius of one.
     assert least.min() > 0.24
     assert (least < 0.48).mean() > 0.7
@@ -272,7 +271,6 @@ def test_no_module_passes_through_a_pad_or_the_bounds(crush_speed):
             across = np.maximum(abs(abs(at.real) - 10) - 2.4, 0)
             least = np.minimum(least, np.nanmin(np.hypot(across, at.imag - 7.2), 1))
             assert not ((abs(at.real) > 16.24) | (abs(at.imag - 14) > 14.24)).any()
-    print(np.quantile(least, [0, 0.001, 0.01, 0.1]))
     assert least.min() > 0.05
     assert (least < 0.44).mean() > 0.6
 
@@ -311,3 +309,20 @@ def test_gradients_are_finite_and_right_in_flight():
         return rk.step(rk.reset(KEY, params), jnp.array([3, 0]), params).rockets[0].vy
 
     assert jax.jit(jax.grad(rise))(29.0) == pytest.approx(2 / (1.7 * 1.4) / 60, rel=1e-4)
+
+
+@pytest.mark.parametrize("platform", ["cuda", "tpu"])
+def test_an_accelerator_gets_the_plain_form(platform):
+    state, params = staged(random_craft(), {"y": 18})
+    traced = jax.jit(rk.step).trace(state, jnp.zeros((COUNT, 2), int), params)
+    assert "scatter" not in traced.lower(lowering_platforms=(platform,)).as_text()
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_every_leaf_keeps_32_strong_bits_even_with_64_enabled():
+    with jax.enable_x64():
+        env = rk.Env(128, control="intents", opponents=["lander"])
+        state, _ = jax.eval_shape(env.reset, KEY, rk.Params(craft="dart", arena="wild"))
+        after, seen = jax.eval_shape(env.step, state, jnp.zeros((128, 2), int))
+    leaves = jax.tree.leaves((state.matches, after.matches, seen))
+    assert {(leaf.dtype.itemsize, leaf.weak_type) for leaf in leaves} == {(1, False), (4, False)}

@@ -17,7 +17,7 @@ OLD_POLICIES = [
 ]
 
 
-@pytest.mark.parametrize("run", ["veteran", "champion-league", "champion", "ranger"])
+@pytest.mark.parametrize("run", ["veteran", "champion-league", "champion", "ranger", "mechanic"])
 def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(run):
     name = run.removesuffix("-league")
     assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000

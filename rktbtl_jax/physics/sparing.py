@@ -35,7 +35,8 @@ def _for_all(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tr
 def _by_handfuls(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
     size, place = len(needed), jnp.cumsum(needed, dtype=jnp.int32)
     queue = jnp.full(size + _HANDFUL, size, jnp.int32)
-    queue = queue.at[jnp.where(needed, place - 1, len(queue))].set(jnp.arange(size), mode="drop")
+    everyone = jnp.arange(size, dtype=jnp.int32)
+    queue = queue.at[jnp.where(needed, place - 1, len(queue))].set(everyone, mode="drop")
 
     def handful(number: Array, results: Tree) -> Tree:
         these = lax.dynamic_slice(queue, [number * _HANDFUL], [_HANDFUL])

@@ -1,0 +1,35 @@
+"""`where_needed` is a `where`, however it is worked out."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from rktbtl_jax.physics.sparing import where_needed
+
+SIZE = 200
+ROWS = np.random.default_rng(0).random((SIZE, 3), np.float32)
+
+
+@jax.jit
+def spared(needed, rows, scale):
+    def work(rows, scale):
+        return rows * scale, rows.sum(-1)
+
+    return where_needed(needed, work, (rows, scale), (-rows, rows[..., 0]))
+
+
+@pytest.mark.parametrize("count", [0, 1, 32, 33, SIZE - 1, SIZE])
+def test_it_works_on_just_those_that_need_it(count):
+    needed = np.random.default_rng(count).permutation(SIZE) < count
+    scaled, summed = spared(needed, ROWS, 2.0)
+    np.testing.assert_array_equal(scaled, np.where(needed[:, None], 2 * ROWS, -ROWS))
+    np.testing.assert_allclose(summed, np.where(needed, ROWS.sum(-1), ROWS[:, 0]), rtol=1e-6)
+
+
+def test_it_can_be_differentiated_and_mapped():
+    needed = np.arange(SIZE) % 3 == 0
+    slope = jax.grad(lambda scale: spared(needed, ROWS, scale)[0].sum())(2.0)
+    assert slope == pytest.approx(ROWS[needed].sum(), rel=1e-5)
+    both = jax.vmap(spared, (0, None, None))(jnp.stack([needed, ~needed]), ROWS, 1.0)[0]
+    np.testing.assert_array_equal(both[0], -both[1])
