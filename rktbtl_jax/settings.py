@@ -12,7 +12,7 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.files import entry, read_toml
 from rktbtl_jax.game.arena.features import Arena, arena_table, read_arena
 from rktbtl_jax.game.arena.layouts import check_layout
-from rktbtl_jax.game.craft.fleet import CATALOGUES, Fleet, craft_table, read_craft
+from rktbtl_jax.game.craft.fleet import CATALOGUES, Fleet, craft_table, names_the_rocket, read_craft
 from rktbtl_jax.game.params import Params
 
 VERSION = 1
@@ -65,9 +65,7 @@ def with_designs(from_file: Any, designs: Any) -> Any:
     """Designs from a flag take the place of a file's, whose other numbers stay."""
     if not designs:
         return from_file
-    has_numbers = (
-        isinstance(from_file, Mapping) and from_file and designs not in ("rocket", ["rocket"])
-    )
+    has_numbers = isinstance(from_file, Mapping) and from_file and not names_the_rocket(designs)
     return {**from_file, "designs": designs} if has_numbers else designs
 
 

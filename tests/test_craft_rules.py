@@ -174,6 +174,19 @@ def test_a_lost_thruster_burns_on_for_a_moment_and_debris_ends_at_a_solid():
     assert 7.5 < fallen.position.y[1] < 7.8
 
 
+@pytest.mark.parametrize(
+    "drift", [{"x": 14.5, "y": 15, "vx": 1}, {"y": 1.5, "vy": -1}, {"x": 10, "y": 8.6, "vy": -1}]
+)
+def test_slow_debris_does_not_creep_through_anything(drift):
+    state, params = staged("C\nF\n", drift, gravity=0)
+    state = rk.knock_out(state, 0, 0b10, params)
+    state = state.replace(rockets=(state.rockets[0].replace(vx=0, vy=0), state.rockets[1]))
+    debris = first(flown(state, params, 120).craft[0].debris)
+    assert not debris.flies[1]
+    assert debris.position.x[1] < 16
+    assert debris.position.y[1] > (7.2 if drift["y"] == 8.6 else 0)
+
+
 def test_momentum_is_conserved_through_hits_and_breaks():
     start, params = in_space(*charge(0, 20, 5))
     state = start

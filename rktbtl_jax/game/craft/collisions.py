@@ -82,7 +82,6 @@ def _meet(
     starts: Sequence[Body], ends: Sequence[Body], crafts: Sequence[Craft], params: Params
 ) -> tuple[list[Body], list[Array]]:
     """Both bodies, and a mask of the slots struck on each."""
-
     size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
 
     def stretch(_: int, later: tuple[Array, Array]) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.arena.space import gap_to_the_bounds
 from rktbtl_jax.game.craft.design import flags
 from rktbtl_jax.game.craft.move import Ship
 from rktbtl_jax.game.craft.state import Craft, Debris
@@ -40,7 +41,7 @@ def _tumbled(craft: Craft, seat: int, scene: Scene | None, params: Params) -> De
     thrust = jnp.where(burn_left > params.dt / 2, params.thrust, 0)
     piece = flown(piece, Load(piece.offset(craft.modules.push) * thrust, ZERO), scene, params)
     haste = haste_to_anything(Flight(position, piece.position - position), seat, scene, params)
-    goes_on = craft.debris.flies & (haste <= 1)
+    goes_on = craft.debris.flies & (haste <= 1) & (gap_to_the_bounds(piece.position, params) > 0)
     burn_left = jnp.maximum(burn_left - params.dt, 0)
     moved = Debris(piece.position, piece.velocity, piece.angle, spin, burn_left)
     return select(goes_on, moved, craft.debris._replace(burn_left=jnp.float32(-1)))

@@ -68,11 +68,11 @@ def read_craft(given: Any) -> Fleet | None:
         return given
     if isinstance(given, Mapping):
         return Fleet(**given) if given else None
-    return (
-        None
-        if isinstance(given, str | list) and given in ("rocket", ["rocket"])
-        else Fleet(designs=given)
-    )
+    return None if names_the_rocket(given) else Fleet(designs=given)
+
+
+def names_the_rocket(given: Any) -> bool:
+    return isinstance(given, str | list) and given in ("rocket", ["rocket"])
 
 
 def craft_table(fleet: Fleet | None) -> dict[str, Any]:
