@@ -153,7 +153,9 @@ def test_a_wild_arena_is_drawn_kept_for_a_rematch_and_exported(page):
     pictures = [each.frame(-1, picture.shape[1]).astype(int) for each in (match, bare)]
     rows = min(len(picture), len(pictures[0]))
     rows = np.r_[rows // 9 : rows // 3, rows // 2 + 9 : rows]
-    errors = [np.mean(abs(picture[rows] - each[rows]).max(-1) > 40) for each in pictures]
+    # Only where those differ, since a drawn arena may cover little of the page.
+    differ = abs(pictures[0] - pictures[1])[rows].max(-1) > 40
+    errors = [abs(picture[rows] - each[rows])[differ].mean() for each in pictures]
     assert errors[0] < errors[1] / 2
 
 
