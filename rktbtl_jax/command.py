@@ -29,7 +29,7 @@ CraftOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="DESIGN",
-        help=f"{', '.join(BUNDLED + CATALOGUES)} or a file. Repeat it for a second pilot.",
+        help=f"{', '.join([*BUNDLED, *CATALOGUES])} or a file. Repeat it for a second pilot.",
         show_default="rocket",
     ),
 ]

@@ -9,9 +9,9 @@ from jax.typing import ArrayLike
 
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.game.craft.intents import Intent, mask_for
-from rktbtl_jax.game.craft.stages import check_craft
 from rktbtl_jax.game.craft.thrusters import ALL_THRUSTERS
 from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.parts import check_craft
 from rktbtl_jax.game.state import Action, State, check_seat
 from rktbtl_jax.game.step import check_actions
 

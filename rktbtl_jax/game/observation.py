@@ -10,11 +10,10 @@ from jax import Array
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.arena.senses import Senses
-from rktbtl_jax.game.arena.stages import check_scene
-from rktbtl_jax.game.craft.stages import check_craft
 from rktbtl_jax.game.fields import arena, craft, duel
 from rktbtl_jax.game.fields.view import Field, Seen, View
 from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.state import SEATS, Rocket, State, target_side
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.fusion import as_rows, broadcast_like
@@ -72,13 +71,12 @@ def _observe(state: State, params: Params, fields: tuple[str, ...]) -> Array:
 
 def read_fields(state: State, seat: int, params: Params, fields: Sequence[str]) -> list[Array]:
     """One seat's observation, as an array for each field."""
-    check_scene(scene := state.arena, params.arena)
-    check_craft(state, params)
+    check_parts(state, params)
     if not state.craft and (missing := [name for name in fields if name in CRAFT_FIELDS]):
         raise InputError(
             f"the field {missing[0]!r} is of a craft, and this is a rocket: give a craft"
         )
-    side, crafts = target_side(seat), state.craft or (None, None)
+    side, scene, crafts = target_side(seat), state.arena, state.craft or (None, None)
     own, other = (
         Airframe(each.mirrored() if each and seat else each, params)
         for each in (crafts[seat], crafts[1 - seat])

@@ -11,16 +11,17 @@ from jax.typing import ArrayLike
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.jars import Taker
 from rktbtl_jax.game.arena.obstacles import hulls_meet_obstacles
-from rktbtl_jax.game.arena.stages import arena_acts, check_scene
+from rktbtl_jax.game.arena.stages import arena_acts
 from rktbtl_jax.game.batch import chosen
 from rktbtl_jax.game.bodies import Flyer
-from rktbtl_jax.game.craft.stages import check_craft, craft_fly
+from rktbtl_jax.game.craft.stages import craft_fly
 from rktbtl_jax.game.first_touch import stop_at_first_touch
 from rktbtl_jax.game.hull_contact import hull_meets_hull
 from rktbtl_jax.game.move import move
 from rktbtl_jax.game.outcome import decide_outcome
 from rktbtl_jax.game.pad_contact import hull_meets_pad
 from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.state import SEATS, Action, State
 from rktbtl_jax.physics.fusion import one_loop, spread
 from rktbtl_jax.physics.vector import select
@@ -47,8 +48,7 @@ def _step(state: State, actions: Array, params: Params) -> State:
 @jax.jit
 def play_tick(state: State, actions: Sequence[Array], params: Params) -> State:
     """`step` without its checks, and with one array of actions for each seat."""
-    check_scene(state.arena, params.arena)
-    check_craft(state, params)
+    check_parts(state, params)
     params = params if state.craft else spread(params, state.tick)
     after = (craft_fly if state.craft else _rockets_fly)(state, actions, params)
     a, b = (one_loop(select)(state.playing, after.rockets[s], state.rockets[s]) for s in SEATS)

@@ -10,10 +10,9 @@ import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.features import Arena
-from rktbtl_jax.game.arena.stages import check_scene
 from rktbtl_jax.game.craft.fleet import Fleet
-from rktbtl_jax.game.craft.stages import check_craft
 from rktbtl_jax.game.params import RULES, Params, params_for
+from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.state import SEATS, Death, Outcome, State
 from rktbtl_jax.trees import is_finite
 
@@ -66,8 +65,7 @@ class Recording:
         if not is_finite(states):
             raise InputError("these states hold NaN or infinity")
         params = params_for((), params)
-        check_scene(states.arena, params.arena)
-        check_craft(states, params)
+        check_parts(states, params)
         physics = [params.to_dict()] * count
         return cls(states, physics, checked_names(names), params.rules, params.arena, params.craft)
 

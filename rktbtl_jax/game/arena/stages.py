@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena import air, jars, obstacles, terrain, transients
 from rktbtl_jax.game.arena.features import Arena, Terrain
 from rktbtl_jax.game.arena.obstacles import Hit
@@ -82,16 +81,3 @@ def _wear_and_tear(
         flyers[seat], health[seat] = worn
     dented = (obstacles.dented(o, i, hits, feature) for i, o in enumerate(scene.terrain))
     return flyers, scene._replace(terrain=tuple(dented), health=tuple(health))
-
-
-def check_scene(scene: Scene | None, arena: Arena | None) -> None:
-    """A state and its parameters must have the same features."""
-    found = scene and (len(scene.terrain), *map(bool, (scene.wind, scene.supply, scene.transients)))
-    wanted = arena and (
-        arena.terrain.obstacles.count if arena.terrain else 0,
-        *map(bool, (arena.air, arena.jars, arena.transients)),
-    )
-    if found != wanted:
-        raise InputError(
-            "this state is of another arena than params: pass those that it began with"
-        )

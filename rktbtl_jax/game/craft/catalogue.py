@@ -26,10 +26,10 @@ from rktbtl_jax.game.craft.design import (
     Module,
     loose_cells,
 )
+from rktbtl_jax.game.craft.fleet import CATALOGUES
 from rktbtl_jax.game.craft.picture import picture_of
 from rktbtl_jax.game.params import Params
 
-SIZES = {"random": 8192, "unseen": 1000}
 _ONE_IN = 8  # of all designs is kept for "unseen"
 _BLOCKS = (Module.ARMOUR, Module.TANK, Module.FRAGILE, Module.FRAGILE)
 _AT_ONCE = 2048
@@ -38,14 +38,14 @@ _AT_ONCE = 2048
 @functools.cache
 def catalogue(name: str) -> Design:
     """A batch of designs, which is the same in every run."""
-    if name not in SIZES:
-        raise InputError(unknown_name("catalogue", name, SIZES))
+    if name not in CATALOGUES:
+        raise InputError(unknown_name("catalogue", name, CATALOGUES))
     candidates = _candidates(name)
     kept: list[Design] = []
-    while len(kept) < SIZES[name]:
+    while len(kept) < CATALOGUES[name]:
         some = list(itertools.islice(candidates, _AT_ONCE))
         kept += itertools.compress(some, _can_fly(Design.stacked(some)))
-    return Design.stacked(kept[: SIZES[name]])
+    return Design.stacked(kept[: CATALOGUES[name]])
 
 
 def _can_fly(designs: Design) -> Any:

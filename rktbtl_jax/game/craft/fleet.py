@@ -13,7 +13,7 @@ from rktbtl_jax.game.craft.design import Design
 from rktbtl_jax.game.craft.picture import load_design, picture_of
 from rktbtl_jax.game.record import Record, number, part
 
-CATALOGUES = ("random", "unseen")
+CATALOGUES = {"random": 8192, "unseen": 1000}  # with their sizes
 
 
 @jax.tree_util.register_static

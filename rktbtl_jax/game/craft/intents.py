@@ -24,9 +24,6 @@ class Intent(enum.IntFlag):
     TURN_RIGHT = 32
 
 
-ALL_INTENTS = sum(Intent)
-
-
 def mask_for(intent: Array, craft: Craft, params: Params) -> Array:
     return mask_of(_served(craft, params) & for_each(intent) != 0)
 

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.jars import Taker
 from rktbtl_jax.game.arena.stages import arena_acts
 from rktbtl_jax.game.batch import chosen
@@ -62,12 +61,6 @@ def craft_fly(state: State, actions: Sequence[Array], params: Params) -> State:
         rockets.append(flyer.to_rocket())
         after.append(chosen(state.playing, craft, ship.craft)._replace(debris=debris))
     return state.replace(rockets=tuple(rockets), arena=scene, craft=tuple(after))
-
-
-def check_craft(state: State, params: Params) -> None:
-    if (state.craft is None) != (params.craft is None):
-        has, lacks = ("this state has", "params") if state.craft else ("params has", "this state")
-        raise InputError(f"{has} craft, and {lacks} none: pass the params that it began with")
 
 
 def _squared_gap(ship: Ship, params: Params, point: Vec) -> Array:

@@ -12,9 +12,10 @@ from rktbtl_jax.game.bodies import killed
 from rktbtl_jax.game.craft.damage import broken
 from rktbtl_jax.game.craft.debris import with_the_lost
 from rktbtl_jax.game.craft.move import Ship
-from rktbtl_jax.game.craft.stages import check_craft, flyer_of
+from rktbtl_jax.game.craft.stages import flyer_of
 from rktbtl_jax.game.move import lit_by
 from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.game.parts import check_craft
 from rktbtl_jax.game.state import Death, State, check_seat
 from rktbtl_jax.game.step import check_actions
 
