@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.network import initial_weights
 from tests.helpers import KEY, stage, to_rows
-from training.bouts import skip_landings, start_bouts
+from training.bouts import feints, skip_landings, start_bouts
 from training.experience import Draws, _extra_rewards, collect
 from training.pool import Pool
 from training.resolving import resolve_settings
@@ -49,11 +50,12 @@ def test_a_snapshot_that_wins_is_drawn_more_often():
     assert met.min() > 0
 
 
-def test_the_newest_exploiter_is_always_in_play():
-    pool = Pool.of({"name": jnp.int32(0)}, 8 + 3, 8)
-    for place in (8, 9):
+def test_the_newest_exploiters_are_always_in_play():
+    pool = Pool.of({"name": jnp.int32(0)}, 8 + 3, 8).holding({"name": 8}, 8)
+    assert pool.after_a_round(KEY, 0.0, 0.0, 8).rival_weights()["name"][1] == 8
+    for place in (9, 10):
         pool = pool.holding({"name": place}, place).after_a_round(KEY, 0.0, 0.0, 8)
-        assert pool.rival_weights()["name"][1::4].tolist() == [place] * 2
+        assert pool.rival_weights()["name"][1::4].tolist() == [place, place - 1]
 
 
 @pytest.fixture(scope="module")
@@ -114,9 +116,20 @@ def test_in_a_truce_a_rival_sees_its_opponent_dead(draw):
     bouts = draw(1.0)
     later = bouts._replace(state=bouts.state.replace(tick=bouts.state.tick + 600))
     for each, share in [(bouts, 0.3), (later, 0.6)]:
-        opponent, rival = each.seen_by_a_rival().rockets
+        opponent, rival = each.seen_by_a_rival(Vec(0, 0)).rockets
         assert (~opponent.alive).mean() == pytest.approx(share, abs=0.03)
         assert rival.alive.all()
+
+
+@pytest.mark.parametrize("share", [0.0, 0.3])
+def test_in_a_feint_a_rival_sees_itself_elsewhere(draw, share):
+    bouts, recipe = draw(1.0), dataclasses.replace(draw.args[1], feint_share=share)
+    seen = bouts.seen_by_a_rival(feints(np.random.default_rng(0).random((3, 4000)), recipe))
+    assert (seen.rockets[0].x == bouts.state.rockets[0].x).all()
+    shift = (to_rows(seen) - to_rows(bouts.state))[:, 1, :2]
+    assert shift.any(axis=1).mean() == pytest.approx(share, abs=0.03)
+    for furthest in (*shift.max(0), *-shift.min(0)):
+        assert furthest == pytest.approx(4.9 * bool(share), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -150,7 +163,7 @@ def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_
         first = first.replace(death=jnp.arange(32) % 2)
         bouts = bouts._replace(state=bouts.state.replace(rockets=(first, second)))
         keys = jax.random.split(jax.random.key(1), (3, 32))
-        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5), jnp.zeros(32))
+        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5), jnp.zeros(32), jnp.zeros((3, 32)))
         return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.recipe, 0.0)[0]
 
     rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))

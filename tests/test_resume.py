@@ -272,7 +272,7 @@ def test_the_version_1_sample_resumes(tmp_path):
 
 @pytest.mark.slow
 def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_path, monkeypatch):
-    league = {"preset": "smoke", "hidden": [70], "exploiters": 4, "exploiter_steps": 2000}
+    league = {"preset": "smoke", "hidden": [70], "exploiters": 8, "exploiter_steps": 2000}
     flown, scores = [], run.Run.scores
     monkeypatch.setattr(
         run.Run, "scores", lambda *a: flown.append(a[0].members(a[1])) or scores(*a)
@@ -289,8 +289,11 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
         a, b, c, d = (arrays["learner.pool.members.{}.{}".format(*name)][place] for name in names)
         logits, _ = evaluate(policy.description.network, policy.weights, x)
         np.testing.assert_allclose((np.maximum(x @ a + b, 0) @ c + d)[:, :4], logits, atol=1e-5)
-    first, second, _, fourth = (policy.weights["hidden_0"]["kernel"] for policy in exploiters)
-    assert abs(second - first).max() < 0.1 < abs(fourth - first).max()
+    kernels = [policy.weights["hidden_0"]["kernel"] for policy in exploiters]
+    first, going_on, _, new = kernels[::2]
+    assert abs(going_on - first).max() < 0.1 < abs(new - first).max()
+    for copy, place in [(kernels[1], 0), (kernels[7], 3)]:
+        assert abs(copy - arrays["learner.pool.members.hidden_0.kernel"][place]).max() < 0.1
 
     on_call(monkeypatch, course, "save_checkpoint", 3, cut_the_power)
     with pytest.raises(PowerCut):

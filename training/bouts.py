@@ -8,12 +8,13 @@ from jax import Array
 
 import rktbtl_jax as rk
 from rktbtl_jax.game.batch import restarted
-from rktbtl_jax.physics.vector import select
+from rktbtl_jax.physics.vector import Vec, select
 from training.recipe import Recipe
 from training.starts import mixed_start
 
 # A truce begins within this long. Half of them hold from the start.
 _MAX_SECONDS_TO_A_TRUCE = 10.0
+_MAX_FEINT = 3.5  # rocket heights, across and up
 # Scattered starts and skipped landings fade over this last share of a run.
 _SCATTERED_FADE = 0.2
 
@@ -30,9 +31,13 @@ class Bouts(NamedTuple):
         drawn = select(goes_on, self[1:], starts[1:])
         return Bouts(restarted(self.state, starts.state, goes_on), *drawn)
 
-    def seen_by_a_rival(self) -> rk.State:
-        """In a truce, a rival is shown its opponent as dead: so it stops fighting, and lands."""
+    def seen_by_a_rival(self, feint: Vec) -> rk.State:
+        """In a truce, a rival is shown its opponent as dead: so it stops fighting, and lands.
+
+        In a feint it is shown itself elsewhere: so it flies well, but to where nobody would.
+        """
         learner, rival = self.state.rockets
+        rival = rival.replace(x=rival.x + feint.x, y=rival.y + feint.y)
         death = jnp.where(self.state.tick >= self.truce_tick, rk.Death.RAM.value, learner.death)
         return self.state.replace(rockets=(learner.replace(death=death), rival))
 
@@ -53,6 +58,12 @@ def skip_landings(
     first, second = bouts.state.rockets
     is_spared = luck >= recipe.skip_landings * _variety_left(progress)
     return bouts.restarted(starts, first.alive & second.alive | is_spared)
+
+
+def feints(luck: Array, recipe: Recipe) -> Vec:
+    """How far off each rival is shown itself. `luck` is [3, matches], from 0 to 1."""
+    reach = jnp.where(luck[0] < recipe.feint_share, _MAX_FEINT * recipe.physics.height, 0)
+    return Vec(*(reach * (2 * luck[1:] - 1)))
 
 
 def start_bouts(keys: Array, recipe: Recipe, progress: Array) -> Bouts:

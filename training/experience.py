@@ -16,7 +16,7 @@ from rktbtl_jax.physics.fusion import as_rows, one_loop
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
 from rktbtl_jax.shaping import shaping
-from training.bouts import Bouts, aid_left, skip_landings, start_bouts
+from training.bouts import Bouts, aid_left, feints, skip_landings, start_bouts
 from training.lineup import Lineup
 from training.recipe import Recipe
 
@@ -28,6 +28,7 @@ class Draws(NamedTuple):
     pilot_keys: Array  # [horizon, matches]: for the fixed pilots
     luck: Array  # [horizon, agents and then rivals' seats], from 0 to 1: picks the action
     skip_luck: Array  # [matches], from 0 to 1
+    feint_luck: Array  # [3, matches], from 0 to 1
 
 
 class Experience(NamedTuple):
@@ -61,6 +62,7 @@ def collect(
     # The last horizon ended on their values, so these matches lose nothing by going no further.
     bouts = skip_landings(bouts, starts, draws.skip_luck, recipe, progress)
     shaping_weight = recipe.shaping * aid_left(recipe, progress)
+    feint = feints(draws.feint_luck, recipe)
 
     def by_agent(of_seat: Callable[[int], Any]) -> Any:
         return jax.tree.map(
@@ -75,7 +77,8 @@ def collect(
     def ask_rivals(bouts: Bouts, luck: Array) -> Array:
         if not lineup.rivals:
             return jnp.zeros(0, jnp.int32)
-        state, params = sliced((bouts.seen_by_a_rival(), bouts.params(recipe.physics)), lineup.past)
+        seen = bouts.seen_by_a_rival(feint)
+        state, params = sliced((seen, bouts.params(recipe.physics)), lineup.past)
         rows = as_rows(read_fields(state, 1, params, env.fields))
         logits, _ = jax.vmap(network)(rival_weights, rows.reshape(lineup.rivals, -1, rows.shape[1]))
         return Odds.of(logits.reshape(len(rows), -1)).pick(luck)

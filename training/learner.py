@@ -118,10 +118,11 @@ def _round(
         pilot_keys=jax.random.split(pilot_key, (recipe.horizon, *matches)),
         luck=jax.random.uniform(action_key, (recipe.horizon, *seats), jnp.float32),
         skip_luck=jax.random.uniform(skip_key, matches, jnp.float32),
+        feint_luck=jax.random.uniform(jax.random.fold_in(skip_key, 1), (3, *matches), jnp.float32),
     )
     order = shuffle(order_key, sharing.runs, recipe.epochs)
 
-    draw_specs = Draws(_BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP, _BY_GROUP)
+    draw_specs = Draws(_BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP)
     learner, metrics = jax.shard_map(
         _learn_on_a_device,
         mesh=sharing.mesh,
@@ -161,10 +162,11 @@ def _learn_on_a_device(
     model, metrics = improve(order, model, batch, recipe, 1 - progress)
 
     if lineup.rivals:
-        results = jnp.stack([seen.done, seen.done & seen.outlived])[..., lineup.past].sum(
-            1, jnp.float32
-        )
-        played, won = lax.psum(results.reshape(2, lineup.rivals, -1).sum(-1), AXIS)
+        ends = seen.done & jnp.stack([seen.done, seen.outlived, ~seen.won])
+        counts = ends[..., lineup.past].sum(1, jnp.float32).reshape(3, lineup.rivals, -1).sum(-1)
+        played, outlived, not_won = lax.psum(counts, AXIS)
+        # An exploiter has found a flaw even if both die of it.
+        won = jnp.where(pool.rivals < recipe.pool_size, outlived, not_won)
         newest = jnp.minimum(progress * recipe.pool_size, recipe.pool_size - 1).astype(jnp.int32)
         pool = pool.holding(model.weights, newest)
         pool = pool.after_a_round(pool_key, played, won, recipe.pool_size)

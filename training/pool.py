@@ -11,7 +11,7 @@ from rktbtl_jax.pilots.network import Weights
 _TENURE = 24  # rounds that a rival stays, on average: several matches long
 _MEMORY = 400  # rounds over which a result is forgotten
 _LEAST_PRIORITY = 0.03  # so that a beaten member is still met now and then
-_ONE_IN = 4  # of the rivals is the newest exploiter, once there is one
+_ONE_IN = 4  # of the rivals is one of the newest exploiters, once there are that many
 
 
 class Pool(NamedTuple):
@@ -24,7 +24,7 @@ class Pool(NamedTuple):
     members: Weights  # [size, ...]
     filled: Array  # bool[size]
     played: Array  # float32[size]: recent matches against each
-    won: Array  # float32[size]: those of them in which it outlived the learner
+    won: Array  # float32[size]: those of them in which it foiled the learner
     rivals: Array  # int32[rivals]: the members now in play
 
     @classmethod
@@ -55,6 +55,8 @@ class Pool(NamedTuple):
         drawn = jax.random.choice(draw_key, len(self.filled), shape, p=pool.priorities())
         rivals = jnp.where(jax.random.bernoulli(leave_key, 1 / _TENURE, shape), drawn, self.rivals)
         exploiters = self.filled[snapshots:].sum()
-        is_pinned = (jnp.arange(len(rivals)) % _ONE_IN == 1) & (exploiters > 0)
-        rivals = jnp.where(is_pinned, snapshots + exploiters - 1, rivals)
+        age, turn = jnp.divmod(jnp.arange(len(rivals)), _ONE_IN)
+        rivals = jnp.where(
+            (turn == 1) & (age < exploiters), snapshots + exploiters - 1 - age, rivals
+        )
         return pool._replace(rivals=rivals.astype(jnp.int32))

@@ -8,6 +8,7 @@ import flax.linen as nn
 import jax
 
 from rktbtl_jax.game.params import Params
+from training.half_precision import in_half_precision
 from training.settings import Settings
 
 _STATIC: Any = {"static": True}
@@ -37,6 +38,7 @@ class Recipe:
     value_weight: float
     max_grad_norm: float
     truce_share: float
+    feint_share: float
     shaping: float
     easy_starts: float
     fade: float
@@ -48,5 +50,6 @@ class Recipe:
 
     @classmethod
     def of(cls, settings: Settings, network: nn.Module) -> Self:
+        network = in_half_precision(network) if settings.half_precision else network
         known: dict[str, Any] = vars(settings) | {"network": network}
         return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

@@ -91,6 +91,7 @@ class Settings:
     )
     samples: bool = _setting(True, "The saved policy draws its actions, or takes the likeliest.")
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
+    half_precision: bool = _setting(False, "Multiply between hidden layers in bfloat16.")
 
     reward: str = _named("win", "win, zero_sum, shaped, or your own as module:function.")
     loss_penalty: float = _setting(0.0, "Taken off for dying first; it does not fade.", 0, 100)
@@ -115,6 +116,7 @@ class Settings:
     exploiters: int = _setting(0, "Best responses to train along the way, for the pool.", 0, 1024)
     exploiter_steps: int = _setting(15_000_000, "Steps for each, on top of the run's own.", 1, 1e10)
     truce_share: float = _setting(0.6, "Share of matches in which a snapshot goes to land.", 0, 1)
+    feint_share: float = _setting(0.0, "Share of the time in which a snapshot flies askew.", 0, 1)
 
     shaping: float = _setting(1.0, "Weight of the shaping that is added, at first.", 0, 100)
     easy_starts: float = _setting(0.5, "Share of matches that start easy, at first.", 0, 1)

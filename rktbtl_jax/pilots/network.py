@@ -1,6 +1,6 @@
 """The network behind a trained pilot."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import flax.linen as nn
@@ -22,13 +22,16 @@ class ActorCritic(nn.Module):
 
     hidden: tuple[int, ...]
     choices: int = Control.BOOSTERS.choices()
+    inner_product: Callable[..., Array] | None = None  # for `lax.dot_general`, between two layers
 
     @nn.compact
     def __call__(self, observation: Array) -> tuple[Array, Array]:
         x = observation
         for index, width in enumerate(self.hidden):
             init = nn.initializers.orthogonal(2**0.5)
-            x = nn.relu(nn.Dense(width, kernel_init=init, name=f"hidden_{index}")(x))
+            product = self.inner_product if index else None
+            layer = nn.Dense(width, kernel_init=init, dot_general=product, name=f"hidden_{index}")
+            x = nn.relu(layer(x))
         # One small head for both: play starts out uniform, and the value near 0.
         init = nn.initializers.orthogonal(0.01)
         head = nn.Dense(self.choices + 1, kernel_init=init, name="head")(x)
