@@ -12,8 +12,8 @@ import rktbtl_jax as rk
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.network import initial_weights
 from tests.helpers import KEY, stage, to_rows
-from training.bouts import feints, skip_landings, start_bouts
-from training.experience import Draws, _extra_rewards, collect
+from training.bouts import feints, skipped_landings, start_bouts
+from training.experience import Draws, Experience, _extra_rewards, collect, results_by_rival
 from training.pool import Pool
 from training.resolving import resolve_settings
 from training.run import Run
@@ -48,6 +48,18 @@ def test_a_snapshot_that_wins_is_drawn_more_often():
     met = np.bincount(season(8000, win_rates, 100.0)[1].rivals[1000:].ravel())
     assert met[4] > 2 * met[2] > 6 * met[win_rates == 0].max()
     assert met.min() > 0
+
+
+def test_a_rival_is_credited_with_its_own_matches_and_a_skipped_landing_counts_against_it():
+    def at(*matches):
+        return np.isin(np.arange(40), matches)[None]
+
+    # Matches 8 to 13 are the first rival's, and 26 to 31 the last one's.
+    seen = Experience(*[None] * len(Experience._fields))._replace(
+        done=at(0, 8, 9, 10, 31, 32), won=at(8), outlived=at(0, 9, 11, 31, 32)
+    )
+    results = results_by_rival(seen, at(1, 12, 14)[0, :32], run_of().lineup)
+    assert results.tolist() == [[4, 1, 0, 1], [1, 0, 0, 1], [2, 0, 0, 1]]
 
 
 def test_the_newest_exploiters_are_always_in_play():
@@ -99,10 +111,9 @@ def test_only_decided_matches_are_skipped(draw, progress, skipped):
     recipe, starts = dataclasses.replace(draw.args[1], skip_landings=0.4), draw(1.0)
     first, second = starts.state.rockets
     dead = np.arange(4000) % 2
-    state = starts.state.replace(rockets=(first, second.replace(death=dead)), tick=dead * 0 + 9)
+    state = starts.state.replace(rockets=(first, second.replace(death=dead)))
     luck = np.arange(4000) / 4000
-    after = jax.jit(skip_landings)(starts._replace(state=state), starts, luck, recipe, progress)
-    restarted = np.asarray(after.state.tick == 0)
+    restarted = jax.jit(skipped_landings)(starts._replace(state=state), luck, recipe, progress)
     assert restarted[1::2].mean() == pytest.approx(skipped, abs=0.001)
     assert not restarted[::2].any()
 

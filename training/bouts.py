@@ -51,13 +51,10 @@ def _variety_left(progress: Array) -> Array:
     return jnp.clip((1 - progress) / _SCATTERED_FADE, 0, 1)
 
 
-def skip_landings(
-    bouts: Bouts, starts: Bouts, luck: Array, recipe: Recipe, progress: Array
-) -> Bouts:
+def skipped_landings(bouts: Bouts, luck: Array, recipe: Recipe, progress: Array) -> Array:
     """A landing takes longer than a fight, and is learned sooner. So many are left to the value."""
     first, second = bouts.state.rockets
-    is_spared = luck >= recipe.skip_landings * _variety_left(progress)
-    return bouts.restarted(starts, first.alive & second.alive | is_spared)
+    return ~(first.alive & second.alive) & (luck < recipe.skip_landings * _variety_left(progress))
 
 
 def feints(luck: Array, recipe: Recipe) -> Vec:

@@ -16,7 +16,7 @@ from rktbtl_jax.physics.fusion import as_rows, one_loop
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.pilots.odds import Odds
 from rktbtl_jax.shaping import shaping
-from training.bouts import Bouts, aid_left, feints, skip_landings, start_bouts
+from training.bouts import Bouts, aid_left, feints, skipped_landings, start_bouts
 from training.lineup import Lineup
 from training.recipe import Recipe
 
@@ -60,7 +60,7 @@ def collect(
     network = functools.partial(evaluate, recipe.network)
     starts = start_bouts(draws.start_keys, recipe, progress)
     # The last horizon ended on their values, so these matches lose nothing by going no further.
-    bouts = skip_landings(bouts, starts, draws.skip_luck, recipe, progress)
+    bouts = bouts.restarted(starts, ~skipped_landings(bouts, draws.skip_luck, recipe, progress))
     shaping_weight = recipe.shaping * aid_left(recipe, progress)
     feint = feints(draws.feint_luck, recipe)
 
@@ -114,6 +114,16 @@ def collect(
 
     bouts, experience = lax.scan(decide, bouts, (draws.pilot_keys, draws.luck))
     return bouts, experience, network(weights, observe(bouts))[1]
+
+
+def results_by_rival(seen: Experience, skipped: Array, lineup: Lineup) -> Array:
+    """float32[3, rivals]: matches played, those that the learner lost, and those it did not win.
+
+    A skipped landing counts as a win. Left out, it would make every rival look strong.
+    """
+    ends = jnp.stack([seen.done, seen.done & seen.outlived, seen.done & ~seen.won])
+    counts = ends[..., lineup.past].sum(1, jnp.float32).at[0].add(skipped[lineup.past])
+    return counts.reshape(3, lineup.rivals, -1).sum(-1)
 
 
 def _is_outlived(state: rk.State, seat: int) -> Array:

@@ -10,8 +10,8 @@ from jax.sharding import PartitionSpec
 
 from rktbtl_jax.pilots.network import Weights, initial_weights
 from rktbtl_jax.speed.devices import AXIS
-from training.bouts import Bouts, start_bouts
-from training.experience import Draws, collect, estimate_advantages
+from training.bouts import Bouts, skipped_landings, start_bouts
+from training.experience import Draws, collect, estimate_advantages, results_by_rival
 from training.lineup import Lineup
 from training.pool import Pool
 from training.recipe import Recipe
@@ -145,6 +145,7 @@ def _learn_on_a_device(
     model, pool, shape = learner.model, learner.pool, learner.bouts.state.tick.shape
     bouts = jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:]), learner.bouts)
     draws = jax.tree.map(lambda leaf: leaf.reshape(*leaf.shape[:-2], -1), draws)
+    skipped = skipped_landings(bouts, draws.skip_luck, recipe, progress)
     bouts, seen, last_value = collect(
         draws, model.weights, pool.rival_weights(), bouts, lineup, recipe, progress
     )
@@ -162,9 +163,7 @@ def _learn_on_a_device(
     model, metrics = improve(order, model, batch, recipe, 1 - progress)
 
     if lineup.rivals:
-        ends = seen.done & jnp.stack([seen.done, seen.outlived, ~seen.won])
-        counts = ends[..., lineup.past].sum(1, jnp.float32).reshape(3, lineup.rivals, -1).sum(-1)
-        played, outlived, not_won = lax.psum(counts, AXIS)
+        played, outlived, not_won = lax.psum(results_by_rival(seen, skipped, lineup), AXIS)
         # An exploiter has found a flaw even if both die of it.
         won = jnp.where(pool.rivals < recipe.pool_size, outlived, not_won)
         newest = jnp.minimum(progress * recipe.pool_size, recipe.pool_size - 1).astype(jnp.int32)
