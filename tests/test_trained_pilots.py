@@ -3,6 +3,7 @@
 import itertools
 import re
 
+import jax.numpy as jnp
 import pytest
 
 import rktbtl_jax as rk
@@ -17,7 +18,7 @@ OLD_POLICIES = [
 ]
 
 
-@pytest.mark.parametrize("run", ["veteran", "champion-league", "champion", "ranger", "mechanic"])
+@pytest.mark.parametrize("run", sorted(path.stem for path in FOLDER.glob("*.toml")))
 def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(run):
     name = run.removesuffix("-league")
     assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000
@@ -36,6 +37,15 @@ def test_a_run_from_0_3_keeps_the_champion_that_it_had(tmp_path):
     assert rk.load_pilot(resumed.eval_opponent).description.network.hidden == (128, 128)
     path.write_text('eval_opponent = "champion"', encoding="utf-8")
     assert resolve_settings(path, {}).eval_opponent == "champion"
+
+
+@pytest.mark.parametrize("run", ["champion-0.4", "champion"])
+def test_a_run_from_0_4_or_later_keeps_the_champion_of_its_release(tmp_path, run):
+    text = (FOLDER / f"{run}.toml").read_text(encoding="utf-8")
+    (path := tmp_path / "settings.toml").write_text(
+        text.replace('"dodger"', '"champion"'), encoding="utf-8"
+    )
+    assert run in resumed_settings(path, None, {}).opponents
 
 
 @pytest.mark.slow
@@ -63,3 +73,14 @@ def test_the_champion_beats_the_lander_with_mass_and_thrust_15_percent_off(mass,
 @pytest.mark.parametrize("opponent", [*SCRIPTED, *OLD_POLICIES], ids=name_of)
 def test_the_champion_beats_every_scripted_pilot_and_old_policy(opponent):
     assert rk.judge("champion", opponent, 2000).wins >= (0.9 if opponent in SCRIPTED else 0.7)
+
+
+@pytest.mark.slow
+def test_the_champion_beats_a_pilot_that_dodges_then_attacks_then_parks():
+    acts = [rk.load_pilot(name) for name in ("dodger", "hunter", "camper")]
+
+    def by_turns(key, state, seat, params):
+        dodge, attack, park = (act(key, state, seat, params) for act in acts)
+        return jnp.select([state.tick < 120, state.tick < 360], [dodge, attack], park)
+
+    assert rk.rollout("champion", by_turns, 500, 0).score().wins >= 0.9

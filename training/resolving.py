@@ -46,7 +46,11 @@ USUAL_FIELDS = (
 )
 _FIELDS_FOR_VARIED_PHYSICS = ("x", "y", *PHYSICS_FIELDS)
 
-_SINCE_0_4 = {"solo", "wild_share", "skip_landings", "replays"}
+# A run's file names every setting that its release had. So those that it lacks tell the release.
+_ADDED_AFTER = {
+    "0.3": {"solo", "wild_share", "skip_landings", "replays"},
+    "0.4": {"half_precision", "feint_share"},
+}
 _SELDOM_TYPED = {"fused", "samples", "exploiter_steps", "max_grad_norm", "truce_share", "reports"}
 _LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
 
@@ -61,8 +65,7 @@ def resolve_settings(
 def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
     """The settings of a run under way. Whatever else is asked for must agree with them."""
     kept, asked = _asked_for(stored, {}), _asked_for(file, given)
-    if _is_of_a_run_from_0_3(kept):
-        asked = _with_the_old_champion(asked)
+    asked = _with_the_champion_of(kept, asked)
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
     if callable(asked.get("exploit")):
         implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
@@ -109,25 +112,22 @@ def _asked_for(file: File, given: Mapping[str, Any]) -> dict[str, Any]:
             from_file = checked(entries)
         except InputError as error:
             raise type(error)(f"{path}: {error}") from None
-    if _is_of_a_run_from_0_3(from_file):
-        from_file = _with_the_old_champion(from_file)
+    from_file = _with_the_champion_of(from_file, from_file)
     if isinstance(designs := given.get("craft"), str | list):
         given = {**given, "craft": with_designs(from_file.get("craft"), designs)}
     return _merged(from_file, checked(given))
 
 
-def _is_of_a_run_from_0_3(entries: Mapping[str, Any]) -> bool:
-    """A run's file names every setting that its release had."""
-    return FIELDS.keys() - entries.keys() >= _SINCE_0_4 and entries.keys() >= _SELDOM_TYPED
-
-
-def _with_the_old_champion(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """That run's checkpoints and layers fit the champion of its own release."""
+def _with_the_champion_of(file: Mapping[str, Any], entries: Mapping[str, Any]) -> dict[str, Any]:
+    """A run of an earlier release keeps the champion that it had."""
+    releases = [release for release, added in _ADDED_AFTER.items() if added.isdisjoint(file)]
+    if not (releases and file.keys() >= _SELDOM_TYPED):
+        return dict(entries)
 
     def renamed(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(renamed, value))
-        return "champion-0.3" if value == "champion" else value
+        return f"champion-{releases[0]}" if value == "champion" else value
 
     return {name: renamed(value) for name, value in entries.items()}
 

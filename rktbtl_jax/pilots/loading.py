@@ -20,7 +20,7 @@ PilotSource = str | os.PathLike[str] | Pilot
 
 _SUFFIX = ".safetensors"
 POLICY_FILE = f"policy{_SUFFIX}"
-TRAINED = ("rookie", "veteran", "champion", "ranger", "mechanic", "champion-0.3")
+TRAINED = ("rookie", "veteran", "champion", "ranger", "mechanic", "champion-0.3", "champion-0.4")
 BUNDLED = (*TRAINED, *SCRIPTED)
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 
