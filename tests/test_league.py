@@ -58,8 +58,9 @@ def test_a_rival_is_credited_with_its_own_matches_and_a_skipped_landing_counts_a
     seen = Experience(*[None] * len(Experience._fields))._replace(
         done=at(0, 8, 9, 10, 31, 32), won=at(8), outlived=at(0, 9, 11, 31, 32)
     )
-    results = results_by_rival(seen, at(1, 12, 14)[0, :32], run_of().lineup)
-    assert results.tolist() == [[4, 1, 0, 1], [1, 0, 0, 1], [2, 0, 0, 1]]
+    for is_exploiter, foiled in [(False, [1, 0, 0, 1]), (True, [2, 0, 0, 1])]:
+        results = results_by_rival(seen, at(1, 12, 14)[0, :32], run_of().lineup, is_exploiter)
+        assert results.tolist() == [[4, 1, 0, 1], foiled]
 
 
 def test_the_newest_exploiters_are_always_in_play():

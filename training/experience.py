@@ -116,14 +116,18 @@ def collect(
     return bouts, experience, network(weights, observe(bouts))[1]
 
 
-def results_by_rival(seen: Experience, skipped: Array, lineup: Lineup) -> Array:
-    """float32[3, rivals]: matches played, those that the learner lost, and those it did not win.
+def results_by_rival(
+    seen: Experience, skipped: Array, lineup: Lineup, is_exploiter: Array
+) -> Array:
+    """float32[2, rivals]: the matches played, and those in which the rival foiled the learner.
 
-    A skipped landing counts as a win. Left out, it would make every rival look strong.
+    A skipped landing counts as played. Left out, it would make every rival look strong.
     """
     ends = jnp.stack([seen.done, seen.done & seen.outlived, seen.done & ~seen.won])
     counts = ends[..., lineup.past].sum(1, jnp.float32).at[0].add(skipped[lineup.past])
-    return counts.reshape(3, lineup.rivals, -1).sum(-1)
+    played, outlived, not_won = counts.reshape(3, lineup.rivals, -1).sum(-1)
+    # An exploiter has found a flaw even if both die of it.
+    return jnp.stack([played, jnp.where(is_exploiter, not_won, outlived)])
 
 
 def _is_outlived(state: rk.State, seat: int) -> Array:

@@ -163,9 +163,8 @@ def _learn_on_a_device(
     model, metrics = improve(order, model, batch, recipe, 1 - progress)
 
     if lineup.rivals:
-        played, outlived, not_won = lax.psum(results_by_rival(seen, skipped, lineup), AXIS)
-        # An exploiter has found a flaw even if both die of it.
-        won = jnp.where(pool.rivals < recipe.pool_size, outlived, not_won)
+        results = results_by_rival(seen, skipped, lineup, pool.rivals >= recipe.pool_size)
+        played, won = lax.psum(results, AXIS)
         newest = jnp.minimum(progress * recipe.pool_size, recipe.pool_size - 1).astype(jnp.int32)
         pool = pool.holding(model.weights, newest)
         pool = pool.after_a_round(pool_key, played, won, recipe.pool_size)

@@ -56,7 +56,6 @@ class Pool(NamedTuple):
         rivals = jnp.where(jax.random.bernoulli(leave_key, 1 / _TENURE, shape), drawn, self.rivals)
         exploiters = self.filled[snapshots:].sum()
         age, turn = jnp.divmod(jnp.arange(len(rivals)), _ONE_IN)
-        rivals = jnp.where(
-            (turn == 1) & (age < exploiters), snapshots + exploiters - 1 - age, rivals
-        )
+        is_pinned = (turn == 1) & (age < exploiters)
+        rivals = jnp.where(is_pinned, snapshots + exploiters - 1 - age, rivals)
         return pool._replace(rivals=rivals.astype(jnp.int32))
