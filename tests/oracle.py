@@ -60,6 +60,7 @@ class Rocket:
     def __init__(self, row):
         x, y, vx, vy, self.theta, self.omega, self.fuel, self.legs, self.stable, self.death = row
         self.at, self.v = complex(x, y), complex(vx, vy)
+        self.was_dead = bool(self.death)
 
     def row(self):
         motion = [self.at.real, self.at.imag, self.v.real, self.v.imag, self.theta, self.omega]
@@ -195,6 +196,9 @@ class Tick:
         if distance == 0:
             return
         self.events.add("hull" if b else "pad")
+        for r in (a, b) if b else ():
+            is_at_a_wall = abs(r.at.real) >= 16 - p.hull_radius
+            self.differs |= r.was_dead and is_at_a_wall and r.at.real * r.v.real > 0
 
         normal, point = (qa - qb) / distance, (qa + qb) / 2
         sides = [(a, 1, point - a.at, s)] + ([(b, -1, point - b.at, t)] if b else [])

@@ -28,7 +28,8 @@ class _Move(NamedTuple):
 
 def stop_at_first_touch(
     before: Sequence[Flyer], moved: Sequence[Flyer], scene: Scene | None, params: Params
-) -> list[Flyer]:
+) -> tuple[list[Flyer], list[Array]]:
+    """Both rockets, and the share of each one's move that a pad or an obstacle took back."""
     # Pads come first, so that a rocket which a pad has stopped is where the other one can hit it.
     a, b = (
         _meet_pad(start.body, end.body, params) for start, end in zip(before, moved, strict=True)
@@ -40,10 +41,11 @@ def stop_at_first_touch(
         for (_, by_a), (_, by_b) in zip(*near, strict=True):
             a, b = _meet_obstacles((a, b), (by_a, by_b), params)
     past_hull = _meet_hull(a, b, params)
-    return [
+    stopped = [
         Flyer(flyer.rocket, _stop(flyer.body, move, past_hull))
         for flyer, move in zip(moved, (a, b), strict=True)
     ]
+    return stopped, [a.past_pad, b.past_pad]
 
 
 @one_loop

@@ -10,6 +10,7 @@ from jax import Array
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.arena.senses import Senses
+from rktbtl_jax.game.bounds import pushes_on_a_wall
 from rktbtl_jax.game.fields import arena, craft, duel
 from rktbtl_jax.game.fields.view import Field, Seen, View
 from rktbtl_jax.game.params import Params, params_for
@@ -99,9 +100,7 @@ def read_fields(state: State, seat: int, params: Params, fields: Sequence[str]) 
 def _seen(rocket: Rocket, airframe: Airframe, side: int, target_x: Array, params: Params) -> Seen:
     alive, up = rocket.alive.astype(jnp.float32), up_axis(rocket.theta)
     position = Vec(side * rocket.x, rocket.y)
-    # A wreck against a wall keeps a velocity that it does not move by.
-    at_wall = abs(rocket.x) >= params.arena_half_width - params.hull_radius
-    pinned = ~rocket.alive & at_wall & (rocket.x * rocket.vx > 0)
+    pinned = ~rocket.alive & pushes_on_a_wall(rocket.x, rocket.vx, params)
     return Seen(
         position=position,
         velocity=Vec(jnp.where(pinned, 0, side * rocket.vx), rocket.vy),

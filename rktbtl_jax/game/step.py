@@ -10,7 +10,6 @@ from jax.typing import ArrayLike
 
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.jars import Taker
-from rktbtl_jax.game.arena.obstacles import hulls_meet_obstacles
 from rktbtl_jax.game.arena.stages import arena_acts
 from rktbtl_jax.game.batch import chosen
 from rktbtl_jax.game.bodies import Flyer
@@ -19,9 +18,9 @@ from rktbtl_jax.game.first_touch import stop_at_first_touch
 from rktbtl_jax.game.hull_contact import hull_meets_hull
 from rktbtl_jax.game.move import move
 from rktbtl_jax.game.outcome import decide_outcome
-from rktbtl_jax.game.pad_contact import hull_meets_pad
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.parts import check_parts
+from rktbtl_jax.game.solid_contact import hulls_meet_solids
 from rktbtl_jax.game.state import SEATS, Action, State
 from rktbtl_jax.physics.fusion import one_loop, spread
 from rktbtl_jax.physics.vector import select
@@ -67,11 +66,12 @@ def _rockets_fly(state: State, actions: Sequence[Array], params: Params) -> Stat
     scene, actions = state.arena, [each & Action.BOTH.value for each in actions]
     before = [Flyer.of(rocket, params) for rocket in state.rockets]
     flyers = [move(before[seat], actions[seat], seat, scene, params) for seat in SEATS]
-    flyers = stop_at_first_touch(before, flyers, scene, params)
-    flyers = hull_meets_hull(flyers[0], flyers[1], params)
-    flyers = [hull_meets_pad(flyer, params) for flyer in flyers]
+    flyers, dropped = stop_at_first_touch(before, flyers, scene, params)
+    flyers, closing = hull_meets_hull(
+        flyers[0], flyers[1], [~r.alive for r in state.rockets], params
+    )
+    flyers, hits = hulls_meet_solids(flyers, dropped, closing, scene, params)
     if scene:
-        flyers, hits = hulls_meet_obstacles(flyers, scene, params)
         takers = [Taker.of_a_rocket(flyer.body, params) for flyer in flyers]
         flyers, scene = arena_acts(flyers, hits, takers, scene, state.tick + 1, params)
     return state.replace(rockets=tuple(flyer.to_rocket() for flyer in flyers), arena=scene)

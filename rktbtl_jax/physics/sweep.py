@@ -22,6 +22,8 @@ from rktbtl_jax.physics.vector import Vec, small_direction, wrap
 
 # Stop this share of the allowed overlap past first touch, so that rounding cannot undo the touch.
 _BITE = 0.1
+_WEDGED_CLOSING, _GRAZING_SPEED = 0.25, 3  # times the slowest hit that can stop a free body
+_WEDGED_DROP = 0.85  # share of a move
 
 
 class Path(NamedTuple):
@@ -83,3 +85,19 @@ def taken_back(end: Body, path: Path, dropped: Array) -> Body:
     """`end` moved back along the last `dropped` share of `path`, with its velocities unchanged."""
     end = end._replace(position=end.position - path.shift * dropped)
     return end.turned_to(end.angle - path.turn * dropped)
+
+
+def slowed_if_wedged(
+    body: Body, arm: Array, dropped: Array, closing: Array, least_hit: Array
+) -> Body:
+    """A wedged body keeps only the share of its velocity and spin that it could move by.
+
+    `dropped` is the share of its move that fixed solids took back, and `least_hit` is the closing
+    speed that a free body needs for that. One that was stopped while `closing` far more slowly is
+    caught between two things. No bounce slows it, so gravity would speed it up without end.
+    """
+    speed = body.velocity.length() + abs(body.spin) * arm
+    # A fast body that grazes a corner also closes slowly, but it gets through part of its move.
+    may_graze = (speed > _GRAZING_SPEED * least_hit) & (dropped < _WEDGED_DROP)
+    kept = jnp.where((closing < _WEDGED_CLOSING * least_hit) & ~may_graze, 1 - dropped, 1)
+    return body._replace(velocity=body.velocity * kept, spin=body.spin * kept)

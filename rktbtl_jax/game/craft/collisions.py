@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from rktbtl_jax.game.arena.obstacles import Hit
 from rktbtl_jax.game.arena.scene import Scene
+from rktbtl_jax.game.bounds import held_by_the_wall
 from rktbtl_jax.game.craft.design import SLOTS, Module
 from rktbtl_jax.game.craft.move import Ship
 from rktbtl_jax.game.craft.state import Craft
@@ -35,16 +36,21 @@ from rktbtl_jax.physics.cluster import (
 from rktbtl_jax.physics.contact import bounce, closing_speed
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.sparing import where_needed
-from rktbtl_jax.physics.sweep import Path, taken_back
-from rktbtl_jax.physics.vector import Tree, Vec
+from rktbtl_jax.physics.sweep import Path, slowed_if_wedged, taken_back
+from rktbtl_jax.physics.vector import Tree, Vec, select
 
 # Of a tick. Over each, a module goes straight, which at 40 rad/s is off by 0.6 % of its arm.
 _STRETCHES = 3
 _NOWHERE = 1e5  # metres: where a slot without a module is put, on either side of everything
 
 
-def stop_at_solids(start: Body, ship: Ship, seat: int, scene: Scene | None, params: Params) -> Ship:
-    """First, so that a craft which a solid has stopped is where the other one can hit it."""
+def stop_at_solids(
+    start: Body, ship: Ship, seat: int, scene: Scene | None, params: Params
+) -> tuple[Ship, Array]:
+    """The craft, and the share of its move that was taken back.
+
+    This comes first, so that a craft which a solid has stopped is where the other one can hit it.
+    """
 
     def haste(start: Body, end: Body, craft: Craft, scene: Scene | None, params: Params) -> Array:
         flight = one_loop(_flight)(craft, start, end, params)
@@ -55,33 +61,44 @@ def stop_at_solids(start: Body, ship: Ship, seat: int, scene: Scene | None, para
     is_near = gap_to_anything(start.position, scene, params) < reach
     given = start, ship.body, ship.craft, scene, params
     kept = 1 / jnp.maximum(where_needed(is_near, haste, given, 0 * reach), 1)
-    return ship.as_body(_stopped(start, ship.body, kept))
+    return ship.as_body(_stopped(start, ship.body, kept)), 1 - kept
 
 
-def craft_meets_craft(starts: Sequence[Body], ships: Sequence[Ship], params: Params) -> list[Ship]:
+def craft_meets_craft(
+    starts: Sequence[Body], ships: Sequence[Ship], wrecks: Sequence[Array], params: Params
+) -> tuple[list[Ship], Array]:
+    """Both craft, and their closing speed. `wrecks` says which began the tick dead."""
     ends, crafts = [ship.body for ship in ships], [ship.craft for ship in ships]
     first, last = (a.position - b.position for a, b in (starts, ends))
     is_near = first.length() - (last - first).length() < crafts[0].reach + crafts[1].reach
-    untouched = ends, [0 * ship.lit for ship in ships]
-    bodies, struck = where_needed(is_near, _meet, (starts, ends, crafts, params), untouched)
-    return [ships[s].as_body(bodies[s]).struck(struck[s], Death.RAM.value) for s in SEATS]
+    untouched = ends, [0 * ship.lit for ship in ships], 0 * ends[0].spin
+    given = starts, ends, crafts, wrecks, params
+    bodies, struck, closing = where_needed(is_near, _meet, given, untouched)
+    return [ships[s].as_body(bodies[s]).struck(struck[s], Death.RAM.value) for s in SEATS], closing
 
 
 def craft_meets_surroundings(
-    ship: Ship, seat: int, scene: Scene | None, params: Params
+    ship: Ship, dropped: Array, craft_closing: Array, seat: int, scene: Scene | None, params: Params
 ) -> tuple[Ship, Hit]:
+    """`dropped` is the share of its move that they took back at first touch."""
     is_near = gap_to_anything(ship.body.position, scene, params) < ship.craft.reach
     nothing = 0 * ship.lit
     untouched = ship.body, nothing, nothing, Hit(nothing, 0 * ship.craft.reach)
     meet, given = functools.partial(_bounce_off, seat), (ship.body, ship.craft, scene, params)
     body, struck, cause, hit = where_needed(is_near, meet, given, untouched)
+    closing, least_hit = jnp.maximum(hit.speed, craft_closing), allowed_depth(params) / params.dt
+    body = slowed_if_wedged(body, ship.craft.reach, dropped, closing, least_hit)
     return ship.as_body(body).struck(struck, cause), hit
 
 
 def _meet(
-    starts: Sequence[Body], ends: Sequence[Body], crafts: Sequence[Craft], params: Params
-) -> tuple[list[Body], list[Array]]:
-    """Both bodies, and a mask of the slots struck on each."""
+    starts: Sequence[Body],
+    ends: Sequence[Body],
+    crafts: Sequence[Craft],
+    wrecks: Sequence[Array],
+    params: Params,
+) -> tuple[list[Body], list[Array], Array]:
+    """Both bodies, a mask of the slots struck on each, and their closing speed."""
     size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
 
     def stretch(_: int, later: tuple[Array, Array]) -> tuple[Array, Array]:
@@ -103,7 +120,8 @@ def _meet(
 
     whole = jnp.float32(_STRETCHES), jnp.ones_like(ends[0].spin)
     _, kept = lax.fori_loop(0, _STRETCHES, stretch, whole)
-    bodies = a, b = [_stopped(starts[seat], ends[seat], kept) for seat in SEATS]
+    bodies = [_stopped(starts[seat], ends[seat], kept) for seat in SEATS]
+    a, b = (held_by_the_wall(bodies[seat], wrecks[seat], params) for seat in SEATS)
 
     at = one_loop(
         lambda: [_or_nowhere(crafts[s], s, places(crafts[s], bodies[s], params)) for s in SEATS]
@@ -114,7 +132,9 @@ def _meet(
     press, turn, struck_a, _ = _as_a_whole(press, arm_a, hits != 0, None)
     struck_b = functools.reduce(jnp.bitwise_or, jnp.unstack(hits, axis=-1))
     contact = as_one_contact(press, turn, b.position - a.position)
-    return list(one_loop(bounce)(a, b, contact, params.restitution)), [struck_a, struck_b]
+    bounced = list(one_loop(bounce)(a, b, contact, params.restitution))
+    bodies = select(contact.overlap >= 0, bounced, bodies)
+    return bodies, [struck_a, struck_b], closing_speed(a, b, contact)
 
 
 def _bounce_off(

@@ -42,9 +42,12 @@ def craft_fly(state: State, actions: Sequence[Array], params: Params) -> State:
         for seat in SEATS
     ]
     starts = [flyer.body for flyer in before]
-    ships = [stop_at_solids(starts[seat], ships[seat], seat, scene, params) for seat in SEATS]
-    ships = craft_meets_craft(starts, ships, params)
-    met = [craft_meets_surroundings(ships[seat], seat, scene, params) for seat in SEATS]
+    stopped = [stop_at_solids(starts[seat], ships[seat], seat, scene, params) for seat in SEATS]
+    wrecks = [~rocket.alive for rocket in state.rockets]
+    ships, closing = craft_meets_craft(starts, [ship for ship, _ in stopped], wrecks, params)
+    met = [
+        craft_meets_surroundings(ships[s], stopped[s][1], closing, s, scene, params) for s in SEATS
+    ]
     ships, hits = [ship for ship, _ in met], [hit for _, hit in met]
     if scene:
         takers = [
