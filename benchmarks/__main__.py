@@ -26,7 +26,7 @@ from benchmarks.timing import Job, Measurement, find_devices, measure
 from rktbtl_jax.command import plain_errors
 from rktbtl_jax.errors import unknown_name
 from rktbtl_jax.files import write_atomically
-from rktbtl_jax.speed.process import count_cores
+from rktbtl_jax.speed.cores import count_cores
 
 _BATCHES = [10**power for power in range(7)]
 _LEARNING, _LANDING = "learning", "landing"

@@ -17,6 +17,7 @@ from benchmarks import workloads
 
 MOST_KERNELS_IN_A_TICK = 8
 _BATCHES = (1024, 4096, 65_536, 1_048_576)
+_OLDER_GPUS = {"T4": (7, 5), "A100": (8, 0), "L4": (8, 9)}
 
 # The H100 SXM5's public figures, as XLA's GpuTargetConfigProto.
 _H100 = """
@@ -35,9 +36,9 @@ device_description_str: "NVIDIA H100 80GB HBM3"
 """
 
 
-def compile_for_h100(function: Callable[..., Any], *arguments: Any) -> str:
+def compile_for_h100(function: Callable[..., Any], *arguments: Any, target: str = _H100) -> str:
     """The optimised HLO."""
-    topology = topologies.get_topology_desc("h100", "cuda", target_config=_H100, topology="1x1x1")
+    topology = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1")
     sharding = jax.sharding.SingleDeviceSharding(topology.devices[0])
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
@@ -79,6 +80,20 @@ def fused_programs() -> dict[str, str]:
     }
 
 
+def refuses_to_fuse(major: int, minor: int) -> bool:
+    """For an H100 that claims an older compute capability, on which the compiler would abort."""
+    env, older = (
+        rk.Env(128, fused=True),
+        _H100.replace("major: 9 minor: 0", f"major: {major} minor: {minor}"),
+    )
+    state, actions = env.reset(jax.random.key(0))[0], jnp.zeros((env.matches, 2), jnp.int32)
+    try:
+        compile_for_h100(env.step, state, actions, target=older)
+    except rk.InputError:
+        return True
+    return False
+
+
 def main() -> None:
     jax.config.update("jax_platforms", "cpu")
     passed = True
@@ -92,6 +107,10 @@ def main() -> None:
         passed &= (kernels, loops) == (1, 0)
     if not passed:
         sys.exit("error: too many launches")
+    for name, capability in _OLDER_GPUS.items():
+        if not refuses_to_fuse(*capability):
+            sys.exit(f"error: the fused path is not refused on the {name}")
+        print(f"fused path: refused on the {name}")
 
 
 if __name__ == "__main__":

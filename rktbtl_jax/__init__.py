@@ -38,6 +38,7 @@ from rktbtl_jax.pilots.roster import stack_pilots
 from rktbtl_jax.pilots.wrapping import wrap_numpy_policy, wrap_policy
 from rktbtl_jax.rollouts import Results, Score, rollout
 from rktbtl_jax.speed.process import speed_up
+from rktbtl_jax.version import __version__
 from rktbtl_jax.watching.replay import Replay, render, watch
 
 __all__ = [
@@ -72,6 +73,7 @@ __all__ = [
     "State",
     "Tournament",
     "Transition",
+    "__version__",
     "abilities",
     "catalogue",
     "duel",

@@ -1,11 +1,11 @@
 """What every command shares."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Iterator
 from typing import Annotated
 
-import jax
 import typer
 
 from rktbtl_jax.errors import InputError
@@ -15,6 +15,9 @@ from rktbtl_jax.game.craft.picture import BUNDLED
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.speed.process import join_other_hosts, speed_up
 
+# XLA's words for it differ by device, and by the moment at which it runs out.
+_OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|out of memory|bad_alloc", re.IGNORECASE)
+
 PhysicsOption = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME=VALUE", help="Set one physics parameter. Repeat it for more."),
@@ -22,7 +25,8 @@ PhysicsOption = Annotated[
 ArenaOption = Annotated[
     str | None,
     typer.Option(
-        help=f"{', '.join(PRESETS)}. A settings file can adjust one.", show_default="classic"
+        help=f"{', '.join(PRESETS)}. A settings file can adjust one.",
+        show_default="the pilots' own, or classic",
     ),
 ]
 CraftOption = Annotated[
@@ -30,7 +34,7 @@ CraftOption = Annotated[
     typer.Option(
         metavar="DESIGN",
         help=f"{', '.join([*BUNDLED, *CATALOGUES])} or a file. Repeat it for a second pilot.",
-        show_default="rocket",
+        show_default="the pilots' own, or rocket",
     ),
 ]
 
@@ -58,7 +62,7 @@ def plain_errors() -> Iterator[None]:
         yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
-    except jax.errors.JaxRuntimeError as error:
-        if "RESOURCE_EXHAUSTED" not in str(error):
+    except (MemoryError, RuntimeError, ValueError) as error:
+        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
             raise
-        sys.exit("error: the device is out of memory; ask for fewer matches")
+        sys.exit("error: out of memory; ask for fewer matches")

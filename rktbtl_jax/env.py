@@ -20,17 +20,23 @@ from rktbtl_jax.game.batch import (
     sliced,
     start_each,
 )
-from rktbtl_jax.game.control import Control
+from rktbtl_jax.game.control import Control, is_no_move
 from rktbtl_jax.game.observation import check_fields, observation_fields, observe
+from rktbtl_jax.game.omission import started_with, unless_omitted
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import Actions, check_actions, play_tick
+from rktbtl_jax.own_code import check_params_are_passed_on
+from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.physics.sparing import by_handfuls
+from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
+from rktbtl_jax.trees import nan_where
 
-_MATCHES_FOR_A_START, _LEAST_POOL = 32, 64
+_MATCHES_FOR_A_START, _LEAST_HANDFUL = 128, 16
 
 
 class EnvState(NamedTuple):
@@ -92,7 +98,7 @@ class Env:
             raise InputError(f"opponents must be a list of pilots, not {opponents!r}")
         if not 0 <= opponent_share <= 1:
             raise InputError(f"opponent_share must be from 0 to 1, not {opponent_share}")
-        self.opponents = tuple(load_pilot(source) for source in opponents)
+        self.opponents = without_worlds(tuple(map(load_pilot, opponents)))
         self._layout = _Layout(
             matches=matches,
             period=check_count("period", period, MAX_PERIOD),
@@ -129,6 +135,10 @@ class Env:
     def reward(self) -> Reward:
         return self._layout.reward
 
+    @property
+    def control(self) -> Control:
+        return self._layout.control
+
     def choices(self, params: Params | None = None) -> int:
         """How many actions there are."""
         return self._layout.control.choices(params)
@@ -153,7 +163,11 @@ class Env:
 
     def reset(self, key: Array, params: Params | None = None) -> tuple[EnvState, Array]:
         """New matches, and their observation. The state carries `params` from here on."""
-        return self._reset(key, params_for((self.matches,), params))
+        own = Params() if params is None else params_for((self.matches,), params)
+        check_params_are_passed_on(self.opponents, self.reward, own)
+        state, observation = self._reset(key, own)
+        matches, observation = unless_omitted((state.matches, observation), state.matches, params)
+        return state._replace(matches=matches), observation
 
     def step(
         self, state: EnvState, actions: Actions, starts: State | None = None
@@ -162,8 +176,11 @@ class Env:
 
         A match that ends gives way to its own one of `starts`, which are drawn afresh if left out.
         """
-        return self._step(state, check_actions(actions, (self.matches, len(SEATS))), starts)
+        held = check_actions(actions, (self.matches, len(SEATS)))
+        self.control.check(actions)
+        return self._step(state, held, starts)
 
+    @usual_promotion()
     def play(
         self, before: State, actions: Sequence[Array], params: Params, pilot_keys: Array
     ) -> State:
@@ -199,6 +216,7 @@ class Env:
         return EnvState(matches, params, key), observe(matches, params, self.fields_for(params))
 
     @jax.jit
+    @usual_promotion()
     def _step(
         self, state: EnvState, actions: Array, starts: State | None
     ) -> tuple[EnvState, Transition]:
@@ -206,8 +224,11 @@ class Env:
         key, start_key, pilot_key = jax.random.split(state.key, 3)
         pilot_keys = jax.random.split(pilot_key, self.matches)
         after = self.play(before, [actions[:, seat] for seat in SEATS], params, pilot_keys)
-        if starts is None:
-            starts = self._fresh_starts(start_key, ~after.playing, params)
+        starts = (
+            self._fresh_starts(start_key, after, params)
+            if starts is None
+            else started_with(starts, params)
+        )
         matches = restarted(after, starts, after.playing)
 
         flown = jnp.arange(self.matches) < self.own_matches
@@ -222,17 +243,28 @@ class Env:
             final_observation=observe(after, params, self.fields_for(params)),
             final_state=after,
         )
+        if self.control is Control.INTENTS:
+            is_wrong = is_no_move(actions).any(-1)
+            spoilt = ("observation", "reward", "final_observation")
+            transition = transition._replace(
+                **{name: nan_where(is_wrong, getattr(transition, name)) for name in spoilt}
+            )
         return EnvState(matches, params, key), transition
 
-    def _fresh_starts(self, key: Array, ended: Array, params: Params) -> State:
-        """Terrain is dear to draw, so the matches that have ended share out a smaller pool."""
-        is_dear = params.arena is not None and params.arena.terrain is not None
-        pool = max(self.matches // _MATCHES_FOR_A_START, _LEAST_POOL)
-        if not is_dear or params.shape or pool >= self.matches:
-            return start_each(self.start, counted_on(key, jnp.arange(self.matches)), params)
-        starts = start_each(self.start, counted_on(key, jnp.arange(pool)), params)
-        turn = jnp.cumsum(ended) % pool
-        return jax.tree.map(lambda leaf: leaf[turn], starts)
+    def _fresh_starts(self, key: Array, after: State, params: Params) -> State:
+        """Each match that has ended gets a start from a key of its own."""
+
+        def draw(indices: Array, params: Params) -> State:
+            return start_each(self.start, counted_on(key, indices), params)
+
+        indices = jnp.arange(self.matches, dtype=jnp.int32)
+        handful = max(self.matches // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
+        has_terrain = params.arena is not None and params.arena.terrain is not None
+        if not has_terrain or self.matches <= 2 * handful:
+            return draw(indices, params)
+        # Terrain is slow to draw, so it is drawn only for the matches that need it.
+        blank = jax.tree.map(jnp.zeros_like, after)
+        return by_handfuls(draw, ~after.playing, (indices, params), blank, handful)
 
     def tree_flatten(self) -> tuple[Any, _Layout]:
         return self.opponents, self._layout

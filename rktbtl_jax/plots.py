@@ -1,6 +1,7 @@
 """Pictures of a batch, of one match's numbers and of a design. Each is a matplotlib figure."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ from rktbtl_jax.rollouts import Results, recorded
 from rktbtl_jax.watching.art import INK
 from rktbtl_jax.watching.craft_art import look_of, module_shapes
 from rktbtl_jax.watching.marks import capsule
+from rktbtl_jax.worlds import describe, in_brackets
 
 _SEAT_COLOURS = ("#0b84b5", "#d6405c")  # the game's, dark enough for paper
 _CAUSES = {
@@ -35,6 +37,7 @@ _CAUSES = {
     Death.OBSTACLE: ("#333333", "P"),
     Death.HAZARD: ("#8a9a00", "*"),
 }
+_TITLE_WIDTH = 100  # characters
 _MOST_FLIGHTS, _MOST_ARENAS = 2000, 200
 _TERRAIN_COLOURS = {Kind.DEBRIS: "#b08968", Kind.HAZARD: "#c9dd55"}
 
@@ -63,7 +66,8 @@ def flights(results: Results, names: Sequence[str] = UNNAMED) -> Figure:
         label = f"{name}: wins {states.won_by(seat)[:, -1].mean():.0%}"
         keys.append(Line2D([], [], color=colour, label=label))
     _legend(figure, keys)
-    panel.set_title(f"{count:,} matches of {results.rules}", loc="left")
+    title = f"{count:,} matches of {results.rules}{in_brackets(params)}"
+    panel.set_title(title, loc="left", wrap=True)
     return figure
 
 
@@ -98,6 +102,8 @@ def deaths(results: Results, names: Sequence[str] = UNNAMED) -> Figure:
             )
         title = f"{name} died in {np.count_nonzero(cause):,} of {count:,} matches"
         panel.set_title(title, loc="left", parse_math=False)
+    if differences := describe(params):
+        figure.suptitle(f"In a world with {differences}", wrap=True)
     return figure
 
 
@@ -145,7 +151,7 @@ def telemetry(replay: Recording) -> Figure:
     for panel in figure.axes:
         panel.spines[["top", "right"]].set_visible(False)
         panel.grid(alpha=0.25)
-    panels[0].set_title(repr(replay), loc="left", parse_math=False)
+    panels[0].set_title(textwrap.fill(repr(replay), _TITLE_WIDTH), loc="left", parse_math=False)
     figure.align_ylabels()
     _legend(figure, keys)
     return figure

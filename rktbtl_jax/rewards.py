@@ -21,8 +21,8 @@ RewardSource = str | Pay
 
 
 def win(before: State, after: State, seat: int, params: Params) -> Array:
-    """The game's true reward: 1 for a win, and 0 for everything else."""
-    return after.won_by(seat).astype(jnp.float32)
+    """The game's true reward: 1 as the match is won, and 0 for everything else."""
+    return (before.playing & after.won_by(seat)).astype(jnp.float32)
 
 
 def zero_sum(before: State, after: State, seat: int, params: Params) -> Array:
@@ -55,7 +55,7 @@ class Reward(ByIdentity):
         return state.playing if self.pay is zero_sum else state.flying(seat)
 
     def paid(self, before: State, after: State, seat: int, params: Params) -> Array:
-        """float32[n]: for n matches that were playing. Nothing is paid after an episode's end."""
+        """float32[n]: for n matches. Nothing is paid after an episode's end."""
 
         def one(before: State, after: State, params: Params) -> Array:
             amount = _checked(self.pay(before, after, seat, params))

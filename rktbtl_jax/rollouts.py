@@ -15,32 +15,43 @@ from jax.sharding import Mesh, PartitionSpec
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
 from rktbtl_jax.game.batch import MAX_MATCHES, Start, check_count, start_each
+from rktbtl_jax.game.omission import unless_omitted
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.start import reset, reset_solo
-from rktbtl_jax.game.state import SEATS, State, check_seat
+from rktbtl_jax.game.state import SEATS, Outcome, State, check_seat
 from rktbtl_jax.game.step import play_tick
-from rktbtl_jax.pilots.loading import PilotSource, load_pilot
+from rktbtl_jax.own_code import check_params_are_passed_on
+from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.pilots.home_world import load_to_play
+from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot, ask
-from rktbtl_jax.speed.devices import AXIS, mesh_of, replicated
+from rktbtl_jax.pilots.scripted import SCRIPTED
+from rktbtl_jax.serialising import serialisable
+from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
-
-_Pilots = tuple[Pilot, Pilot]
+from rktbtl_jax.trees import is_traced
 
 MAX_SEED = 2**32 - 1
-_MAX_TICKS = 2**31 - 1
-_MAX_RECORDED_TICKS = 50_000_000  # about 5 GB
-_CRAFT_WEIGHT = 12  # times the bytes of a state without craft
+MAX_TICKS = 2**31 - 1
+_MAX_RECORDED_BYTES = 5 << 30
 
 
 class Score(NamedTuple):
-    """One pilot's shares of all matches. They add up to 1."""
+    """One pilot's shares of all matches. With `unfinished`, they add up to 1."""
 
     wins: float
     losses: float
     no_winner: float
     rules: str = RULES
 
+    @property
+    def unfinished(self) -> float:
+        """The share that `max_ticks` cut short."""
+        # Rounded, so that it is exactly 0 when every match has ended.
+        return abs(round(1 - self.wins - self.losses - self.no_winner, 12))
 
+
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Results:
@@ -67,9 +78,11 @@ class Results:
         return jnp.stack([rocket.death for rocket in self.final.rockets], axis=-1)
 
     def score(self, seat: int = 0) -> Score:
-        """The score of the pilot in `seat`. A match that was cut short has no winner."""
-        (wins, losses), count = _tally(self.final, check_seat(seat)).tolist(), self.ticks.size
-        return Score(wins / count, losses / count, (count - wins - losses) / count, self.rules)
+        """The score of the pilot in `seat`."""
+        counts = np.bincount(on_every_host(self.outcome).ravel(), minlength=len(Outcome))
+        shares = (counts / counts.sum()).tolist()
+        wins, losses = (shares[Outcome.SEAT_0_WINS + s] for s in (check_seat(seat), 1 - seat))
+        return Score(wins, losses, shares[Outcome.NO_WINNER], self.rules)
 
 
 def rollout(
@@ -87,25 +100,32 @@ def rollout(
 ) -> Results:
     """Play `matches` matches to their ends. With None for `pilot_1`, they are the solo task.
 
-    `key` is a JAX key or a seed. `start(key, params)` makes each match's first state. A match
-    that `max_ticks` cuts short is still PLAYING. `fused` plays them in one GPU kernel. They are
-    shared out over `devices`, which are all of JAX's if left out.
+    `key` is a JAX key or a seed. `params` left out means the world that the pilots were trained
+    in. `start(key, params)` makes each match's first state. A match that `max_ticks` cuts short is
+    still PLAYING. `fused` plays them in one GPU kernel. They are shared out over `devices`, which
+    are all of JAX's if left out.
     """
     matches = check_count("matches", matches, MAX_MATCHES)
-    params = params_for((matches,), params)
-    pilots = load_pilot(pilot_0), load_pilot("idle" if pilot_1 is None else pilot_1)
-    start = start or (reset_solo if pilot_1 is None else reset)
+    pilots, given = load_to_play(
+        [pilot_0, SCRIPTED["idle"] if pilot_1 is None else pilot_1], params
+    )
+    params = params_for((matches,), given)
+    check_params_are_passed_on(pilots, None, given)
+    own_start = start or (reset_solo if pilot_1 is None else reset)
     if max_ticks is not None:
-        max_ticks = check_count("max_ticks", max_ticks, _MAX_TICKS)
+        max_ticks = check_count("max_ticks", max_ticks, MAX_TICKS)
     if fused and trajectories:
         raise InputError("fused=True keeps the matches in registers, so it records no trajectories")
     ticks = _ticks_to_record(params, matches, max_ticks) if trajectories else None
-    arguments = pilots, as_key(key), params, jnp.int32(max_ticks or _MAX_TICKS)
+    arguments = pilots, as_key(key), params, jnp.int32(max_ticks or MAX_TICKS)
     devices = default_devices(matches, arguments) if devices is None else devices
     mesh = None if devices is None else mesh_of(devices)
     if mesh is not None:
         arguments = replicated(arguments, mesh)
-    return _play(*arguments, _Plan(start, matches, ticks, fused, mesh))
+    results = play_padded(*arguments, Plan(own_start, matches, mesh, ticks, fused))
+    results = results if mesh is None else without_padding(results, matches, mesh)
+    # Only a user's own start can bring other parameters in.
+    return unless_omitted(results, results.final, given) if start else results
 
 
 def recorded(results: Results) -> tuple[State, Params]:
@@ -115,15 +135,10 @@ def recorded(results: Results) -> tuple[State, Params]:
     return results.trajectories, results.params
 
 
-@functools.partial(jax.jit, static_argnums=1)
-def _tally(final: State, seat: int) -> Array:
-    return jnp.stack([final.won_by(seat).sum(), final.won_by(1 - seat).sum()])
-
-
 def default_devices(matches: int, arguments: Any) -> tuple[Any, ...] | None:
     """None leaves the choice to JAX: with one device, or inside the caller's own `jit`."""
-    is_traced = any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(arguments))
-    return tuple(jax.devices()) if not is_traced and 1 < jax.device_count() <= matches else None
+    is_worth_sharing = 1 < jax.device_count() <= matches
+    return tuple(jax.devices()) if is_worth_sharing and not is_traced(arguments) else None
 
 
 def as_key(key: Array | int) -> Array:
@@ -142,26 +157,33 @@ def _ticks_to_record(params: Params, matches: int, ticks: int | None) -> int:
         if isinstance(limit, jax.core.Tracer):
             raise InputError("trajectories need max_ticks when the time limit is traced")
         ticks = int(limit)
-    if matches * ticks > (most := _MAX_RECORDED_TICKS // (_CRAFT_WEIGHT if params.craft else 1)):
+    one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((), leaf.dtype), params)
+    state = jax.eval_shape(reset, jax.random.key(0), one)
+    size = matches * (ticks + 1) * sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(state))
+    if size > _MAX_RECORDED_BYTES:
         raise InputError(
-            f"trajectories hold at most {most:,} ticks, not {matches:,} matches of "
-            f"{ticks:,}: ask for fewer matches, or set max_ticks"
+            f"trajectories hold at most {_MAX_RECORDED_BYTES >> 30} GiB, and {matches:,} matches "
+            f"of {ticks:,} ticks take {size / 2**30:,.1f}: ask for fewer matches, or set max_ticks"
         )
     return ticks
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """What a compiled rollout is made for."""
 
     start: Start
     matches: int
-    recorded_ticks: int | None
-    fused: bool
     mesh: Mesh | None
+    recorded_ticks: int | None = None
+    fused: bool = False
 
 
 @functools.partial(jax.jit, static_argnames="plan")
-def _play(pilots: _Pilots, key: Array, params: Params, max_ticks: Array, plan: _Plan) -> Results:
+@usual_promotion()
+def play_padded(
+    pilots: Sequence[Pilot], key: Array, params: Params, max_ticks: Array, plan: Plan
+) -> Results:
+    """With spare matches at the end, so that each device has as many."""
     # Each match draws from its own keys, so it does not matter which device plays it.
     share = 1 if plan.mesh is None else plan.mesh.size
     padding = -plan.matches % share
@@ -176,11 +198,16 @@ def _play(pilots: _Pilots, key: Array, params: Params, max_ticks: Array, plan: _
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    return replace(jax.tree.map(lambda leaf: leaf[: plan.matches], results), rules=params.rules)
+    return replace(results, rules=params.rules)
 
 
 def _play_on_one_device(
-    plan: _Plan, pilots: _Pilots, start_keys: Array, keys: Array, params: Params, max_ticks: Array
+    plan: Plan,
+    pilots: Sequence[Pilot],
+    start_keys: Array,
+    keys: Array,
+    params: Params,
+    max_ticks: Array,
 ) -> Results:
     def tick(states: State, inputs: tuple[Array, Params]) -> State:
         keys, params = inputs

@@ -1,46 +1,24 @@
-"""The settings file: TOML, in which `[physics]`, `[arena]` and `[craft]` belong to the game."""
+"""The game's parameters as the tables `[physics]`, `[arena]` and `[craft]`, and as TOML."""
 
 import json
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 import jax
 import numpy as np
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.files import entry, read_toml
+from rktbtl_jax.files import entry
 from rktbtl_jax.game.arena.features import Arena, arena_table, read_arena
-from rktbtl_jax.game.arena.layouts import check_layout
 from rktbtl_jax.game.craft.fleet import CATALOGUES, Fleet, craft_table, names_the_rocket, read_craft
 from rktbtl_jax.game.params import Params
 
 VERSION = 1
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    entries = read_toml(path, "settings file", VERSION)
-    try:
-        return _underscored(entries, path)
-    except RecursionError:
-        raise InputError(f"{path}: its tables are nested too deeply") from None
-
-
-def _underscored(table: Mapping[str, Any], path: Path) -> dict[str, Any]:
-    """Names may be written with hyphens, as flags are."""
-    renamed: dict[str, Any] = {}
-    for written, value in table.items():
-        name = written.replace("-", "_")
-        if name in renamed:
-            raise InputError(f"{path}: {name} is set twice")
-        renamed[name] = _underscored(value, path) if isinstance(value, dict) else value
-    return renamed
-
-
 def physics_from(table: Any, arena: Any = None, craft: Any = None) -> Params:
     """The parameters that a table of names and single numbers describes, with these parts."""
-    parts = {"arena": arena_from(arena), "craft": craft_from(craft)}
-    return check_layout(Params(**checked_physics(table), **parts))
+    return Params(**checked_physics(table), arena=arena_from(arena), craft=craft_from(craft))
 
 
 def arena_from(given: Any) -> Arena | None:
@@ -48,8 +26,6 @@ def arena_from(given: Any) -> Arena | None:
     arena = read_arena(given)
     if any(leaf.ndim for leaf in jax.tree.leaves(arena)):
         raise InputTypeError("each of an arena's parameters must be one number, not a list")
-    if arena and arena.terrain and not any(arena.terrain.weights):
-        raise InputError("terrain needs a weight above 0 for some kind: to have none, set it false")
     return arena
 
 
@@ -75,6 +51,13 @@ def stored_craft(table: Any) -> Fleet | None:
         if not isinstance(design, str) or not ("\n" in design or design in CATALOGUES):
             raise InputError("its craft must be given as pictures")
     return craft_from(table)
+
+
+def stored_params(physics: Any, arena: Any, craft: Any) -> Params:
+    """From the tables of a policy, whatever arena it was trained in."""
+    return Params.as_stored(
+        **checked_physics(physics), arena=arena_from(arena), craft=stored_craft(craft)
+    )
 
 
 def checked_physics(table: Any) -> dict[str, float]:

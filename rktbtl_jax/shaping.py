@@ -7,6 +7,7 @@ from rktbtl_jax.game.airframe import Airframe
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State, target_side
 from rktbtl_jax.physics.body import up_axis
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import Vec
 
 # What each kind of progress is worth, beside 1 for a win.
@@ -16,13 +17,15 @@ _FAILURE = 0.05
 _NEAR = 3.0  # metres from the landing spot, and metres a second, that count half as settled
 
 
+@usual_promotion()
 def shaping(before: State, after: State, seat: int, params: Params) -> Array:
     """The progress made between two states, or a penalty for an end without a win."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
     # A kill that comes to nothing is paid back. Or it would pay to strike too fast to stop, and if
     # only death paid it back, to hover until the clock runs out.
-    penalty = before.rockets[seat].alive * (_FAILURE + _KILL * ~before.rockets[1 - seat].alive)
-    return jnp.where(after.flying(seat) | after.won_by(seat), gain, -penalty)
+    penalty = jnp.where(before.rockets[1 - seat].alive, _FAILURE, _FAILURE + _KILL)
+    earned = jnp.where(after.flying(seat) | after.won_by(seat), gain, -penalty)
+    return jnp.where(before.flying(seat), earned, 0)
 
 
 def _progress(state: State, seat: int, params: Params) -> Array:

@@ -35,3 +35,20 @@ def stacked(trees: Sequence[Any], stack: Callable[..., Any] = jnp.stack) -> Any:
 
 def is_finite(tree: Any, isfinite: Callable[[Any], Any] = np.isfinite) -> Any:
     return functools.reduce(operator.and_, (isfinite(leaf).all() for leaf in jax.tree.leaves(tree)))
+
+
+def nan_where(condition: jax.Array, tree: Any) -> Any:
+    """NaN for floats and -1 for signed integers. Each leaf has the condition's axes first."""
+
+    def spoilt(leaf: Any) -> Any:
+        kind = jnp.result_type(leaf).kind
+        if kind not in "fi":
+            return leaf
+        here = jnp.expand_dims(condition, range(condition.ndim, jnp.ndim(leaf)))
+        return jnp.where(here, jnp.nan if kind == "f" else -1, leaf)
+
+    return jax.tree.map(spoilt, tree)
+
+
+def is_traced(tree: Any) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))

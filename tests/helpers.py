@@ -1,7 +1,9 @@
 """Matches as NumPy rows, and other things that many tests need."""
 
 import functools
+import os
 import re
+import subprocess
 import sys
 from pathlib import Path
 
@@ -169,3 +171,26 @@ def command(main, monkeypatch, *arguments):
     with pytest.raises(SystemExit) as stopped:
         main()
     return stopped.value.code or 0
+
+
+def launch(arguments, devices=None, **variables):
+    variables |= {"JAX_PLATFORMS": "cpu"} | ({"JAX_NUM_CPU_DEVICES": devices} if devices else {})
+    return subprocess.Popen(
+        [sys.executable, *map(str, arguments)],
+        cwd=ROOT,
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+    )
+
+
+def finish(*processes, status=0):
+    """What each process printed, as (out, err)."""
+    try:
+        printed = [process.communicate(timeout=240) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    assert [process.returncode for process in processes] == [status] * len(processes), printed
+    return printed

@@ -1,12 +1,9 @@
 """Several devices and hosts give what one device gives. Each needs a process of its own."""
 
 import math
-import os
 import re
 import shutil
 import socket
-import subprocess
-import sys
 
 import jax
 import numpy as np
@@ -14,32 +11,9 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
-from tests.helpers import ROOT
+from tests.helpers import ROOT, finish, launch
 from training.resolving import resolve_settings
 from training.run import Run
-
-
-def launch(arguments, devices=None, **variables):
-    variables |= {"JAX_PLATFORMS": "cpu"} | ({"JAX_NUM_CPU_DEVICES": devices} if devices else {})
-    return subprocess.Popen(
-        [sys.executable, *map(str, arguments)],
-        cwd=ROOT,
-        env=os.environ | {name: str(value) for name, value in variables.items()},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    )
-
-
-def finish(*processes, status=0):
-    """What each process printed, as (out, err)."""
-    try:
-        printed = [process.communicate(timeout=240) for process in processes]
-    finally:
-        for process in processes:
-            process.kill()
-    assert [process.returncode for process in processes] == [status] * len(processes), printed
-    return printed
 
 
 def on_two_hosts(arguments_for, devices=1):
@@ -137,6 +111,70 @@ assert len(rk.rollout("idle", None, 9).ticks.sharding.device_set) == 3
 
 
 @pytest.mark.slow
+def test_results_are_held_once_however_the_matches_divide():
+    script = """
+import jax, rktbtl_jax as rk
+for matches in (8, 11):
+    results = rk.rollout("idle", None, matches, trajectories=True, max_ticks=5)
+    assert results.trajectories.tick.shape == (matches, 6)
+    for leaf in jax.tree.leaves(results):
+        assert sum(shard.data.nbytes for shard in leaf.addressable_shards) == leaf.nbytes
+"""
+    finish(launch(["-c", script], 4))
+
+
+@pytest.mark.slow
+def test_no_device_waits_in_an_exchange_for_one_that_plays_on():
+    script = """
+import re, jax, numpy as np, rktbtl_jax as rk
+from rktbtl_jax.judging.payoff import _wins_by_device
+from rktbtl_jax.rollouts import Plan
+from rktbtl_jax.speed.devices import mesh_of
+for matches in (2, 3):
+    params = rk.Params(gravity=0, time_limit=np.r_[np.full(matches - 1, 0.1), 2e4])
+    results = rk.rollout("idle", None, matches, 0, params)
+    assert all(leaf.is_ready() for leaf in jax.tree.leaves(results))
+    assert results.score().no_winner == 1
+stack, plan = rk.stack_pilots(["rookie"]), Plan(rk.reset, 3, mesh_of(jax.devices()))
+program = _wins_by_device.lower([stack], jax.random.key(0), rk.Params(), plan).compile().as_text()
+assert not re.search(" (all|collective)-", program)
+"""
+    limits = [
+        f"--xla_cpu_collective_call_{name}_timeout_seconds=1"
+        for name in ("warn_stuck", "terminate")
+    ]
+    finish(launch(["-c", script], 2, XLA_FLAGS=" ".join(limits)))
+
+
+@pytest.mark.slow
+def test_a_numpy_policy_is_called_by_one_device_at_a_time():
+    script = """
+import time, numpy as np, rktbtl_jax as rk
+held, mixed_up = {}, []
+def predict(observations):
+    held["rows"] = observations
+    time.sleep(0.005)
+    mixed_up.append(held["rows"] is not observations)
+    return np.zeros(len(observations), int)
+rk.rollout(rk.wrap_numpy_policy(predict), rk.wrap_numpy_policy(predict), 16, max_ticks=80).score()
+assert len(mixed_up) > 100 and not any(mixed_up)
+"""
+    finish(launch(["-c", script], 4))
+
+
+@pytest.mark.slow
+def test_running_out_of_memory_takes_one_line():
+    limited = """
+import resource, rktbtl_jax.cli
+resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
+rktbtl_jax.cli.main()
+"""
+    ((_, error),) = finish(launch(["-c", limited, "solo", "idle", "--matches", 2**26], 2), status=1)
+    assert error.splitlines()[-1] == "error: out of memory; ask for fewer matches"
+    assert "Traceback" not in error
+
+
+@pytest.mark.slow
 def test_users_can_shard_the_step_in_each_of_the_ways_that_jax_has():
     script = """
 import re, jax, numpy as np, rktbtl_jax as rk
@@ -163,10 +201,18 @@ def test_a_repeated_command_finds_its_program_in_the_cache(tmp_path):
     solo = ["-m", "rktbtl_jax", "solo", "idle"]
     options = {"XDG_CACHE_HOME": tmp_path, "JAX_LOG_COMPILES": 1}
     first, again = (finish(launch(solo, **options))[0] for _ in range(2))
-    hit = "compilation cache hit for 'jit__play'"
+    hit = "compilation cache hit for 'jit_play_padded'"
     assert hit not in first[1]
     assert hit in again[1]
     assert first[0] == again[0]
+
+    # As a full disk leaves them.
+    for path in tmp_path.glob("rktbtl-jax/*"):
+        path.write_bytes(path.read_bytes()[:1000])
+    healing, healed = (finish(launch(solo, **options))[0] for _ in range(2))
+    assert (hit in healing[1], hit in healed[1]) == (False, True)
+    assert "Warning" not in healing[1] + healed[1]
+    assert healing[0] == healed[0] == first[0]
 
 
 def test_speed_up_is_asked_for_and_keeps_the_users_choices(tmp_path):
@@ -175,6 +221,7 @@ import os, jax, rktbtl_jax as rk
 assert jax.config.jax_compilation_cache_dir == "mine"
 rk.speed_up()
 print(jax.device_count(), jax.config.jax_compilation_cache_dir, os.environ["XLA_FLAGS"])
+assert os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] == "false"
 """
     flags = "--xla_backend_extra_options=xla_cpu_disable_slp_vectorizer"
     process = launch(["-c", script], 3, XLA_FLAGS=flags, JAX_COMPILATION_CACHE_DIR="mine")

@@ -83,6 +83,43 @@ def test_every_reset_draws_a_new_start():
     assert len(np.unique(seen.observation[:, :, 0, :2].reshape(80, 2), axis=0)) == 80
 
 
+@pytest.mark.slow
+def test_matches_that_end_together_each_get_their_own_terrain():
+    env, off = rk.Env(1024), np.zeros((1024, 2), int)
+    state, _ = env.reset(KEY, rk.Params(arena="obstacles", time_limit=0.05))
+    places = []
+    for _ in range(2):
+        state, seen = env.step(state, off)
+        assert seen.match_done.all()
+        places += [np.c_[state.matches.rockets[0].x, state.matches.arena.terrain[0].x]]
+    assert min(len(np.unique(column)) for column in np.vstack(places).T) > 2040
+    assert len(np.unique(np.vstack(places), axis=0)) == 2048
+
+
+@pytest.mark.parametrize("action", [9, -1, rk.Intent.TURN_LEFT, rk.Intent.STRAFE_LEFT])
+def test_what_is_no_index_of_a_move_is_refused(action):
+    env = rk.Env(8, control="intents")
+    with pytest.raises(rk.InputError, match=r"an index into rk\.MOVES"):
+        env.step(ENV.reset(KEY)[0], [[action, 0]] * 8)
+
+
+@pytest.mark.slow
+def test_under_jit_it_spoils_that_match_alone():
+    env = rk.Env(8, control="intents")
+    _, seen = jax.jit(env.step)(env.reset(KEY)[0], np.c_[[9, -1, *range(3, 9)], OFF[:, 0]])
+    for values in (seen.reward, seen.observation[..., 0]):
+        assert np.isnan(values).all(-1).tolist() == [True] * 2 + [False] * 6
+
+
+@pytest.mark.parametrize("name", ["win", "zero_sum", "shaped"])
+@pytest.mark.parametrize("outcome", [rk.Outcome.SEAT_0_WINS, rk.Outcome.NO_WINNER])
+def test_the_repeated_end_of_a_trajectory_pays_nothing(name, outcome):
+    before, pay = stage(PARKED), getattr(rk.rewards, name)
+    end = before.replace(outcome=np.int32(outcome))
+    assert [pay(end, end, seat, rk.Params()) for seat in (0, 1)] == [0, 0]
+    assert (pay(before, end, 0, rk.Params()) == 1) == (outcome == rk.Outcome.SEAT_0_WINS)
+
+
 def test_resetting_takes_no_conditional():
     program = str(jax.make_jaxpr(ENV.step)(ENV.reset(KEY)[0], OFF))
     assert "scan[" in program

@@ -1,3 +1,5 @@
+import copy
+import pickle
 import warnings
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 
 import rktbtl_jax as rk
 from tests.core_episode import a_crash_and_then_a_win, assert_observed, core_states, some_actions
-from tests.helpers import PARKED, absurd_params, stage
+from tests.helpers import PARKED, absurd_params, finish, launch, stage
 
 gym = pytest.importorskip("gymnasium")
 adapter = pytest.importorskip("rktbtl_jax.adapters.gymnasium")
@@ -139,6 +141,58 @@ def test_observations_stay_in_their_space_under_any_physics():
     assert env.reset(seed=0)[0] in env.observation_space
     for actions in rng.integers(4, size=(200, 2000)):
         assert env.step(actions)[0] in env.observation_space
+
+
+def begins(env, **options):
+    return env.reset(**options)[0].tolist()
+
+
+@pytest.mark.parametrize(
+    "make", [gym.make, lambda name: gym.make_vec(name, 8)], ids=["one", "vector"]
+)
+def test_np_random_decides_each_episode(make):
+    env = make(LANDING)
+    first, second = begins(env), begins(env)
+    assert [begins(env, seed=env.np_random_seed), begins(env)] == [first, second]
+    drawn = []
+    for seed in (1, 1, 2):
+        env.np_random = np.random.default_rng(seed)
+        drawn.append(begins(env))
+    assert drawn[0] == drawn[1] != drawn[2]
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_plays_on_by_itself(clone):
+    env = begun(gym.make(DUEL))
+    env.step(3)
+    twin = clone(env)
+    ours, theirs = ([each.step(1)[0].tolist(), begins(each)] for each in (env, twin))
+    assert ours == theirs
+
+
+def test_the_vector_names_its_autoreset_mode():
+    env = gym.make_vec(LANDING, 8, autoreset_mode="SameStep")
+    assert env.autoreset_mode is gym.vector.AutoresetMode.SAME_STEP
+    assert type(env).metadata["autoreset_mode"] is gym.vector.AutoresetMode.NEXT_STEP
+
+
+@pytest.mark.slow
+def test_forked_workers_play_as_one_process_does():
+    script = """
+import gymnasium as gym, numpy as np, rktbtl_jax as rk, rktbtl_jax.adapters.gymnasium
+options = {"params": rk.Params(thrust=20), "opponent": rk.load_pilot("rookie")}
+options["reward"] = lambda before, after, seat, params: after.rockets[seat].y
+def play(envs):
+    envs.reset(seed=0)
+    results = [np.c_[envs.step(np.array([1, 3]))[:2]] for _ in range(5)]
+    results.append([match.rockets[0].x for match in envs.get_attr("match")])
+    envs.close()
+    return results
+here = play(gym.make_vec("RktBtl/Duel-v1", 2, "sync", **options))
+forked = play(gym.make_vec("RktBtl/Duel-v1", 2, "async", {"context": "fork"}, **options))
+np.testing.assert_equal(forked, here)
+"""
+    finish(launch(["-c", script]))
 
 
 def begun(env):

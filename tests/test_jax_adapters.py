@@ -5,6 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from matplotlib import pyplot
 
 import rktbtl_jax as rk
 from tests.core_episode import a_crash_and_then_a_win, assert_observed, core_states, some_actions
@@ -136,3 +137,22 @@ def test_in_gymnax_the_clock_terminates_and_only_its_limit_truncates(seat, secon
     assert flags in ([True], [terminates, not terminates])
     assert state.time == state.match.tick == 0
     assert seat.default_params.max_steps_in_episode == 900
+
+
+def test_gymnax_describes_and_draws_its_state(seat):
+    params = seat.default_params
+    state, space = seat.reset(KEY, params)[1], seat.state_space(params)
+    assert space.contains(state)
+    assert not space.contains(state.replace(time=-1))
+    assert list(space.sample(KEY)) == ["time", "match"]
+    figure, axes = seat.render(state, params)
+    np.testing.assert_array_equal(axes.images[0].get_array(), rk.render(state.match))
+    pyplot.close(figure)
+
+
+def test_gymnaxs_default_params_may_be_donated(seat):
+    params = seat.default_params
+    jax.jit(lambda given: jax.tree.map(jnp.copy, given), donate_argnums=0)(params)
+    assert params.physics.mass.is_deleted()
+    assert seat.reset(KEY, seat.default_params)[1].match.rockets[0].fuel == 100
+    assert rk.reset(KEY).rockets[0].fuel == 100

@@ -2,6 +2,9 @@
 
 import copy
 import re
+import shutil
+import subprocess
+import sys
 
 import nbformat
 import pytest
@@ -18,6 +21,9 @@ EXPECTED = {
     "4_your_own_pilot": (2, 0, "rk.rollout(racer, None, 200).score().wins > 0.9"),
     "5_craft": (2, 1, "flight.outcome == rk.Outcome.SEAT_0_WINS and own.min() < 14"),
 }
+# Of what Colab has installed, the releases that are older than we need, and their large companions.
+COLAB = ["jax==0.7.2", "jaxlib==0.7.2", "numpy==2.0.2", "flax==0.11.2", "tensorboard==2.19.0"]
+COLAB += ["ipython==7.34.0", "matplotlib==3.10.0"]
 
 
 def read(name):
@@ -29,6 +35,31 @@ def test_they_are_stored_without_output_and_set_up_alike():
     notebooks = [read(name) for name in NOTEBOOKS]
     assert not any(cell.get("outputs") for each in notebooks for cell in each.cells)
     assert len({each.cells[1].source for each in notebooks}) == 1
+
+
+@pytest.mark.outside
+@pytest.mark.skipif(not shutil.which("uv"), reason="uv makes the environment")
+def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path):
+    python = tmp_path / "colab" / "bin" / "python"
+    subprocess.run(
+        ["uv", "venv", "--seed", "--python", sys.executable, tmp_path / "colab"], check=True
+    )
+    subprocess.run(["uv", "pip", "install", "--python", python, *COLAB], check=True)
+    subprocess.run(["uv", "build", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
+    (wheel,), cell = tmp_path.glob("*.whl"), read(NOTEBOOKS[0]).cells[1].source
+
+    def run(source):
+        # Colab has imported NumPy before the first cell runs.
+        (tmp_path / "cell.ipy").write_text(f"import numpy\n{source}")
+        command = [python, "-m", "IPython", "--no-banner", "cell.ipy"]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    assert "set SOURCE above" in run(cell)
+    cell = cell.replace('SOURCE = ".."', f"SOURCE = {str(wheel)!r}")
+    cell += "\nimport rktbtl_jax as rk, training\nprint(rk.rollout('lander', None, 2).score())"
+    assert "Upgraded numpy: restart" in run(cell)
+    assert "Score(wins=1.0" in run(cell)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import runpy
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from tests.helpers import ROOT
@@ -36,3 +37,19 @@ def test_stable_baselines3_learns_in_self_play_through_supersuit():
 def test_jaxnasium_learns_in_both_seats():
     curves = example("jaxnasium_duel")["seconds"]
     assert [curve[-1] > 3 * curve[0] for curve in curves.values()] == [True, True]
+
+
+def test_supersuits_random_frame_skip_takes_the_duel():
+    import supersuit
+
+    from rktbtl_jax.adapters.pettingzoo import parallel_env
+
+    env, lengths = supersuit.frame_skip_v0(parallel_env(), (2, 5)), []
+    for _ in range(2):
+        env.reset(seed=0)
+        lengths.append([])
+        while env.agents:
+            env.step(dict.fromkeys(env.agents, 0))
+            lengths[-1].append(int(env.unwrapped.match.tick))
+    assert lengths[0] == lengths[1]
+    assert len(set(np.diff(lengths[0]))) > 2

@@ -7,7 +7,8 @@ import rktbtl_jax as rk
 from tests.core_episode import a_crash_and_then_a_win, assert_observed, core_states, some_actions
 
 pytest.importorskip("pettingzoo")
-parallel_env = pytest.importorskip("rktbtl_jax.adapters.pettingzoo").parallel_env
+adapter = pytest.importorskip("rktbtl_jax.adapters.pettingzoo")
+parallel_env = adapter.parallel_env
 
 BLUE, RED = AGENTS = ["rocket_0", "rocket_1"]
 
@@ -84,3 +85,17 @@ def test_misuse_is_named(actions, message):
     env.reset()
     with pytest.raises(rk.InputError, match=message):
         env.step(actions)
+
+
+def test_np_random_decides_each_episode():
+    env = adapter.parallel_env()
+    first = env.reset()[0]
+    np.testing.assert_equal(env.reset(seed=env.np_random_seed)[0], first)
+    env.np_random = np.random.default_rng(5)
+    np.testing.assert_equal(env.reset()[0], adapter.parallel_env().reset(seed=5)[0])
+
+
+def test_the_turn_based_form_passes_its_check():
+    from pettingzoo.test import api_test
+
+    api_test(adapter.env(), num_cycles=50)

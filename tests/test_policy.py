@@ -94,8 +94,7 @@ def test_between_decisions_it_repeats_its_action():
 
 def test_other_weights_compile_nothing_anew_and_stack(compilations):
     first = greedy(rk.load_pilot(SAMPLE))
-    description = dataclasses.replace(first.description, physics={"mass": 2.0})
-    idle = rk.Policy(jax.tree.map(jnp.zeros_like, first.weights), description)
+    idle = rk.Policy(jax.tree.map(jnp.zeros_like, first.weights), first.description)
     state = from_rows([[10, 12, 0, -9, 0, 0, 50, 0, 0, 0], [0, 0.24, 0, 0, 0, 0, 0, 0, 0, 1]])
     fly = jax.jit(lambda pilot, state: pilot(KEY, state, 0))
     braking = fly(first, state)

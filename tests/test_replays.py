@@ -65,7 +65,7 @@ def test_any_match_of_a_batch_comes_back_with_its_own_physics(batch, file):
 def test_the_sample_of_format_1(monkeypatch, capsys):
     assert command(cli.main, monkeypatch, "verify", SAMPLE) == 0
     story, physics, result = capsys.readouterr().out.splitlines()
-    assert story == "veteran against lander, 8.1 s: veteran wins, lander was rammed"
+    assert story == "veteran against lander (thrust=30), 8.1 s: veteran wins, lander was rammed"
     assert physics == "Physics: thrust=30"
     assert result.startswith("Confirmed")
     assert rk.Replay.load(SAMPLE).states.rockets[0].x[101] == pytest.approx(-5.9649, abs=6e-4)
@@ -192,7 +192,7 @@ def test_what_is_not_one_whole_match_is_refused(batch):
     for attempt, message in [
         (lambda: rk.Replay.of(batch.trajectories), "one match's states"),
         (lambda: rk.Replay.of(jax.tree.map(lambda leaf: leaf[::2], first)), "every tick"),
-        (lambda: rk.Replay.of(first, names="ab"), "two strings"),
+        (lambda: rk.Replay.of(first, rk.Params(), "ab"), "two strings"),
         (lambda: rk.Replay.from_rollout(batch, 8), "from 0 to 7"),
         (lambda: rk.Replay.from_rollout(rk.Results(batch.final, None)), "trajectories=True"),
     ]:

@@ -1,12 +1,16 @@
 """However a run is stopped, it goes on to the same end."""
 
+import contextlib
+import importlib
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import chex
 import jax
@@ -16,6 +20,7 @@ import pytest
 from tensorboard.backend.event_processing.event_file_loader import EventFileLoader
 
 import rktbtl_jax as rk
+from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import evaluate
 from tests.helpers import DATA, ROOT, command
 from training import checkpoints, course, ppo, run, train
@@ -192,6 +197,76 @@ def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from orbax
+@pytest.mark.parametrize("name", ["lr[1]", "**"])
+def test_a_folder_may_be_named_like_a_pattern(unbroken, tmp_path, monkeypatch, name):
+    on_call(monkeypatch, course, "save_checkpoint", 3, cut_the_power)
+    with pytest.raises(PowerCut):
+        train(preset="smoke", out=tmp_path / name, quiet=True)
+    train(out=tmp_path / name, resume=True, quiet=True)
+    check_the_same((tmp_path / name).rename(tmp_path / "plain"), unbroken)
+
+
+def test_a_checkpoint_that_0_5_0_wrote_in_such_a_folder_opens(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "_plainly_named", contextlib.nullcontext)
+    checkpoints.save_checkpoint(tmp_path / "lr[1]", 1, checkpoints.Checkpoint({"a": np.ones(2)}, 7))
+    found, damaged = checkpoints.newest_checkpoint(tmp_path / "lr[1]")
+    assert (found.arrays["a"].tolist(), found.record, damaged) == ([1, 1], 7, [])
+
+
+@pytest.mark.parametrize("policy", ["policy.safetensors", "0/policy.safetensors"])
+def test_a_policy_without_a_checkpoint_is_never_overwritten(unbroken, tmp_path, policy):
+    (tmp_path / policy).parent.mkdir(exist_ok=True)
+    shutil.copy(unbroken / "settings.toml", tmp_path)
+    shutil.copy(unbroken / "policy.safetensors", tmp_path / policy)
+    before = sorted(tmp_path.rglob("*"))
+    with pytest.raises(rk.InputError, match=r"no checkpoint.*would overwrite.*--start-from"):
+        train(out=tmp_path, resume=True, quiet=True)
+    assert sorted(tmp_path.rglob("*")) == before
+
+
+def test_a_table_that_is_open_in_a_spreadsheet_stops_nothing(
+    unbroken, tmp_path, monkeypatch, capsys
+):
+    replace = Path.replace
+
+    def as_on_windows(path, target):
+        if target.name == "metrics.csv" and target.exists():
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "replace", as_on_windows)
+        train(preset="smoke", out=tmp_path, quiet=True)
+    assert capsys.readouterr().err.count("metrics-new.csv takes its place") == 1
+    assert len(pd.read_csv(tmp_path / "metrics-new.csv")) == 4
+    train(out=tmp_path, resume=True, quiet=True)
+    check_the_same(tmp_path, unbroken)
+    assert not (tmp_path / "metrics-new.csv").exists()
+
+
+def test_a_run_records_its_release(unbroken):
+    assert f'rktbtl_version = "{rk.__version__}"' in (unbroken / "settings.toml").read_text()
+
+
+@pytest.mark.slow
+def test_a_run_ends_on_commands_that_work(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    flags = ["--preset=smoke", "--physics=time_limit=1", "--out=lander"]
+    assert command(ppo.main, monkeypatch, *flags) == 0
+    judge, watch, fight = (
+        shlex.split(line.partition(":")[2]) for line in capsys.readouterr().out.splitlines()[-3:]
+    )
+    assert fight[-2:] == ["play", "./lander"]
+    for words, name in ((judge, "duel"), (watch, "watch")):
+        assert command(cli.main, monkeypatch, *words[words.index(name) :]) == 0
+        assert "(time_limit=1)" in capsys.readouterr().out
+    assert (tmp_path / "lander" / "match.html").exists()
+
+
+def test_tensorboard_itself_starts():
+    assert importlib.import_module("tensorboard.main").run_main
+
+
 def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
     resource = pytest.importorskip("resource")
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -36,6 +36,8 @@ def test_a_match_that_is_cut_short_is_still_playing():
     results = rk.rollout("random", "idle", 8, max_ticks=10)
     assert results.ticks.tolist() == [10] * 8
     assert results.final.playing.all()
+    assert (*results.score()[:3], results.score().unfinished) == (0, 0, 0, 1)
+    assert rk.Score(0.1, 0.7, 0.2).unfinished == 0
 
 
 def test_a_pilot_with_a_period_is_asked_only_when_due():
@@ -78,6 +80,12 @@ def test_judging_plays_each_start_from_both_seats():
         (lambda: rk.rollout("idle", None, key=-1), "a seed must be a whole number"),
         (lambda: rk.rollout("idle", None, key="1"), "a seed must be a whole number"),
         (lambda: rk.rollout("idle", None, 10**6, trajectories=True), "trajectories hold at most"),
+        (
+            lambda: rk.rollout(
+                "idle", None, 12_000, 0, rk.Params(arena={"terrain": True}), trajectories=True
+            ),
+            "at most 5 GiB",
+        ),
         (lambda: rk.rollout(lambda *_: 1.0, None), "a pilot's action must be integers"),
         (
             lambda: rk.rollout(lambda *_: jnp.ones(2, int), None),

@@ -7,6 +7,7 @@ import logging
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,7 +21,8 @@ from rktbtl_jax.trees import first_misfit, name_of_leaf, named
 
 VERSION = 1
 _KEPT = 2
-_UNFINISHED = "*.orbax-checkpoint-tmp*"
+_UNFINISHED = ".orbax-checkpoint-tmp"
+_PLAIN_NAME = re.compile(r"[\w .-]+")
 
 
 class Checkpoint(NamedTuple):
@@ -33,13 +35,13 @@ class _NewerFormatError(InputError):
 
 
 def named_arrays(tree: Any) -> dict[str, np.ndarray]:
-    """Each leaf by its path, but for empty ones, which orbax refuses."""
-    return {name: np.asarray(leaf) for name, leaf in _not_empty(tree).items()}
+    """Each leaf that is stored, by its path."""
+    return {name: np.asarray(leaf) for name, leaf in _stored(tree).items()}
 
 
 def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
-    if misfit := first_misfit(arrays, _not_empty(like)):
+    if misfit := first_misfit(arrays, _stored(like)):
         raise InputError(
             "the checkpoint is of another network or opponent: {} has shape {} there, "
             "and {} here".format(*misfit)
@@ -59,19 +61,23 @@ def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
         arrays=ocp.args.PyTreeSave(checkpoint.arrays), record=ocp.args.JsonSave(record)
     )
     try:
-        with _checkpointer() as checkpointer:
-            checkpointer.save(folder.absolute() / str(rounds), args=items)
+        with (
+            _plainly_named(folder.absolute() / str(rounds)) as path,
+            _checkpointer() as checkpointer,
+        ):
+            checkpointer.save(path, args=items)
     except (OSError, ValueError) as error:  # tensorstore reports the system's errors as the latter
         raise OSError(
             f"cannot write a checkpoint in {folder}: {_cause(error)}. "
             "The earlier ones are untouched: once that is mended, go on with --resume"
         ) from None
     finally:
-        for path in folder.glob(_UNFINISHED):
+        for path in folder.glob(f"*{_UNFINISHED}*"):
             shutil.rmtree(path, ignore_errors=True)
     for path in list_checkpoints(folder)[_KEPT:]:
         # Renamed first, so that no half of a checkpoint is ever left under a checkpoint's name.
-        shutil.rmtree(path.rename(path.with_suffix(".orbax-checkpoint-tmp")))
+        with contextlib.suppress(PermissionError):  # Windows, while it is open: it goes next time
+            shutil.rmtree(path.rename(path.with_suffix(_UNFINISHED)))
 
 
 def list_checkpoints(folder: Path) -> list[Path]:
@@ -95,14 +101,13 @@ def newest_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
 
 def _load(path: Path) -> Checkpoint | None:
     """None if it is damaged."""
-    try:
-        with _checkpointer() as checkpointer:
+    # Failing to copy it is no sign of damage, so that is raised.
+    with _readable_copy(path) as copy, _checkpointer() as checkpointer:
 
-            def restore(name: str, how: Any) -> Any:
-                return checkpointer.restore(path.absolute(), ocp.args.Composite(**{name: how}))[
-                    name
-                ]
+        def restore(name: str, how: Any) -> Any:
+            return checkpointer.restore(copy, ocp.args.Composite(**{name: how}))[name]
 
+        try:
             sealed = restore("record", ocp.args.JsonRestore())
             if sealed["version"] > VERSION:
                 raise _NewerFormatError(
@@ -110,11 +115,38 @@ def _load(path: Path) -> Checkpoint | None:
                     f"version {VERSION}; a newer checkpoint needs a newer release"
                 )
             checkpoint = Checkpoint(restore("arrays", ocp.args.PyTreeRestore()), sealed["record"])
-        return checkpoint if _digest(checkpoint) == sealed["digest"] else None
-    except (_NewerFormatError, PermissionError):
-        raise
-    except Exception:  # each of orbax's layers meets damage with an error of its own
-        return None
+            return checkpoint if _digest(checkpoint) == sealed["digest"] else None
+        except _NewerFormatError:
+            raise
+        except Exception:  # each of orbax's layers meets damage with an error of its own
+            return None
+
+
+@contextlib.contextmanager
+def _plainly_named(path: Path) -> Iterator[Path]:
+    """Where to write what belongs at `path`. orbax takes a name such as `lr[1]` for a pattern."""
+    if all(_PLAIN_NAME.fullmatch(name) for name in path.parts[1:]):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as elsewhere:
+        yield (written := Path(elsewhere, path.name))
+        shutil.copytree(written, path.with_suffix(_UNFINISHED), dirs_exist_ok=True).rename(path)
+
+
+@contextlib.contextmanager
+def _readable_copy(path: Path) -> Iterator[Path]:
+    """The checkpoint under a plain name."""
+    with tempfile.TemporaryDirectory() as elsewhere:
+        copy = Path(elsewhere, path.name)
+        if path.is_dir():
+            shutil.copytree(path, copy)
+        # Up to 0.5.0, one written under such a name as `lr[1]` has only its writer's own index.
+        arrays = copy / "arrays"
+        if (own := arrays / "ocdbt.process_0").is_dir() and not (
+            arrays / "manifest.ocdbt"
+        ).exists():
+            shutil.copytree(own, arrays, dirs_exist_ok=True)
+        yield copy
 
 
 @contextlib.contextmanager
@@ -151,8 +183,13 @@ def _digest(checkpoint: Checkpoint) -> str:
     return digest.hexdigest()
 
 
-def _not_empty(tree: Any) -> dict[str, Any]:
-    return {name: leaf for name, leaf in named(tree).items() if np.size(leaf)}
+def _stored(tree: Any) -> dict[str, Any]:
+    """Without empty leaves, which orbax refuses, and the mark that follows from the settings."""
+    return {
+        name: leaf
+        for name, leaf in named(tree).items()
+        if np.size(leaf) and not name.endswith(".has_default_params")
+    }
 
 
 def _cause(error: Exception) -> str:

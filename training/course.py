@@ -27,9 +27,10 @@ from training.display import Display
 from training.interrupts import Interrupts, stop_for
 from training.learner import METRICS, Span
 from training.logs import Logs, Rows
+from training.open_files import write_even_if_open
 from training.resolving import to_toml
 from training.run import Carried, Run
-from training.run_folder import CHECKPOINTS, claimed
+from training.run_folder import CHECKPOINTS, CURVES_FILE, claimed
 
 # About a second of a laptop's time, after which it can redraw, or stop for Ctrl-C.
 _STEPS_IN_A_CALL = 500_000
@@ -124,7 +125,10 @@ class _Course:
 
     def draw(self) -> None:
         if self._folder and self._logs and self.record.rows:
-            write_atomically(self._folder / "curves.png", self._run.picture(self.record.rows))
+            picture = self._run.picture(self.record.rows)
+            write_even_if_open(
+                self._folder / CURVES_FILE, lambda path: write_atomically(path, picture)
+            )
 
     def _steps(self) -> int:
         return self.record.rounds * self._run.steps_per_round

@@ -20,6 +20,7 @@ from rich.text import Text
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.speed.devices import is_first_host
+from rktbtl_jax.worlds import in_brackets
 from training.run import Run
 from training.summary import OUTCOMES
 
@@ -44,7 +45,8 @@ class Display:
         runs = f"{settings.runs} runs of " * settings.is_sweep
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
-            f"{runs}{self._total:,} steps, seed {settings.seed}, {against}."
+            f"{runs}{self._total:,} steps, seed {settings.seed}, {against}"
+            f"{in_brackets(settings.physics)}."
         )
         if self._out:
             self._console.print(f"Writing to {self._out}")
@@ -78,6 +80,8 @@ class Display:
             f"{'mean ' * (len(scores) > 1)}{self._run.settings.yardstick}: "
             f"wins {wins:.0%}, losses {losses:.0%}, no winner {no_winner:.0%}"
         )
+        if unfinished := np.mean([score.unfinished for score in scores]):
+            self._score += f", unfinished {unfinished:.0%}"
         if self._is_live:
             self._draw()
         else:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.pilots.network import Weights, initial_weights
 from rktbtl_jax.speed.devices import AXIS
 from training.bouts import Bouts, skipped_landings, start_bouts
@@ -59,6 +60,7 @@ class Span(NamedTuple):
 
 
 @functools.partial(jax.jit, static_argnames="sharing")
+@usual_promotion()
 def begin(
     key: Array, recipe: Recipe, lineup: Lineup, weights: Weights | None, sharing: Sharing
 ) -> Learner:
@@ -89,6 +91,7 @@ def begin(
 
 
 @functools.partial(jax.jit, static_argnames="sharing")
+@usual_promotion()
 def learn(
     learner: Learner, recipe: Recipe, lineup: Lineup, span: Span, sharing: Sharing
 ) -> tuple[Learner, Metrics]:

@@ -6,6 +6,7 @@ from typing import Self
 import jax
 
 import rktbtl_jax as rk
+from training.resolving import load_named
 from training.settings import Settings
 
 
@@ -27,7 +28,7 @@ class Lineup:
             settings.matches,
             period=settings.period,
             fields=settings.fields,
-            opponents=settings.opponents,
+            opponents=[load_named(source) for source in settings.opponents],
             opponent_share=settings.opponent_share,
             fused=settings.fused,
             reward=settings.reward,

@@ -1,5 +1,6 @@
 """A run's metrics on disk: as a CSV table, and for TensorBoard."""
 
+import contextlib
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -10,7 +11,8 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rktbtl_jax.files import write_table
-from training.run_folder import METRICS_FILE
+from training.open_files import write_even_if_open
+from training.run_folder import METRICS_FILE, TENSORBOARD
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -27,7 +29,7 @@ class Logs:
     def write(self, rows: Rows) -> None:
         """`rows` are all of the run's so far."""
         if rows:
-            write_table(self._folder / METRICS_FILE, rows)
+            write_even_if_open(self._folder / METRICS_FILE, lambda path: write_table(path, rows))
         for row in rows[self._logged :]:
             values = [
                 Summary.Value(tag=name, simple_value=value)
@@ -41,9 +43,10 @@ class Logs:
 
     def _file_for(self, run: str) -> Path:
         if run not in self._files:
-            (folder := self._folder / "tensorboard" / run).mkdir(parents=True, exist_ok=True)
+            (folder := self._folder / TENSORBOARD / run).mkdir(parents=True, exist_ok=True)
             for old in folder.glob(f"{_EVENTS}.*"):
-                old.unlink()
+                with contextlib.suppress(PermissionError):  # Windows, while TensorBoard reads it
+                    old.unlink()
             self._files[run] = folder / f"{_EVENTS}.{time.time_ns()}"
             with self._files[run].open("xb") as file:
                 _append(file, file_version="brain.Event:2")

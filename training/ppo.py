@@ -3,8 +3,6 @@
 import dataclasses
 import datetime
 import inspect
-import os
-import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -14,9 +12,11 @@ import typer
 
 from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, run, say
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.loading import as_source
 from rktbtl_jax.settings import parse_lists, parse_physics
 from training.display import print_results
 from training.interrupts import Terminated
+from training.next_steps import next_steps, quoted
 from training.settings import FIELDS
 from training.trainer import carry_out_run, carry_out_sweep, make_plan, train
 
@@ -58,16 +58,19 @@ def command(
         # With microseconds, so that runs launched together get a folder each.
         out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
     plan = make_plan(settings, given, out, resume)
+    assert plan.folder
     try:
         if plan.settings.is_sweep:
             print_results(carry_out_sweep(plan, quiet=False).results)
-            say(f"Done. Fly run 0 with rk.load_pilot({os.path.join(str(out), '0')!r}).")
+            folder, which = plan.folder / "0", "run 0"
         else:
             carry_out_run(plan, quiet=False)
-            say(f"Done. Fly it with rk.load_pilot({str(out)!r}).")
+            folder, which = plan.folder, "it"
     except (KeyboardInterrupt, Terminated) as stop:
-        typer.echo(f"Stopped. To go on, give --resume --out {shlex.quote(str(out))}", err=True)
+        typer.echo(f"Stopped. To go on, give --resume --out {quoted(str(out))}", err=True)
         raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
+    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder)!r}).")
+    say("\n".join(next_steps(folder, plan.settings)))
 
 
 def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:

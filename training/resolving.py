@@ -12,26 +12,27 @@ import jax
 import rktbtl_jax as rk
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.observation import COMBAT_FIELDS, PHYSICS_FIELDS
+from rktbtl_jax.pilots.home_world import changed, home_world
+from rktbtl_jax.pilots.loading import BUNDLED, check_unambiguous, label_of, load_bundled
 from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
+from rktbtl_jax.pilots.policy import World
 from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.rollouts import MAX_SEED
 from rktbtl_jax.settings import (
     game_tables,
     physics_from,
-    read_settings,
     settings_toml,
     toml_value,
     with_designs,
 )
-from training.checks import checked
+from rktbtl_jax.settings_file import PARTS, RELEASE, TABLES, read_settings
+from training.checks import checked, with_checked_values
 from training.settings import (
     FIELDS,
     FROM_PYTHON,
     MAX_BATCH,
     MAX_RUNS,
-    PARTS,
     PRESETS,
-    TABLES,
     Settings,
 )
 
@@ -52,6 +53,7 @@ _ADDED_AFTER = {
     "0.4": {"half_precision", "feint_share"},
 }
 _SELDOM_TYPED = {"fused", "samples", "exploiter_steps", "max_grad_norm", "truce_share", "reports"}
+_PILOTS = ("start_from", "exploit", "opponents", "eval_opponent")
 _LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
 
 
@@ -59,7 +61,18 @@ def resolve_settings(
     file: File, given: Mapping[str, Any], network: nn.Module | None = None
 ) -> Settings:
     """The preset, overridden by the file, overridden by what is given."""
-    return _completed(_asked_for(file, given), network)
+    asked = _asked_for(file, given)
+    for name in _PILOTS:
+        value = asked.get(name)
+        for source in value if isinstance(value, tuple) else [value]:
+            check_unambiguous(source)
+    # A file, or `Params`, gives the whole world.
+    if file is None and not isinstance(given.get("physics"), rk.Params):
+        asked |= _home_world(asked, given, network)._asdict()
+    settings = _completed(asked, network)
+    for name in settings.vary.keys() & rk.Params.specs.keys():
+        settings.physics.replace(**{name: settings.vary[name]})  # each must suit the arena
+    return settings
 
 
 def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
@@ -84,14 +97,33 @@ def to_toml(settings: Settings) -> str:
     """A settings file that gives the same run again."""
     top = {name: _stored(getattr(settings, name)) for name in FIELDS}
     tables = {"randomise": settings.randomise, "vary": settings.vary}
-    return settings_toml(top | game_tables(settings.physics) | tables)
+    return settings_toml({RELEASE: rk.__version__} | top | game_tables(settings.physics) | tables)
+
+
+def load_named(source: Any, network: nn.Module | None = None) -> rk.Pilot:
+    """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
+    is_bundled = isinstance(source, str) and source in BUNDLED
+    return load_bundled(source) if is_bundled else rk.load_pilot(source, network=network)
 
 
 def starting_policy(source: Any, network: nn.Module | None) -> rk.Policy:
-    policy = rk.load_pilot(source, network=network)
+    policy = load_named(source, network)
     if not isinstance(policy, rk.Policy):
         raise InputError(f"start_from needs a trained policy, and {source!r} has no weights")
     return policy
+
+
+def _home_world(
+    asked: Mapping[str, Any], given: Mapping[str, Any], network: nn.Module | None
+) -> World:
+    """That of `start_from` and `exploit`, with what is asked for beside them."""
+    sources = [asked[name] for name in ("start_from", "exploit") if asked.get(name)]
+    pilots = [(label_of(source), load_named(source, network)) for source in sources]
+    # Designs alone keep the policy's numbers for craft, and a table replaces them.
+    craft = given["craft"] if isinstance(given.get("craft"), str | list) else asked.get("craft")
+    return home_world(
+        pilots, lambda world: changed(world, asked["physics"], asked.get("arena"), craft)
+    )
 
 
 def _as_toml(value: Any) -> str:
@@ -109,7 +141,7 @@ def _asked_for(file: File, given: Mapping[str, Any]) -> dict[str, Any]:
     if file is not None:
         entries = read_settings(path := Path(file).expanduser())
         try:
-            from_file = checked(entries)
+            from_file = with_checked_values(entries)
         except InputError as error:
             raise type(error)(f"{path}: {error}") from None
     from_file = _with_the_champion_of(from_file, from_file)

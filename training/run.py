@@ -1,5 +1,6 @@
 """One run: what it carries along, and how it learns, is scored and is saved."""
 
+import functools
 import math
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,6 +13,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.game.control import Control
+from rktbtl_jax.own_code import check_params_are_passed_on
 from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
 from rktbtl_jax.pilots.policy import Description
@@ -22,8 +24,9 @@ from training.curves import draw_curves
 from training.learner import Learner, Span, begin, learn
 from training.lineup import Lineup
 from training.logs import Rows
+from training.open_files import write_even_if_open
 from training.recipe import Recipe
-from training.resolving import starting_policy
+from training.resolving import load_named, starting_policy
 from training.run_folder import REPLAYS
 from training.settings import Settings
 from training.sharing import Sharing, share_out
@@ -51,11 +54,20 @@ class Run:
             check_network(network, len(settings.fields), choices)
         self.settings, self.network = settings, network or ActorCritic(settings.hidden, choices)
         self.lineup, self.recipe = Lineup.of(settings), Recipe.of(settings, self.network)
-        self.eval_opponent = rk.load_pilot(settings.eval_opponent)
+        self.eval_opponent = load_named(settings.eval_opponent)
+        self._check_own_code()
         self._true_start = rk.reset_solo if settings.solo else rk.reset
         self.sharing = self._share_out()
         self.steps_per_round = self.lineup.agents * settings.horizon
         self.rounds = math.ceil(settings.steps / self.steps_per_round)
+
+    def _check_own_code(self) -> None:
+        settings, env = self.settings, self.lineup.env
+        pilots = [*env.opponents, self.eval_opponent]
+        ranges = {**settings.randomise, **settings.vary}
+        drawn = {name: [min(v), max(v)] for name, v in ranges.items() if name in rk.Params.specs}
+        extremes = rk.Params.as_stored(**vars(settings.physics) | drawn)
+        check_params_are_passed_on(pilots, env.reward, extremes)
 
     def _share_out(self) -> Sharing:
         return share_out(self.lineup, self.recipe, jax.devices())
@@ -132,7 +144,7 @@ class Run:
 
     def publish(self, folder: Path, on_host: Carried, rows: Rows) -> None:
         for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
-            rk.save_policy(policy, home / POLICY_FILE)
+            write_even_if_open(home / POLICY_FILE, functools.partial(rk.save_policy, policy))
 
     def homes(self, folder: Path) -> list[Path]:
         """Where each run's own files go."""

@@ -7,10 +7,16 @@ from pathlib import Path
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import write_atomically
+from rktbtl_jax.pilots.loading import POLICY_FILE
 from training.checkpoints import list_checkpoints
 
 SETTINGS_FILE, METRICS_FILE, CHECKPOINTS = "settings.toml", "metrics.csv", "checkpoints"
-REPLAYS = "replays"
+RESULTS_FILE, CURVES_FILE, REPLAYS, TENSORBOARD = (
+    "results.csv",
+    "curves.png",
+    "replays",
+    "tensorboard",
+)
 _LOCK = ".lock"
 
 
@@ -19,16 +25,33 @@ def claimed(path: Path, settings: str, resumes: bool) -> Iterator[None]:
     """Keep other trainers out of `path`. Unless it `resumes`, it must be new or empty."""
     if not resumes and not (path / _LOCK).exists():
         _check_empty(path)  # before the lock too, so as to leave nothing among a user's files
+    if resumes:
+        _check_nothing_to_lose(path)
     path.mkdir(parents=True, exist_ok=True)
     with _locked(path):
         if not resumes:
             _check_empty(path)
             write_atomically(path / SETTINGS_FILE, settings.encode())
-        elif (path / METRICS_FILE).exists() and not list_checkpoints(path / CHECKPOINTS):
-            raise InputError(
-                f"{path} holds no checkpoint to resume: begin another run with start_from"
-            )
         yield
+
+
+def _check_nothing_to_lose(path: Path) -> None:
+    """With no checkpoint, a run starts again from nothing, and would replace what it finds."""
+    written = (
+        POLICY_FILE,
+        METRICS_FILE,
+        RESULTS_FILE,
+        CURVES_FILE,
+        f"{REPLAYS}/*",
+        f"{TENSORBOARD}/*",
+        f"[0-9]*/{POLICY_FILE}",
+    )
+    found = next((each for pattern in written for each in path.glob(pattern)), None)
+    if found and not list_checkpoints(path / CHECKPOINTS):
+        raise InputError(
+            f"{path} holds no checkpoint to resume, and starting again would overwrite {found}: "
+            "begin another run with --start-from"
+        )
 
 
 def _check_empty(path: Path) -> None:

@@ -11,6 +11,7 @@ from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import MAX_WIDTH
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.rollouts import MAX_SEED
+from rktbtl_jax.settings_file import TABLES
 
 # Each names only where it differs from the defaults below, which are the laptop's.
 PRESETS: Mapping[str, Mapping[str, Any]] = {
@@ -154,6 +155,4 @@ class Settings:
         return self.seeds > 1 or bool(self.vary)
 
 
-PARTS = ("arena", "craft")  # of the physics, but set beside it
-TABLES = ("physics", "randomise", "vary")
 FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.name not in TABLES}

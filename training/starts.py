@@ -66,7 +66,7 @@ def mixed_start(
     for seat in SEATS[: 2 - solo] if true.craft else ():
         rockets[seat] = _fitted(rockets[seat], Airframe.of(true, seat, params), params)
     staged = rk.place(rockets[0], rockets[1], params.replace(arena=None), arena_key=true_key)
-    staged = staged.replace(tick=tick, arena=true.arena)
+    staged = staged.replace(tick=tick, arena=true.arena, has_default_params=true.has_default_params)
     if true.arena:
         for rocket in (first, second):
             is_staged &= gap_to(true.arena.pieces(), Vec(rocket.x, rocket.y)) >= clearance(params)

@@ -22,10 +22,11 @@ from rktbtl_jax.trees import is_finite, stacked
 from training.curves import draw_sweep
 from training.learner import Learner, Span, begin, learn
 from training.logs import Rows
+from training.open_files import write_even_if_open
 from training.recipe import Recipe
 from training.resolving import to_toml
 from training.run import Carried, Run, keys_of
-from training.run_folder import SETTINGS_FILE
+from training.run_folder import RESULTS_FILE, SETTINGS_FILE
 from training.settings import Settings
 from training.sharing import Sharing, share_out
 from training.summary import summarise
@@ -81,7 +82,8 @@ class Sweep(Run):
                 write_atomically(home / SETTINGS_FILE, to_toml(settings).encode())
         super().publish(folder, on_host, rows)
         if rows:
-            write_table(folder / "results.csv", summarise(rows, list(self.settings.vary)))
+            results = summarise(rows, list(self.settings.vary))
+            write_even_if_open(folder / RESULTS_FILE, lambda path: write_table(path, results))
 
     def homes(self, folder: Path) -> list[Path]:
         return [folder / str(run) for run in range(self.settings.runs)]
@@ -98,9 +100,8 @@ def _points(settings: Settings) -> list[dict[str, Any]]:
 def _each_run(settings: Settings) -> list[Settings]:
     def at(point: dict[str, Any]) -> Settings:
         physics = {name: point.pop(name) for name in list(point) if name in rk.Params.specs}
-        return dataclasses.replace(
-            settings, **point, physics=settings.physics.replace(**physics), seeds=1, vary={}
-        )
+        own = rk.Params.as_stored(**vars(settings.physics) | physics)
+        return dataclasses.replace(settings, **point, physics=own, seeds=1, vary={})
 
     return [at(point) for point in _points(settings)]
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask
+from rktbtl_jax.adapters.live_task import Restart, episode_key
 from rktbtl_jax.adapters.task import Options, Task
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
@@ -20,15 +20,17 @@ with from_extra("gymnasium", "the Gymnasium adapter"):
     from gymnasium.vector.utils import batch_space
 
     from rktbtl_jax.adapters import spaces
+    from rktbtl_jax.adapters.portable import portable
 
 _Info = dict[str, Any]
 _NO_LIMIT = 2**62
+_METADATA = {"render_modes": spaces.RENDER_MODES, "render_fps": 15}
 
 
 class RocketEnv(gymnasium.Env[np.ndarray, Any]):
     """Seat 0 of one match, against `opponent` or alone."""
 
-    metadata: dict[str, Any] = {"render_modes": RENDER_MODES}  # noqa: RUF012
+    metadata: dict[str, Any] = _METADATA
 
     def __init__(
         self,
@@ -36,11 +38,12 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
         render_mode: str | None = None,
         **options: Unpack[Options],
     ) -> None:
-        self._live = LiveTask(Task.for_one_seat(1, opponent, **options), render_mode)
-        self.render_mode = render_mode
-        self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
-        self.observation_space = spaces.observation_space(len(self._live.task.env.fields))
-        self.action_space = spaces.action_space(self._live.task)
+        self.render_mode = spaces.check_render_mode(render_mode)
+        self._live = portable(Task.for_one_seat, 1, opponent, **options)
+        fields, self._choices, rate = self._live.about()
+        self.metadata = self.metadata | {"render_fps": rate}
+        self.observation_space = spaces.observation_space(fields)
+        self.action_space = spaces.action_space(self._choices)
 
     @property
     def match(self) -> State:
@@ -51,20 +54,25 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> tuple[np.ndarray, _Info]:
         """`options={"state": state}` stages a start."""
         super().reset(seed=seed)
-        seen = self._live.reset([seed], options)
+        seen = self._live.reset(episode_key(self.np_random)[None], (options or {}).get("state"))
         return seen.observation[0, 0], spaces.info(seen)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, _Info]:
-        reward, seen, _ = self._live.step(self._live.checked(action, ()))
+        reward, seen, _ = self._live.step(spaces.checked(action, (), self._choices))
         terminated = seen.terminated.item()
         return seen.observation[0, 0], reward.item(), terminated, False, spaces.info(seen)
 
     def render(self) -> Any:
-        return self._live.render()
+        return self._live.render(0) if spaces.can_render(self.render_mode) else None
+
+    def close(self) -> None:
+        self._live.close()
 
 
 class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
     """`num_envs` of `RocketEnv` in one compiled call. It plays as a `SyncVectorEnv` of them."""
+
+    metadata: dict[str, Any] = _METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -77,56 +85,56 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
     ) -> None:
         if autoreset_mode not in [*AutoresetMode, *(names := [m.value for m in AutoresetMode])]:
             raise InputError(unknown_name("autoreset mode", str(autoreset_mode), names))
-        self._live = LiveTask(Task.for_one_seat(num_envs, opponent, **options), render_mode)
+        self.render_mode = spaces.check_render_mode(render_mode)
+        self._live = portable(Task.for_one_seat, num_envs, opponent, **options)
+        fields, self._choices, rate = self._live.about()
         self._limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
         self._limit = check_count("max_episode_steps", self._limit, _NO_LIMIT)
         self._steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
-        self.num_envs, self.render_mode = num_envs, render_mode
-        self.metadata = {
-            "autoreset_mode": AutoresetMode(autoreset_mode),
-            "render_modes": RENDER_MODES,
-            "render_fps": self._live.decisions_a_second,
-        }
-        self.single_observation_space = spaces.observation_space(len(self._live.task.env.fields))
-        self.single_action_space = spaces.action_space(self._live.task)
+        self._generators: dict[int, np.random.Generator] = {}  # by match
+        self._seeded_from: np.random.Generator | None = None
+        self._next_keys = np.zeros((num_envs, 2), np.uint32)
+        self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
+        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode, "render_fps": rate}
+        self.single_observation_space = spaces.observation_space(fields)
+        self.single_action_space = spaces.action_space(self._choices)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     @property
     def matches(self) -> State:
-        return self._live.state
+        return self._live.matches()
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: _Info | None = None
     ) -> tuple[np.ndarray, _Info]:
         """Match i takes the seed `seed + i`. The options are `state` and `reset_mask`."""
-        if isinstance(seed, Integral):
-            super().reset(seed=int(seed))
-            seed = range(seed, seed + self.num_envs)
-        seeds: Any = [None] * self.num_envs if seed is None else seed
-        if np.shape(seeds) != (self.num_envs,):
-            raise InputError(f"seed must be a number or a list of {self.num_envs}, not {seed!r}")
-        if (mask := (options or {}).get("reset_mask")) is not None:
+        options = options or {}
+        if (mask := options.get("reset_mask")) is not None:
             mask = np.asarray(mask)
             if mask.dtype != bool or mask.shape != (self.num_envs,):
                 raise InputError(f"reset_mask must be {self.num_envs} booleans")
-        seen = self._live.reset(seeds, options, mask)
         fresh = np.ones(self.num_envs, bool) if mask is None else mask
+        self._seed(seed, fresh)
+        seen = self._live.reset(self._next_keys.copy(), options.get("state"), mask)
+        self._draw_next_keys(fresh)
         self._steps[fresh], self._ended[fresh] = 0, False
         return seen.observation[:, 0], _masked(spaces.infos(seen), fresh)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, _Info]:
         actions, mode = (
-            self._live.checked(actions, (self.num_envs,)),
-            self.metadata["autoreset_mode"],
+            spaces.checked(actions, (self.num_envs,), self._choices),
+            self.autoreset_mode,
         )
         is_due = self._ended & (mode is AutoresetMode.NEXT_STEP)
         steps = np.where(is_due, 0, self._steps + 1)
         truncated, at_end = steps >= self._limit, mode is AutoresetMode.SAME_STEP
-        reward, seen, final = self._live.step(actions, truncated if at_end else is_due, at_end)
+        restart = Restart(truncated if at_end else is_due, self._next_keys.copy())
+        reward, seen, final = self._live.step(actions, restart, at_end)
 
         terminated = (final or seen).terminated[:, 0]
         self._ended = terminated | truncated
+        self._draw_next_keys(self._ended if at_end else is_due)
         self._steps = np.where(self._ended & at_end, 0, steps)
         info = _masked(spaces.infos(seen), np.ones(self.num_envs, bool))
         if at_end and self._ended.any():
@@ -135,7 +143,37 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         return seen.observation[:, 0], reward, terminated, truncated, info
 
     def render(self) -> Any:
-        return self.render_mode and tuple(map(self._live.render, range(self.num_envs)))
+        if not spaces.can_render(self.render_mode):
+            return None
+        return tuple(map(self._live.render, range(self.num_envs)))
+
+    def close_extras(self, **_: Any) -> None:
+        self._live.close()
+
+    def _seed(self, seed: Any, fresh: np.ndarray) -> None:
+        """With no seed, a match goes on from its last, unless `np_random` is new."""
+        seeds: Any = [None] * self.num_envs if seed is None else seed
+        if isinstance(seed, Integral):
+            seeds = range(int(seed), int(seed) + self.num_envs)
+        if np.shape(seeds) != (self.num_envs,):
+            raise InputError(f"seed must be a number or a list of {self.num_envs}, not {seed!r}")
+        given = {index: spaces.seeded(s)[0] for index, s in enumerate(seeds) if s is not None}
+        if isinstance(seed, Integral):
+            super().reset(seed=int(seed))
+        elif self.np_random is not self._seeded_from:
+            # A generator that was assigned has no known seed, which Gymnasium marks as -1.
+            first = self.np_random_seed
+            first = int(self.np_random.integers(_NO_LIMIT)) if first is None or first < 0 else first
+            given = {i: spaces.seeded(first + i)[0] for i in range(self.num_envs)} | given
+        self._seeded_from = self.np_random
+        given = {index: generator for index, generator in given.items() if fresh[index]}
+        self._generators |= given
+        self._draw_next_keys(np.isin(np.arange(self.num_envs), list(given)))
+
+    def _draw_next_keys(self, mask: np.ndarray) -> None:
+        """Ahead of need, so that a match can restart within the compiled step."""
+        for index in np.flatnonzero(mask).tolist():
+            self._next_keys[index] = episode_key(self._generators[index])
 
 
 def _masked(info: _Info, mask: np.ndarray) -> _Info:

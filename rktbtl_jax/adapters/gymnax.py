@@ -4,6 +4,7 @@ import dataclasses
 import math
 from typing import Any, Unpack
 
+import jax
 import jax.numpy as jnp
 from flax import struct
 from jax import Array
@@ -15,12 +16,14 @@ from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import State
 from rktbtl_jax.game.step import check_actions
 from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.watching.replay import render
 
 with from_extra("gymnax", "the gymnax adapter"):
     from gymnax.environments import environment, spaces
 
 # Otherwise it takes one flag for every kind of ending.
 _KNOWS_TRUNCATION = hasattr(environment.Environment, "is_truncated")
+_LARGEST = 1e30  # so that the width of a range is a float32 too
 
 
 @struct.dataclass
@@ -44,7 +47,8 @@ class RocketEnv(environment.Environment):
     @property
     def default_params(self) -> EnvParams:
         """The limit on steps is the game's own clock, so it cuts nothing short."""
-        return EnvParams(max_steps_in_episode=self._longest, physics=self._task.params)
+        physics = jax.tree.map(jnp.copy, self._task.params)  # the caller may donate it
+        return EnvParams(max_steps_in_episode=self._longest, physics=physics)
 
     def reset_env(self, key: Array, params: EnvParams) -> tuple[Array, EnvState]:
         state = EnvState(time=jnp.int32(0), match=for_one_match(self._under(params).reset, key))
@@ -54,6 +58,7 @@ class RocketEnv(environment.Environment):
         self, key: Array, state: EnvState, action: Array, params: EnvParams
     ) -> tuple[Array, EnvState, Array, Array, dict[str, Array]]:
         held = check_actions(action, (), "the action")[None]
+        self._task.env.control.check(action)
         match, (reward,) = for_one_match(self._under(params).step, key, state.match, held)
         state = EnvState(time=state.time + 1, match=match)
         seen, truncated = self._look(state, params), self.is_truncated(state, params)
@@ -95,6 +100,20 @@ class RocketEnv(environment.Environment):
         shape = (len(self._task.env.fields),)
         return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape, jnp.float32)
 
+    def state_space(self, params: EnvParams | None = None) -> spaces.Dict:
+        match = jax.eval_shape(lambda: for_one_match(self._under(params).reset, jax.random.key(0)))
+        longest = self._longest if params is None else params.max_steps_in_episode
+        return spaces.Dict({"time": spaces.Discrete(longest + 1), "match": _space_of(match)})
+
+    def render(self, state: EnvState, params: EnvParams | None = None) -> tuple[Any, Any]:
+        """A matplotlib figure and its axes, as gymnax's own environments give."""
+        from matplotlib import pyplot  # slow to import
+
+        figure, axes = pyplot.subplots(figsize=(6, 6), layout="constrained")
+        axes.imshow(render(state.match, self._under(params).params))
+        axes.set_axis_off()
+        return figure, axes
+
     def _under(self, params: EnvParams | None) -> Task:
         if params is None or params.physics is None:
             return self._task
@@ -102,3 +121,18 @@ class RocketEnv(environment.Environment):
 
     def _look(self, state: EnvState, params: EnvParams | None) -> Seen:
         return for_one_match(self._under(params).look, state.match)
+
+
+def _space_of(part: Any) -> Any:
+    """From a part of a state, with a `ShapeDtypeStruct` for each leaf."""
+    if isinstance(part, jax.ShapeDtypeStruct):
+        if part.dtype == jnp.bool_:
+            return spaces.Discrete(2)
+        if part.dtype.kind == "f":
+            return spaces.Box(-_LARGEST, _LARGEST, part.shape, part.dtype)
+        limits = jnp.iinfo(part.dtype)
+        return spaces.Box(float(limits.min), float(limits.max), part.shape, part.dtype)
+    if type(part) is tuple:
+        return spaces.Tuple([_space_of(each) for each in part])
+    fields = part._asdict() if hasattr(part, "_asdict") else vars(part)
+    return spaces.Dict({name: _space_of(v) for name, v in fields.items() if jax.tree.leaves(v)})

@@ -1,8 +1,6 @@
 """A `Task` that keeps its own matches and speaks NumPy, as Gymnasium and PettingZoo expect."""
 
 import functools
-from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import jax
@@ -12,20 +10,24 @@ from jax import Array
 
 from rktbtl_jax.adapters.task import Seen, Task
 from rktbtl_jax.env import Env
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.scene import key_from
 from rktbtl_jax.game.batch import broadcast, restarted
+from rktbtl_jax.game.omission import started_with
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
 from rktbtl_jax.speed.packing import Packed, packed, unpacked
 from rktbtl_jax.watching.replay import render
 
-RENDER_MODES = ["rgb_array"]
-
 
 class _Episodes(NamedTuple):
     state: State
     keys: Array  # uint32[n, 2]: each gives its episode's start and its opponent's chance
+
+
+class Restart(NamedTuple):
+    mask: np.ndarray  # bool[n]
+    keys: np.ndarray  # uint32[n, 2]: for the next episode of each match
 
 
 class Stepped(NamedTuple):
@@ -34,76 +36,59 @@ class Stepped(NamedTuple):
     final: Any  # the same before it, if episodes restart as they end
 
 
+class About(NamedTuple):
+    fields: int
+    choices: int
+    decisions_a_second: int
+
+
 class LiveTask:
-    """Each match has its own seed, so it plays alike in a batch of any size."""
+    """Each episode has its own key, so a match plays alike in a batch of any size."""
 
-    def __init__(self, task: Task, render_mode: str | None) -> None:
-        if render_mode not in [None, *RENDER_MODES]:
-            raise InputError(unknown_name("render mode", str(render_mode), RENDER_MODES))
-        self.task, self._render_mode = task, render_mode
-        self._parts = task.seats, task.env, packed(task.params)
-        self._episodes: Packed[_Episodes] | None = None
+    def __init__(self, task: Task, episodes: _Episodes | None = None) -> None:
+        self._task, self._parts = task, (task.seats, task.env, packed(task.params))
+        self._episodes = None if episodes is None else packed(episodes)
 
-    @property
-    def decisions_a_second(self) -> int:
-        return max(round(1 / (np.mean(self.task.params.dt).item() * self.task.env.period)), 1)
+    def about(self) -> About:
+        env, dt = self._task.env, np.mean(self._task.params.dt).item()
+        return About(len(env.fields), self._task.choices, max(round(1 / (dt * env.period)), 1))
 
-    @property
-    def state(self) -> State:
-        return self._now().state
+    def episodes(self) -> _Episodes | None:
+        """In NumPy: all that changes."""
+        kept = self._episodes
+        return None if kept is None else kept.on_the_host(np.array(kept.words))
+
+    def matches(self) -> State:
+        return unpacked(self._begun()).state
 
     def match(self, index: int) -> State:
-        return _one_of(self.state, index)
+        return _one_of(self.matches(), index)
 
     def look(self) -> Any:
         """A `Seen` of NumPy arrays."""
-        return _on_host(_look(self.task, self.state))
+        return _on_host(_look(self._task, self.matches()))
 
-    def reset(
-        self,
-        seeds: Sequence[int | None],
-        options: Mapping[str, Any] | None,
-        mask: np.ndarray | None = None,
-    ) -> Any:
-        """Restart all matches, or those of `mask`. One without a seed goes on from its last."""
-        if self._episodes is None and mask is None:
-            keys = np.array([_key_of(seed) for seed in seeds])
-        else:
-            keys = np.array(self._now().keys)
-            for index, seed in enumerate(seeds):
-                if seed is not None and (mask is None or mask[index]):
-                    keys[index] = _key_of(seed)
-        fresh = _begin(self.task, keys)
-        if (staged := (options or {}).get("state")) is not None:
+    def reset(self, keys: np.ndarray, staged: Any = None, mask: np.ndarray | None = None) -> Any:
+        """Restart all matches, or those of `mask`, from uint32[n, 2] keys or a `staged` state."""
+        fresh = _begin(self._task, keys)
+        if staged is not None:
             fresh = fresh._replace(state=self._as_batch(staged))
-        self._episodes = packed(fresh if mask is None else _replaced(self._now(), fresh, mask))
+        if mask is not None:
+            fresh = _replaced(unpacked(self._begun()), fresh, mask)
+        self._episodes = packed(fresh)
         return self.look()
 
-    def step(
-        self, actions: Any, restart: np.ndarray | None = None, at_end: bool = False
-    ) -> Stepped:
+    def step(self, actions: Any, restart: Restart | None = None, at_end: bool = False) -> Stepped:
         """One compiled call. Then `restart`'s matches begin anew, and with `at_end` ended ones."""
-        actions = np.reshape(actions, (self.task.env.matches, len(self.task.seats)))
+        actions = np.reshape(actions, (self._task.env.matches, len(self._task.seats)))
         self._episodes, *results = _step(*self._parts, self._begun(), actions, restart, at_end)
         return Stepped(*_on_host(results))
 
-    def checked(self, actions: Any, shape: tuple[int, ...]) -> np.ndarray:
-        """Unlike the game, an action space has no room for bits without a booster."""
-        array, choices = np.asarray(actions), self.task.choices
-        if array.dtype.kind not in "iu" or array.shape != shape:
-            wanted = f"integers of shape {shape}" if shape else "one integer"
-            raise InputTypeError(f"step takes {wanted}, not {array.dtype} of shape {array.shape}")
-        if (outside := (array < 0) | (array >= choices)).any():
-            raise InputError(f"an action is from 0 to {choices - 1}, not {array[outside][0]}")
-        return array.astype(np.int32)
+    def render(self, index: int) -> np.ndarray:
+        return render(*_one_of((self.matches(), self._task.params), index))
 
-    def render(self, index: int = 0) -> np.ndarray | None:
-        if self._render_mode is None:
-            return None
-        return render(*_one_of((self.state, self.task.params), index))
-
-    def _now(self) -> _Episodes:
-        return unpacked(self._begun())
+    def close(self) -> None:
+        """It holds nothing open, unlike its stand-in in a forked process."""
 
     def _begun(self) -> Packed[_Episodes]:
         if self._episodes is None:
@@ -111,16 +96,15 @@ class LiveTask:
         return self._episodes
 
     def _as_batch(self, state: State) -> State:
-        shape = (self.task.env.matches,)
+        shape = (self._task.env.matches,)
         if not isinstance(state, State) or np.shape(state.tick) not in {(), shape}:
             raise InputError(f"the option state must be an rk.State of shape () or {shape}")
-        return broadcast(state, shape)
+        return started_with(broadcast(state, shape), self._task.params)
 
 
-def _key_of(seed: int | None) -> np.ndarray:
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"a seed must be None or a whole number from 0 up, not {seed!r}")
-    return np.random.SeedSequence(seed).generate_state(2)
+def episode_key(generator: np.random.Generator) -> np.ndarray:
+    """uint32[2]: the bits of one random float, which is the quickest thing to draw."""
+    return generator.random(1).view(np.uint32)
 
 
 def _one_of(batch: Any, index: int) -> Any:
@@ -133,8 +117,9 @@ def _on_host(results: Any) -> Any:
 
 
 @jax.jit
-def _begin(task: Task, last_keys: Array) -> _Episodes:
-    keys = jax.vmap(jax.random.fold_in, (0, None))(key_from(last_keys), 2**31)
+def _begin(task: Task, keys: Array) -> _Episodes:
+    # Hashed, since a pilot's chance and an arena's take a key's bits as they are.
+    keys = jax.vmap(jax.random.fold_in, (0, None))(key_from(keys), 2**31)
     return _Episodes(task.reset(keys), jax.random.key_data(keys))
 
 
@@ -154,13 +139,13 @@ def _step(
     params: Packed[Params],
     kept: Packed[_Episodes],
     actions: Array,
-    restart: Array | None,
+    restart: Restart | None,
     at_end: bool,
 ) -> tuple[Packed[_Episodes], Array, Seen, Seen | None]:
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
     state, reward = task.step(key_from(episodes.keys), episodes.state, actions)
     episodes, final = episodes._replace(state=state), task.look(state) if at_end else None
     if restart is not None:
-        restart = restart if final is None else restart | final.terminated.all(axis=1)
-        episodes = _replaced(episodes, _begin(task, episodes.keys), restart)
+        mask = restart.mask if final is None else restart.mask | final.terminated.all(axis=1)
+        episodes = _replaced(episodes, _begin(task, restart.keys), mask)
     return packed(episodes), reward, task.look(episodes.state), final

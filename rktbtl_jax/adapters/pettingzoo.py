@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from rktbtl_jax.adapters.live_task import RENDER_MODES, LiveTask
+from rktbtl_jax.adapters.live_task import episode_key
 from rktbtl_jax.adapters.task import AGENTS, Options, Task
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
@@ -14,16 +14,24 @@ from rktbtl_jax.game.state import State
 
 with from_extra("pettingzoo", "the PettingZoo adapter"):
     import pettingzoo
+    from pettingzoo.utils import parallel_to_aec, wrappers
 
     from rktbtl_jax.adapters import spaces
+    from rktbtl_jax.adapters.portable import portable
 
 _ByAgent = dict[str, Any]
+_METADATA = {
+    "name": "rktbtl_duel_v1",
+    "render_modes": spaces.RENDER_MODES,
+    "render_fps": 15,
+    "is_parallelizable": True,
+}
 
 
 class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
     """A rocket leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps."""
 
-    metadata: dict[str, Any] = {"name": "rktbtl_duel_v1", "render_modes": RENDER_MODES}  # noqa: RUF012
+    metadata: dict[str, Any] = _METADATA
 
     def __init__(
         self,
@@ -31,17 +39,18 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         render_mode: str | None = None,
         **options: Unpack[Options],
     ) -> None:
-        self._live = LiveTask(Task.for_both_seats(1, **options), render_mode)
-        self._cycles, self.render_mode = 0, render_mode
+        self._cycles, self.render_mode = 0, spaces.check_render_mode(render_mode)
+        self._live = portable(Task.for_both_seats, 1, **options)
+        size, self._choices, rate = self._live.about()
+        self.np_random, self.np_random_seed = spaces.seeded(None)
         self.max_cycles = (
             None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
         )
-        self.metadata = self.metadata | {"render_fps": self._live.decisions_a_second}
+        self.metadata = self.metadata | {"render_fps": rate}
         self.possible_agents = list(AGENTS)
         self.agents: list[str] = []
-        size = len(self._live.task.env.fields)
         self.observation_spaces = {agent: spaces.observation_space(size) for agent in AGENTS}
-        self.action_spaces = {agent: spaces.action_space(self._live.task) for agent in AGENTS}
+        self.action_spaces = {agent: spaces.action_space(self._choices) for agent in AGENTS}
         self.state_space = spaces.observation_space(len(AGENTS) * size)
 
     @property
@@ -58,7 +67,10 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_ByAgent, _ByAgent]:
         """`options={"state": state}` stages a start."""
-        seen, self._cycles = self._live.reset([seed], options), 0
+        if seed is not None:
+            self.np_random, self.np_random_seed = spaces.seeded(seed)
+        seen = self._live.reset(episode_key(self.np_random)[None], (options or {}).get("state"))
+        self._cycles = 0
         self.agents = [agent for seat, agent in enumerate(AGENTS) if not seen.terminated[0, seat]]
         return self._by_agent(seen.observation[0]), self._infos(seen)
 
@@ -69,7 +81,9 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             raise InputError(unknown_name("agent", str(strangers[0]), AGENTS))
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
-        held = [self._live.checked(actions[a] if a in self.agents else 0, ()) for a in AGENTS]
+        held = [
+            spaces.checked(actions[a] if a in self.agents else 0, (), self._choices) for a in AGENTS
+        ]
         reward, seen, _ = self._live.step(held)
         self._cycles += 1
         terminated = seen.terminated[0]
@@ -91,7 +105,10 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         return self._live.look().observation.ravel()
 
     def render(self) -> np.ndarray | None:
-        return self._live.render()
+        return self._live.render(0) if spaces.can_render(self.render_mode) else None
+
+    def close(self) -> None:
+        self._live.close()
 
     def _by_agent(self, by_seat: Any) -> _ByAgent:
         return {agent: by_seat[AGENTS.index(agent)] for agent in self.agents}
@@ -100,4 +117,14 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         return self._by_agent([spaces.info(seen, seat) for seat in range(len(AGENTS))])
 
 
-parallel_env = ParallelDuel  # the name that PettingZoo's own environments go by
+# These are the three names by which PettingZoo's own environments are made.
+parallel_env = ParallelDuel
+
+
+def raw_env(**options: Any) -> Any:
+    """The turn-based form."""
+    return parallel_to_aec(ParallelDuel(**options))
+
+
+def env(**options: Any) -> Any:
+    return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(raw_env(**options)))

@@ -1,20 +1,57 @@
-"""The spaces and infos that Gymnasium and PettingZoo share."""
+"""What Gymnasium and PettingZoo share: spaces, seeds, infos and render modes."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
+from gymnasium import logger, spaces
+from gymnasium.utils import seeding
 
-from rktbtl_jax.adapters.task import Task
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.game.control import refuse_intents
 from rktbtl_jax.game.observation import OBSERVATION_LIMIT
+
+RENDER_MODES = ["rgb_array"]
 
 
 def observation_space(size: int) -> spaces.Box:
     return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32)
 
 
-def action_space(task: Task) -> spaces.Discrete:
-    return spaces.Discrete(task.choices)
+def action_space(choices: int) -> spaces.Discrete:
+    return spaces.Discrete(choices)
+
+
+def checked(actions: Any, shape: tuple[int, ...], choices: int) -> np.ndarray:
+    """Unlike the game, an action space has no room for bits without a booster."""
+    refuse_intents(actions)
+    array = np.asarray(actions)
+    if array.dtype.kind not in "iu" or array.shape != shape:
+        wanted = f"integers of shape {shape}" if shape else "one integer"
+        raise InputTypeError(f"step takes {wanted}, not {array.dtype} of shape {array.shape}")
+    if (outside := (array < 0) | (array >= choices)).any():
+        raise InputError(f"an action is from 0 to {choices - 1}, not {array[outside][0]}")
+    return array.astype(np.int32)
+
+
+def seeded(seed: Any) -> tuple[np.random.Generator, int]:
+    """A generator, and the seed that gives it again."""
+    if seed is not None and not (isinstance(seed, Integral) and int(seed) >= 0):
+        raise InputError(f"a seed must be None or a whole number from 0 up, not {seed!r}")
+    return seeding.np_random(None if seed is None else int(seed))
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    if mode not in [None, *RENDER_MODES]:
+        raise InputError(unknown_name("render mode", str(mode), RENDER_MODES))
+    return mode
+
+
+def can_render(mode: str | None) -> bool:
+    """With no mode, both libraries' own environments warn and draw nothing."""
+    if mode is None:
+        logger.warn('render draws nothing unless the environment has render_mode="rgb_array"')
+    return mode is not None
 
 
 def infos(seen: Any, seat: int = 0) -> dict[str, np.ndarray]:

@@ -10,6 +10,7 @@ from jax import Array
 
 from rktbtl_jax.env import Env, by_seat
 from rktbtl_jax.game.batch import Start, start_each
+from rktbtl_jax.game.control import Control, is_no_move
 from rktbtl_jax.game.observation import observation_fields, read_fields
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.start import reset, reset_solo
@@ -17,6 +18,7 @@ from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.physics.fusion import as_rows
 from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.rewards import RewardSource
+from rktbtl_jax.trees import nan_where
 
 AGENTS = tuple(f"rocket_{seat}" for seat in SEATS)
 
@@ -96,7 +98,9 @@ class Task:
         held = [actions[:, seat] if seat in self.seats else 0 * before.tick for seat in SEATS]
         after, reward = self.env.play(before, held, self.params, keys), self.env.reward
         paid = by_seat([reward.paid(before, after, seat, self.params) for seat in self.seats])
-        return after, jnp.where(before.playing[:, None], paid, 0)
+        if self.env.control is Control.INTENTS:
+            paid = nan_where(is_no_move(actions).any(-1), paid)
+        return after, paid
 
     def look(self, state: State) -> Seen:
         def each(of_seat: Callable[[int], Array]) -> Array:

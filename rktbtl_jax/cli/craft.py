@@ -36,7 +36,7 @@ def craft(
     """Draw a design, and report its thrust to weight, its authority and whether it can hover."""
     if out:
         check_output(out, "picture", PICTURE_SUFFIXES)
-    design, params = load_design(file), chosen_params(settings, physics, "classic")
+    design, params = load_design(file), chosen_params([], settings, physics, "classic")
     console = Console(markup=False, highlight=False)
     console.print(_drawing(design))
     console.print(_report(jax.device_get(abilities(design, params)), bool(params.gravity)))

@@ -19,11 +19,13 @@ from rktbtl_jax.cli.options import (
 )
 from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
 from rktbtl_jax.files import check_output, write_atomically
+from rktbtl_jax.game.params import Params
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import duel_json, tournament_json
 from rktbtl_jax.reports.tables import duel_tables, tournament_tables
 from rktbtl_jax.rollouts import rollout
 from rktbtl_jax.speed.devices import is_first_host
+from rktbtl_jax.worlds import in_brackets
 
 _FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
 
@@ -49,16 +51,17 @@ def duel(
     """Score one pilot against another, playing each start from both seats."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    names, params = (pilot, opponent), chosen_params(settings, physics, arena, craft)
+    names = pilot, opponent
+    params = chosen_params(names, settings, physics, arena, craft)
     result = duels.duel(pilot, opponent, matches, seed, params)
     if as_json:
         say(duel_json(names, result, seed, params))
     else:
         shares = [share.value for share in (result.wins, result.losses, result.no_winner)]
-        _print_score(f"{pilot} against {opponent}", shares, matches, result.rules)
+        _print_score(f"{pilot} against {opponent}", shares, matches, params)
         _print("", duel_tables(names, result))
     both = {names[::-1]: result.swapped(), names: result}
-    _draw(picture, list(dict.fromkeys(names)), both)
+    _draw(picture, list(dict.fromkeys(names)), both, params)
 
 
 def tournament(
@@ -75,7 +78,7 @@ def tournament(
     """Play every pilot against every other, from both seats, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params, screen = chosen_params(settings, physics, arena, craft), Console(stderr=True)
+    params, screen = chosen_params(pilots, settings, physics, arena, craft), Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
@@ -83,10 +86,9 @@ def tournament(
     if as_json:
         say(tournament_json(result, seed, params))
     else:
-        _print(
-            f"{matches:,} matches of {result.rules} for each pair", "", tournament_tables(result)
-        )
-    _draw(picture, list(result.ratings), result.duels)
+        say(f"{matches:,} matches of {result.rules}{in_brackets(params)} for each pair")
+        _print("", tournament_tables(result))
+    _draw(picture, list(result.ratings), result.duels, params)
 
 
 def solo(
@@ -99,15 +101,16 @@ def solo(
     craft: CraftOption = None,
 ) -> None:
     """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    results = rollout(pilot, None, matches, seed, chosen_params(settings, physics, arena, craft))
-    _print_score(f"{pilot} alone", results.score()[:3], matches, results.rules)
+    params = chosen_params([pilot], settings, physics, arena, craft)
+    results = rollout(pilot, None, matches, seed, params)
+    _print_score(f"{pilot} alone", results.score()[:3], matches, params)
 
 
-def _print_score(title: str, shares: Sequence[float], matches: int, rules: str) -> None:
+def _print_score(title: str, shares: Sequence[float], matches: int, params: Params) -> None:
     wins, losses, no_winner = shares
     say(
-        f"{title}, {matches:,} matches of {rules}: wins {wins:.1%}, "
-        f"losses {losses:.1%}, no winner {no_winner:.1%}"
+        f"{title}, {matches:,} matches of {params.rules}{in_brackets(params)}: "
+        f"wins {wins:.1%}, losses {losses:.1%}, no winner {no_winner:.1%}"
     )
 
 
@@ -119,9 +122,12 @@ def _print(*parts: RenderableType) -> None:
 
 
 def _draw(
-    path: Path | None, names: Sequence[str], results: Mapping[tuple[str, str], duels.Duel]
+    path: Path | None,
+    names: Sequence[str],
+    results: Mapping[tuple[str, str], duels.Duel],
+    params: Params,
 ) -> None:
     if path and is_first_host():
         from rktbtl_jax.reports.cross_play import draw_cross_play  # matplotlib is slow to import
 
-        write_atomically(path, draw_cross_play(names, results, path.suffix[1:].lower()))
+        write_atomically(path, draw_cross_play(names, results, params, path.suffix[1:].lower()))

@@ -11,6 +11,7 @@ from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
 from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
+from rktbtl_jax.worlds import in_brackets
 
 
 def play(
@@ -34,11 +35,10 @@ def play(
         from rktbtl_jax.playing import server
 
     with server.listen(port) as listener:
-        game = server.server_for(
-            menu_of(pilots or [], chosen_params(settings, physics, arena, craft))
-        )
+        params = chosen_params(pilots or [], settings, physics, arena, craft)
+        game = server.server_for(menu_of(pilots or [], params))
         address = "http://{}:{}/".format(*listener.getsockname())
-        say(f"Play at {address} and stop with Ctrl-C.")
+        say(f"Play{in_brackets(params)} at {address} and stop with Ctrl-C.")
         if browser:  # some wait until they are closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt):

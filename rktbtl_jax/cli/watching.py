@@ -22,7 +22,7 @@ from rktbtl_jax.game.arena.features import arena_table
 from rktbtl_jax.game.craft.design import Modules
 from rktbtl_jax.game.craft.fleet import craft_table
 from rktbtl_jax.game.craft.picture import picture_of
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.game.params import default_physics
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.replays.verifying import TOLERANCE
 from rktbtl_jax.rollouts import rollout
@@ -71,7 +71,7 @@ def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> N
         say(f"{file} does not follow the rules {match.rules}: {difference}")
         raise typer.Exit(1)
     changes = len({tuple(physics.values()) for physics in match.physics}) > 1
-    usual = Params().to_dict()
+    usual = default_physics()
     odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
     say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
     if match.arena:
@@ -106,7 +106,7 @@ def plot(
     elif _is_a_replay(source):
         raise InputError(f"a plot of {kind} is of many matches: name pilots, not a replay")
     else:
-        params = chosen_params(settings, physics, arena, craft)
+        params = chosen_params([source, opponent], settings, physics, arena, craft)
         results = rollout(source, opponent, matches, seed, params, trajectories=True)
         draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
         figure = draw(results, names_of(source, opponent))
@@ -120,7 +120,7 @@ def _one_match(
     *game: Any,
 ) -> Replay:
     if not _is_a_replay(source):
-        return replay.watch(source, opponent, seed, chosen_params(*game))
+        return replay.watch(source, opponent, seed, chosen_params([source, opponent], *game))
     if opponent or seed or any(game):
         raise InputError(
             f"{source} has been played already: it takes no opponent, seed, physics, arena or craft"

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.game.omission import started_with
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
 from rktbtl_jax.physics.cluster import for_each
@@ -33,7 +34,7 @@ def params_axes(params: Params) -> Params:
 
 
 def start_each(start: Start, keys: Array, params: Params) -> State:
-    return jax.vmap(start, (0, params_axes(params)))(keys, params)
+    return started_with(jax.vmap(start, (0, params_axes(params)))(keys, params), params)
 
 
 def sliced(batch: Tree, block: slice) -> Tree:
@@ -44,13 +45,16 @@ def sliced(batch: Tree, block: slice) -> Tree:
 def restarted(matches: State, starts: State, goes_on: Array) -> State:
     """`matches` where they go on, and elsewhere each one's own one of `starts`."""
     choose = functools.partial(one_loop(select), goes_on)
-    tick, outcome = choose((matches.tick, matches.outcome), (starts.tick, starts.outcome))
+    tick, outcome, has_default_params = choose(
+        *((each.tick, each.outcome, each.has_default_params) for each in (matches, starts))
+    )
     return State(
         rockets=tuple(map(choose, matches.rockets, starts.rockets)),
         tick=tick,
         outcome=outcome,
         arena=chosen(goes_on, matches.arena, starts.arena),
         craft=chosen(goes_on, matches.craft, starts.craft),
+        has_default_params=has_default_params,
     )
 
 

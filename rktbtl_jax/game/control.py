@@ -1,19 +1,23 @@
 """The ways to fly: from an intent, or from a network's mirrored choice, to the action of `step`."""
 
 import enum
-from typing import Self
+from typing import Any, Self
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.game.craft.intents import Intent, mask_for
 from rktbtl_jax.game.craft.thrusters import ALL_THRUSTERS
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.parts import check_craft
 from rktbtl_jax.game.state import Action, State, check_seat
 from rktbtl_jax.game.step import check_actions
+from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.trees import is_traced
 
 # What a network chooses among: nothing, each intent, and forward with either turn.
 MOVES = (
@@ -46,6 +50,17 @@ class Control(enum.StrEnum):
         has_thrusters = self is Control.THRUSTERS and params is not None and params.craft
         return 1 + (ALL_THRUSTERS if has_thrusters else Action.BOTH.value)
 
+    def check(self, choices: Any) -> None:
+        """Refuse what is no index into `MOVES`, as far as it is not traced. Any mask will do."""
+        if self is not Control.INTENTS:
+            return
+        refuse_intents(choices)
+        if not is_traced(choices) and is_no_move(known := np.asarray(choices)).any():
+            raise InputError(
+                f"with intents, an action is an index into rk.MOVES, from 0 to "
+                f"{len(MOVES) - 1}, not {known[is_no_move(known)][0]}"
+            )
+
     def action(self, choice: Array, state: State, seat: int, params: Params) -> Array:
         if self is Control.INTENTS:
             moves = [_mirrored(move) for move in MOVES] if seat else MOVES
@@ -55,6 +70,21 @@ class Control(enum.StrEnum):
         return as_a_rocket(mirror_action(choice, seat), state, seat, params)
 
 
+def refuse_intents(choices: Any) -> None:
+    """An `Intent` is an integer too, but as an index it would mean another move."""
+    for leaf in jax.tree.leaves(choices):
+        if isinstance(leaf, Intent):
+            raise InputTypeError(
+                f"with intents, an action is an index into rk.MOVES, and not {leaf!r}: "
+                "write rk.MOVES.index(intent)"
+            )
+
+
+def is_no_move(index: Any) -> Any:
+    return (index < 0) | (index >= len(MOVES))
+
+
+@usual_promotion()
 def thrusters_for(
     intent: ArrayLike, state: State, seat: int, params: Params | None = None
 ) -> Array:

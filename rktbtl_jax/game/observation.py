@@ -13,11 +13,13 @@ from rktbtl_jax.game.arena.senses import Senses
 from rktbtl_jax.game.bounds import pushes_on_a_wall
 from rktbtl_jax.game.fields import arena, craft, duel
 from rktbtl_jax.game.fields.view import Field, Seen, View
+from rktbtl_jax.game.omission import unless_omitted
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.state import SEATS, Rocket, State, target_side
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.fusion import as_rows, broadcast_like
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 
 OBSERVATION_LIMIT = 25.0
@@ -49,10 +51,9 @@ def observe(
     state: State, params: Params | None = None, fields: Sequence[str] | None = None
 ) -> Array:
     """float32[2, len(fields)]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
-    params = params_for(jnp.shape(state.tick), params)
-    return _observe(
-        state, params, observation_fields(params) if fields is None else check_fields(fields)
-    )
+    checked = params_for(jnp.shape(state.tick), params)
+    fields = observation_fields(checked) if fields is None else check_fields(fields)
+    return unless_omitted(_observe(state, checked, fields), state, params)
 
 
 def check_fields(fields: Sequence[str]) -> tuple[str, ...]:
@@ -70,12 +71,14 @@ def _observe(state: State, params: Params, fields: tuple[str, ...]) -> Array:
     return as_rows(columns).reshape(*jnp.shape(state.tick), len(SEATS), len(fields))
 
 
+@usual_promotion()
 def read_fields(state: State, seat: int, params: Params, fields: Sequence[str]) -> list[Array]:
     """One seat's observation, as an array for each field."""
     check_parts(state, params)
     if not state.craft and (missing := [name for name in fields if name in CRAFT_FIELDS]):
         raise InputError(
-            f"the field {missing[0]!r} is of a craft, and this is a rocket: give a craft"
+            f"the field {missing[0]!r} is of a craft, and this is a rocket: "
+            "give a craft with --craft, or in params"
         )
     side, scene, crafts = target_side(seat), state.arena, state.craft or (None, None)
     own, other = (

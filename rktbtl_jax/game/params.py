@@ -121,6 +121,14 @@ class Params(Record, field_kind="parameter"):
         """() for one set of parameters, (n,) for one in each of n matches."""
         return np.broadcast_shapes(*{jnp.shape(value) for value in jax.tree.leaves(self)})
 
+    def _check_together(self, original: "Params | None") -> None:
+        # Imported late, since finding a way through an arena takes the rules, which read Params.
+        from rktbtl_jax.game.arena.layouts import terrain_fault
+
+        # A fault that came with a stored file must not forbid every other change.
+        if (fault := terrain_fault(self)) and fault != (original and terrain_fault(original)):
+            raise InputError(fault)
+
 
 def params_for(batch: tuple[int, ...], params: Params | None) -> Params:
     """The defaults for None, or else `params`, which must suit a batch of matches of this shape."""
@@ -134,6 +142,12 @@ def params_for(batch: tuple[int, ...], params: Params | None) -> Params:
     return params
 
 
+def default_physics() -> dict[str, float]:
+    """What `Params().to_dict()` gives."""
+    return {name: float(str(np.float32(spec.default))) for name, spec in Params.specs.items()}
+
+
 @functools.cache
 def _defaults() -> Params:
+    """Shared by the whole process, so they must never reach a caller, who might donate them."""
     return Params()

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.serialising import serialisable
+from rktbtl_jax.trees import is_traced
 
 
 class Spec(NamedTuple):
@@ -25,7 +27,7 @@ class Spec(NamedTuple):
 
     def cast(self, name: str, value: Any) -> Array:
         """`value` as a strongly typed array, after checking it unless it is traced."""
-        if any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(value)):
+        if is_traced(value):
             return jax.lax.convert_element_type(jnp.asarray(value), self.dtype)
         with jax.ensure_compile_time_eval():
             return jnp.asarray(self.check(name, value))
@@ -98,15 +100,28 @@ class Record:
         jax.tree_util.register_pytree_with_keys(
             cls, cls._flatten_with_keys, cls._unflatten, cls._flatten
         )
+        serialisable(cls)
 
     def __init__(self, /, **values: Any) -> None:
         self._assign({**self._defaults, **values})
+        self._check_together(None)
+
+    @classmethod
+    def as_stored(cls, /, **values: Any) -> Self:
+        """Each field is checked alone, so that what an earlier release allowed still opens."""
+        record = object.__new__(cls)
+        record._assign({**cls._defaults, **values})
+        return record
 
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
         copy = self._unflatten(None, vars(self).values())
         copy._assign(changes)
+        copy._check_together(self)
         return copy
+
+    def _check_together(self, original: Self | None) -> None:
+        """Refuse fields that are valid alone but not together. `original` is what was copied."""
 
     def _assign(self, values: Mapping[str, Any]) -> None:
         fields = vars(self)

@@ -18,8 +18,10 @@ from rktbtl_jax.game.craft.starting import first_modules
 from rktbtl_jax.game.craft.state import Craft
 from rktbtl_jax.game.craft.structure import built
 from rktbtl_jax.game.feet import staged_feet_under
+from rktbtl_jax.game.omission import are_defaults
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Rocket, State, target_side
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import wrap
 
 
@@ -80,6 +82,7 @@ def _either(key: Array | None, otherwise: Array) -> Array:
 
 
 @jax.jit
+@usual_promotion()
 def _drawn(key: Array, params: Params) -> tuple[Any, Any]:
     """The scene and the modules, for one key or a batch, and one set of parameters or a batch."""
     is_batch = jax.random.key_data(key).ndim > 1
@@ -90,6 +93,7 @@ def _drawn(key: Array, params: Params) -> tuple[Any, Any]:
 
 
 @jax.jit
+@usual_promotion()
 def _place(a: Rocket, b: Rocket, scene: Scene | None, modules: Any, params: Params) -> State:
     # Built anew, since a rocket that came through `tree.map` may hold any types.
     rockets = [Rocket(**vars(rocket)) for rocket in (a, b)]
@@ -109,5 +113,11 @@ def _place(a: Rocket, b: Rocket, scene: Scene | None, modules: Any, params: Para
         return rocket.replace(feet_under=under)
 
     completed = tuple(complete(rockets[seat], crafts[seat] if crafts else None) for seat in SEATS)
-    state = State(rockets=completed, tick=jnp.int32(0), outcome=jnp.int32(0), arena=scene)
+    state = State(
+        rockets=completed,
+        tick=jnp.int32(0),
+        outcome=jnp.int32(0),
+        arena=scene,
+        has_default_params=are_defaults(params),
+    )
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state).replace(craft=crafts)

@@ -13,6 +13,10 @@ from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.craft.design import MAX_MODULES, MAX_THRUSTERS
 from rktbtl_jax.game.craft.state import Craft
 from rktbtl_jax.game.record import Record, number
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.serialising import serialisable
+
+serialisable(Vec)  # in arenas and craft
 
 SEATS = (0, 1)
 _FAR = 1e9
@@ -68,6 +72,7 @@ class Rocket(Record, field_kind="rocket field"):
         return self.death == Death.NONE.value
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class State:
@@ -78,6 +83,8 @@ class State:
     outcome: Array  # int32: an `Outcome` code
     arena: Scene | None = None
     craft: tuple[Craft, ...] | None = None  # by seat
+    # bool: made and played with the default parameters alone, so that `params` may be left out.
+    has_default_params: Array | None = None
 
     @property
     def playing(self) -> Array:

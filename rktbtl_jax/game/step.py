@@ -17,12 +17,14 @@ from rktbtl_jax.game.craft.stages import craft_fly
 from rktbtl_jax.game.first_touch import stop_at_first_touch
 from rktbtl_jax.game.hull_contact import hull_meets_hull
 from rktbtl_jax.game.move import move
+from rktbtl_jax.game.omission import played_with, unless_omitted
 from rktbtl_jax.game.outcome import decide_outcome
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.solid_contact import hulls_meet_solids
 from rktbtl_jax.game.state import SEATS, Action, State
 from rktbtl_jax.physics.fusion import one_loop, spread
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import select
 
 Actions = ArrayLike | Sequence[ArrayLike]
@@ -36,7 +38,7 @@ def step(state: State, actions: Actions, params: Params | None = None) -> State:
     """
     batch = jnp.shape(state.tick)
     actions = check_actions(actions, (*batch, len(SEATS)))
-    return _step(state, actions, params_for(batch, params))
+    return unless_omitted(_step(state, actions, params_for(batch, params)), state, params)
 
 
 @jax.jit
@@ -45,14 +47,16 @@ def _step(state: State, actions: Array, params: Params) -> State:
 
 
 @jax.jit
+@usual_promotion()
 def play_tick(state: State, actions: Sequence[Array], params: Params) -> State:
     """`step` without its checks, and with one array of actions for each seat."""
     check_parts(state, params)
     params = params if state.craft else spread(params, state.tick)
+    state = played_with(state, params)
     after = (craft_fly if state.craft else _rockets_fly)(state, actions, params)
     a, b = (one_loop(select)(state.playing, after.rockets[s], state.rockets[s]) for s in SEATS)
     tick = state.tick + state.playing
-    return State(
+    return state.replace(
         rockets=(a, b),
         tick=tick,
         outcome=jnp.where(state.playing, decide_outcome(a, b, tick, params), state.outcome),

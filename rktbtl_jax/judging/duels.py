@@ -1,5 +1,6 @@
 """Two pilots, with each start played from both seats."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import jax
@@ -11,7 +12,9 @@ from rktbtl_jax.game.batch import MAX_MATCHES, check_count
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.state import SEATS, Death, Outcome
 from rktbtl_jax.judging.shares import Share, share_of
-from rktbtl_jax.pilots.loading import PilotSource, load_pilot
+from rktbtl_jax.own_code import check_params_are_passed_on
+from rktbtl_jax.pilots.home_world import load_to_play
+from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
 from rktbtl_jax.rollouts import Score, rollout
@@ -64,7 +67,7 @@ def duel(
     Of two designs, `pilot` flies the first from either seat.
     """
     starts = count_starts(matches)
-    first, second = Roster.for_each([load_pilot(pilot), load_pilot(opponent)])
+    (first, second), params = load_roster([pilot, opponent], params)
     return play_duel(first, second, starts, key, params, keeps_its_craft=True)
 
 
@@ -78,6 +81,15 @@ def judge(
     """`pilot`'s three shares in a `duel`."""
     result = duel(pilot, opponent, matches, key, params)
     return Score(result.wins.value, result.losses.value, result.no_winner.value, result.rules)
+
+
+def load_roster(
+    sources: Sequence[PilotSource], params: Params | None
+) -> tuple[list[Roster], Params | None]:
+    """Pilots that share one compiled program, and `params` or else their home world."""
+    pilots, params = load_to_play(sources, params)
+    check_params_are_passed_on(pilots, None, params)
+    return Roster.for_each(pilots), params
 
 
 def count_starts(matches: int) -> int:

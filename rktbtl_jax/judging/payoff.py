@@ -10,12 +10,17 @@ from jax import Array, lax
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import RULES, Params, params_for
+from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS
 from rktbtl_jax.judging.duels import count_starts
+from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.roster import member
-from rktbtl_jax.rollouts import as_key, default_devices, rollout
+from rktbtl_jax.rollouts import MAX_TICKS, Plan, as_key, default_devices, play_padded
+from rktbtl_jax.serialising import serialisable
+from rktbtl_jax.speed.devices import mesh_of
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Payoffs:
@@ -38,8 +43,13 @@ def payoffs(
     starts = count_starts(matches)
     for stack in (rows, rows if columns is None else columns):
         _check_stack(stack)
-    arguments = rows, columns, as_key(key), params_for((starts,), params)
-    return _payoffs(*arguments, starts, default_devices(starts, arguments))
+    stacks, params = load_to_play([rows] if columns is None else [rows, columns], params)
+    arguments = stacks, as_key(key), (params := params_for((starts,), params))
+    devices = default_devices(starts, arguments)
+    plan = Plan(reset, starts, mesh_of(devices) if devices else None)
+    # Summed only once every device has finished, since one that waits long for another aborts.
+    in_seat_0, in_seat_1 = jax.block_until_ready(_wins_by_device(*arguments, plan))
+    return _shares(in_seat_0, in_seat_1, 2 * starts, params.rules)
 
 
 def _check_stack(stack: Any) -> None:
@@ -48,23 +58,32 @@ def _check_stack(stack: Any) -> None:
         raise InputError("payoffs takes stacks of policies, such as rk.stack_pilots makes")
 
 
-@functools.partial(jax.jit, static_argnames=("starts", "devices"))
-def _payoffs(rows: Any, columns: Any, key: Array, params: Params, starts: int, devices: Any) -> Any:
+@functools.partial(jax.jit, static_argnames="plan")
+def _wins_by_device(
+    stacks: list[Any], key: Array, params: Params, plan: Plan
+) -> tuple[Array, Array]:
+    """int32[in seat 0, in seat 1, seat, device], with the rows in seat 0 and then the columns."""
+    devices = plan.mesh.size if plan.mesh else 1
+
     def wins_by_seat(first: Any, second: Any) -> Array:
-        """int32[first, second, seat]"""
         shape = len(jax.tree.leaves(first)[0]), len(jax.tree.leaves(second)[0])
 
         def play(pair: Array) -> Array:
             pilots = member(first, pair[0]), member(second, pair[1])
-            final = rollout(*pilots, starts, key, params, devices=devices).final
-            return jnp.stack([final.won_by(seat).sum() for seat in SEATS])
+            final = play_padded(pilots, key, params, jnp.int32(MAX_TICKS), plan).final
+            counts = jnp.arange(final.tick.size) < plan.matches
+            won = [(final.won_by(seat) & counts).reshape(devices, -1) for seat in SEATS]
+            return jnp.stack([each.sum(-1) for each in won])
 
-        return lax.map(play, jnp.indices(shape).reshape(2, -1).T).reshape(*shape, len(SEATS))
+        wins = lax.map(play, jnp.indices(shape).reshape(2, -1).T)
+        return wins.reshape(*shape, len(SEATS), devices)
 
-    in_seat_0 = wins_by_seat(rows, rows if columns is None else columns)
-    in_seat_1 = in_seat_0 if columns is None else wins_by_seat(columns, rows)
+    in_seat_0 = wins_by_seat(stacks[0], stacks[-1])
+    return in_seat_0, in_seat_0 if len(stacks) == 1 else wins_by_seat(stacks[1], stacks[0])
+
+
+@functools.partial(jax.jit, static_argnames=("matches", "rules"))
+def _shares(in_seat_0: Array, in_seat_1: Array, matches: int, rules: str) -> Payoffs:
+    in_seat_0, in_seat_1 = in_seat_0.sum(-1), in_seat_1.sum(-1)
     wins, losses = (in_seat_0[..., seat] + in_seat_1[..., 1 - seat].T for seat in SEATS)
-    matches = 2 * starts
-    return Payoffs(
-        wins / matches, losses / matches, (matches - wins - losses) / matches, params.rules
-    )
+    return Payoffs(wins / matches, losses / matches, (matches - wins - losses) / matches, rules)

@@ -10,10 +10,9 @@ from jax import Array
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import RULES, Params
-from rktbtl_jax.judging.duels import Duel, count_starts, play_duel
+from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
 from rktbtl_jax.judging.ratings import rate
-from rktbtl_jax.pilots.loading import PilotSource, load_pilot
-from rktbtl_jax.pilots.roster import Roster
+from rktbtl_jax.pilots.loading import PilotSource
 
 MAX_PILOTS = 100
 
@@ -37,7 +36,8 @@ def tournament(
     `pilots` is a list, or a dict by name. `progress` wraps the list of pairs, as `tqdm` does.
     """
     starts, named = count_starts(matches), _named(pilots)
-    flying = dict(zip(named, Roster.for_each([*map(load_pilot, named.values())]), strict=True))
+    roster, params = load_roster(list(named.values()), params)
+    flying = dict(zip(named, roster, strict=True))
     duels = {}
     for a, b in progress(list(itertools.combinations(named, 2))):
         duels[a, b] = play_duel(flying[a], flying[b], starts, key, params)

@@ -32,23 +32,26 @@ def _for_all(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tr
     return jax.tree.map(choose, work(*given), otherwise)
 
 
-def _by_handfuls(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
+def by_handfuls(
+    work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree, handful: int = _HANDFUL
+) -> Tree:
+    """`where_needed` for a batch on any device, as a loop over `handful` matches at a time."""
     size, place = len(needed), jnp.cumsum(needed, dtype=jnp.int32)
-    queue = jnp.full(size + _HANDFUL, size, jnp.int32)
+    queue = jnp.full(size + handful, size, jnp.int32)
     everyone = jnp.arange(size, dtype=jnp.int32)
     queue = queue.at[jnp.where(needed, place - 1, len(queue))].set(everyone, mode="drop")
 
-    def handful(number: Array, results: Tree) -> Tree:
-        these = lax.dynamic_slice(queue, [number * _HANDFUL], [_HANDFUL])
+    def one_more(number: Array, results: Tree) -> Tree:
+        these = lax.dynamic_slice(queue, [number * handful], [handful])
         own = jax.tree.map(lambda a: a.at[these].get(mode="clip") if a.ndim else a, given)
         return jax.tree.map(lambda a, new: a.at[these].set(new, mode="drop"), results, work(*own))
 
-    return lax.fori_loop(0, (place[-1] + _HANDFUL - 1) // _HANDFUL, handful, otherwise)
+    return lax.fori_loop(0, (place[-1] + handful - 1) // handful, one_more, otherwise)
 
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _for_a_batch(work: Callable[..., Tree], *arguments: Any) -> Tree:
-    on_a_cpu, elsewhere = (functools.partial(form, work) for form in (_by_handfuls, _for_all))
+    on_a_cpu, elsewhere = (functools.partial(form, work) for form in (by_handfuls, _for_all))
     return lax.platform_dependent(*arguments, cpu=on_a_cpu, default=elsewhere)
 
 

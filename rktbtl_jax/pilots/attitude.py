@@ -7,6 +7,7 @@ from jax import Array
 
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Action, Rocket
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import TINY, select, wrap
 
 # A spin of under one kick cannot be cancelled, only reversed. Letting it drift for this many times
@@ -32,6 +33,7 @@ def braking_turn(spin: Array, params: Params, authority: Array | None = None) ->
     return jnp.where(rate > _NO_DRAG, dragged, turn)
 
 
+@usual_promotion()
 def turn_to(
     angle: Array | float,
     rocket: Rocket,

@@ -1,6 +1,7 @@
 """From a name, a path or a function to a pilot."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import flax.linen as nn
@@ -34,11 +35,7 @@ def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilo
         return as_pytree(source)
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(f"a pilot is a name, a path or a function, not {source!r}")
-    if source in TRAINED and (os.path.isfile(source) or os.path.isfile(Path(source, POLICY_FILE))):
-        raise InputError(
-            f"{source!r} is both a bundled pilot and a policy of yours here: "
-            f"write ./{source} for yours, or rename it"
-        )
+    check_unambiguous(source)
     if source in BUNDLED:
         return load_bundled(str(source))
 
@@ -54,8 +51,30 @@ def load_pilot(source: PilotSource, *, network: nn.Module | None = None) -> Pilo
     return load_policy(path / POLICY_FILE if path.is_dir() else path, network)
 
 
+def check_unambiguous(source: object) -> None:
+    is_bundled = isinstance(source, str) and source in BUNDLED
+    if is_bundled and any(os.path.isfile(Path(str(source), inner)) for inner in ("", POLICY_FILE)):
+        raise InputError(
+            f"{source!r} is both a bundled pilot and a policy of yours here: "
+            f"write ./{source} for yours, or rename it"
+        )
+
+
+def as_source(path: os.PathLike[str]) -> str:
+    """Text that names this path, and never a bundled pilot."""
+    text = os.fspath(path)
+    return f"./{text}" if text in BUNDLED else text
+
+
 def load_bundled(name: str) -> Pilot:
-    return SCRIPTED.get(name) or load_policy(_TRAINED_FOLDER / f"{name}{_SUFFIX}")
+    if name in SCRIPTED:
+        return SCRIPTED[name]
+    return replace(load_policy(_TRAINED_FOLDER / f"{name}{_SUFFIX}"), is_bundled=True)
+
+
+def label_of(source: PilotSource) -> str:
+    """For a message: as it was typed."""
+    return name_of(source) if callable(source) else str(source)
 
 
 def name_of(source: PilotSource) -> str:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.game.batch import check_count, counted_on, params_axes
+from rktbtl_jax.game.omission import unless_omitted
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import SEATS, State, check_seat
 from rktbtl_jax.game.step import check_actions
@@ -32,7 +33,8 @@ class Script(ByIdentity):
 
     def __call__(self, key: Array, state: State, seat: int, params: Params | None = None) -> Array:
         action = self.fly(key, state, check_seat(seat), params_for((), params))
-        return when_due(check_actions(action, (), "a pilot's action"), self.period, state, seat)
+        action = when_due(check_actions(action, (), "a pilot's action"), self.period, state, seat)
+        return unless_omitted(action, state, params)
 
     def __repr__(self) -> str:
         return f"<pilot {getattr(self.fly, '__name__', self.fly)}>"

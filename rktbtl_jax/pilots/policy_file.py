@@ -28,7 +28,7 @@ from rktbtl_jax.pilots.network import (
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
-from rktbtl_jax.settings import game_tables, physics_from, stored_craft
+from rktbtl_jax.settings import game_tables, stored_params
 from rktbtl_jax.trees import first_misfit, named
 
 VERSION = 1
@@ -44,6 +44,7 @@ _ACTION_SPACES = {
 def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     """Write a policy file, atomically."""
     description = policy.description
+    policy.check_one_world()
     header = {
         "version": VERSION,
         "rules": description.rules,
@@ -96,9 +97,7 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     action_space = entry(header, "action_space", dict)
     if not (control := next((c for c, s in _ACTION_SPACES.items() if s == action_space), None)):
         raise InputError(f"unknown action space {action_space}")
-    params = physics_from(
-        entry(header, "physics", dict), header.get("arena"), stored_craft(header.get("craft"))
-    )
+    params = stored_params(entry(header, "physics", dict), header.get("arena"), header.get("craft"))
     fields = check_fields([str(name) for name in entry(header, "observation_fields", list)])
     return Description(
         network=_read_network(entry(header, "network", dict), own, len(fields), control.choices()),

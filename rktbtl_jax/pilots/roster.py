@@ -12,6 +12,7 @@ from jax import Array, lax
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import State
+from rktbtl_jax.pilots.home_world import with_the_worlds_of, without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.pilot import Pilot, ask, ask_one
 from rktbtl_jax.trees import stacked
@@ -21,14 +22,15 @@ def stack_pilots(sources: Sequence[PilotSource]) -> Any:
     """Policies of one shape as a single one, whose every leaf has a new first axis."""
     if isinstance(sources, str) or not sources:
         raise InputError(f"stack_pilots takes a list of pilots, not {sources!r}")
-    pilots = [load_pilot(source) for source in sources]
+    members = [load_pilot(source) for source in sources]
+    pilots = without_worlds(members)
     for index, pilot in enumerate(pilots):
         if not jax.tree.leaves(pilot) or _kind(pilot) != _kind(pilots[0]):
             raise InputError(
                 f"pilot {index} cannot be stacked: each needs weights, and the first one's layers, "
                 "fields, period and sampling. rk.tournament takes any mix"
             )
-    return stacked(pilots)
+    return with_the_worlds_of(members, stacked(pilots))
 
 
 def member(stack: Any, index: Array | int) -> Pilot:

@@ -12,6 +12,7 @@ from rktbtl_jax.game.arena.scene import Scene
 from rktbtl_jax.game.control import Control, as_a_rocket
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Action, Rocket, State, target_side
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.pilots.dodging import is_threatened, roam
 from rktbtl_jax.pilots.flying import Handling
 from rktbtl_jax.pilots.landing import land
@@ -28,6 +29,7 @@ def idle(key: Array, state: State, seat: int, params: Params) -> Array:
     return jnp.int32(Action.OFF)
 
 
+@usual_promotion()
 def random(key: Array, state: State, seat: int, params: Params) -> Array:
     """Picks any action, anew on each tick."""
     # The key's own bits, stirred: `jax.random` would take as long as the tick itself.
@@ -51,31 +53,34 @@ class _Cockpit(NamedTuple):
 def _pilot(plan: Callable[[_Cockpit, int, Scene | None], Array]) -> Pilot:
     """A plan thinks in a rocket's actions. A craft takes those as intents."""
 
+    @usual_promotion()
     def fly(key: Array, state: State, seat: int, params: Params) -> Array:
         rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
         cockpit = _Cockpit(rocket, opponent, Handling.of(state, seat, params), params)
         return as_a_rocket(plan(cockpit, target_side(seat), state.arena), state, seat, params)
 
-    fly.__name__, fly.__doc__ = plan.__name__, plan.__doc__
+    # Named as the module knows it, so that it can be pickled.
+    fly.__name__ = fly.__qualname__ = plan.__name__.removeprefix("_")
+    fly.__doc__ = plan.__doc__
     return fly
 
 
-def lander(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
+def _lander(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Flies to its target, lands and waits."""
     return land(target, scene, *cockpit)
 
 
-def camper(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
+def _camper(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Holds its own pad, which is the other's target, and goes to win once the other is dead."""
     return land(jnp.where(cockpit.opponent.alive, -target, target), scene, *cockpit)
 
 
-def hunter(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
+def _hunter(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Rams until the other is dead, then lands."""
-    return jnp.where(cockpit.opponent.alive, ram(*cockpit), lander(cockpit, target, scene))
+    return jnp.where(cockpit.opponent.alive, ram(*cockpit), _lander(cockpit, target, scene))
 
 
-def dodger(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
+def _dodger(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Keeps its distance while it has fuel to spare, then parks and hops out of harm's way."""
     rocket, opponent, handling, _ = cockpit
     spare = rocket.fuel / handling.frame.capacity - _RESERVE
@@ -85,14 +90,15 @@ def dodger(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     return jnp.where(roams, roam(*cockpit), landing)
 
 
-def ambusher(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
+def _ambusher(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
     """Lies in wait on the other's target, and springs at it nose first when it comes near."""
     has_fuel = cockpit.rocket.fuel > _RESERVE * cockpit.handling.frame.capacity
     springs = is_in_reach(*cockpit) & has_fuel
-    return jnp.where(springs, pounce(*cockpit), camper(cockpit, target, scene))
+    return jnp.where(springs, pounce(*cockpit), _camper(cockpit, target, scene))
 
 
-_PLANS = lander, camper, hunter, dodger, ambusher
+lander, camper, hunter = map(_pilot, (_lander, _camper, _hunter))
+dodger, ambusher = map(_pilot, (_dodger, _ambusher))
 SCRIPTED: Mapping[str, Script] = {
-    fly.__name__: Script(fly) for fly in (idle, random, *map(_pilot, _PLANS))
+    fly.__name__: Script(fly) for fly in (idle, random, lander, camper, hunter, dodger, ambusher)
 }

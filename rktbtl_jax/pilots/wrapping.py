@@ -1,5 +1,6 @@
 """Policies that were trained elsewhere, on observations, as pilots."""
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -19,6 +20,9 @@ from rktbtl_jax.physics.fusion import as_rows
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, Script
 
 _SOME_ROWS = 3
+# Each device calls back on a thread of its own, and most models are not thread-safe. One lock
+# serves all wrappers, since two of them may hold the same model.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 def wrap_policy(
@@ -51,12 +55,14 @@ def wrap_numpy_policy(
 
     def on_the_host(observations: Array) -> np.ndarray:
         rows = np.array(observations).reshape(-1, observations.shape[-1])
-        actions = np.asarray(predict(rows))
+        with _ONE_AT_A_TIME:
+            actions = np.array(predict(rows))
         if actions.shape != (len(rows),) or actions.dtype.kind not in "iu":
             raise InputError(
                 f"a policy must turn {rows.shape} observations into integers of shape "
                 f"({len(rows)},), not {actions.dtype} of shape {actions.shape}"
             )
+        Control.named(control).check(actions)
         return actions.astype(np.int32).reshape(observations.shape[:-1])
 
     def act(key: Array, observation: Array) -> Array:
@@ -77,6 +83,6 @@ class _Wrapped:
 
     def __call__(self, key: Array, state: State, seat: int, params: Params) -> Array:
         action = self.act(key, as_rows(read_fields(state, seat, params, self.fields)))
-        return self.control.action(
-            check_actions(action, (), "a policy's action"), state, seat, params
-        )
+        choice = check_actions(action, (), "a policy's action")
+        self.control.check(action)
+        return self.control.action(choice, state, seat, params)

@@ -15,6 +15,7 @@ from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.start import reset, reset_solo
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.pilots.pilot import Pilot, ask_one
 from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
 from rktbtl_jax.speed.packing import packed
@@ -91,6 +92,7 @@ def _intended(intents: list[Array], state: State, params: Params) -> list[Array]
 
 
 @jax.jit
+@usual_promotion()
 def _feel(state: State, params: Params) -> tuple[Array, Array]:
     frame = Airframe(weighed(state.craft[0], params) if state.craft else None, params)
     return frame.boost, jnp.minimum(*frame.authority)

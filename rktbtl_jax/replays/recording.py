@@ -11,10 +11,12 @@ import numpy as np
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.game.arena.features import Arena
 from rktbtl_jax.game.craft.fleet import Fleet
+from rktbtl_jax.game.omission import unless_omitted
 from rktbtl_jax.game.params import RULES, Params, params_for
 from rktbtl_jax.game.parts import check_parts
 from rktbtl_jax.game.state import SEATS, Death, Outcome, State
 from rktbtl_jax.trees import is_finite
+from rktbtl_jax.worlds import in_brackets
 
 Physics = Mapping[str, float]
 
@@ -64,8 +66,8 @@ class Recording:
             raise InputError("a replay needs every tick of one match, in order")
         if not is_finite(states):
             raise InputError("these states hold NaN or infinity")
-        params = params_for((), params)
-        check_parts(states, params)
+        check_parts(states, params_for((), params))
+        states, params = unless_omitted(states, states, params), params_for((), params)
         physics = [params.to_dict()] * count
         return cls(states, physics, checked_names(names), params.rules, params.arena, params.craft)
 
@@ -85,7 +87,7 @@ class Recording:
     @functools.cached_property
     def params(self) -> Params:
         """At the start."""
-        return Params(**self.physics[0], arena=self.arena, craft=self.craft)
+        return Params.as_stored(**self.physics[0], arena=self.arena, craft=self.craft)
 
     def moments(self) -> Iterator[State]:
         """Each state, with plain Python numbers."""
@@ -97,7 +99,7 @@ class Recording:
         last = jax.tree.map(lambda leaf: leaf[-1], self.states)
         story = ", ".join([verdict(last, self.names), *fates(last, self.names)])
         who = " against ".join(self.names) if all(self.names) else f"{''.join(self.names)} alone"
-        return f"{who}, {self.seconds[-1]:.1f} s: {story}"
+        return f"{who}{in_brackets(self.params)}, {self.seconds[-1]:.1f} s: {story}"
 
 
 def checked_names(names: Sequence[str]) -> tuple[str, ...]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.files import check_file, check_version, entry
-from rktbtl_jax.game.params import params_for
+from rktbtl_jax.game.params import default_physics
 from rktbtl_jax.game.state import SEATS, Outcome, Rocket, State
 from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
 from rktbtl_jax.replays.tracks import pack_parts, unpack_parts
@@ -114,14 +114,19 @@ def _recording(document: dict[str, Any]) -> Recording:
     outcome[-1] = _whole(document, "outcome", max(Outcome))
     tick: Any = np.arange(count, dtype=np.int32) + _whole(document, "first_tick", _MAX_FIRST_TICK)
     features, tracks = unpack_parts(document, count)
+    physics, defaults = _physics(entry(document, "physics", list), count), default_physics()
+    is_usual: Any = np.logical_and.accumulate(
+        [not features and each == defaults for each in physics]
+    )
     return Recording(
         State(
             rockets=tuple(_rocket(each, count) for each in rockets),
             tick=tick,
             outcome=outcome,
             **tracks,
+            has_default_params=is_usual,
         ),
-        _physics(entry(document, "physics", list), count),
+        physics,
         checked_names(entry(document, "names", list)),
         entry(document, "rules", str),
         **features,
@@ -139,7 +144,7 @@ def _physics(changes: list[Any], count: int) -> list[Physics]:
     if starts[:1] != [0] or starts != sorted(set(starts)):
         raise InputError("its physics must be in order, and begin at 0")
     physics: list[Physics] = []
-    now = params_for((), None).to_dict()
+    now = default_physics()
     for change, end in zip(changes, [*starts[1:], count], strict=True):
         now = now | checked_physics(entry(change, "values", dict))
         physics += [now] * (end - len(physics))

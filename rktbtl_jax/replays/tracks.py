@@ -36,7 +36,7 @@ def unpack_parts(document: dict[str, Any], count: int) -> tuple[dict[str, Any], 
         if features[name] is None:
             raise InputError(f"its {name} has no features")
         # Any craft has the same leaves.
-        like = Params(arena=features[name]) if name == "arena" else Params(craft="dart")
+        like = Params.as_stored(arena=features[name]) if name == "arena" else Params(craft="dart")
         blank = getattr(jax.eval_shape(reset, jax.random.key(0), like), name)
         tracks[name] = _filled(blank, entry(document[name], "track", dict), count, name)
     for craft in tracks.get("craft", ()):

@@ -15,6 +15,7 @@ from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.start import reset
 from rktbtl_jax.game.state import SEATS, State
 from rktbtl_jax.game.step import play_tick
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.replays.replay_file import REAL_FIELDS, SPAN
@@ -159,6 +160,7 @@ def _agree(name: str, recorded: np.ndarray, computed: np.ndarray) -> np.ndarray:
 
 
 @jax.jit
+@usual_promotion()
 def _flown(first: State, actions: list[Array], params: Params, nudge: float) -> State:
     def nudged(craft: Craft, factors: Array) -> Craft:
         at = craft.debris.position

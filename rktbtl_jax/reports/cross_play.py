@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from rktbtl_jax.game.params import Params
 from rktbtl_jax.judging.duels import Duel
+from rktbtl_jax.worlds import in_brackets
 
 _PANELS = {"wins": ("The row wins, %", "Blues"), "no_winner": ("Nobody wins, %", "Greys")}
 _LONGEST_LABEL = 28
@@ -14,7 +16,7 @@ _MOST_WITH_NUMBERS = 24
 
 
 def draw_cross_play(
-    names: Sequence[str], duels: Mapping[tuple[str, str], Duel], file_format: str
+    names: Sequence[str], duels: Mapping[tuple[str, str], Duel], params: Params, file_format: str
 ) -> bytes:
     """A row and a column for each name. A row's losses are its column's wins."""
     labels = [n if len(n) <= _LONGEST_LABEL else f"...{n[3 - _LONGEST_LABEL :]}" for n in names]
@@ -40,7 +42,8 @@ def draw_cross_play(
                 ink = "white" if share > 0.55 else "black"
                 panel.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=ink)
     some = next(iter(duels.values()))
-    figure.suptitle(f"{some.matches:,} matches of {some.rules} for each pair, from both seats")
+    played = f"{some.matches:,} matches of {some.rules}{in_brackets(params)}"
+    figure.suptitle(f"{played} for each pair, from both seats", wrap=True)
     picture = io.BytesIO()
     figure.savefig(picture, format=file_format, dpi=110)
     return picture.getvalue()

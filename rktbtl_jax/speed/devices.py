@@ -10,6 +10,7 @@ from jax.experimental import multihost_utils
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.trees import is_traced
 
 AXIS = "matches"
 
@@ -26,6 +27,21 @@ def replicated(tree: Any, mesh: Mesh) -> Any:
     if mesh.is_multi_process:
         return tree  # `jit` takes each host's own copy, so they must all be the same
     return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
+
+
+def without_padding(tree: Any, count: int, mesh: Mesh) -> Any:
+    """The first `count` rows of arrays that are shared out evenly, once all devices have finished.
+
+    A device that waits long for another in an exchange aborts the process, so none is left running.
+    """
+    if is_traced(tree):
+        return jax.tree.map(lambda leaf: leaf[:count], tree)
+    tree = jax.block_until_ready(tree)
+    if count % mesh.size == 0:
+        return tree
+    # JAX shares out only equal parts, and would give each device a whole copy. So one gets it.
+    with jax.default_device((mesh.local_devices or jax.local_devices())[0]):
+        return jax.tree.map(lambda leaf: jax.device_put(on_every_host(leaf)[:count]), tree)
 
 
 def is_first_host() -> bool:

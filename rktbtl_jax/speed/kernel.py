@@ -10,6 +10,7 @@ from jax import Array, lax
 from jax.experimental import pallas as pl
 from jax.experimental.pallas import mosaic_gpu as plgpu
 
+from rktbtl_jax.speed.capability import on_a_recent_gpu
 from rktbtl_jax.speed.elementwise import as_arithmetic
 
 Match = TypeVar("Match")
@@ -66,7 +67,10 @@ def repeat_in_kernel(
         lambda *refs: body(pl.program_id(0), *refs), out, grid=(blocks,), interpret=True
     )
     results = lax.platform_dependent(
-        shared, *own, cuda=lambda *a: list(on_a_gpu(*a)), default=lambda *a: list(interpreted(*a))
+        shared,
+        *own,
+        cuda=lambda first, *rest: list(on_a_gpu(on_a_recent_gpu(first), *rest)),
+        default=lambda *a: list(interpreted(*a)),
     )
     return jax.tree.unflatten(
         structure, [_from_bits(bits[:count], t) for bits, t in zip(results, types, strict=False)]

@@ -1,24 +1,25 @@
 """Settings for a whole process. Commands apply them; importing the package never does."""
 
-import contextlib
 import os
 import platform
-from pathlib import Path
 
 import jax
 
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.speed.cache import keep_compiled_programs
+from rktbtl_jax.speed.cores import count_cores
 
 # NEON's vectors are short, so LLVM has to work on two at a time to keep a core busy.
 _ARM_FLAG = "--xla_backend_extra_options=-force-vector-interleave=2"
-_LEAST_CACHED_SECONDS = 0.2
+_IMPORTED_IN = os.getpid()
+_VISIBLE_GPUS = ("jax_cuda_visible_devices", "jax_rocm_visible_devices")
 
 
 def speed_up() -> None:
     """Set JAX up as the commands do. Call it before anything is computed.
 
-    Each core becomes a CPU device, loops are tuned on Arm, and compiled programs are kept for the
-    next run. Whichever of these the user has already set stays as it is.
+    Each core becomes a CPU device, loops are tuned on Arm, a GPU's memory is taken only as needed,
+    and compiled programs are kept for the next run. What the user has already set stays as it is.
     """
     flags = os.environ.get("XLA_FLAGS", "")
     if jax.config.values["jax_num_cpu_devices"] < 0 and "host_platform_device_count" not in flags:
@@ -28,18 +29,16 @@ def speed_up() -> None:
             raise InputError("speed_up must be called before JAX computes anything") from None
     if platform.machine() in {"aarch64", "arm64"} and "xla_backend_extra_options" not in flags:
         os.environ["XLA_FLAGS"] = f"{flags} {_ARM_FLAG}".strip()
+    # JAX would take three quarters of a GPU at once, and leave too little for a second command.
+    if not any(name.endswith("CLIENT_MEM_FRACTION") for name in os.environ):
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
     if jax.config.values["jax_compilation_cache_dir"] is None:
-        # Without a home that can be written to, every run compiles.
-        with contextlib.suppress(OSError, RuntimeError):
-            cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rktbtl-jax")
-            cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-            jax.config.update("jax_compilation_cache_dir", str(cache))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", _LEAST_CACHED_SECONDS)
+        keep_compiled_programs()
 
 
-def count_cores() -> int:
-    """Those that this process may use."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def is_forked() -> bool:
+    """Whether this is a copy of the process that imported us. JAX's threads do not survive that."""
+    return os.getpid() != _IMPORTED_IN
 
 
 def join_other_hosts() -> None:
@@ -50,6 +49,7 @@ def join_other_hosts() -> None:
     host, _, port = address.rpartition(":")
     if address != "auto" and not (host and port.isdecimal()):
         raise InputError(f"JAX_COORDINATOR_ADDRESS must be HOST:PORT or auto, not {address!r}")
+    visible = {name: jax.config.values[name] for name in _VISIBLE_GPUS}
     try:
         jax.distributed.initialize(
             None if address == "auto" else address,
@@ -64,6 +64,17 @@ def join_other_hosts() -> None:
         raise InputError(
             f"cannot join the other hosts; check JAX_NUM_PROCESSES and JAX_PROCESS_ID: {error}"
         ) from None
+    # Under Slurm or MPI, JAX gives each process one GPU, even if it has its host to itself.
+    if _is_alone_on_its_host() and "JAX_LOCAL_DEVICE_IDS" not in os.environ:
+        for name, devices in visible.items():
+            jax.config.update(name, devices)
+
+
+def _is_alone_on_its_host() -> bool:
+    if processes := os.environ.get("OMPI_COMM_WORLD_LOCAL_SIZE"):
+        return processes == "1"
+    hosts = os.environ.get("SLURM_STEP_NUM_NODES") or os.environ.get("SLURM_JOB_NUM_NODES")
+    return hosts is not None and hosts == os.environ.get("SLURM_NTASKS")
 
 
 def _whole_number(variable: str) -> int | None:

@@ -15,6 +15,7 @@ from rktbtl_jax.files import check_output, write_atomically
 from rktbtl_jax.game.batch import Start
 from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.state import State
+from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource, name_of
 from rktbtl_jax.replays.recording import MAX_TICKS, UNNAMED, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
@@ -92,10 +93,19 @@ def watch(
     names: Sequence[str] | None = None,
 ) -> Replay:
     """Play one match, as `rollout` would. With None for `pilot_1`, it is the solo task."""
-    params = params_for((), params)
-    ticks = min(int(params.tick_limit), MAX_TICKS)
+    (first, *second), params = load_to_play(
+        [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
+    )
+    ticks = min(int(params_for((), params).tick_limit), MAX_TICKS)
     results = rollout(
-        pilot_0, pilot_1, 1, key, params, start=start, trajectories=True, max_ticks=ticks
+        first,
+        second[0] if second else None,
+        1,
+        key,
+        params,
+        start=start,
+        trajectories=True,
+        max_ticks=ticks,
     )
     return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1))
 

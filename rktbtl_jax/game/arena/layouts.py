@@ -3,36 +3,54 @@
 import functools
 
 import jax
+import numpy as np
 from jax import Array
 
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.game.arena.features import Placed
 from rktbtl_jax.game.arena.reach import is_playable
 from rktbtl_jax.game.arena.space import reserved
 from rktbtl_jax.game.arena.terrain import laid_out, overlaps
 from rktbtl_jax.game.params import Params
+from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.trees import is_traced
 
 _RESERVED = "a start", "a pad, or the room to land on it"
 
 
-def check_layout(params: Params) -> Params:
-    if not (params.arena and params.arena.terrain and params.arena.terrain.obstacles.layout):
-        return params
-    clashes, is_open = jax.device_get(_faults(params, params.arena.terrain.obstacles.layout))
-    for index, placed in enumerate(params.arena.terrain.obstacles.layout):
+def terrain_fault(params: Params) -> str | None:
+    """Why this terrain is refused, in any match of a batch. Traced values cannot be checked."""
+    terrain = params.arena and params.arena.terrain
+    if not terrain or is_traced(params):
+        return None
+    if not np.any(terrain.weights, axis=0).all():
+        return "terrain needs a weight above 0 for some kind: to have none, set it false"
+    if not (layout := terrain.obstacles.layout):
+        return None
+    with jax.core.eval_context():  # even while a caller is being traced
+        clashes, is_open = jax.device_get(_faults(params, layout))
+    width, height = (
+        np.min(np.asarray(params.arena_half_width)),
+        np.min(np.asarray(params.arena_height)),
+    )
+    for index, placed in enumerate(layout):
         what = f"obstacle {index + 1}, the {placed.kind} at ({placed.x:g}, {placed.y:g}),"
-        if abs(placed.x) > params.arena_half_width or placed.y > params.arena_height:
-            raise InputError(f"{what} is outside the arena")
+        if abs(placed.x) > width or placed.y > height:
+            return f"{what} is outside the arena"
         for place, clash in zip(_RESERVED, clashes[index], strict=True):
-            if clash:
-                raise InputError(f"{what} is too near {place}")
-    if not is_open:
-        raise InputError("these obstacles leave a rocket no way from its start to both pads")
-    return params
+            if clash.any():
+                return f"{what} is too near {place}"
+    return (
+        None
+        if is_open.all()
+        else "these obstacles leave a rocket no way from its start to both pads"
+    )
 
 
 @functools.partial(jax.jit, static_argnames="layout")
+@usual_promotion()
 def _faults(params: Params, layout: tuple[Placed, ...]) -> tuple[list[list[Array]], Array]:
+    if params.shape:
+        return jax.vmap(lambda each: _faults(each, layout))(params)
     placed = [laid_out(each) for each in layout]
     clashes = [
         [

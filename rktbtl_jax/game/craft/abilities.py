@@ -14,6 +14,7 @@ from rktbtl_jax.game.craft.picture import load_design
 from rktbtl_jax.game.craft.structure import built
 from rktbtl_jax.game.craft.thrusters import steady_lift
 from rktbtl_jax.game.params import Params, params_for
+from rktbtl_jax.physics.promotion import usual_promotion
 
 # Beyond rounding, so that what only just balances is judged alike on every machine.
 _CLEARLY = 1e-4
@@ -40,6 +41,7 @@ def abilities(design: Design | str | os.PathLike[str], params: Params | None = N
 
 
 @jax.jit
+@usual_promotion()
 def _abilities(design: Design, params: Params) -> Abilities:
     craft = built(design.modules, jnp.bool_(True), params)
     effects = responses(craft, params)

@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.errors import InputTypeError
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.trees import stacked
 
@@ -57,6 +58,7 @@ class Modules(NamedTuple):
         return self.words & _KIND_BITS
 
     @property
+    @usual_promotion()
     def cell(self) -> Vec:
         """In modules from the core."""
         return Vec(
@@ -156,6 +158,7 @@ def loose_cells(grid: Grid) -> list[Cell]:
     return [cell for cell in grid if cell not in held]
 
 
+@usual_promotion()
 def flags(mask: Array) -> Array:
     """bool[16], from a bit for each slot."""
     return mask[..., None] >> SLOTS & 1 == 1

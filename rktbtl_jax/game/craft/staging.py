@@ -18,6 +18,7 @@ from rktbtl_jax.game.params import Params, params_for
 from rktbtl_jax.game.parts import check_craft
 from rktbtl_jax.game.state import Death, State, check_seat
 from rktbtl_jax.game.step import check_actions
+from rktbtl_jax.physics.promotion import usual_promotion
 
 
 def knock_out(state: State, seat: int, slots: ArrayLike, params: Params) -> State:
@@ -31,6 +32,7 @@ def knock_out(state: State, seat: int, slots: ArrayLike, params: Params) -> Stat
 
 
 @functools.partial(jax.jit, static_argnums=1)
+@usual_promotion()
 def _knock_out(state: State, seat: int, slots: Array, params: Params) -> State:
     rockets, crafts = list(state.rockets), list(state.craft or ())
     has_lost_its_core = slots & crafts[seat].parts.core != 0

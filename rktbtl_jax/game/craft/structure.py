@@ -12,6 +12,7 @@ from rktbtl_jax.game.craft.state import Craft, Debris, Parts
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total
+from rktbtl_jax.physics.promotion import usual_promotion
 from rktbtl_jax.physics.vector import TINY, Vec
 
 
@@ -51,6 +52,7 @@ def places(craft: Craft, body: Body, params: Params) -> Vec:
     return for_each(body.position) + offsets(craft, body, params)
 
 
+@usual_promotion()
 def parts_of(modules: Modules) -> Parts:
     kinds = [modules.are(kind) for kind in (Module.CORE, Module.ARMOUR, Module.TANK, Module.LEG)]
     return Parts(*map(mask_of, [*kinds, modules.kind >= Module.UP.value]))

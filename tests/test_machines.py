@@ -1,0 +1,82 @@
+"""Containers, clusters, small disks and Windows, as far as they can be staged here."""
+
+import os
+import sys
+
+import jax
+import pytest
+
+from rktbtl_jax.speed.cache import trim
+from rktbtl_jax.speed.cores import count_cores
+from rktbtl_jax.speed.process import join_other_hosts
+from training.next_steps import quoted
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/", {"cpu.max": "max 100000"}, 64),
+        ("0::/", {"cpu.max": "250000 100000"}, 3),
+        ("0::/pod/job", {"pod/cpu.max": "50000 100000", "pod/job/cpu.max": "max 100000"}, 1),
+        ("0::/", {"cpu.max": "9900000 100000"}, 64),
+        (
+            "4:cpu,cpuacct:/docker/1",
+            {"cpu/cpu.cfs_quota_us": "400", "cpu/cpu.cfs_period_us": "100"},
+            4,
+        ),
+        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 64),
+        (None, {}, 64),
+    ],
+)
+def test_cores_are_counted_within_a_quota(tmp_path, monkeypatch, groups, files, cores):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | ({"proc/self/cgroup": groups} if groups else {})).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert count_cores(tmp_path) == cores
+
+
+@pytest.mark.parametrize(
+    ("variables", "visible"),
+    [
+        ({"SLURM_NTASKS": "2", "SLURM_STEP_NUM_NODES": "2"}, "all"),
+        ({"SLURM_NTASKS": "8", "SLURM_STEP_NUM_NODES": "2"}, "0"),
+        ({"SLURM_NTASKS": "2", "SLURM_STEP_NUM_NODES": "2", "JAX_LOCAL_DEVICE_IDS": "0"}, "0"),
+        ({"OMPI_COMM_WORLD_LOCAL_SIZE": "1"}, "all"),
+    ],
+)
+def test_a_process_that_has_its_host_to_itself_sees_every_gpu(monkeypatch, variables, visible):
+    for name, value in (variables | {"JAX_COORDINATOR_ADDRESS": "auto"}).items():
+        monkeypatch.setenv(name, value)
+    option = "jax_cuda_visible_devices"
+    # What JAX does for local process 0 of any cluster that it detects.
+    monkeypatch.setattr(
+        jax.distributed, "initialize", lambda *_, **__: jax.config.update(option, "0")
+    )
+    try:
+        join_other_hosts()
+        assert jax.config.values[option] == visible
+    finally:
+        jax.config.update(option, "all")
+
+
+def test_the_cache_keeps_what_was_used_last(tmp_path):
+    for name, (read, written) in {"old": (2, 2), "read": (9, 1), "new": (5, 5)}.items():
+        (tmp_path / f"{name}-cache").write_bytes(bytes(100))
+        os.utime(tmp_path / f"{name}-cache", (read, written))
+    trim(tmp_path, 250)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["new-cache", "read-cache"]
+
+
+@pytest.mark.parametrize(
+    ("platform", "path", "typed"),
+    [
+        ("win32", r"runs\a", r"runs\a"),
+        ("win32", r"my runs\a&b", r'"my runs\a&b"'),
+        ("linux", "runs/lr[1]", "'runs/lr[1]'"),
+    ],
+)
+def test_a_hint_is_quoted_for_the_shell(monkeypatch, platform, path, typed):
+    monkeypatch.setattr(sys, "platform", platform)
+    assert quoted(path) == typed
