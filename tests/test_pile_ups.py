@@ -34,8 +34,9 @@ def test_a_rocket_does_not_lock_onto_a_wreck_at_a_wall():
     energy = 1.4 * ((rows[..., VX] ** 2 + rows[..., VY] ** 2) / 2 + 9 * rows[..., Y])
     energy = (energy + 1.078 / 2 * rows[..., OMEGA] ** 2).sum(-1)
     assert energy.max() == energy[0] == pytest.approx(586, abs=1)
-    # Once the hit is over, both fall as fast as their speed says.
-    np.testing.assert_allclose(60 * np.diff(rows[8:, :, Y], axis=0), rows[9:, :, VY], atol=0.01)
+    # Once the hit is over, and until the floor, both fall as fast as their speed says.
+    falling = rows[8:100]
+    np.testing.assert_allclose(60 * np.diff(falling[..., Y], axis=0), falling[1:, :, VY], atol=0.01)
 
 
 def test_a_lone_wreck_keeps_its_speed_into_a_wall_as_in_the_original():
@@ -43,16 +44,14 @@ def test_a_lone_wreck_keeps_its_speed_into_a_wall_as_in_the_original():
     assert rows[-1, 1, VX] == -7
 
 
-@pytest.mark.parametrize("craft", [None, pytest.param("A\nC\n^\n", marks=pytest.mark.slow)])
-def test_a_hit_on_a_wreck_at_a_wall_is_that_on_one_at_rest(craft):
-    params = rk.Params(gravity=0, craft=craft)
-    rocket = {"x": -14.0, "y": 20.0, "vx": -6.0, "theta": np.pi / 2}
-    moving, resting = (
-        coast(stage(rocket, {"x": -WALL, "y": 20.0, "vx": vx, "death": 6}, params), 30, params)[0]
-        for vx in (-9.0, 0.0)
-    )
-    assert resting[-1, 0, VX] > -1
-    np.testing.assert_array_equal(moving[-1], resting[-1])
+@pytest.mark.parametrize("speed", [1.0, 3.0, 6.0, 20.0])
+def test_a_rocket_that_presses_a_wreck_against_a_wall_loses_its_speed(speed):
+    params = rk.Params(gravity=0)
+    rocket = {"x": -14.2, "y": 20.0, "vx": -speed, "theta": np.pi / 2}
+    wreck = {"x": -WALL, "y": 20.0, "vx": -25.0, "death": rk.Death.RAM}
+    rows, end = coast(stage(rocket, wreck, params), 30, params)
+    assert end.playing
+    assert rows[-1, :, VX].tolist() == pytest.approx([0, 0], abs=1e-3)
 
 
 def throws(spot, params):

@@ -59,10 +59,3 @@ def keep_wreck_inside(body: Body, is_wreck: Array, params: Params) -> Body:
 def pushes_on_a_wall(x: Array, vx: Array, params: Params) -> Array:
     """Whether a wreck here has a speed into the wall, which it keeps but does not move by."""
     return (abs(x) >= params.arena_half_width - params.hull_radius) & (x * vx > 0)
-
-
-def held_by_the_wall(body: Body, is_hit_wreck: Array, params: Params) -> Body:
-    """A hit must see a wreck's true motion, so a wreck that is hit loses its speed into a wall."""
-    velocity = body.velocity
-    is_held = is_hit_wreck & pushes_on_a_wall(body.position.x, velocity.x, params)
-    return body._replace(velocity=Vec(jnp.where(is_held, 0, velocity.x), velocity.y))

@@ -26,10 +26,16 @@ class _Move(NamedTuple):
     past_pad: Array  # the share of it that lies past first touch with a pad or an obstacle
 
 
+class Dropped(NamedTuple):
+    """The shares of the moves that were taken back."""
+
+    by_solids: list[Array]  # for each seat
+    by_hulls: Array  # of what those left
+
+
 def stop_at_first_touch(
     before: Sequence[Flyer], moved: Sequence[Flyer], scene: Scene | None, params: Params
-) -> tuple[list[Flyer], list[Array]]:
-    """Both rockets, and the share of each one's move that a pad or an obstacle took back."""
+) -> tuple[list[Flyer], Dropped]:
     # Pads come first, so that a rocket which a pad has stopped is where the other one can hit it.
     a, b = (
         _meet_pad(start.body, end.body, params) for start, end in zip(before, moved, strict=True)
@@ -45,7 +51,7 @@ def stop_at_first_touch(
         Flyer(flyer.rocket, _stop(flyer.body, move, past_hull))
         for flyer, move in zip(moved, (a, b), strict=True)
     ]
-    return stopped, [a.past_pad, b.past_pad]
+    return stopped, Dropped([a.past_pad, b.past_pad], past_hull)
 
 
 @one_loop

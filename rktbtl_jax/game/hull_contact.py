@@ -6,30 +6,63 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.game.bodies import Flyer, crushed, hull_shape, killed
-from rktbtl_jax.game.bounds import held_by_the_wall
+from rktbtl_jax.game.bounds import pushes_on_a_wall
 from rktbtl_jax.game.params import Params
 from rktbtl_jax.game.state import Death
-from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
+from rktbtl_jax.physics.body import Body
+from rktbtl_jax.physics.contact import Contact, bounce, closing_speed, find_contact
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.vector import Vec
+
+# Hulls that overlap by this many ticks of their closing speed have pressed for more than one.
+_PRESSING_TICKS = 1.02
 
 
 @one_loop
 def hull_meets_hull(
-    a: Flyer, b: Flyer, wrecks: Sequence[Array], params: Params
+    a: Flyer, b: Flyer, wrecks: Sequence[Array], was_stopped: Array, params: Params
 ) -> tuple[list[Flyer], Array]:
-    """Both rockets, and their closing speed. `wrecks` says which began the tick dead."""
+    """Both rockets, and their closing speed.
+
+    `wrecks` says which began the tick dead, and `was_stopped` whether first touch stopped the two.
+    """
     hull = hull_shape(params)
     # Sideways is the one way out that stays the same when the match is mirrored and seats swap.
     way_out = Vec.of(jnp.where(a.body.position.x > b.body.position.x, 1, -1), 0)
     contact = find_contact(a.body, hull, b.body, hull, params.parallel_angle, way_out)
-    body_a, body_b = (
-        held_by_the_wall(flyer.body, is_wreck & (contact.overlap >= 0), params)
-        for flyer, is_wreck in zip((a, b), wrecks, strict=True)
-    )
-    speed = closing_speed(body_a, body_b, contact)
-    body_a, body_b = bounce(body_a, body_b, contact, params.restitution)
+    speed = closing_speed(a.body, b.body, contact)
+    bodies = bounce(a.body, b.body, contact, params.restitution)
+    is_pinned = _is_pinned(a.body, b.body, wrecks, contact, was_stopped, params)
+    body_a, body_b = (_stopped_by_the_wall(body, is_pinned) for body in bodies)
     return [
         Flyer(killed(a.rocket, crushed(contact.lowest_a, speed, params), Death.RAM), body_a),
         Flyer(killed(b.rocket, crushed(contact.lowest_b, speed, params), Death.RAM), body_b),
     ], speed
+
+
+def _is_pinned(
+    a: Body, b: Body, wrecks: Sequence[Array], contact: Contact, was_stopped: Array, params: Params
+) -> Array:
+    """Whether one presses on a wreck at a wall, and the wreck's speed into that hides it.
+
+    No bounce would ever slow it. A mere brush is left as the original game has it.
+    """
+    unused_a, unused_b = (
+        jnp.where(
+            is_wreck & pushes_on_a_wall(body.position.x, body.velocity.x, params),
+            body.velocity.x,
+            0,
+        )
+        for body, is_wreck in zip((a, b), wrecks, strict=True)
+    )
+    seen, hidden = closing_speed(a, b, contact), (unused_a - unused_b) * contact.normal.x
+    truly = seen + hidden
+    has_lasted = contact.overlap > _PRESSING_TICKS * truly * params.dt
+    return (contact.overlap >= 0) & (hidden > abs(seen)) & (was_stopped | has_lasted)
+
+
+def _stopped_by_the_wall(body: Body, is_pinned: Array) -> Body:
+    """It loses its speed toward the wall, as it would if its nose had met that."""
+    velocity = body.velocity
+    stops = is_pinned & (body.position.x * velocity.x > 0)
+    return body._replace(velocity=Vec(jnp.where(stops, 0, velocity.x), velocity.y))

@@ -71,10 +71,9 @@ def _rockets_fly(state: State, actions: Sequence[Array], params: Params) -> Stat
     before = [Flyer.of(rocket, params) for rocket in state.rockets]
     flyers = [move(before[seat], actions[seat], seat, scene, params) for seat in SEATS]
     flyers, dropped = stop_at_first_touch(before, flyers, scene, params)
-    flyers, closing = hull_meets_hull(
-        flyers[0], flyers[1], [~r.alive for r in state.rockets], params
-    )
-    flyers, hits = hulls_meet_solids(flyers, dropped, closing, scene, params)
+    wrecks = [~rocket.alive for rocket in state.rockets]
+    flyers, closing = hull_meets_hull(flyers[0], flyers[1], wrecks, dropped.by_hulls > 0, params)
+    flyers, hits = hulls_meet_solids(flyers, dropped.by_solids, closing, scene, params)
     if scene:
         takers = [Taker.of_a_rocket(flyer.body, params) for flyer in flyers]
         flyers, scene = arena_acts(flyers, hits, takers, scene, state.tick + 1, params)

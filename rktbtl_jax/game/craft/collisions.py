@@ -9,7 +9,6 @@ from jax import Array, lax
 
 from rktbtl_jax.game.arena.obstacles import Hit
 from rktbtl_jax.game.arena.scene import Scene
-from rktbtl_jax.game.bounds import held_by_the_wall
 from rktbtl_jax.game.craft.design import SLOTS, Module
 from rktbtl_jax.game.craft.move import Ship
 from rktbtl_jax.game.craft.state import Craft
@@ -37,7 +36,7 @@ from rktbtl_jax.physics.contact import bounce, closing_speed
 from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.sparing import where_needed
 from rktbtl_jax.physics.sweep import Path, slowed_if_wedged, taken_back
-from rktbtl_jax.physics.vector import Tree, Vec, select
+from rktbtl_jax.physics.vector import Tree, Vec
 
 # Of a tick. Over each, a module goes straight, which at 40 rad/s is off by 0.6 % of its arm.
 _STRETCHES = 3
@@ -65,14 +64,14 @@ def stop_at_solids(
 
 
 def craft_meets_craft(
-    starts: Sequence[Body], ships: Sequence[Ship], wrecks: Sequence[Array], params: Params
+    starts: Sequence[Body], ships: Sequence[Ship], params: Params
 ) -> tuple[list[Ship], Array]:
-    """Both craft, and their closing speed. `wrecks` says which began the tick dead."""
+    """Both craft, and their closing speed."""
     ends, crafts = [ship.body for ship in ships], [ship.craft for ship in ships]
     first, last = (a.position - b.position for a, b in (starts, ends))
     is_near = first.length() - (last - first).length() < crafts[0].reach + crafts[1].reach
     untouched = ends, [0 * ship.lit for ship in ships], 0 * ends[0].spin
-    given = starts, ends, crafts, wrecks, params
+    given = starts, ends, crafts, params
     bodies, struck, closing = where_needed(is_near, _meet, given, untouched)
     return [ships[s].as_body(bodies[s]).struck(struck[s], Death.RAM.value) for s in SEATS], closing
 
@@ -92,11 +91,7 @@ def craft_meets_surroundings(
 
 
 def _meet(
-    starts: Sequence[Body],
-    ends: Sequence[Body],
-    crafts: Sequence[Craft],
-    wrecks: Sequence[Array],
-    params: Params,
+    starts: Sequence[Body], ends: Sequence[Body], crafts: Sequence[Craft], params: Params
 ) -> tuple[list[Body], list[Array], Array]:
     """Both bodies, a mask of the slots struck on each, and their closing speed."""
     size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
@@ -120,8 +115,7 @@ def _meet(
 
     whole = jnp.float32(_STRETCHES), jnp.ones_like(ends[0].spin)
     _, kept = lax.fori_loop(0, _STRETCHES, stretch, whole)
-    bodies = [_stopped(starts[seat], ends[seat], kept) for seat in SEATS]
-    a, b = (held_by_the_wall(bodies[seat], wrecks[seat], params) for seat in SEATS)
+    bodies = a, b = [_stopped(starts[seat], ends[seat], kept) for seat in SEATS]
 
     at = one_loop(
         lambda: [_or_nowhere(crafts[s], s, places(crafts[s], bodies[s], params)) for s in SEATS]
@@ -133,8 +127,7 @@ def _meet(
     struck_b = functools.reduce(jnp.bitwise_or, jnp.unstack(hits, axis=-1))
     contact = as_one_contact(press, turn, b.position - a.position)
     bounced = list(one_loop(bounce)(a, b, contact, params.restitution))
-    bodies = select(contact.overlap >= 0, bounced, bodies)
-    return bodies, [struck_a, struck_b], closing_speed(a, b, contact)
+    return bounced, [struck_a, struck_b], closing_speed(a, b, contact)
 
 
 def _bounce_off(

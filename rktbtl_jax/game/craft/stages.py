@@ -43,8 +43,7 @@ def craft_fly(state: State, actions: Sequence[Array], params: Params) -> State:
     ]
     starts = [flyer.body for flyer in before]
     stopped = [stop_at_solids(starts[seat], ships[seat], seat, scene, params) for seat in SEATS]
-    wrecks = [~rocket.alive for rocket in state.rockets]
-    ships, closing = craft_meets_craft(starts, [ship for ship, _ in stopped], wrecks, params)
+    ships, closing = craft_meets_craft(starts, [ship for ship, _ in stopped], params)
     met = [
         craft_meets_surroundings(ships[s], stopped[s][1], closing, s, scene, params) for s in SEATS
     ]
