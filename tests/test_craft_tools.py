@@ -52,7 +52,7 @@ def test_the_stored_samples_open():
 
 
 def test_a_craft_policy_is_refused_a_rocket():
-    with pytest.raises(rk.InputError, match="'forward_y' is of a craft.*--craft"):
+    with pytest.raises(rk.InputError, match=r"'forward_y' is of a craft.*--craft"):
         rk.rollout("mechanic", None, 2, params=rk.Params())
 
 

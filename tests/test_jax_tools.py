@@ -22,7 +22,8 @@ _TRACE_EVERYTHING = """
 import jax, jax.numpy as jnp, rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import BUNDLED
 key, fields = jax.random.key(0), rk.COMBAT_FIELDS + rk.COLLISION_FIELDS
-for params, control in [(rk.Params(), "thrusters"), (rk.Params(arena="wild", craft="wasp"), "intents")]:
+worlds = {"thrusters": rk.Params(), "intents": rk.Params(arena="wild", craft="wasp")}
+for control, params in worlds.items():
     pilots = [name for name in BUNDLED if params.craft or name != "mechanic"]
     env = rk.Env(256, reward="shaped", control=control, opponents=pilots, fields=fields)
     jax.jit(env.step).lower(jax.eval_shape(env.reset, key, params)[0], jnp.zeros((256, 2), int))

@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -31,6 +32,7 @@ def test_every_match_gets_exactly_its_ticks(seed, longest, ticks):
     np.testing.assert_array_equal(total, played * (gains + 1))
 
 
+@pytest.mark.slow
 def test_lanes_play_the_matches_that_a_recording_does():
     assert "scatter" in str(count_down.trace(*np.zeros((2, MATCHES), int), 1).jaxpr)
     params = rk.Params(time_limit=np.linspace(0.1, 2, MATCHES))

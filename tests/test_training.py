@@ -156,8 +156,16 @@ def test_bad_flags_get_one_line_and_leave_no_folder(tmp_path, monkeypatch, flags
     ("arguments", "message"),
     [
         (["training.ppo", "--stpes", "5"], "stpes"),
-        (["training.ppo", "--preset", "smoke", "--out", "LICENSE/run"], "Not a directory"),
-        (["rktbtl_jax", "duel", "idle", "LICENSE"], "not a safetensors file"),
+        pytest.param(
+            ["training.ppo", "--preset", "smoke", "--out", "LICENSE/run"],
+            "Not a directory",
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            ["rktbtl_jax", "duel", "idle", "LICENSE"],
+            "not a safetensors file",
+            marks=pytest.mark.slow,
+        ),
     ],
 )
 def test_commands_fail_without_a_traceback(arguments, message):
