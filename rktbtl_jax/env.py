@@ -224,11 +224,10 @@ class Env:
         key, start_key, pilot_key = jax.random.split(state.key, 3)
         pilot_keys = jax.random.split(pilot_key, self.matches)
         after = self.play(before, [actions[:, seat] for seat in SEATS], params, pilot_keys)
-        starts = (
-            self._fresh_starts(start_key, after, params)
-            if starts is None
-            else started_with(starts, params)
-        )
+        if starts is None:
+            starts = self._fresh_starts(start_key, after, params)
+        else:
+            starts = started_with(starts, params)
         matches = restarted(after, starts, after.playing)
 
         flown = jnp.arange(self.matches) < self.own_matches

@@ -124,7 +124,7 @@ def test_the_world_of_a_run(tmp_path, file, given, world):
 )
 def test_two_worlds_of_the_user_are_both_named(play):
     with pytest.raises(
-        rk.InputError, match=r"thrust=8, but .*(default duel|gravity=3).*--settings"
+        rk.InputError, match=r"gravity=1.6, thrust=8, but .* the default duel.*--settings"
     ):
         play()
 

@@ -1,6 +1,7 @@
 """The learning-curve pictures."""
 
 import io
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ _DETAILS = {
     "kl": "KL of an update",
     "explained_variance": "Explained variance",
 }
+_TITLE_WIDTH = 75  # characters, which leaves room for the legend
 _MOST_IN_A_LEGEND = 20
 
 
@@ -58,7 +60,7 @@ def draw_sweep(rows: Rows, varied: Sequence[str], yardstick: str) -> bytes:
 def _panels(title: str) -> tuple[Figure, dict[str, Any]]:
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     panels = figure.subplot_mosaic([["wins"] * len(_DETAILS), list(_DETAILS)], height_ratios=[2, 1])
-    panels["wins"].set_title(title, parse_math=False, loc="left")
+    panels["wins"].set_title(textwrap.fill(title, _TITLE_WIDTH), parse_math=False, loc="left")
     panels["wins"].set_ylim(-0.03, 1.03)
     panels["wins"].yaxis.set_major_formatter(PercentFormatter(1))
     for name, subtitle in _DETAILS.items():

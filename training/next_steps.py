@@ -24,6 +24,8 @@ def next_steps(folder: Path, settings: Settings) -> list[str]:
     run, rktbtl = quoted(as_source(folder)), _rktbtl()
     # A pilot of the user's own might be of another world, and so would need more flags.
     opponent = settings.eval_opponent if settings.eval_opponent in BUNDLED else "lander"
+    if os.path.exists(opponent):  # so its name is taken, perhaps by this very run
+        opponent = next(name for name in ("hunter", *BUNDLED) if not os.path.exists(name))
     pilots = run if settings.solo else f"{run} {opponent}"
     return [
         f"Judge it:  {rktbtl} {'solo' if settings.solo else 'duel'} {pilots}",
@@ -33,12 +35,11 @@ def next_steps(folder: Path, settings: Settings) -> list[str]:
 
 
 def _rktbtl() -> str:
-    is_a_clone = Path("training").resolve() == Path(__file__).resolve().parent
+    # uv's environment is not the shell's, and an isolated one is gone once the run ends.
     if "UV_RUN_RECURSION_DEPTH" in os.environ:
-        # uv's environment is not the shell's, and an isolated one is gone once the run ends.
-        return (
-            'uv run --isolated --with-editable ".[play]" rktbtl' if is_a_clone else "uv run rktbtl"
-        )
+        is_a_clone = Path("training").resolve() == Path(__file__).resolve().parent
+        options = '--isolated --with-editable ".[play]" ' if is_a_clone else ""
+        return f"uv run {options}rktbtl"
     found = shutil.which("rktbtl")
     if found and Path(found).parent == Path(sysconfig.get_path("scripts")):
         return "rktbtl"

@@ -20,6 +20,7 @@ from rktbtl_jax.pilots.policy import Description
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.settings import game_tables
 from rktbtl_jax.trees import is_finite
+from rktbtl_jax.worlds import in_brackets
 from training.curves import draw_curves
 from training.learner import Learner, Span, begin, learn
 from training.lineup import Lineup
@@ -162,7 +163,7 @@ class Run:
             replay.save(home / REPLAYS / name)
 
     def picture(self, rows: Rows) -> bytes:
-        return draw_curves(rows, self.settings.yardstick)
+        return draw_curves(rows, self.settings.yardstick + in_brackets(self.settings.physics))
 
 
 def keys_of(settings: Settings) -> jax.Array:

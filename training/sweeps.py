@@ -19,6 +19,7 @@ from rktbtl_jax.physics.vector import select
 from rktbtl_jax.pilots.network import Weights
 from rktbtl_jax.speed.devices import AXIS, on_every_host
 from rktbtl_jax.trees import is_finite, stacked
+from rktbtl_jax.worlds import in_brackets
 from training.curves import draw_sweep
 from training.learner import Learner, Span, begin, learn
 from training.logs import Rows
@@ -89,7 +90,8 @@ class Sweep(Run):
         return [folder / str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
-        return draw_sweep(rows, list(self.settings.vary), self.settings.yardstick)
+        yardstick = self.settings.yardstick + in_brackets(self.settings.physics)
+        return draw_sweep(rows, list(self.settings.vary), yardstick)
 
 
 def _points(settings: Settings) -> list[dict[str, Any]]:

@@ -122,10 +122,8 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         return seen.observation[:, 0], _masked(spaces.infos(seen), fresh)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, _Info]:
-        actions, mode = (
-            spaces.checked(actions, (self.num_envs,), self._choices),
-            self.autoreset_mode,
-        )
+        actions = spaces.checked(actions, (self.num_envs,), self._choices)
+        mode = self.autoreset_mode
         is_due = self._ended & (mode is AutoresetMode.NEXT_STEP)
         steps = np.where(is_due, 0, self._steps + 1)
         truncated, at_end = steps >= self._limit, mode is AutoresetMode.SAME_STEP

@@ -47,15 +47,13 @@ def _is_pinned(
 
     No bounce would ever slow it. A mere brush is left as the original game has it.
     """
-    unused_a, unused_b = (
-        jnp.where(
-            is_wreck & pushes_on_a_wall(body.position.x, body.velocity.x, params),
-            body.velocity.x,
-            0,
-        )
-        for body, is_wreck in zip((a, b), wrecks, strict=True)
-    )
-    seen, hidden = closing_speed(a, b, contact), (unused_a - unused_b) * contact.normal.x
+
+    def unused_vx(body: Body, is_wreck: Array) -> Array:
+        is_held = is_wreck & pushes_on_a_wall(body.position.x, body.velocity.x, params)
+        return jnp.where(is_held, body.velocity.x, 0)
+
+    seen = closing_speed(a, b, contact)
+    hidden = (unused_vx(a, wrecks[0]) - unused_vx(b, wrecks[1])) * contact.normal.x
     truly = seen + hidden
     has_lasted = contact.overlap > _PRESSING_TICKS * truly * params.dt
     return (contact.overlap >= 0) & (hidden > abs(seen)) & (was_stopped | has_lasted)

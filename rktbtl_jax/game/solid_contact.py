@@ -24,10 +24,8 @@ def hulls_meet_solids(
 ) -> tuple[list[Flyer], list[Hit]]:
     """`dropped` is the share of each move that those solids took back at first touch."""
     met = [_hull_meets_pad(flyer, params) for flyer in flyers]
-    flyers, closing = (
-        [flyer for flyer, _ in met],
-        [jnp.maximum(speed, hulls_closing) for _, speed in met],
-    )
+    flyers = [flyer for flyer, _ in met]
+    closing = [jnp.maximum(speed, hulls_closing) for _, speed in met]
     flyers, hits = hulls_meet_obstacles(flyers, scene, params) if scene else (flyers, [])
     for seat, hit in enumerate(hits):
         closing[seat] = jnp.maximum(closing[seat], hit.speed)

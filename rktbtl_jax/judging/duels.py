@@ -84,10 +84,10 @@ def judge(
 
 
 def load_roster(
-    sources: Sequence[PilotSource], params: Params | None
+    sources: Sequence[PilotSource], params: Params | None, names: Sequence[str] = ()
 ) -> tuple[list[Roster], Params | None]:
     """Pilots that share one compiled program, and `params` or else their home world."""
-    pilots, params = load_to_play(sources, params)
+    pilots, params = load_to_play(sources, params, names)
     check_params_are_passed_on(pilots, None, params)
     return Roster.for_each(pilots), params
 

@@ -36,7 +36,7 @@ def tournament(
     `pilots` is a list, or a dict by name. `progress` wraps the list of pairs, as `tqdm` does.
     """
     starts, named = count_starts(matches), _named(pilots)
-    roster, params = load_roster(list(named.values()), params)
+    roster, params = load_roster(list(named.values()), params, list(named))
     flying = dict(zip(named, roster, strict=True))
     duels = {}
     for a, b in progress(list(itertools.combinations(named, 2))):

@@ -36,21 +36,22 @@ def home_world(
     """
     named = [(name, policy) for name, pilot in pilots for policy in _policies_in(pilot)]
     own = [(name, policy) for name, policy in named if not policy.is_bundled]
-    found = [(name, change(w)) for name, policy in own or named for w in policy.description.worlds]
-    other = next((each for each in found if each[1] != found[0][1]), None)
-    if own and other:
+    found = [(name, w) for name, policy in own or named for w in policy.description.worlds]
+    played = [change(world) for _, world in found]
+    odd = next((index for index, world in enumerate(played) if world != played[0]), None)
+    if own and odd:
         first, second = (
-            f"{name} was trained in {_in_words(world)}" for name, world in (found[0], other)
+            f"{name} was trained in {_in_words(world)}" for name, world in (found[0], found[odd])
         )
         raise InputError(
             f"{first}, but {second}: choose the world with --settings RUN/settings.toml, "
             "or with --physics, --arena and --craft; from Python, give params"
         )
-    return found[0][1] if found and not other else change(DUEL)
+    return played[0] if played and not odd else change(DUEL)
 
 
 def load_to_play(
-    sources: Sequence[PilotSource], params: Params | None
+    sources: Sequence[PilotSource], params: Params | None, names: Sequence[str] = ()
 ) -> tuple[list[Pilot], Params | None]:
     """The pilots, ready to be compiled, and `params` or else their home world.
 
@@ -58,7 +59,7 @@ def load_to_play(
     """
     pilots = [load_pilot(source) for source in sources]
     if params is None:
-        world = home_world(zip(map(label_of, sources), pilots, strict=True))
+        world = home_world(zip(names or map(label_of, sources), pilots, strict=True))
         params = None if world == DUEL else world.params
     return without_worlds(pilots), params
 

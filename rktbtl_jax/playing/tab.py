@@ -89,8 +89,10 @@ class Tab:
             case "keep":
                 game.keeps_the_arena = entry(message, "value", bool)
             case "physics" | "reset":
-                game.tune(menu.params.to_dict() if kind == "reset" else message.get("value"))
-                await self._send_physics()
+                try:
+                    game.tune(menu.params.to_dict() if kind == "reset" else message.get("value"))
+                finally:  # a slider that is refused must go back
+                    await self._send_physics()
             case "settings":
                 await self._send_file(
                     "physics.toml", settings_toml(game_tables(game.params)).encode()

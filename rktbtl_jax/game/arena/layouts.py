@@ -28,10 +28,7 @@ def terrain_fault(params: Params) -> str | None:
         return None
     with jax.core.eval_context():  # even while a caller is being traced
         clashes, is_open = jax.device_get(_faults(params, layout))
-    width, height = (
-        np.min(np.asarray(params.arena_half_width)),
-        np.min(np.asarray(params.arena_height)),
-    )
+    width, height = map(np.min, jax.device_get((params.arena_half_width, params.arena_height)))
     for index, placed in enumerate(layout):
         what = f"obstacle {index + 1}, the {placed.kind} at ({placed.x:g}, {placed.y:g}),"
         if abs(placed.x) > width or placed.y > height:
@@ -39,11 +36,9 @@ def terrain_fault(params: Params) -> str | None:
         for place, clash in zip(_RESERVED, clashes[index], strict=True):
             if clash.any():
                 return f"{what} is too near {place}"
-    return (
-        None
-        if is_open.all()
-        else "these obstacles leave a rocket no way from its start to both pads"
-    )
+    if not is_open.all():
+        return "these obstacles leave a rocket no way from its start to both pads"
+    return None
 
 
 @functools.partial(jax.jit, static_argnames="layout")
