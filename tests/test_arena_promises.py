@@ -242,7 +242,8 @@ def test_nothing_stops_being_finite_anywhere_within_the_limits():
     arena = {
         name: {n: anywhere(s) for n, s in kind.specs.items()} for name, kind in FEATURES.items()
     }
-    params = absurd_params(rng, count).replace(arena=arena)
+    # As a stored file or traced values may have them, since some have no weight above 0.
+    params = rk.Params.as_stored(**vars(absurd_params(rng, count)) | {"arena": arena})
     final = rk.rollout("random", "lander", count, 0, params, max_ticks=600).final
     assert all(
         np.isfinite(leaf).all() for leaf in jax.tree.leaves((final, rk.observe(final, params)))

@@ -149,7 +149,7 @@ def test_a_wild_arena_is_drawn_kept_for_a_rematch_and_exported(page):
         page.goto("about:blank")
     assert settings.physics.air.wind == 5
     # Away from the banner, the page is nearer to the arena's picture than to the bare duel's.
-    bare = rk.Replay.of(match.states.replace(arena=None))
+    bare = rk.Replay.of(match.states.replace(arena=None), match.params.replace(arena=None))
     pictures = [each.frame(-1, picture.shape[1]).astype(int) for each in (match, bare)]
     rows = min(len(picture), len(pictures[0]))
     rows = np.r_[rows // 9 : rows // 3, rows // 2 + 9 : rows]
