@@ -140,7 +140,7 @@ def test_obstacles_hazards_and_jars_act_on_craft():
     kinds = "wall", "debris", "hazard"
     layout = [{"kind": kind, "x": 4, "y": y} for kind, y in zip(kinds, (24, 18, 12), strict=True)]
     arena = {"terrain": {"obstacles": layout, "hazard_time": 0.1}, "jars": {"fuel_share": 1}}
-    params = rk.Params(craft="F\nC\nT\n", arena=arena, gravity=0)
+    params = rk.Params.as_stored(craft="F\nC\nT\n", arena=arena, gravity=0)
     assert params.rules == "craft-v1+arena-v1"
     rocket = rk.Rocket(x=[4, 4, 4, 0], y=[22.5, 16.2, 12, 3], vy=[80, 5, 0, 0], fuel=10)
     state = rk.place(rocket, rk.Rocket(x=-10, y=22), params)

@@ -169,7 +169,7 @@ import resource, rktbtl_jax.cli
 resource.setrlimit(resource.RLIMIT_AS, (8 << 30, 8 << 30))
 rktbtl_jax.cli.main()
 """
-    ((_, error),) = finish(launch(["-c", limited, "solo", "idle", "--matches", 2**26], 2), status=1)
+    ((_, error),) = finish(launch(["-c", limited, "solo", "idle", "--matches", 2**26], 1), status=1)
     assert error.splitlines()[-1] == "error: out of memory; ask for fewer matches"
     assert "Traceback" not in error
 

@@ -94,7 +94,7 @@ def test_gymnax_plays_as_the_core_does_in_the_physics_that_it_is_given(seat):
     physics = rk.Params(gravity=3)
     params, actions = seat.default_params.replace(physics=physics), some_actions(10)
     _, state = seat.reset(KEY, params)
-    chex.assert_trees_all_close(state.match, rk.reset(KEY))
+    chex.assert_trees_all_close(state.match, rk.reset(KEY, physics))
     expected = core_states(state.match, actions, physics, "lander")
     for (action, _), match in zip(actions, expected, strict=True):
         observation, state, *_ = seat.step(KEY, state, action, params)

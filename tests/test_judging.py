@@ -92,6 +92,7 @@ def test_a_duel_tells_how_each_side_died_and_how_long_a_win_took():
 @pytest.mark.slow
 def test_payoffs_agree_with_a_tournament_and_each_compiles_once(compilations):
     stack, key = rk.stack_pilots(OLD), jax.random.key(3)
+    rk.reset(key)  # a process compiles tiny programs for its first constants
     compilations.clear()
     table = rk.payoffs(stack, matches=200, key=key)
     assert len(compilations) == 1
@@ -179,7 +180,7 @@ def test_the_other_commands(monkeypatch, capsys, tmp_path):
 
     (tmp_path / "weak.toml").write_text("steps = 5\n[physics]\nthrust = 0")
     solo = "solo", "lander", "--settings", tmp_path / "weak.toml"
-    assert printed(*solo).startswith("lander alone, 1,000 matches of duel-v1: wins 0.0%")
+    assert printed(*solo).startswith("lander alone, 1,000 matches of duel-v1 (thrust=0): wins 0.0%")
     assert "wins 100.0%" in printed(*solo, "--physics", "thrust=29")
     table = printed("params")
     assert all(name in table for name in rk.Params.specs)

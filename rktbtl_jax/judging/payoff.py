@@ -17,7 +17,8 @@ from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.roster import member
 from rktbtl_jax.rollouts import MAX_TICKS, Plan, as_key, default_devices, play_padded
 from rktbtl_jax.serialising import serialisable
-from rktbtl_jax.speed.devices import mesh_of
+from rktbtl_jax.speed.devices import mesh_of, on_every_host
+from rktbtl_jax.trees import is_traced
 
 
 @serialisable
@@ -47,9 +48,16 @@ def payoffs(
     arguments = stacks, as_key(key), (params := params_for((starts,), params))
     devices = default_devices(starts, arguments)
     plan = Plan(reset, starts, mesh_of(devices) if devices else None)
-    # Summed only once every device has finished, since one that waits long for another aborts.
-    in_seat_0, in_seat_1 = jax.block_until_ready(_wins_by_device(*arguments, plan))
-    return _shares(in_seat_0, in_seat_1, 2 * starts, params.rules)
+    counts = _wins_by_device(*arguments, plan)
+    # Summed on the host, since a device that waits long for another in an exchange aborts.
+    counts = counts if is_traced(counts) else on_every_host(jax.block_until_ready(counts))
+    in_seat_0, in_seat_1 = (each.sum(-1) for each in counts)
+    wins, losses = (in_seat_0[..., seat] + in_seat_1[..., 1 - seat].T for seat in SEATS)
+    wins, losses, no_winner = (
+        jax.device_put(each.astype(jnp.float32) / matches)
+        for each in (wins, losses, matches - wins - losses)
+    )
+    return Payoffs(wins, losses, no_winner, params.rules)
 
 
 def _check_stack(stack: Any) -> None:
@@ -80,10 +88,3 @@ def _wins_by_device(
 
     in_seat_0 = wins_by_seat(stacks[0], stacks[-1])
     return in_seat_0, in_seat_0 if len(stacks) == 1 else wins_by_seat(stacks[1], stacks[0])
-
-
-@functools.partial(jax.jit, static_argnames=("matches", "rules"))
-def _shares(in_seat_0: Array, in_seat_1: Array, matches: int, rules: str) -> Payoffs:
-    in_seat_0, in_seat_1 = in_seat_0.sum(-1), in_seat_1.sum(-1)
-    wins, losses = (in_seat_0[..., seat] + in_seat_1[..., 1 - seat].T for seat in SEATS)
-    return Payoffs(wins / matches, losses / matches, (matches - wins - losses) / matches, rules)
