@@ -1,5 +1,7 @@
+import gc
 import os
 import signal
+from pathlib import Path
 
 import jax
 import pytest
@@ -23,6 +25,15 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def own_cache(tmp_path_factory):
     """Commands keep compiled programs here, and not among the user's."""
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def room_for_programs():
+    """Compiled programs take memory maps, and XLA aborts at Linux's usual limit of 65,530."""
+    maps = Path("/proc/self/maps")
+    if maps.exists() and maps.read_bytes().count(b"\n") > 30_000:
+        jax.clear_caches()
+        gc.collect()
 
 
 @pytest.fixture
