@@ -39,7 +39,8 @@ def test_they_are_stored_without_output_and_set_up_alike():
 
 @pytest.mark.outside
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv makes the environment")
-def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path):
+def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path, monkeypatch):
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)  # IPython would import from there too
     python = tmp_path / "colab" / "bin" / "python"
     subprocess.run(
         ["uv", "venv", "--seed", "--python", sys.executable, tmp_path / "colab"], check=True
