@@ -146,7 +146,8 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         return tuple(map(self._live.render, range(self.num_envs)))
 
     def close_extras(self, **_: Any) -> None:
-        self._live.close()
+        if hasattr(self, "_live"):  # Gymnasium also closes one whose options were refused
+            self._live.close()
 
     def _seed(self, seed: Any, fresh: np.ndarray) -> None:
         """With no seed, a match goes on from its last, unless `np_random` is new."""
