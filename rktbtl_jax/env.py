@@ -163,8 +163,8 @@ class Env:
 
     def reset(self, key: Array, params: Params | None = None) -> tuple[EnvState, Array]:
         """New matches, and their observation. The state carries `params` from here on."""
-        own = Params() if params is None else params_for((self.matches,), params)
-        check_params_are_passed_on(self.opponents, self.reward, own)
+        own = params_for((self.matches,), params)
+        check_params_are_passed_on(self.opponents, self.reward, params)
         state, observation = self._reset(key, own)
         matches, observation = unless_omitted((state.matches, observation), state.matches, params)
         return state._replace(matches=matches), observation

@@ -142,9 +142,8 @@ def _readable_copy(path: Path) -> Iterator[Path]:
             shutil.copytree(path, copy)
         # Up to 0.5.0, one written under such a name as `lr[1]` has only its writer's own index.
         arrays = copy / "arrays"
-        if (own := arrays / "ocdbt.process_0").is_dir() and not (
-            arrays / "manifest.ocdbt"
-        ).exists():
+        own = arrays / "ocdbt.process_0"
+        if own.is_dir() and not (arrays / "manifest.ocdbt").exists():
             shutil.copytree(own, arrays, dirs_exist_ok=True)
         yield copy
 
