@@ -10,6 +10,7 @@ from rktbtl_jax.speed.cache import trim
 from rktbtl_jax.speed.cores import count_cores
 from rktbtl_jax.speed.process import join_other_hosts
 from training.next_steps import quoted
+from training.open_files import write_even_if_open
 
 
 @pytest.mark.parametrize(
@@ -80,3 +81,12 @@ def test_the_cache_keeps_what_was_used_last(tmp_path):
 def test_a_hint_is_quoted_for_the_shell(monkeypatch, platform, path, typed):
     monkeypatch.setattr(sys, "platform", platform)
     assert quoted(path) == typed
+
+
+def test_a_folder_that_cannot_be_written_to_is_not_taken_for_an_open_file(tmp_path, capsys):
+    def refuse(path):
+        raise PermissionError(13, "Permission denied")
+
+    with pytest.raises(PermissionError):
+        write_even_if_open(tmp_path / "policy.safetensors", refuse)
+    assert not capsys.readouterr().err

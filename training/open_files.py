@@ -12,14 +12,15 @@ def write_even_if_open(path: Path, write: Callable[[Path], None]) -> None:
     try:
         write(path)
     except PermissionError:
-        is_news = not beside.exists()
-        with contextlib.suppress(PermissionError):  # open too; the checkpoint still holds it all
-            write(beside)
-        if is_news:
-            print(
-                f"{path} is open elsewhere, so {beside.name} takes its place for now.",
-                file=sys.stderr,
-            )
+        if beside.exists():
+            # It may be open too. The checkpoint still holds it all.
+            with contextlib.suppress(PermissionError):
+                write(beside)
+            return
+        write(beside)  # if this fails, it is the folder that cannot be written to
+        print(
+            f"{path} is open elsewhere, so {beside.name} takes its place for now.", file=sys.stderr
+        )
     else:
         with contextlib.suppress(FileNotFoundError, PermissionError):
             beside.unlink()
