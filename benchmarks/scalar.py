@@ -12,7 +12,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from benchmarks.cases import CRAFT, CRASHING_TICKS
-from rktbtl_jax.game.craft.structure import arms
+from rktbtl_jax.games.duel.craft.structure import arms
 
 _PYMUNK_MATCHES = 200
 

@@ -11,12 +11,14 @@ from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
 from benchmarks.cases import CRAFT, CRASHING_TICKS, Work
+from rktbtl_jax.games.duel.observation import USUAL_INPUTS
 from rktbtl_jax.speed.devices import AXIS, mesh_of
-from training.course import rounds_in_a_call
-from training.learner import Span, learn
-from training.resolving import USUAL_FIELDS, resolve_settings
-from training.run import Run
-from training.settings import MAX_BATCH
+from training.config.resolving import resolve_settings
+from training.config.settings import MAX_BATCH
+from training.ppo import PPO
+from training.running.compiled import Schedule, learn
+from training.running.loop import rounds_in_a_call
+from training.running.run import Run
 
 _TICKS = 96  # hardly any match is over this soon
 _DECISIONS = 24
@@ -101,15 +103,15 @@ def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
         "minibatches": min(minibatches, matches),
         "horizon": min(32, MAX_BATCH // (2 * matches)),
     }
-    job = Run(resolve_settings(None, {"preset": "laptop", **sizes, **others}), None)
-    span = Span(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
+    job = Run(resolve_settings(None, {"preset": "laptop", **sizes, **others}), None, PPO)
+    schedule = Schedule(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
 
     def run(given: Any) -> tuple[Any, int, Any]:
-        learner, recipe = given
-        learner, metrics = learn(learner, recipe, job.lineup, span, job.sharing)
-        return (learner, recipe), job.steps_per_round * span.rounds, metrics
+        learner, hp = given
+        learner, metrics = learn(learner, hp, job.lineup, schedule, job.program)
+        return (learner, hp), job.steps_per_round * schedule.rounds, metrics
 
-    return Work(run, (job.begin(None).learner, jax.tree.map(jnp.asarray, job.recipe)))
+    return Work(run, (job.begin(None).learner, jax.tree.map(jnp.asarray, job.hp)))
 
 
 # The textbook recipe, which other trainers can be compared with.
@@ -118,7 +120,7 @@ ppo = functools.partial(
     optimiser="adam",
     epochs=2,
     minibatches=16,
-    fields=[name for name in USUAL_FIELDS if name not in rk.COMBAT_FIELDS],
+    fields=[name for name in USUAL_INPUTS if name not in rk.COMBAT_FIELDS],
     opponents=["idle", "lander", "lander", "camper"],
     opponent_share=0.75,
     past_share=0,

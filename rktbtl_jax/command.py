@@ -3,24 +3,35 @@
 import contextlib
 import re
 import sys
-from collections.abc import Iterator
-from typing import Annotated
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
 
 import typer
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.arena.features import PRESETS
-from rktbtl_jax.game.craft.fleet import CATALOGUES
-from rktbtl_jax.game.craft.picture import BUNDLED
+from rktbtl_jax.games.duel.arena.features import PRESETS
+from rktbtl_jax.games.duel.craft.fleet import CATALOGUES
+from rktbtl_jax.games.duel.craft.picture import BUNDLED
+from rktbtl_jax.registry import DEFAULT_GAME, GAMES
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.speed.process import join_other_hosts, speed_up
 
 # XLA's words for it differ by device, and by the moment at which it runs out.
 _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|out of memory|bad_alloc", re.IGNORECASE)
 
+GameOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help=f"{', '.join(GAMES)}, or your own as module:Class.",
+        show_default=f"the pilots' own, or {DEFAULT_GAME.name}",
+    ),
+]
 PhysicsOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME=VALUE", help="Set one physics parameter. Repeat it for more."),
+    typer.Option(
+        metavar="NAME=VALUE", help="Set one of the game's parameters. Repeat it for more."
+    ),
 ]
 ArenaOption = Annotated[
     str | None,
@@ -39,13 +50,18 @@ CraftOption = Annotated[
 ]
 
 
+def given_parts(arena: str | None, craft: list[str] | None) -> dict[str, Any]:
+    """What the duel's own two flags ask for."""
+    return ({} if arena is None else {"arena": arena}) | ({"craft": craft} if craft else {})
+
+
 def say(message: str) -> None:
     """Print once, however many hosts run the command."""
     if is_first_host():
         typer.echo(message)
 
 
-def run(app: typer.Typer) -> None:
+def run(app: Callable[[], object]) -> None:
     """Run a command on all the cores, devices and hosts that it is given."""
     # Too late if a program that has used JAX calls a command's `main`, which then runs as it is.
     with contextlib.suppress(InputError):
@@ -66,3 +82,25 @@ def plain_errors() -> Iterator[None]:
         if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
             raise
         sys.exit("error: out of memory; ask for fewer matches")
+
+
+def parse_physics(assignments: list[str]) -> dict[str, float]:
+    """A table from a command line's NAME=VALUE arguments."""
+    return _parsed(assignments, float, "physics takes NAME=NUMBER")
+
+
+def parse_lists(flag: str, assignments: list[str]) -> dict[str, list[float]]:
+    """A table from NAME=A,B,... arguments."""
+    usage = f"{flag} takes NAME= and then numbers with commas between"
+    return _parsed(assignments, lambda text: [float(item) for item in text.split(",")], usage)
+
+
+def _parsed(assignments: list[str], read: Callable[[str], Any], usage: str) -> dict[str, Any]:
+    table = {}
+    for assignment in assignments:
+        name, _, value = assignment.partition("=")
+        try:
+            table[name.strip().replace("-", "_")] = read(value)
+        except ValueError:
+            raise InputError(f"{usage}, not {assignment!r}") from None
+    return table

@@ -1,60 +1,64 @@
 """The batched environment for reinforcement learning."""
 
 import dataclasses
+import functools
 import itertools
-from collections.abc import Iterable, Sequence
+import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.core.batch import (
+    MAX_MATCHES,
+    Actions,
+    check_actions,
+    check_count,
+    check_index,
+    chosen,
+    counted_on,
+    joined,
+    sliced,
+)
+from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
-from rktbtl_jax.game.batch import (
-    MAX_MATCHES,
-    Start,
-    check_count,
-    counted_on,
-    restarted,
-    sliced,
-    start_each,
-)
-from rktbtl_jax.game.control import Control, is_no_move
-from rktbtl_jax.game.observation import check_fields, observation_fields, observe
-from rktbtl_jax.game.omission import started_with, unless_omitted
-from rktbtl_jax.game.params import Params, params_for
-from rktbtl_jax.game.start import reset
-from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.game.step import Actions, check_actions, play_tick
-from rktbtl_jax.own_code import check_params_are_passed_on
-from rktbtl_jax.physics.promotion import usual_promotion
-from rktbtl_jax.physics.sparing import by_handfuls
+from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import without_worlds
-from rktbtl_jax.pilots.loading import PilotSource, load_pilot
-from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask
+from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
+from rktbtl_jax.pilots.memory import first_memory
+from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask, check_plays
+from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
+from rktbtl_jax.speed.sparing import by_handfuls
+from rktbtl_jax.stepping import observation_fields, observe, play_tick, reset, start_each
 from rktbtl_jax.trees import nan_where
 
 _MATCHES_FOR_A_START, _LEAST_HANDFUL = 128, 16
 
 
 class EnvState(NamedTuple):
-    matches: State  # [n]
-    params: Params  # [] or [n]
+    matches: Any  # [n]
+    params: Game  # [] or [n]
     key: Array
+    memory: Any = ()  # of the opponents: by block, and then by seat
 
 
 class Transition(NamedTuple):
-    """What one decision led to, in n matches of 2 seats."""
+    """What one decision led to, in n matches."""
 
-    observation: Array  # float32[n, 2, fields]: to decide on next, so of a new match after an end
-    reward: Array  # float32[n, 2]: by default 1 for a win, else 0
-    active: Array  # bool[n, 2]: this step is part of an episode; learn from no other
-    done: Array  # bool[n, 2]: this pilot's episode ended
-    match_done: Array  # bool[n]: the match ended, and has been replaced by a new one
-    final_observation: Array  # float32[n, 2, fields]: before any replacement
-    final_state: State  # [n]: before any replacement, with the outcome and causes of death
+    observation: Array  # float32[n, seats, fields]: to decide on next, so of any new match
+    reward: Array  # float32[n, seats]: by default 1 for a win, else 0
+    active: Array  # bool[n, seats]: this step is part of an episode; learn from no other
+    done: Array  # bool[n, seats]: this seat's episode ended
+    match_done: Array  # bool[n]: the match has been replaced by a new one
+    final_observation: Array  # float32[n, seats, fields]: before any replacement
+    final_state: Any  # [n]: before any replacement, with the outcome and causes of death
 
 
 @dataclasses.dataclass(frozen=True)
@@ -63,21 +67,22 @@ class _Layout:
     period: int
     fields: tuple[str, ...] | None
     start: Start
-    own_matches: int  # the first ones, in which the caller flies both seats
+    own_matches: int  # the first ones, in which the caller flies every seat
+    seats: tuple[int, ...] | None  # the caller's, in the other matches
     fused: bool
     reward: Reward
-    control: Control
+    control: str | None
 
 
 @jax.tree_util.register_pytree_node_class
 class Env:
-    """`matches` matches at once, with a decision every `period` ticks and automatic reset.
+    """`matches` matches of any game, with a decision every `period` ticks and automatic reset.
 
-    Observations and actions are both in each seat's mirrored view, so one network can fly either.
-    `start(key, params)` makes a new match: `reset_solo` gives the solo task. `opponents` are pilots
-    that share out the last `opponent_share` of the matches, and fly seat 1 there. `fused` plays all
-    the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`, or a function.
-    With `control="intents"`, an action is an index into `MOVES`, and not a mask of thrusters.
+    Observations and actions are both in each seat's own view, so one network can fly any seat.
+    `start(key, params)` makes a new match. `opponents` are pilots that share out the last
+    `opponent_share` of the matches. There they fly all seats but `seats`, by default team 0's.
+    `fused` plays all the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`,
+    or a function. `control` names one of the game's action spaces.
     """
 
     def __init__(
@@ -89,15 +94,18 @@ class Env:
         start: Start = reset,
         opponents: Sequence[PilotSource] = (),
         opponent_share: float = 1.0,
+        seats: Sequence[int] | None = None,
         fused: bool = False,
         reward: RewardSource = "win",
-        control: str = Control.THRUSTERS,
+        control: str | None = None,
     ) -> None:
         matches = check_count("matches", matches, MAX_MATCHES)
         if not isinstance(opponents, list | tuple):
             raise InputError(f"opponents must be a list of pilots, not {opponents!r}")
         if not 0 <= opponent_share <= 1:
             raise InputError(f"opponent_share must be from 0 to 1, not {opponent_share}")
+        if not isinstance(seats, list | tuple | None):
+            raise InputError(f"seats must be a list of seats, not {seats!r}")
         self.opponents = without_worlds(tuple(map(load_pilot, opponents)))
         self._layout = _Layout(
             matches=matches,
@@ -105,9 +113,10 @@ class Env:
             fields=None if fields is None else check_fields(fields),
             start=start,
             own_matches=matches - (round(opponent_share * matches) if opponents else 0),
+            seats=None if seats is None else tuple(seats),
             fused=fused,
             reward=load_reward(reward),
-            control=Control.named(control),
+            control=control,
         )
 
     @property
@@ -120,11 +129,11 @@ class Env:
 
     @property
     def fields(self) -> tuple[str, ...]:
-        """Those that were asked for, or else the classic duel's. See `fields_for`."""
+        """Those that were asked for, or else the default game's. See `fields_for`."""
         return self.fields_for(None)
 
-    def fields_for(self, params: Params | None) -> tuple[str, ...]:
-        """Unless some were asked for, an arena and craft add their own."""
+    def fields_for(self, params: Game | None) -> tuple[str, ...]:
+        """Those that were asked for, or else the game's defaults."""
         return self._layout.fields or observation_fields(params)
 
     @property
@@ -136,12 +145,12 @@ class Env:
         return self._layout.reward
 
     @property
-    def control(self) -> Control:
+    def control(self) -> str | None:
         return self._layout.control
 
-    def choices(self, params: Params | None = None) -> int:
+    def choices(self, params: Game | None = None) -> int:
         """How many actions there are."""
-        return self._layout.control.choices(params)
+        return (params or params_for((), None)).control(self.control).choices
 
     @property
     def own_matches(self) -> int:
@@ -161,109 +170,187 @@ class Env:
         layout = dataclasses.replace(self._layout, matches=matches, own_matches=own)
         return self.tree_unflatten(layout, self.opponents)
 
-    def reset(self, key: Array, params: Params | None = None) -> tuple[EnvState, Array]:
+    def reset(self, key: Array, params: Game | None = None) -> tuple[EnvState, Array]:
         """New matches, and their observation. The state carries `params` from here on."""
         own = params_for((self.matches,), params)
-        check_params_are_passed_on(self.opponents, self.reward, params)
+        try_own_code(self.opponents, self.reward, params)
         state, observation = self._reset(key, own)
         matches, observation = unless_omitted((state.matches, observation), state.matches, params)
         return state._replace(matches=matches), observation
 
     def step(
-        self, state: EnvState, actions: Actions, starts: State | None = None
+        self,
+        state: EnvState,
+        actions: Actions,
+        starts: Any = None,
+        *,
+        learners: Any = None,
+        keys: Array | None = None,
     ) -> tuple[EnvState, Transition]:
-        """Hold `actions`, int[n, 2], for one period.
+        """Hold `actions`, int[n, seats], for one period.
 
         A match that ends gives way to its own one of `starts`, which are drawn afresh if left out.
+        With `learners`, bool[n, seats], only those seats are active, and a match gives way as soon
+        as their episodes are over. `keys` [n] take the place of those drawn for the opponents.
         """
-        held = check_actions(actions, (self.matches, len(SEATS)))
-        self.control.check(actions)
-        return self._step(state, held, starts)
+        held = check_actions(actions, (self.matches, len(state.params.teams)))
+        state.params.control(self.control).check(actions)
+        return self._step(state, held, starts, learners, keys)
 
     @usual_promotion()
-    def play(
-        self, before: State, actions: Sequence[Array], params: Params, pilot_keys: Array
-    ) -> State:
-        """One period with no reset, from each seat's mirrored actions and a key for each match."""
-        first, second = (self._layout.control.action(actions[s], before, s, params) for s in SEATS)
-        blocks = list(zip(self.blocks, (None, *self.opponents), strict=True))
-        if self._layout.fused:
-            return _joined(
-                fly_fused(
-                    sliced(before, block),
-                    (first[block], second[block] if pilot is None else pilot),
-                    sliced(params, block),
-                    self.period,
-                )
-                for block, pilot in blocks
-                if block.start < block.stop
-            )
+    def advance(self, state: EnvState, actions: Array, keys: Array) -> tuple[EnvState, Array]:
+        """`step` with no restart. Also gives the reward."""
+        before, params = state.matches, state.params
+        control = params.control(self.control)
 
-        def tick(matches: State, _: None) -> tuple[State, None]:
-            def seat_1(block: slice, pilot: Pilot | None) -> Array:
-                keys, states, their_params = sliced((pilot_keys, matches, params), block)
-                return second[block] if pilot is None else ask(pilot, keys, states, 1, their_params)
+        def real(game: Game, match: Any, choices: list[Array]) -> list[Array]:
+            return [game.control(self.control).action(choices[s], match, s) for s in game.seats]
 
-            flown = _joined(seat_1(block, pilot) for block, pilot in blocks)
-            return play_tick(matches, (first, flown), params), None
+        held = params.each_match(real, before, [actions[:, seat] for seat in params.seats])
+        after, memory = (self._play_fused if self._layout.fused else self._play)(state, held, keys)
+        reward = _by_seat([self.reward.paid(before, after, seat, params) for seat in params.seats])
+        if control.index_of:
+            reward = nan_where(control.is_invalid(actions).any(-1), reward)
+        return state._replace(matches=after, memory=memory), reward
 
-        return lax.scan(tick, before, length=self.period)[0]
+    @usual_promotion()
+    def in_episode(self, matches: Any, params: Game) -> Array:
+        """bool[n, seats]: whose episode goes on."""
+        return _by_seat([self.reward.lasts(matches, seat, params) for seat in params.seats])
+
+    def restart(self, state: EnvState, starts: Any, goes_on: Array) -> EnvState:
+        """Replace each match that does not go on by its own one of `starts`."""
+        fresh = zip(self.blocks, state.memory, self.first_memory(state.params), strict=True)
+        memory = tuple(chosen(goes_on[block], old, new) for block, old, new in fresh)
+        return state._replace(matches=chosen(goes_on, state.matches, starts), memory=memory)
+
+    @usual_promotion()
+    def first_memory(self, params: Game) -> tuple[Any, ...]:
+        """`EnvState.memory` for new matches."""
+        return tuple(
+            [first_memory(p, sliced(params, block), block.stop - block.start) for p in pilots]
+            for block, pilots in self._pilots_by_block(params)
+        )
+
+    def _pilots_by_block(self, params: Game) -> list[tuple[slice, list[Pilot | None]]]:
+        """Who flies each seat. None is the caller."""
+        own = [
+            check_index("seat", s, len(params.teams))
+            for s in self._layout.seats or params.seats_of(0)
+        ]
+        return [
+            (block, [None if seat in own else pilot for seat in params.seats])
+            for block, pilot in zip(self.blocks, (None, *self.opponents), strict=True)
+        ]
+
+    def _play(self, state: EnvState, held: list[Array], keys: Array) -> tuple[Any, Any]:
+        params, blocks = state.params, self._pilots_by_block(state.params)
+
+        def tick(carry: tuple[Any, Any], _: None) -> tuple[Any, None]:
+            matches, memory = carry[0], [list(each) for each in carry[1]]
+            actions = list(held)
+            for seat in params.seats:
+                if all(pilots[seat] is None for _, pilots in blocks):
+                    continue
+                parts = [held[seat][block] for block, _ in blocks]
+                for index, (block, pilots) in enumerate(blocks):
+                    if (pilot := pilots[seat]) is not None:
+                        own_keys, states, own_params = sliced((keys, matches, params), block)
+                        parts[index], memory[index][seat] = ask(
+                            pilot, own_keys, states, seat, own_params, memory[index][seat]
+                        )
+                actions[seat] = joined(parts)
+            return (play_tick(matches, actions, params), tuple(memory)), None
+
+        return lax.scan(tick, (state.matches, state.memory), length=self.period)[0]
+
+    def _play_fused(self, state: EnvState, held: list[Array], _: Array) -> tuple[Any, Any]:
+        parts, memory = [], list(state.memory)
+        for index, (block, pilots) in enumerate(self._pilots_by_block(state.params)):
+            if block.start < block.stop:
+                matches, params = sliced((state.matches, state.params), block)
+                seats = [
+                    own[block] if p is None else p for p, own in zip(pilots, held, strict=True)
+                ]
+                after, memory[index] = fly_fused(matches, memory[index], seats, params, self.period)
+                parts.append(after)
+        return joined(parts), tuple(memory)
 
     @jax.jit
-    def _reset(self, key: Array, params: Params) -> tuple[EnvState, Array]:
+    def _reset(self, key: Array, params: Game) -> tuple[EnvState, Array]:
+        params.control(self.control)
+        for pilot in self.opponents:
+            check_plays(pilot, params, f"the opponent {label_of(pilot)}")
         key, start_key = jax.random.split(key)
-        matches = start_each(self._layout.start, jax.random.split(start_key, self.matches), params)
-        return EnvState(matches, params, key), observe(matches, params, self.fields_for(params))
+        matches = start_each(self.start, jax.random.split(start_key, self.matches), params)
+        state = EnvState(matches, params, key, self.first_memory(params))
+        return state, observe(matches, params, self.fields_for(params))
 
     @jax.jit
     @usual_promotion()
     def _step(
-        self, state: EnvState, actions: Array, starts: State | None
+        self, state: EnvState, actions: Array, starts: Any, learners: Any, keys: Array | None
     ) -> tuple[EnvState, Transition]:
         before, params = state.matches, state.params
+        state = state._replace(memory=state.memory or self.first_memory(params))
         key, start_key, pilot_key = jax.random.split(state.key, 3)
-        pilot_keys = jax.random.split(pilot_key, self.matches)
-        after = self.play(before, [actions[:, seat] for seat in SEATS], params, pilot_keys)
-        if starts is None:
-            starts = self._fresh_starts(start_key, after, params)
+        keys = jax.random.split(pilot_key, self.matches) if keys is None else keys
+        state, reward = self.advance(state._replace(key=key), actions, keys)
+        after = state.matches
+        lasts = self.in_episode(after, params)
+        if learners is None:
+            learners, goes_on = self._callers_seats(params), after.playing
         else:
-            starts = started_with(starts, params)
-        matches = restarted(after, starts, after.playing)
-
-        flown = jnp.arange(self.matches) < self.own_matches
-        lasts = self.reward.lasts
-        active = by_seat([lasts(before, 0), lasts(before, 1) & flown])
-        transition = Transition(
-            observation=observe(matches, params, self.fields_for(params)),
-            reward=by_seat([self.reward.paid(before, after, seat, params) for seat in SEATS]),
-            active=active,
-            done=active & by_seat([~lasts(after, seat) for seat in SEATS]),
-            match_done=~after.playing,
-            final_observation=observe(after, params, self.fields_for(params)),
-            final_state=after,
-        )
-        if self.control is Control.INTENTS:
-            is_wrong = is_no_move(actions).any(-1)
-            spoilt = ("observation", "reward", "final_observation")
-            transition = transition._replace(
-                **{name: nan_where(is_wrong, getattr(transition, name)) for name in spoilt}
+            goes_on = functools.reduce(
+                operator.or_, (lasts[:, s] & learners[:, s] for s in params.seats)
             )
-        return EnvState(matches, params, key), transition
+        if starts is None:
+            starts = self._fresh_starts(start_key, after, goes_on, params)
+        else:
+            starts = params.each_match(type(params).started, starts)
+        state = self.restart(state, starts, goes_on)
 
-    def _fresh_starts(self, key: Array, after: State, params: Params) -> State:
+        def observed(matches: Any) -> Array:
+            observation, control = (
+                observe(matches, params, self.fields_for(params)),
+                params.control(self.control),
+            )
+            return (
+                nan_where(control.is_invalid(actions).any(-1), observation)
+                if control.index_of
+                else observation
+            )
+
+        active = self.in_episode(before, params) & learners
+        return state, Transition(
+            observed(state.matches),
+            reward,
+            active,
+            active & ~lasts,
+            ~goes_on,
+            observed(after),
+            after,
+        )
+
+    def _callers_seats(self, params: Game) -> Array:
+        is_own, (_, pilots) = (
+            jnp.arange(self.matches) < self.own_matches,
+            self._pilots_by_block(params)[-1],
+        )
+        return _by_seat([is_own | (pilot is None) for pilot in pilots])
+
+    def _fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:
         """Each match that has ended gets a start from a key of its own."""
 
-        def draw(indices: Array, params: Params) -> State:
+        def draw(indices: Array, params: Game) -> Any:
             return start_each(self.start, counted_on(key, indices), params)
 
         indices = jnp.arange(self.matches, dtype=jnp.int32)
         handful = max(self.matches // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
-        has_terrain = params.arena is not None and params.arena.terrain is not None
-        if not has_terrain or self.matches <= 2 * handful:
+        if not params.has_slow_reset or self.matches <= 2 * handful:
             return draw(indices, params)
-        # Terrain is slow to draw, so it is drawn only for the matches that need it.
         blank = jax.tree.map(jnp.zeros_like, after)
-        return by_handfuls(draw, ~after.playing, (indices, params), blank, handful)
+        return by_handfuls(draw, ~goes_on, (indices, params), blank, handful)
 
     def tree_flatten(self) -> tuple[Any, _Layout]:
         return self.opponents, self._layout
@@ -275,9 +362,5 @@ class Env:
         return env
 
 
-def by_seat(values: Sequence[Array]) -> Array:
+def _by_seat(values: Sequence[Array]) -> Array:
     return jnp.stack(values, axis=-1)
-
-
-def _joined(blocks: Iterable[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *blocks)

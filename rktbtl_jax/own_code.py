@@ -1,42 +1,47 @@
 """Trying out a user's pilots and rewards before they are compiled, while errors can be raised."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import jax
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.game.omission import are_defaults
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, Script, ask_one
-from rktbtl_jax.pilots.scripted import SCRIPTED
+from rktbtl_jax.registry import DEFAULT_GAME
 from rktbtl_jax.rewards import REWARDS, Reward
 from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.trees import is_traced
+from rktbtl_jax.worlds import describe
 
 
-def check_params_are_passed_on(
-    pilots: Sequence[Pilot], reward: Reward | None, params: Params | None
+def try_own_code(
+    pilots: Sequence[Pilot], reward: Reward | None, params: Game | None, always: bool = False
 ) -> None:
-    """Refuse a function that leaves `params` out of a call, unless they are the defaults.
+    """Trace each once. That also refuses one that leaves `params` out of a call.
 
-    Once compiled, it would fly on NaN, and its score would look like any other.
+    Once compiled, such a function would fly on NaN, and its score would look like any other.
+    With the defaults nothing can be left out, so there it is tried only if `always` is set.
     """
     scripts = [p for p in pilots if isinstance(p, Script) and p not in SCRIPTED.values()]
-    pays = [reward.pay] if reward and reward.pay not in REWARDS.values() else []
-    # With an arena or craft, tracing finds the omission by itself.
-    if not (scripts or pays) or not isinstance(params, Params) or params.arena or params.craft:
+    pay = reward if reward and reward.pay not in REWARDS.values() else None
+    if not (scripts or pay) or not isinstance(params, Game) or is_traced(params):
         return
-    if is_traced(params) or np.all(are_defaults(on_every_host(params))):
+    params = on_every_host(params)
+    is_default = np.bool_(type(params) is DEFAULT_GAME and not describe(params))
+    if is_default and not always:
         return
 
-    def trial(key: Array) -> None:
-        one = jax.tree.map(lambda leaf: leaf.ravel()[0], params)
-        state = reset(key, one).replace(has_default_params=np.False_)
-        for script in scripts:
-            ask_one(script, key, state, 0, one)
-        for pay in pays:
-            pay(state, state, 0, one)
+    def trial(key: Array, state: Any, one: Game) -> None:
+        state = state.replace(has_default_params=is_default)
+        for seat in one.seats:
+            for script in scripts:
+                ask_one(script, key, state, seat, one, first_memory(script, one))
+            if pay:
+                pay.amount(seat, state, state, one)
 
-    jax.eval_shape(trial, jax.random.key(0))
+    one = jax.tree.map(lambda leaf: leaf.ravel()[0], params)
+    jax.eval_shape(trial, jax.random.key(0), one.blank_state(), one)

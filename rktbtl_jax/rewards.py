@@ -1,38 +1,41 @@
 """Rewards: functions `(before, after, seat, params) -> number`, for one decision in one match."""
 
+import functools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.batch import params_axes
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, ByIdentity, blaming, import_function
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.game.batch import params_axes
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset
-from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.importing import MODULE_AND_FUNCTION, ByIdentity, import_function
-from rktbtl_jax.shaping import shaping
+from rktbtl_jax.promotion import usual_promotion
 
-Pay = Callable[[State, State, int, Params], Array]
+Pay = Callable[[Any, Any, int, Game], Array]
 RewardSource = str | Pay
 
 
-def win(before: State, after: State, seat: int, params: Params) -> Array:
+def win(before: Any, after: Any, seat: int, params: Game) -> Array:
     """The game's true reward: 1 as the match is won, and 0 for everything else."""
-    return (before.playing & after.won_by(seat)).astype(jnp.float32)
+    return (before.playing & after.won_by(params.teams[seat])).astype(jnp.float32)
 
 
-def zero_sum(before: State, after: State, seat: int, params: Params) -> Array:
-    """1 for a win, and -1 when the other wins."""
-    return win(before, after, seat, params) - win(before, after, 1 - seat, params)
+def zero_sum(before: Any, after: Any, seat: int, params: Game) -> Array:
+    """1 for a win. The other teams share -1 between them."""
+    teams = [team for team in range(params.team_count) if team != params.teams[seat]]
+    others = (win(before, after, params.seats_of(team)[0], params) for team in teams)
+    return win(before, after, seat, params) - sum(others) / max(len(teams), 1)
 
 
-def shaped(before: State, after: State, seat: int, params: Params) -> Array:
+@usual_promotion()
+def shaped(before: Any, after: Any, seat: int, params: Game) -> Array:
     """1 for a win, and credit for progress toward one."""
-    return win(before, after, seat, params) + shaping(before, after, seat, params)
+    return win(before, after, seat, params) + params.shaping(before, after, seat)
 
 
 REWARDS: Mapping[str, Pay] = {"win": win, "zero_sum": zero_sum, "shaped": shaped}
@@ -43,25 +46,32 @@ class Reward(ByIdentity):
     """A reward function, and the episodes that it is paid in."""
 
     pay: Pay
+    source: str = ""  # `module:function`, if we imported it
 
     @property
     def is_sparse(self) -> bool:
         """Whether it pays only as a match ends."""
         return self.pay is win or self.pay is zero_sum
 
-    def lasts(self, state: State, seat: int) -> Array:
-        """Whether the seat's episode goes on."""
-        # A dead pilot is charged only once the other has landed, so it must wait for that.
-        return state.playing if self.pay is zero_sum else state.flying(seat)
+    def lasts(self, state: Any, seat: int, params: Game) -> Array:
+        """Whether the seat's episode goes on, in one match or a batch.
 
-    def paid(self, before: State, after: State, seat: int, params: Params) -> Array:
+        It does while its team can still win, so a seat that is out gets its share of that.
+        """
+        if self.pay is zero_sum:  # a loser is charged only once another has won
+            return state.playing
+        mates = params.seats_of(params.teams[seat])
+        return params.each_match(lambda game, s: game.any_alive(s, mates), state) & state.playing
+
+    def paid(self, before: Any, after: Any, seat: int, params: Game) -> Array:
         """float32[n]: for n matches. Nothing is paid after an episode's end."""
+        each = jax.vmap(functools.partial(self.amount, seat), (0, 0, params_axes(params)))
+        return jnp.where(self.lasts(before, seat, params), each(before, after, params), 0)
 
-        def one(before: State, after: State, params: Params) -> Array:
-            amount = _checked(self.pay(before, after, seat, params))
-            return amount if self.is_sparse else jnp.where(self.lasts(before, seat), amount, 0)
-
-        return jax.vmap(one, (0, 0, params_axes(params)))(before, after, params)
+    def amount(self, seat: int, before: Any, after: Any, params: Game) -> Array:
+        duty = "pay as reward(before, after, seat, params) under jit"
+        with blaming(f"{self.source} cannot {duty}", self.source):
+            return _checked(self.pay(before, after, seat, params))
 
 
 def load_reward(source: RewardSource) -> Reward:
@@ -71,8 +81,7 @@ def load_reward(source: RewardSource) -> Reward:
     if not isinstance(source, str):
         raise InputTypeError(f"a reward is a name or a function, not {source!r}")
     if MODULE_AND_FUNCTION.fullmatch(source):
-        duty = "pay as reward(before, after, seat, params)"
-        return Reward(import_function(source, "reward", duty, _try_paying))
+        return Reward(import_function(source, "reward"), source)
     if source not in REWARDS:
         raise InputError(unknown_name("reward", source, REWARDS))
     return Reward(REWARDS[source])
@@ -83,10 +92,3 @@ def _checked(amount: Array) -> Array:
         found = f"shape {amount.shape}" if hasattr(amount, "shape") else repr(amount)
         raise InputError(f"a reward must be one number, for one seat of one match, not {found}")
     return jnp.asarray(amount, jnp.float32)
-
-
-def _try_paying(pay: Pay, params: Params) -> None:
-    def for_each_seat(state: State, params: Params) -> list[Array]:
-        return [_checked(pay(state, state, seat, params)) for seat in SEATS]
-
-    jax.eval_shape(for_each_seat, jax.eval_shape(reset, jax.random.key(0), params), params)

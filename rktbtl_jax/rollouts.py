@@ -1,4 +1,4 @@
-"""Whole matches between two pilots, in one call."""
+"""Whole matches between pilots, in one call."""
 
 import functools
 from collections.abc import Sequence
@@ -12,23 +12,24 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, PartitionSpec
 
+from rktbtl_jax.core.batch import MAX_MATCHES, check_count, check_index
+from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.omission import unless_omitted
+from rktbtl_jax.core.serialising import serialisable
+from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
-from rktbtl_jax.game.batch import MAX_MATCHES, Start, check_count, start_each
-from rktbtl_jax.game.omission import unless_omitted
-from rktbtl_jax.game.params import RULES, Params, params_for
-from rktbtl_jax.game.start import reset, reset_solo
-from rktbtl_jax.game.state import SEATS, Outcome, State, check_seat
-from rktbtl_jax.game.step import play_tick
-from rktbtl_jax.own_code import check_params_are_passed_on
-from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask
-from rktbtl_jax.pilots.scripted import SCRIPTED
-from rktbtl_jax.serialising import serialisable
+from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
+from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each
 from rktbtl_jax.trees import is_traced
 
 MAX_SEED = 2**32 - 1
@@ -42,7 +43,7 @@ class Score(NamedTuple):
     wins: float
     losses: float
     no_winner: float
-    rules: str = RULES
+    rules: str = DEFAULT_RULES
 
     @property
     def unfinished(self) -> float:
@@ -57,10 +58,12 @@ class Score(NamedTuple):
 class Results:
     """How n matches ended."""
 
-    final: State  # [n]
-    trajectories: State | None  # [n, ticks + 1], from the start; an ended match repeats its end
-    params: Params | None = None  # [n], beside the trajectories
-    rules: str = field(default=RULES, metadata={"static": True})
+    final: Any  # [n]
+    trajectories: Any | None  # [n, ticks + 1], from the start; an ended match repeats its end
+    deaths: Array  # int32[n, seats]: 0, or a code among the game's `causes`
+    params: Game | None = None  # [n], beside the trajectories
+    teams: tuple[int, ...] = field(default=(), metadata={"static": True})
+    rules: str = field(default=DEFAULT_RULES, metadata={"static": True})
 
     @property
     def outcome(self) -> Array:
@@ -72,17 +75,16 @@ class Results:
         """int32[n]: how long each match lasted."""
         return self.final.tick
 
-    @property
-    def deaths(self) -> Array:
-        """int32[n, 2]: `Death` codes, by seat."""
-        return jnp.stack([rocket.death for rocket in self.final.rockets], axis=-1)
-
     def score(self, seat: int = 0) -> Score:
-        """The score of the pilot in `seat`."""
-        counts = np.bincount(on_every_host(self.outcome).ravel(), minlength=len(Outcome))
-        shares = (counts / counts.sum()).tolist()
-        wins, losses = (shares[Outcome.SEAT_0_WINS + s] for s in (check_seat(seat), 1 - seat))
-        return Score(wins, losses, shares[Outcome.NO_WINNER], self.rules)
+        """The score of that seat's team. A loss is any other team's win."""
+        own = win_code(self.teams[check_index("seat", seat, len(self.teams))])
+        counts = np.bincount(
+            on_every_host(self.outcome).ravel(), minlength=max(own + 1, len(Outcome))
+        )
+        wins, no_winner = counts[own], counts[Outcome.NO_WINNER]
+        losses = counts.sum() - wins - no_winner - counts[Outcome.PLAYING]
+        wins, losses, no_winner = (float(each / counts.sum()) for each in (wins, losses, no_winner))
+        return Score(wins, losses, no_winner, self.rules)
 
 
 def rollout(
@@ -90,8 +92,9 @@ def rollout(
     pilot_1: PilotSource | None,
     matches: int = 1000,
     key: Array | int = 0,
-    params: Params | None = None,
+    params: Game | None = None,
     *,
+    team: int = 0,
     start: Start | None = None,
     trajectories: bool = False,
     max_ticks: int | None = None,
@@ -99,6 +102,8 @@ def rollout(
     devices: Sequence[Any] | None = None,
 ) -> Results:
     """Play `matches` matches to their ends. With None for `pilot_1`, they are the solo task.
+
+    `pilot_0` flies every seat of `team`, and `pilot_1` all the other seats.
 
     `key` is a JAX key or a seed. `params` left out means the world that the pilots were trained
     in. `start(key, params)` makes each match's first state. A match that `max_ticks` cuts short is
@@ -110,8 +115,10 @@ def rollout(
         [pilot_0, SCRIPTED["idle"] if pilot_1 is None else pilot_1], params
     )
     params = params_for((matches,), given)
-    check_params_are_passed_on(pilots, None, given)
-    own_start = start or (reset_solo if pilot_1 is None else reset)
+    try_own_code(pilots, None, given)
+    team = check_index("team", team, params.team_count)
+    pilots = [pilots[each != team] for each in range(params.team_count)]
+    own_start = start or (solo_start if pilot_1 is None and params.team_count > 1 else reset)
     if max_ticks is not None:
         max_ticks = check_count("max_ticks", max_ticks, MAX_TICKS)
     if fused and trajectories:
@@ -128,7 +135,7 @@ def rollout(
     return unless_omitted(results, results.final, given) if start else results
 
 
-def recorded(results: Results) -> tuple[State, Params]:
+def recorded(results: Results) -> tuple[Any, Game]:
     """The trajectories, and each match's physics."""
     if not isinstance(results, Results) or results.trajectories is None or results.params is None:
         raise InputError("this needs the results of rk.rollout(..., trajectories=True)")
@@ -150,15 +157,14 @@ def as_key(key: Array | int) -> Array:
     return jax.random.key(key)
 
 
-def _ticks_to_record(params: Params, matches: int, ticks: int | None) -> int:
+def _ticks_to_record(params: Game, matches: int, ticks: int | None) -> int:
     if ticks is None:
         with jax.ensure_compile_time_eval():
             limit = params.tick_limit.max()
         if isinstance(limit, jax.core.Tracer):
             raise InputError("trajectories need max_ticks when the time limit is traced")
         ticks = int(limit)
-    one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct((), leaf.dtype), params)
-    state = jax.eval_shape(reset, jax.random.key(0), one)
+    state = params.blank_state()
     size = matches * (ticks + 1) * sum(a.size * a.dtype.itemsize for a in jax.tree.leaves(state))
     if size > _MAX_RECORDED_BYTES:
         raise InputError(
@@ -181,9 +187,9 @@ class Plan(NamedTuple):
 @functools.partial(jax.jit, static_argnames="plan")
 @usual_promotion()
 def play_padded(
-    pilots: Sequence[Pilot], key: Array, params: Params, max_ticks: Array, plan: Plan
+    pilots: Sequence[Pilot], key: Array, params: Game, max_ticks: Array, plan: Plan
 ) -> Results:
-    """With spare matches at the end, so that each device has as many."""
+    """`pilots` are by team. Spare matches at the end give each device as many."""
     # Each match draws from its own keys, so it does not matter which device plays it.
     share = 1 if plan.mesh is None else plan.mesh.size
     padding = -plan.matches % share
@@ -198,7 +204,7 @@ def play_padded(
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    return replace(results, rules=params.rules)
+    return replace(results, teams=params.teams, rules=params.rules)
 
 
 def _play_on_one_device(
@@ -206,23 +212,38 @@ def _play_on_one_device(
     pilots: Sequence[Pilot],
     start_keys: Array,
     keys: Array,
-    params: Params,
+    params: Game,
     max_ticks: Array,
 ) -> Results:
-    def tick(states: State, inputs: tuple[Array, Params]) -> State:
-        keys, params = inputs
-        return play_tick(states, [ask(pilots[s], keys, states, s, params) for s in SEATS], params)
+    by_seat = [pilots[team] for team in params.teams]
+
+    def tick(carry: tuple[Any, list[Any]], inputs: tuple[Array, Game]) -> tuple[Any, list[Any]]:
+        (states, memory), (keys, params) = carry, inputs
+        answers = [ask(by_seat[s], keys, states, s, params, memory[s]) for s in params.seats]
+        return play_tick(states, [a for a, _ in answers], params), [kept for _, kept in answers]
+
+    def results(final: Any, trajectories: Any = None, each: Game | None = None) -> Results:
+        deaths = params.each_match(
+            lambda game, s: [game.death(s, seat) for seat in game.seats], final
+        )
+        return Results(final, trajectories, jnp.stack(deaths, -1), each)
 
     starts = start_each(plan.start, start_keys, params)
+    memory = [first_memory(pilot, params, len(keys)) for pilot in by_seat]
     if plan.fused:
-        return Results(fly_fused(starts, pilots, params, max_ticks), None)
+        return results(fly_fused(starts, memory, by_seat, params, max_ticks)[0])
     if plan.recorded_ticks is None:
-        return Results(repeat(tick, lambda s: s.playing, starts, (keys, params), max_ticks), None)
-    final, history = lax.scan(
-        lambda states, _: (tick(states, (keys, params)), states), starts, length=plan.recorded_ticks
+        return results(
+            repeat(tick, lambda c: c[0].playing, (starts, memory), (keys, params), max_ticks)[0]
+        )
+    (final, _), history = lax.scan(
+        lambda carry, _: (tick(carry, (keys, params)), carry[0]),
+        (starts, memory),
+        length=plan.recorded_ticks,
     )
     trajectories = jax.tree.map(
         lambda a, b: jnp.concatenate([a, b[None]]).swapaxes(0, 1), history, final
     )
-    each = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, final.tick.shape), params)
-    return Results(final, trajectories, each)
+    return results(
+        final, trajectories, jax.tree.map(lambda a: jnp.broadcast_to(a, final.tick.shape), params)
+    )

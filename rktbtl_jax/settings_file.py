@@ -1,18 +1,19 @@
 """The one reader of settings files, for the trainer and for every other command."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from rktbtl_jax.core.files import entry, read_toml
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.toml import to_toml_text
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.files import entry, read_toml
-from rktbtl_jax.game.arena.features import FEATURES, arena_table
-from rktbtl_jax.game.craft.fleet import craft_table
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.settings import VERSION, arena_from, checked_physics, craft_from
+from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game
+from rktbtl_jax.worlds import checked_parts, checked_physics, part_of
 
+VERSION = 1
 RELEASE = "rktbtl_version"  # the entry in which a run records the release that began it
-PARTS = ("arena", "craft")  # of the physics, but set beside it
 TABLES = ("physics", "randomise", "vary")
 # The trainer checks their values, and the other commands have no use for them.
 TRAINING = (
@@ -27,55 +28,75 @@ TRAINING = (
 )
 
 
-def read_settings(path: Path) -> dict[str, Any]:
-    """The file's entries, as `checked_entries` gives them."""
+def settings_toml(entries: Mapping[str, Any]) -> str:
+    return to_toml_text({"version": VERSION, **entries})
+
+
+def read_settings(path: Path, game: GameSource | None = None) -> tuple[type[Game], dict[str, Any]]:
+    """The game that is given, or else the file's, and the entries as `checked_entries` has them."""
     entries = read_toml(path, "settings file", VERSION)
-    try:
+    given = None if game is None else load_game(game)
+    with naming(path):
         entries = _underscored(entries)
-        if RELEASE in entries:
-            entry(entries, RELEASE, str)
-        return checked_entries({name: v for name, v in entries.items() if name != RELEASE})
+        texts = {name: entry(entries, name, str) for name in (RELEASE, "game") if name in entries}
+        named = texts.get("game")
+        if given and named and not given.is_a(named):
+            raise InputError(f"these settings are for the game {named}, and not for {given.name}")
+        found = given or load_game(named or DEFAULT_GAME)
+        return found, checked_entries(found, {n: v for n, v in entries.items() if n not in texts})
+
+
+@contextlib.contextmanager
+def naming(path: Path) -> Iterator[None]:
+    try:
+        yield
     except RecursionError:
         raise InputError(f"{path}: its tables are nested too deeply") from None
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
 
 
-def checked_entries(entries: Mapping[str, Any]) -> dict[str, Any]:
+def params_from(game: type[Game], entries: Mapping[str, Any]) -> Game:
+    parts = checked_parts(game, {name: entries[name] for name in game.parts if name in entries})
+    return game(**checked_physics(game, entries.get("physics", {})), **parts)
+
+
+def checked_entries(game: type[Game], entries: Mapping[str, Any]) -> dict[str, Any]:
     """Every name must be known and in its place. The world's tables are checked whole."""
     if "picture" in entries:
         raise InputError("this is a craft's design, and holds no settings: give it with --craft")
-    return {name: _entry(name, value) for name, value in entries.items()}
+    return {name: _entry(game, name, value) for name, value in entries.items()}
 
 
-def _entry(name: str, value: Any) -> Any:
+def _entry(game: type[Game], name: str, value: Any) -> Any:
     if name in TABLES and isinstance(value, Mapping):
-        _check_table(name, value)
+        _check_table(game, name, value)
     if name == "physics":
-        return checked_physics(value)
-    if name == "arena":
-        return arena_table(arena_from(value))
-    if name == "craft":
-        return craft_table(craft_from(value))
+        return checked_physics(game, value)
+    if name in game.parts or name in DEFAULT_GAME.parts:
+        return part_of(game, name).table(checked_parts(game, {name: value})[name])
     if name in TRAINING or name in TABLES:
         return value
-    if name in Params.specs:
+    if name in game.specs:
         raise InputTypeError(f"{name!r} is a physics parameter: it belongs under physics")
-    if name in FEATURES:
-        raise InputTypeError(f"{name!r} is a feature of an arena: write [arena.{name}]")
-    raise InputTypeError(unknown_name("setting", name, [*TRAINING, *TABLES, *PARTS]))
+    for title, part in game.parts.items():
+        if name in part.features:
+            raise InputTypeError(f"{name!r} is a feature of {title}: write [{title}.{name}]")
+    raise InputTypeError(unknown_name("setting", name, [*TRAINING, *TABLES, *game.parts, "game"]))
 
 
-def _check_table(title: str, table: Mapping[str, Any]) -> None:
+def _check_table(game: type[Game], title: str, table: Mapping[str, Any]) -> None:
     """In TOML, a line that is added at the end of a file falls into its last table."""
     settings = () if title == "vary" else TRAINING
-    if misplaced := sorted({*settings, *PARTS} & table.keys()):
+    if misplaced := sorted({*settings, *game.parts, "game"} - game.specs.keys() & table.keys()):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
-    known = [*Params.specs, *TRAINING * (title == "vary")]
+    known = [*game.specs, *TRAINING * (title == "vary")]
     for name in table:
         if name not in known:
             kind = "number to vary" if title == "vary" else "parameter"
             raise InputTypeError(unknown_name(kind, str(name), known))
+        if title != "physics" and name in game.specs and game.specs[name].is_static:
+            raise InputError(f"{name} is a count, so it cannot differ between matches or runs")
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:

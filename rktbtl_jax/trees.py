@@ -3,11 +3,14 @@
 import functools
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
+
+Tree = TypeVar("Tree")
 
 
 def name_of_leaf(path: Any) -> str:
@@ -52,3 +55,39 @@ def nan_where(condition: jax.Array, tree: Any) -> Any:
 
 def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+
+
+def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`where`, over every leaf of two like pytrees."""
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
+
+
+def as_arrays(tree: Tree) -> Tree:
+    """Every leaf as bool, int32, uint32 or float32, which any file can hold.
+
+    A key becomes its raw data, which `jax.random` takes too.
+    """
+
+    def cast(leaf: Any) -> jax.Array:
+        if jnp.issubdtype((leaf := jnp.asarray(leaf)).dtype, jax.dtypes.prng_key):
+            return jax.random.key_data(leaf)
+        dtype = {"b": bool, "i": jnp.int32, "u": jnp.uint32}.get(leaf.dtype.kind, jnp.float32)
+        return leaf if leaf.dtype == dtype and not leaf.weak_type else leaf.astype(dtype)
+
+    return jax.tree.map(cast, tree)
+
+
+def first_change_of_type(before: Any, after: Any) -> str | None:
+    """In words: the first leaf whose shape or dtype differs, or that only one of the two has."""
+    old, new = (
+        {name: f"{leaf.dtype}{list(leaf.shape)}" for name, leaf in named(tree).items()}
+        for tree in (before, after)
+    )
+    for name in old | new:
+        if (was := old.get(name, "nothing")) != (now := new.get(name, "nothing")):
+            return f"{name or 'it'} from {was} to {now}"
+    return None if same_structure(before, after) else "its class"
+
+
+def same_structure(*trees: Any) -> bool:
+    return len({jax.tree.structure(tree) for tree in trees}) == 1

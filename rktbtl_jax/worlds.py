@@ -1,66 +1,95 @@
-"""A world is the physics, arena and craft of a match. These say how one differs from the duel."""
+"""A world is a game with its parameters. Files hold it as tables: `physics`, and each part."""
 
-import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
 
-from rktbtl_jax.game.arena.features import PRESETS, Arena, Terrain
-from rktbtl_jax.game.craft.design import Design
-from rktbtl_jax.game.craft.fleet import Drawn, Fleet
-from rktbtl_jax.game.craft.picture import BUNDLED, load_design, picture_of
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.record import Record
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.record import Part
+from rktbtl_jax.errors import InputTypeError, unknown_name
+from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
 
 
-def describe(params: Params) -> str:
-    """Such as "gravity=1.6, arena wild". It is empty for the default duel."""
+class World(NamedTuple):
+    game: str
+    tables: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, params: Game) -> Self:
+        return cls(params.name, game_tables(params))
+
+    def params(self, given: type[Game] | None = None) -> Game:
+        """Whatever an earlier release allowed still opens."""
+        game = game_in_a_file(self.game, given)
+        parts = {name: self.tables[name] for name in game.parts if name in self.tables}
+        for name, table in parts.items():
+            game.parts[name].check_stored(table)
+        physics = checked_physics(game, self.tables.get("physics", {}))
+        return game.as_stored(**physics, **checked_parts(game, parts))
+
+
+def game_tables(params: Game) -> dict[str, Any]:
+    """The entries of a file that give these parameters again."""
+    tables = {name: part.table(getattr(params, name)) for name, part in params.parts.items()}
+    return {"physics": params.to_dict(), **{name: each for name, each in tables.items() if each}}
+
+
+def named_tables(params: Game) -> dict[str, Any]:
+    """The same, after the game's name unless it is the default one."""
+    return ({} if type(params) is DEFAULT_GAME else {"game": params.name}) | game_tables(params)
+
+
+def checked_physics(game: type[Game], table: Any) -> dict[str, float]:
+    """Some parameters by name, each a single number within its limits."""
+    if not isinstance(table, Mapping):
+        raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
+    for name, value in table.items():
+        if name not in game.specs:
+            raise InputTypeError(unknown_name("parameter", str(name), game.specs))
+        if isinstance(value, list | tuple) or np.ndim(value) > 0:
+            raise InputTypeError(f"{name} must be one number, not {value!r}")
+    return {name: float(str(game.specs[name].check(name, v))) for name, v in table.items()}
+
+
+def checked_parts(game: type[Game], given: Mapping[str, Any]) -> dict[str, Any]:
+    """Each from whatever describes it, with single numbers."""
+    parts = {name: part_of(game, name).read(value) for name, value in given.items()}
+    for name, each in parts.items():
+        if any(leaf.ndim for leaf in jax.tree.leaves(each)):
+            raise InputTypeError(f"each parameter of {name} must be one number, not a list")
+    return parts
+
+
+def part_of(game: type[Game], name: str) -> Part:
+    if name not in game.parts:
+        raise InputTypeError(f"{game.name} has no {name}")
+    return game.parts[name]
+
+
+def overridden(
+    game: type[Game], tables: Mapping[str, Any], flags: Mapping[str, Any]
+) -> dict[str, Any]:
+    """The parts that flags name, each laid over its table."""
+    return {n: part_of(game, n).override(tables.get(n), flag) for n, flag in flags.items()}
+
+
+def changed(params: Game, physics: Any, parts: Mapping[str, Any]) -> Game:
+    """With what flags name. All else stays as it is."""
+    game = type(params)
+    new_parts = checked_parts(game, overridden(game, game_tables(params), parts))
+    return params.replace(**checked_physics(game, physics), **new_parts)
+
+
+def describe(params: Game) -> str:
+    """Such as "gravity=1.6, arena wild". It is empty for a game's defaults."""
     params = jax.device_get(params)
-    arena = _arena(params.arena) if params.arena else ()
-    craft = _craft(params.craft) if params.craft else ()
-    return ", ".join([*_numbers(params), *arena, *craft])
+    parts = [(part, getattr(params, name)) for name, part in params.parts.items()]
+    words = (word for part, value in parts if value for word in part.describe(value))
+    return ", ".join([*params.differences(), *words])
 
 
-def in_brackets(params: Params) -> str:
+def in_brackets(params: Game) -> str:
     """For the end of a heading."""
     return f" ({differences})" if (differences := describe(params)) else ""
-
-
-def _numbers(record: Record, prefix: str = "") -> Iterator[str]:
-    """A number that differs between matches is given as its range."""
-    for name, spec in record.specs.items():
-        values = np.asarray(getattr(record, name))
-        if (values != np.float32(spec.default)).any():
-            ends = (str(end).removesuffix(".0") for end in (values.min(), values.max()))
-            yield f"{prefix}{name}={' to '.join(dict.fromkeys(ends))}"
-
-
-def _arena(arena: Arena) -> Iterator[str]:
-    features = {name: feature for name, feature in vars(arena).items() if feature}
-    presets = [name for name, has in PRESETS.items() if has == tuple(features)]
-    yield f"arena {presets[0] if presets else '+'.join(features)}"
-    if arena.terrain and arena.terrain.obstacles != Terrain().obstacles:
-        obstacles = arena.terrain.obstacles
-        yield f"terrain.obstacles={obstacles.count}{' laid out' * bool(obstacles.layout)}"
-    for name, feature in features.items():
-        yield from _numbers(feature, f"{name}.")
-
-
-def _craft(fleet: Fleet) -> Iterator[str]:
-    yield f"craft {' and '.join(dict.fromkeys(map(_design, fleet.designs)))}"
-    yield from _numbers(fleet, "craft.")
-
-
-def _design(design: Design | Drawn) -> str:
-    if isinstance(design, Drawn):
-        return design.name
-    if any(np.ptp(words) for words in design.words):
-        return "of several designs"
-    picture = picture_of(jax.tree.map(lambda leaf: np.ravel(leaf)[0], design).grid)
-    return _bundled_names().get(picture) or "/".join(picture.split())
-
-
-@functools.cache
-def _bundled_names() -> Mapping[str, str]:
-    return {picture_of(load_design(name).grid): name for name in BUNDLED}

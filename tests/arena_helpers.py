@@ -4,8 +4,8 @@ import jax
 import numpy as np
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.arena.features import Placed
-from rktbtl_jax.game.arena.terrain import absent, laid_out
+from rktbtl_jax.games.duel.arena.placing import Placed, laid_out
+from rktbtl_jax.games.duel.arena.scene import absent
 from tests.helpers import FAR_AWAY, replay, stage
 
 TICKS = 300  # of every staged flight, so that all share one compiled program

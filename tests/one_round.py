@@ -9,9 +9,9 @@ from jax.experimental import multihost_utils
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
-from training.learner import Span, learn
-from training.resolving import resolve_settings
-from training.run import Run
+from training.config.resolving import resolve_settings
+from training.running.compiled import Schedule, learn
+from training.running.run import Run
 
 COLLECTIVE = r"= (.*?) (all-[a-z-]+|collective-[a-z-]+|reduce-scatter)\("
 
@@ -30,15 +30,15 @@ def main(out):
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
     run = Run(settings, None)
-    arguments = run.begin(None).learner, run.recipe, run.lineup, Span(1, 0.0, 0.0)
-    ppo = learn.lower(*arguments, run.sharing).compile()
+    arguments = run.begin(None).learner, run.hp, run.lineup, Schedule(1, 0.0, 0.0)
+    ppo = learn.lower(*arguments, run.sharding).compile()
     learner, metrics = ppo(*arguments)
 
     results = rollout(key, params).final, learner, metrics
     leaves = jax.tree.leaves_with_path(multihost_utils.process_allgather(results, tiled=True))
     np.savez(
         out,
-        devices=[len(results[0].tick.sharding.device_set), run.sharing.mesh.size],
+        devices=[len(results[0].tick.sharding.device_set), run.sharding.mesh.size],
         in_the_rollout=re.findall(COLLECTIVE, rollout.as_text()),
         in_ppo=re.findall(COLLECTIVE, ppo.as_text()),
         **{f"result{jax.tree_util.keystr(path)}": leaf for path, leaf in leaves},

@@ -1,4 +1,4 @@
-"""The original game's rules in plain float64, sharing nothing with the package.
+"""The original game's rules in plain float64, sharding nothing with the package.
 
 Points are complex numbers. A rocket is a list of x, y, vx, vy, theta, omega, fuel, legs_out,
 stable_ticks and death. `Tick` also notes when it meets a case in which our rules differ on purpose,

@@ -8,7 +8,7 @@ import pytest
 from scipy import ndimage
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.arena.features import FEATURES
+from rktbtl_jax.games.duel.arena.features import FEATURES
 from tests.arena_helpers import capsules, to_segment
 from tests.helpers import (
     KEY,
@@ -81,7 +81,7 @@ def test_no_arena_of_100_000_is_blocked_short_of_obstacles_or_unmirrored():
 
 
 def test_the_fill_agrees_with_scipy_where_many_draws_are_blocked():
-    from rktbtl_jax.game.arena.reach import is_playable
+    from rktbtl_jax.games.duel.arena.reach import is_playable
 
     terrain = reset_each(jax.random.split(KEY, MATCHES), WILD).arena.terrain
     terrain = jax.tree.map(lambda leaf: leaf[:1000], terrain)

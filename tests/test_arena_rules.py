@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.arena.scene import Jar, Wind
-from rktbtl_jax.pilots.attitude import braking_turn
+from rktbtl_jax.games.duel.arena.air import Wind
+from rktbtl_jax.games.duel.arena.jars import Jar
+from rktbtl_jax.games.duel.pilots.attitude import braking_turn
 from tests.arena_helpers import TICKS, among, flown, quiet
 from tests.helpers import FAR_AWAY, KEY, difference, replay, stage, to_rows
 

@@ -12,11 +12,12 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli, plots
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.game.arena.features import arena_table
-from rktbtl_jax.settings import game_tables, settings_toml
+from rktbtl_jax.games.duel.arena.features import arena_table
+from rktbtl_jax.settings_file import settings_toml
+from rktbtl_jax.worlds import game_tables
 from tests.helpers import DATA, KEY, blocks, command
 from training import sweep, train
-from training.resolving import resolve_settings, resumed_settings, to_toml
+from training.config.resolving import resolve_settings, resumed_settings, to_toml
 
 SAMPLE = DATA / "formats" / "replay-v2.replay"
 

@@ -17,7 +17,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import rktbtl_jax as rk
 from tests.helpers import DATA, ROOT
-from training.resolving import resolve_settings
+from training.config.resolving import resolve_settings
 
 pytestmark = pytest.mark.slow
 expect.set_options(timeout=60_000)

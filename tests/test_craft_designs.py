@@ -9,9 +9,9 @@ from scipy.optimize import linprog
 
 import rktbtl_jax as rk
 from rktbtl_jax.cli import main
-from rktbtl_jax.game.craft.design import Modules
-from rktbtl_jax.game.craft.fleet import Drawn
-from rktbtl_jax.game.craft.picture import BUNDLED, picture_of
+from rktbtl_jax.games.duel.craft.design import Modules
+from rktbtl_jax.games.duel.craft.fleet import Drawn
+from rktbtl_jax.games.duel.craft.picture import BUNDLED, picture_of
 from tests import craft_helpers as plain
 from tests.helpers import DATA, command
 

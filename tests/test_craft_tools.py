@@ -13,13 +13,14 @@ from gymnasium.utils.env_checker import check_env
 import rktbtl_jax as rk
 from rktbtl_jax import cli, plots
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.game.craft.fleet import craft_table
-from rktbtl_jax.game.craft.picture import BUNDLED
-from rktbtl_jax.settings import game_tables, settings_toml
+from rktbtl_jax.games.duel.craft.fleet import craft_table
+from rktbtl_jax.games.duel.craft.picture import BUNDLED
+from rktbtl_jax.settings_file import settings_toml
+from rktbtl_jax.worlds import game_tables
 from tests import craft_helpers as plain
 from tests.helpers import DATA, KEY, blocks, command
 from training import train
-from training.resolving import resolve_settings, resumed_settings, to_toml
+from training.config.resolving import resolve_settings, resumed_settings, to_toml
 
 FORMATS = DATA / "formats"
 slow = pytest.mark.slow

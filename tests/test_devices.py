@@ -12,8 +12,8 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from tests.helpers import ROOT, finish, launch
-from training.resolving import resolve_settings
-from training.run import Run
+from training.config.resolving import resolve_settings
+from training.running.run import Run
 
 
 def on_two_hosts(arguments_for, devices=1):
@@ -263,5 +263,5 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
     run = Run(resolve_settings(None, given), None)
-    assert run.sharing.groups == groups
+    assert run.sharding.groups == groups
     assert [size * groups for size in run.lineup.part(groups).block_sizes] == run.lineup.block_sizes

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.feet import leg_spring
 from tests.helpers import (
     DEATH,
     FAR_AWAY,

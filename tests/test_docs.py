@@ -3,11 +3,11 @@
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.game.arena.features import FEATURES
-from rktbtl_jax.game.craft.fleet import Fleet
-from rktbtl_jax.game.observation import FIELDS as OBSERVED
+from rktbtl_jax.games.duel.arena.features import FEATURES
+from rktbtl_jax.games.duel.craft.fleet import Fleet
+from rktbtl_jax.games.duel.observation import FIELDS as OBSERVED
 from tests.helpers import ROOT, run_examples
-from training.settings import FIELDS as SETTINGS
+from training.config.settings import FIELDS as SETTINGS
 
 
 def parameter_rows():

@@ -8,11 +8,10 @@ import pytest
 
 import rktbtl_jax as rk
 from benchmarks.limit import operations_in_a_tick
-from rktbtl_jax.physics import fusion
 from tests.helpers import KEY
-from training.learner import Span, begin, learn
-from training.resolving import resolve_settings
-from training.run import Run
+from training.config.resolving import resolve_settings
+from training.running.compiled import Schedule, begin, learn
+from training.running.run import Run
 
 FLOATS = jnp.array([0.0, -0.0, 1 / 3, -1e30, 1e-30, jnp.inf, jnp.nan, 7])
 
@@ -90,6 +89,6 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
     assert ("optimization_barrier" in env_step) == (platform == "cuda")
 
     run = Run(resolve_settings(None, {"preset": "smoke"}), None)
-    given = run.recipe, run.lineup
-    learner = begin.eval_shape(KEY, *given, None, run.sharing)
-    assert "dot_general" in lowered(learn, learner, *given, Span(1, 0.0, 0.0), run.sharing)
+    given = run.hp, run.lineup
+    learner = begin.eval_shape(KEY, *given, None, run.sharding)
+    assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.sharding)

@@ -10,7 +10,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, evaluate, initial_weights
 from tests.helpers import KEY
 from training import sweep, train
-from training.half_precision import in_half_precision
+from training.config.half_precision import in_half_precision
 
 
 @pytest.mark.slow

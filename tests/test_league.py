@@ -12,11 +12,10 @@ import rktbtl_jax as rk
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.network import initial_weights
 from tests.helpers import KEY, stage, to_rows
-from training.bouts import feints, skipped_landings, start_bouts
-from training.experience import Draws, Experience, _extra_rewards, collect, results_by_rival
-from training.pool import Pool
-from training.resolving import resolve_settings
-from training.run import Run
+from training.config.resolving import resolve_settings
+from training.league.environment import _extra_rewards, results_by_rival
+from training.league.pool import Pool
+from training.running.run import Run
 
 
 def run_of(**given):
@@ -73,7 +72,7 @@ def test_the_newest_exploiters_are_always_in_play():
 
 @pytest.fixture(scope="module")
 def draw():
-    recipe = run_of(randomise={"mass": [1, 2], "thrust": [20, 40]}, fade=0.5).recipe
+    recipe = run_of(randomise={"mass": [1, 2], "thrust": [20, 40]}, fade=0.5).hp
     return functools.partial(jax.jit(start_bouts), jax.random.split(KEY, 4000), recipe)
 
 
@@ -113,8 +112,8 @@ def test_only_decided_matches_are_skipped(draw, progress, skipped):
     first, second = starts.state.rockets
     dead = np.arange(4000) % 2
     state = starts.state.replace(rockets=(first, second.replace(death=dead)))
-    luck = np.arange(4000) / 4000
-    restarted = jax.jit(skipped_landings)(starts._replace(state=state), luck, recipe, progress)
+    uniforms = np.arange(4000) / 4000
+    restarted = jax.jit(skipped_landings)(starts._replace(state=state), uniforms, recipe, progress)
     assert restarted[1::2].mean() == pytest.approx(skipped, abs=0.001)
     assert not restarted[::2].any()
 
@@ -170,14 +169,14 @@ def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_
 
     @jax.jit
     def play(learner, rivals):
-        bouts = start_bouts(jax.random.split(KEY, 32), run.recipe, 0.0)
+        bouts = start_bouts(jax.random.split(KEY, 32), run.hp, 0.0)
         # Every other learner is dead already.
         first, second = bouts.state.rockets
         first = first.replace(death=jnp.arange(32) % 2)
         bouts = bouts._replace(state=bouts.state.replace(rockets=(first, second)))
         keys = jax.random.split(jax.random.key(1), (3, 32))
         draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5), jnp.zeros(32), jnp.zeros((3, 32)))
-        return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.recipe, 0.0)[0]
+        return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.hp, 0.0)[0]
 
     rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))
     before, after = play(always(3), rivals)

@@ -10,7 +10,7 @@ from rktbtl_jax.speed.cache import trim
 from rktbtl_jax.speed.cores import count_cores
 from rktbtl_jax.speed.process import join_other_hosts
 from training.next_steps import quoted
-from training.open_files import write_even_if_open
+from training.records.open_files import write_even_if_open
 
 
 @pytest.mark.parametrize(

@@ -14,12 +14,12 @@ from websockets.sync.client import connect
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.playing import server
-from rktbtl_jax.playing.game import Game
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.watching.page import to_json
 from tests.helpers import command
-from training.resolving import resolve_settings
+from training.config.resolving import resolve_settings
 
 
 @pytest.fixture(scope="module")

@@ -14,7 +14,7 @@ import safetensors
 import safetensors.numpy
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.odds import Odds
+from rktbtl_jax.pilots.categorical import Categorical
 from tests.helpers import DATA, KEY, from_rows, mirrored, reference, swap_bits
 
 SAMPLE = DATA / "formats" / "policy-v1.safetensors"
@@ -108,7 +108,7 @@ def test_other_weights_compile_nothing_anew_and_stack(compilations):
 
 def test_actions_are_drawn_by_their_chances():
     chances = np.array([0.1, 0.0, 0.6, 0.3])
-    actions = Odds.of(jnp.log(chances)).pick(jax.random.uniform(KEY, (100_000,)))
+    actions = Categorical.of(jnp.log(chances)).sample(jax.random.uniform(KEY, (100_000,)))
     np.testing.assert_allclose(np.bincount(actions) / 100_000, chances, atol=0.005)
 
 

@@ -9,18 +9,17 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.games.duel.shaping import shaping
+from rktbtl_jax.games.duel.training_starts import mixed_start
+from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights
-from rktbtl_jax.pilots.odds import Odds
-from rktbtl_jax.shaping import shaping
 from rktbtl_jax.speed.devices import AXIS
 from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
-from training.experience import estimate_advantages
-from training.recipe import Recipe
-from training.resolving import resolve_settings
-from training.starts import mixed_start
-from training.update import Batch, Model, improve, optimiser, ppo_loss, shuffle
+from training.config.hyperparameters import Hyperparameters
+from training.config.resolving import resolve_settings
+from training.ppo import Batch, Model, optimiser
 
-SETTINGS = Recipe.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,)))
+SETTINGS = Hyperparameters.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,)))
 
 
 def test_advantages_are_the_discounted_sum_of_errors_within_an_episode():
@@ -43,7 +42,7 @@ def random_batch(seed):
     return Batch(
         observation=rng.normal(size=(*shape, 3)),
         action=rng.integers(4, size=shape),
-        log_chance=np.log(rng.uniform(0.1, 0.5, shape)),
+        log_prob=np.log(rng.uniform(0.1, 0.5, shape)),
         advantage=rng.normal(size=shape),
         target=rng.normal(size=shape),
         alive=np.random.default_rng(0).random(shape) < 0.6,
@@ -58,8 +57,8 @@ def fresh_weights():
 def test_the_loss_of_a_uniform_policy_has_its_closed_form():
     batch = random_batch(1)
     loss, metrics = ppo_loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
-    _, _, log_chance, advantage, target, *_ = (leaf[batch.active] for leaf in batch)
-    ratio = 0.25 / np.exp(log_chance)
+    _, _, log_prob, advantage, target, *_ = (leaf[batch.active] for leaf in batch)
+    ratio = 0.25 / np.exp(log_prob)
     gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
     count = batch.active.sum()
     assert loss / count == pytest.approx(
@@ -95,11 +94,11 @@ def test_each_epoch_takes_every_run_once_in_its_own_order():
 
 def test_odds_are_the_softmax():
     logits = jax.random.normal(KEY, (50, 4)) * jnp.logspace(-1, 3, 50)[:, None]
-    odds, logs = Odds.of(logits), np.asarray(jax.nn.log_softmax(logits))
+    odds, logs = Categorical.of(logits), np.asarray(jax.nn.log_softmax(logits))
     action = np.arange(50) % 4
-    np.testing.assert_allclose(odds.log_chance(action), logs[range(50), action], atol=1e-6)
-    np.testing.assert_allclose(odds.entropy(), -(np.exp(logs) * logs).sum(-1), atol=1e-6)
-    found = jax.grad(lambda x: Odds.of(x).log_chance(action).sum())(logits)
+    np.testing.assert_allclose(distribution.log_prob(action), logs[range(50), action], atol=1e-6)
+    np.testing.assert_allclose(distribution.entropy(), -(np.exp(logs) * logs).sum(-1), atol=1e-6)
+    found = jax.grad(lambda x: Categorical.of(x).log_prob(action).sum())(logits)
     np.testing.assert_allclose(found, np.eye(4)[action] - np.exp(logs), atol=1e-6)
 
 

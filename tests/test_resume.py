@@ -24,7 +24,7 @@ from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import evaluate
 from tests.helpers import DATA, ROOT, command
 from training import checkpoints, course, ppo, run, train
-from training.display import Display
+from training.running.display import Display
 
 TIMES = ["seconds", "steps_per_second"]
 
@@ -289,8 +289,8 @@ def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
 def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatch, spoilt):
     learn = run.learn
 
-    def diverge(learner, recipe, lineup, span, sharing):
-        after, metrics = learn(learner, recipe, lineup, span, sharing)
+    def diverge(learner, recipe, lineup, span, sharding):
+        after, metrics = learn(learner, recipe, lineup, span, sharding)
         parts = [after.model.weights, metrics]
         if span.progress > 0.3:
             parts[spoilt] = jax.tree.map(lambda leaf: leaf * np.nan, parts[spoilt])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.attitude import braking_turn
+from rktbtl_jax.games.duel.pilots.attitude import braking_turn
 from tests.helpers import KEY, from_rows, mirrored, reference, swap_bits, wrapped
 
 MATCHES = 1000

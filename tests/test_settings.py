@@ -4,8 +4,8 @@ import pytest
 
 import rktbtl_jax as rk
 from tests.helpers import DATA
-from training.resolving import resolve_settings, to_toml
-from training.settings import FIELDS, PRESETS
+from training.config.resolving import resolve_settings, to_toml
+from training.config.settings import FIELDS, PRESETS
 
 SAMPLE = DATA / "formats" / "settings-v1.toml"
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from rktbtl_jax.physics.sparing import where_needed
+from rktbtl_jax.speed.sparing import where_needed
 
 SIZE = 200
 ROWS = np.random.default_rng(0).random((SIZE, 3), np.float32)

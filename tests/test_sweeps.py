@@ -12,8 +12,8 @@ from rktbtl_jax.pilots.network import check_network
 from tests.helpers import KEY
 from tests.test_devices import finish, launch
 from training import sweep, train
-from training.display import Display
-from training.summary import summarise
+from training.records.summary import summarise
+from training.running.display import Display
 
 
 class TwoTowers(nn.Module):

@@ -7,10 +7,10 @@ import jax.numpy as jnp
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
 from rktbtl_jax.pilots.loading import name_of
-from rktbtl_jax.pilots.scripted import SCRIPTED
 from tests.helpers import DATA, ROOT
-from training.resolving import resolve_settings, resumed_settings
+from training.config.resolving import resolve_settings, resumed_settings
 
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
 OLD_POLICIES = [

@@ -13,9 +13,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import rktbtl_jax as rk
 from tests.helpers import ROOT, blocks, command, run_examples
 from training import ppo, train
-from training.lineup import Lineup
-from training.resolving import resolve_settings
-from training.settings import FIELDS
+from training.config.resolving import resolve_settings
+from training.config.settings import FIELDS
+from training.league.lineup import Lineup
 
 
 def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):

@@ -9,14 +9,13 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.pilots.scripted import SCRIPTED
-from rktbtl_jax.settings import game_tables
+from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
 from rktbtl_jax.settings_file import TRAINING
-from rktbtl_jax.worlds import describe
+from rktbtl_jax.worlds import describe, game_tables
 from tests.helpers import DATA, command
-from training.resolving import resolve_settings, resumed_settings, to_toml
-from training.run import Run
-from training.settings import FIELDS
+from training.config.resolving import resolve_settings, resumed_settings, to_toml
+from training.config.settings import FIELDS
+from training.running.run import Run
 
 MOON = "gravity=1.6, thrust=8"
 ON_THE_START = {"terrain": {"obstacles": [{"kind": "wall", "x": 10, "y": 22}]}}

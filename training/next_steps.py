@@ -8,8 +8,9 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from rktbtl_jax.pilots.loading import BUNDLED, as_source
-from training.settings import Settings
+from rktbtl_jax.pilots.loading import as_source, bundled_names
+from rktbtl_jax.registry import GAMES
+from training.config.settings import Settings
 
 
 def quoted(argument: str) -> str:
@@ -21,12 +22,20 @@ def quoted(argument: str) -> str:
 
 def next_steps(folder: Path, settings: Settings) -> list[str]:
     """How to judge, watch and fight the run in `folder`."""
-    run, rktbtl = quoted(as_source(folder)), _rktbtl()
+    game, rktbtl = settings.physics, _rktbtl()
+    run, bundled = quoted(as_source(folder, game)), bundled_names(game)
     # A pilot of the user's own might be of another world, and so would need more flags.
-    opponent = settings.eval_opponent if settings.eval_opponent in BUNDLED else "lander"
-    if os.path.exists(opponent):  # so its name is taken, perhaps by this very run
-        opponent = next(name for name in ("hunter", *BUNDLED) if not os.path.exists(name))
-    pilots = run if settings.solo else f"{run} {opponent}"
+    choices = [
+        settings.eval_opponent,
+        game.training_defaults(False)["eval_opponent"],
+        *game.pilots,
+        "idle",
+        "random",
+    ]
+    # A name may be taken by a folder, perhaps by this very run.
+    opponent = next(name for name in choices if name in bundled and not os.path.exists(name))
+    flag = "" if game.name in GAMES else f" --game {quoted(game.name)}"
+    pilots, run = (run if settings.solo else f"{run} {opponent}") + flag, run + flag
     return [
         f"Judge it:  {rktbtl} {'solo' if settings.solo else 'duel'} {pilots}",
         f"Watch it:  {rktbtl} watch {pilots} --out {quoted(str(folder / 'match.html'))}",

@@ -1,132 +1,239 @@
-"""`python -m training.ppo`: train a pilot by PPO, in a league of its past selves."""
+"""PPO, from top to bottom: rollout, advantages, loss and update.
 
-import dataclasses
-import datetime
-import inspect
-import sys
-from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+Run it as `python -m training.ppo`. To try another algorithm, copy this file and run the copy.
 
-import typer
+All of it runs inside one compiled program, on each device's share of the matches. The environment
+is `rk.Env`, wrapped by `League`, which turns matches and seats into one flat axis of agents.
+"""
 
-from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, run, say
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.loading import as_source
-from rktbtl_jax.settings import parse_lists, parse_physics
-from training.display import print_results
-from training.interrupts import Terminated
-from training.next_steps import next_steps, quoted
-from training.settings import FIELDS
-from training.trainer import carry_out_run, carry_out_sweep, make_plan, train
+from typing import Any, NamedTuple
 
-__all__ = ["main", "train"]
+import jax
+import jax.numpy as jnp
+import optax
+from jax import Array, lax
+from jax.flatten_util import ravel_pytree
 
+from rktbtl_jax.pilots.categorical import Categorical
+from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.speed.devices import AXIS
+from training.command import main_for
+from training.config.hyperparameters import Hyperparameters
+from training.league.environment import League, Step, StepNoise
+from training.league.episodes import Episodes
+from training.running.compiled import Algorithm, Metrics, Shuffling
+from training.running.trainer import Trainer
 
-def command(
-    out: Annotated[
-        Path | None,
-        typer.Option(help="A new or empty folder for the run.", show_default="runs/DATE-TIME"),
-    ] = None,
-    resume: Annotated[
-        bool, typer.Option("--resume", help="Go on with the run in --out, from its checkpoint.")
-    ] = False,
-    settings: Annotated[
-        Path | None, typer.Option(help="A TOML file of settings. Flags override it.")
-    ] = None,
-    physics: PhysicsOption = None,
-    arena: ArenaOption = None,
-    craft: CraftOption = None,
-    randomise: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
-    ] = None,
-    vary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME=A,B,...", help="Sweep over a number: a run for each value."),
-    ] = None,
-    **flags: Any,
-) -> None:
-    """Train a rocket to fight and land, by PPO self-play. Defaults are the laptop preset's."""
-    given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
-    given["physics"] = parse_physics(physics or [])
-    given |= {} if arena is None else {"arena": arena}
-    given |= {"craft": craft} if craft else {}
-    given["randomise"] = parse_lists("randomise", randomise or [])
-    given["vary"] = parse_lists("vary", vary or [])
-    if not resume:
-        # With microseconds, so that runs launched together get a folder each.
-        out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
-    plan = make_plan(settings, given, out, resume)
-    assert plan.folder
-    try:
-        if plan.settings.is_sweep:
-            print_results(carry_out_sweep(plan, quiet=False).results)
-            folder, which = plan.folder / "0", "run 0"
-        else:
-            carry_out_run(plan, quiet=False)
-            folder, which = plan.folder, "it"
-    except (KeyboardInterrupt, Terminated) as stop:
-        typer.echo(f"Stopped. To go on, give --resume --out {quoted(str(out))}", err=True)
-        raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
-    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder)!r}).")
-    say("\n".join(next_steps(folder, plan.settings)))
+METRICS = (
+    *("alive_share", "clip_fraction", "entropy", "explained_variance"),
+    *("kl", "policy_loss", "training_wins", "value_loss"),
+)
 
 
-def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
-    """An optional flag for a setting. Lists are typed with commas, and counts also as 5e6."""
-    kind: Any = field.type
-    default, metavar = field.default, None
-    if isinstance(default, tuple):
-        kind, default, metavar = str, ",".join(map(str, default)), "A,B,..."
-    elif kind is int:
-        kind, default, metavar = float, f"{default:_}", "INTEGER"
-    option = typer.Option(
-        help=field.metadata["help"],
-        show_default=str(default) or False,
-        rich_help_panel="Settings",
-        metavar=metavar,
-    )
-    annotation = Annotated[kind | None, option]
-    return inspect.Parameter(
-        field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-    )
+class Model(NamedTuple):
+    weights: Weights
+    optimiser_state: optax.OptState
 
 
-def _parsed(name: str, value: Any) -> Any:
-    kind = FIELDS[name].type
-    if get_origin(kind) is not tuple:
-        return value
-    try:
-        return [get_args(kind)[0](item.strip()) for item in value.split(",") if item.strip()]
-    except ValueError:
-        raise InputError(
-            f"{name} must be whole numbers with commas between, not {value!r}"
-        ) from None
+class Trajectory(NamedTuple):
+    """[horizon, agents]"""
+
+    observation: Array
+    action: Array
+    log_prob: Array
+    value: Array
+    step: Step  # the reward, and the masks
 
 
-def _with_a_flag_for_each_setting(function: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads flags off a signature, so put them in the place of `**flags`."""
-    *own, _ = inspect.signature(function).parameters.values()
-    signature = inspect.Signature([*own, *map(_flag, FIELDS.values())])
-    function.__signature__ = signature  # type: ignore[attr-defined]
-    return function
+class Batch(NamedTuple):
+    """Decisions, along the first axis."""
+
+    observation: Array
+    action: Array
+    log_prob: Array
+    advantage: Array
+    target: Array  # for the value
+    alive: Array  # the policy learns from these
+    active: Array  # and the value from these
 
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(_with_a_flag_for_each_setting(command))
+def init(weights: Weights, hp: Hyperparameters) -> Model:
+    return Model(weights, optimiser(hp).init(weights))
 
 
-def _unless_left_by_orbax(unraisable: Any) -> None:
-    """After a write fails, which we report, its other writes finish and find their loop gone."""
-    if str(unraisable.exc_value) != "Event loop is closed":
-        sys.__unraisablehook__(unraisable)
+def iterate(
+    model: Model,
+    env: League,
+    episodes: Episodes,
+    noise: StepNoise,
+    shuffling: Shuffling,
+    hp: Hyperparameters,
+    remaining: Array,
+) -> tuple[Model, Episodes, Step, Metrics]:
+    """Play one horizon, and learn from it. `remaining` is the share of the run still to come."""
+    episodes, trajectory = rollout(model.weights, env, episodes, noise, hp)
+    observation, action, log_prob, value, step = trajectory
+
+    _, last_value = evaluate(hp.network, model.weights, env.observe(episodes))
+    advantage = gae(step.reward, value, step.done, last_value, hp.discount, hp.gae_lambda)
+    target = value + advantage
+
+    batch = Batch(observation, action, log_prob, advantage, target, step.alive, step.active)
+    model, metrics = update(model, batch, shuffling, hp, remaining)
+
+    unexplained = masked_variance(advantage, step.active)
+    metrics |= {
+        "explained_variance": 1 - unexplained / (masked_variance(target, step.active) + 1e-12),
+        "training_wins": masked_mean(step.won, step.done),
+        "alive_share": lax.pmean(step.alive.mean(), AXIS),
+    }
+    return model, episodes, step, metrics
 
 
-def main() -> None:
-    sys.unraisablehook = _unless_left_by_orbax
-    run(app)
+# Rollout
 
+
+def rollout(
+    weights: Weights, env: League, episodes: Episodes, noise: StepNoise, hp: Hyperparameters
+) -> tuple[Episodes, Trajectory]:
+    """Play `horizon` decisions with the present policy. A match that ends restarts by itself."""
+
+    def env_step(episodes: Episodes, noise: StepNoise) -> tuple[Episodes, Trajectory]:
+        observation = env.observe(episodes)
+        logits, value = evaluate(hp.network, weights, observation)
+        distribution = Categorical.of(logits)
+        action = distribution.sample(noise.uniform[: len(observation)])
+        episodes, step = env.step(episodes, action, noise)
+        return episodes, Trajectory(observation, action, distribution.log_prob(action), value, step)
+
+    return lax.scan(env_step, episodes, noise)
+
+
+# Advantages
+
+
+def gae(
+    reward: Array, value: Array, done: Array, last_value: Array, discount: float, gae_lambda: float
+) -> Array:
+    """Generalised advantage estimation along axis 0. Nothing carries across a `done`."""
+
+    def backward(later: tuple[Array, Array], now: tuple[Array, ...]) -> tuple[Any, Array]:
+        (next_value, next_advantage), (reward, value, done) = later, now
+        future = jnp.where(done, 0, discount * (next_value + gae_lambda * next_advantage))
+        advantage = reward + future - value
+        return (value, advantage), advantage
+
+    end = (last_value, jnp.zeros_like(last_value))
+    return lax.scan(backward, end, (reward, value, done), reverse=True)[1]
+
+
+# Loss
+
+
+def loss(
+    weights: Weights, batch: Batch, hp: Hyperparameters, remaining: Array
+) -> tuple[Array, Metrics]:
+    """The clipped loss and its terms. They are sums, so that devices can add theirs up."""
+    logits, value = evaluate(hp.network, weights, batch.observation)
+    distribution = Categorical.of(logits)
+    log_ratio = distribution.log_prob(batch.action) - batch.log_prob
+    ratio = jnp.exp(log_ratio)
+    clipped = jnp.clip(ratio, 1 - hp.clip, 1 + hp.clip)
+    terms = {
+        "policy_loss": -jnp.minimum(ratio * batch.advantage, clipped * batch.advantage),
+        "entropy": distribution.entropy(),
+        "kl": ratio - 1 - log_ratio,
+        "clip_fraction": (ratio != clipped).astype(jnp.float32),
+    }
+    sums = {name: jnp.sum(term, where=batch.alive) for name, term in terms.items()}
+    sums["value_loss"] = jnp.sum((value - batch.target) ** 2, where=batch.active)
+    total = sums["policy_loss"] + hp.value_weight * sums["value_loss"]
+    return total - remaining * hp.entropy_weight * sums["entropy"], sums
+
+
+# Update
+
+
+def update(
+    model: Model, batch: Batch, shuffling: Shuffling, hp: Hyperparameters, remaining: Array
+) -> tuple[Model, Metrics]:
+    """`epochs` passes over a [horizon, agents] batch, each in `minibatches` gradient steps."""
+    batch = flattened(batch, multiple_of=shuffling.chunks * shuffling.groups)
+    batch = batch._replace(advantage=normalised(batch.advantage, batch.alive))
+    # Shuffling chunks of neighbouring decisions is much quicker than shuffling single ones.
+    chunks = jax.tree.map(lambda leaf: leaf.reshape(shuffling.chunks, -1, *leaf.shape[1:]), batch)
+    order = jnp.tile(jnp.arange(shuffling.chunks), (hp.epochs, 1))
+    order = jax.random.permutation(shuffling.key, order, axis=1, independent=True)
+
+    def gradient_step(model: Model, chosen: Array) -> tuple[Model, Metrics]:
+        minibatch = jax.tree.map(lambda leaf: leaf[chosen].reshape(-1, *leaf.shape[2:]), chunks)
+        own = jax.grad(loss, has_aux=True)(model.weights, minibatch, hp, remaining)
+        sums, count = summed_over_devices((own, minibatch.alive.sum(dtype=jnp.float32)))
+        gradient, metrics = jax.tree.map(lambda total: total / jnp.maximum(count, 1), sums)
+        change, state = optimiser(hp, remaining).update(
+            gradient, model.optimiser_state, model.weights
+        )
+        return Model(optax.apply_updates(model.weights, change), state), metrics
+
+    model, metrics = lax.scan(gradient_step, model, order.reshape(hp.epochs * hp.minibatches, -1))
+    return model, jax.tree.map(jnp.mean, metrics)
+
+
+def optimiser(hp: Hyperparameters, remaining: Array | float = 1.0) -> optax.GradientTransformation:
+    """The learning rate falls linearly to 0. Muon takes the hidden layers, and Adam the rest."""
+
+    def if_hidden(leaf: Array) -> Any:
+        is_hidden = leaf.ndim == 2 and leaf.shape[1] > hp.choices + 1
+        return optax.contrib.MuonDimensionNumbers() if is_hidden else None
+
+    rate = remaining * hp.learning_rate
+    if hp.optimiser == "adam":
+        descent = optax.adam(rate, eps=1e-5)
+    else:
+        descent = optax.contrib.muon(
+            rate,
+            beta=0.9,
+            consistent_rms=0.2,  # gives its steps the size of Adam's
+            muon_weight_dimension_numbers=lambda weights: jax.tree.map(if_hidden, weights),
+        )
+    return optax.chain(optax.clip_by_global_norm(hp.max_grad_norm), descent)
+
+
+def flattened(batch: Batch, multiple_of: int) -> Batch:
+    """One axis of decisions. The last few are left out if they do not fill a chunk."""
+    kept = batch.action.size // multiple_of * multiple_of
+    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:kept], batch)
+
+
+# Statistics over all devices
+
+
+def normalised(values: Array, mask: Array) -> Array:
+    centred = values - masked_mean(values, mask)
+    return centred * lax.rsqrt(masked_mean(centred**2, mask) + 1e-8)
+
+
+def masked_variance(values: Array, mask: Array) -> Array:
+    return masked_mean((values - masked_mean(values, mask)) ** 2, mask)
+
+
+def masked_mean(values: Array, mask: Array) -> Array:
+    own = jnp.sum(values, where=mask, dtype=jnp.float32), mask.sum(dtype=jnp.float32)
+    total, count = summed_over_devices(own)
+    return total / jnp.maximum(count, 1)
+
+
+def summed_over_devices(tree: Any) -> Any:
+    """All leaves in one exchange."""
+    flat, unravel = ravel_pytree(tree)
+    return unravel(lax.psum(flat, AXIS))
+
+
+# The league, the settings, checkpoints and the command are the trainer's.
+
+PPO = Algorithm(init, iterate, METRICS)
+_trainer = Trainer(PPO)
+train, sweep, main = _trainer.train, _trainer.sweep, main_for(_trainer)
 
 if __name__ == "__main__":
     main()

@@ -1,4 +1,4 @@
-"""Gymnasium: importing this registers `RktBtl/Landing-v1` and `RktBtl/Duel-v1`."""
+"""Gymnasium: importing this registers `RktBtl/Landing-v1`, `Duel-v1` and `Game-v1`."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -8,10 +8,10 @@ import numpy as np
 
 from rktbtl_jax.adapters.live_task import Restart, episode_key
 from rktbtl_jax.adapters.task import Options, Task
+from rktbtl_jax.core.batch import check_count
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
-from rktbtl_jax.game.batch import check_count
-from rktbtl_jax.game.state import State
 from rktbtl_jax.pilots.loading import PilotSource
 
 with from_extra("gymnasium", "the Gymnasium adapter"):
@@ -40,13 +40,13 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> None:
         self.render_mode = spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_one_seat, 1, opponent, **options)
-        fields, self._choices, rate = self._live.about()
+        fields, self._control, rate, *_ = self._live.about()
         self.metadata = self.metadata | {"render_fps": rate}
         self.observation_space = spaces.observation_space(fields)
-        self.action_space = spaces.action_space(self._choices)
+        self.action_space = spaces.action_space(self._control)
 
     @property
-    def match(self) -> State:
+    def match(self) -> GameState:
         return self._live.match(0)
 
     def reset(
@@ -58,7 +58,7 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
         return seen.observation[0, 0], spaces.info(seen)
 
     def step(self, action: Any) -> tuple[np.ndarray, float, bool, bool, _Info]:
-        reward, seen, _ = self._live.step(spaces.checked(action, (), self._choices))
+        reward, seen, _ = self._live.step(spaces.checked(action, (), self._control))
         terminated = seen.terminated.item()
         return seen.observation[0, 0], reward.item(), terminated, False, spaces.info(seen)
 
@@ -87,7 +87,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
             raise InputError(unknown_name("autoreset mode", str(autoreset_mode), names))
         self.render_mode = spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_one_seat, num_envs, opponent, **options)
-        fields, self._choices, rate = self._live.about()
+        fields, self._control, rate, *_ = self._live.about()
         self._limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
         self._limit = check_count("max_episode_steps", self._limit, _NO_LIMIT)
         self._steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
@@ -97,12 +97,12 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode, "render_fps": rate}
         self.single_observation_space = spaces.observation_space(fields)
-        self.single_action_space = spaces.action_space(self._choices)
+        self.single_action_space = spaces.action_space(self._control)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
     @property
-    def matches(self) -> State:
+    def matches(self) -> GameState:
         return self._live.matches()
 
     def reset(
@@ -122,7 +122,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         return seen.observation[:, 0], _masked(spaces.infos(seen), fresh)
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, _Info]:
-        actions = spaces.checked(actions, (self.num_envs,), self._choices)
+        actions = spaces.checked(actions, (self.num_envs,), self._control)
         mode = self.autoreset_mode
         is_due = self._ended & (mode is AutoresetMode.NEXT_STEP)
         steps = np.where(is_due, 0, self._steps + 1)
@@ -188,7 +188,7 @@ def _final_info(final: Any, ended: np.ndarray) -> _Info:
     return {"final_obs": observations, "final_info": _masked(info, ended)}
 
 
-for _name, _opponent in [("Landing", None), ("Duel", "lander")]:
+for _name, _opponent in [("Landing", None), ("Duel", "lander"), ("Game", "random")]:
     gymnasium.register(
         f"RktBtl/{_name}-v1",
         entry_point=f"{__name__}:RocketEnv",

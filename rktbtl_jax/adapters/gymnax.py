@@ -9,13 +9,13 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import Options, Seen, Task, for_one_match
+from rktbtl_jax.adapters.task import Matches, Options, Seen, Task, for_one_match
+from rktbtl_jax.core.batch import check_actions
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.extras import from_extra
-from rktbtl_jax.game.observation import OBSERVATION_LIMIT
-from rktbtl_jax.game.params import Params, params_for
-from rktbtl_jax.game.state import State
-from rktbtl_jax.game.step import check_actions
 from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.registry import params_for
 from rktbtl_jax.watching.replay import render
 
 with from_extra("gymnax", "the gymnax adapter"):
@@ -28,12 +28,13 @@ _LARGEST = 1e30  # so that the width of a range is a float32 too
 
 @struct.dataclass
 class EnvState(environment.EnvState):
-    match: State
+    match: Any
+    memory: Any = ()  # the opponent's
 
 
 @struct.dataclass
 class EnvParams(environment.EnvParams):
-    physics: Params | None = None
+    physics: Game | None = None
 
 
 class RocketEnv(environment.Environment):
@@ -42,7 +43,7 @@ class RocketEnv(environment.Environment):
     def __init__(self, opponent: PilotSource | None = None, **options: Unpack[Options]) -> None:
         self._task = Task.for_one_seat(1, opponent, **options)
         self._longest = math.ceil(int(self._task.params.tick_limit) / self._task.env.period)
-        self._name = f"RktBtl-{'Landing' if opponent is None else 'Duel'}-v1"
+        self._name = f"RktBtl-{'Landing' if opponent is None else self._task.title}-v1"
 
     @property
     def default_params(self) -> EnvParams:
@@ -51,16 +52,18 @@ class RocketEnv(environment.Environment):
         return EnvParams(max_steps_in_episode=self._longest, physics=physics)
 
     def reset_env(self, key: Array, params: EnvParams) -> tuple[Array, EnvState]:
-        state = EnvState(time=jnp.int32(0), match=for_one_match(self._under(params).reset, key))
+        match, memory = for_one_match(self._under(params).reset, key)
+        state = EnvState(time=jnp.int32(0), match=match, memory=memory)
         return self.get_obs(state, params), state
 
     def step_env(
         self, key: Array, state: EnvState, action: Array, params: EnvParams
     ) -> tuple[Array, EnvState, Array, Array, dict[str, Array]]:
         held = check_actions(action, (), "the action")[None]
-        self._task.env.control.check(action)
-        match, (reward,) = for_one_match(self._under(params).step, key, state.match, held)
-        state = EnvState(time=state.time + 1, match=match)
+        self._task.control.check(action)
+        before = Matches(state.match, state.memory)
+        (match, memory), (reward,) = for_one_match(self._under(params).step, key, before, held)
+        state = EnvState(time=state.time + 1, match=match, memory=memory)
         seen, truncated = self._look(state, params), self.is_truncated(state, params)
         (observation,), (terminated,) = seen.observation, seen.terminated
         info = {
@@ -78,7 +81,7 @@ class RocketEnv(environment.Environment):
         return self._look(state, params).observation[0]
 
     def is_terminated(self, state: EnvState, params: EnvParams) -> Array:
-        return ~self._task.env.reward.lasts(state.match, 0)
+        return ~self._task.env.reward.lasts(state.match, 0, self._under(params).params)
 
     is_terminal = is_terminated
 
@@ -91,17 +94,17 @@ class RocketEnv(environment.Environment):
 
     @property
     def num_actions(self) -> int:
-        return self._task.choices
+        return self._task.control.choices
 
     def action_space(self, params: EnvParams | None = None) -> spaces.Discrete:
-        return spaces.Discrete(self._task.choices)
+        return spaces.Discrete(self._task.control.choices)
 
     def observation_space(self, params: EnvParams | None = None) -> spaces.Box:
         shape = (len(self._task.env.fields),)
         return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape, jnp.float32)
 
     def state_space(self, params: EnvParams | None = None) -> spaces.Dict:
-        match = jax.eval_shape(lambda: for_one_match(self._under(params).reset, jax.random.key(0)))
+        match = self._under(params).params.blank_state()
         longest = self._longest if params is None else params.max_steps_in_episode
         return spaces.Dict({"time": spaces.Discrete(longest + 1), "match": _space_of(match)})
 

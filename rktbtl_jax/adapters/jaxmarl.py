@@ -1,4 +1,4 @@
-"""JaxMARL: the duel as a `MultiAgentEnv`."""
+"""JaxMARL: any game as a `MultiAgentEnv`."""
 
 import functools
 from typing import Any, Unpack
@@ -8,11 +8,11 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import AGENTS, Options, Task, for_one_match
+from rktbtl_jax.adapters.task import Matches, Options, Task, for_one_match
+from rktbtl_jax.core.batch import check_actions
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.extras import from_extra
-from rktbtl_jax.game.observation import OBSERVATION_LIMIT
-from rktbtl_jax.game.state import Action, State
-from rktbtl_jax.game.step import check_actions
 
 with from_extra("jaxmarl", "the JaxMARL adapter"):
     from jaxmarl.environments import multi_agent_env, spaces
@@ -22,24 +22,24 @@ _ByAgent = dict[str, Array]
 
 @struct.dataclass
 class DuelState(multi_agent_env.State):
-    match: State
+    match: GameState
 
 
 class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     """An agent is done from the end of its episode, and `__all__` from the end of the match."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        super().__init__(len(AGENTS))
-        self._task = Task.for_both_seats(1, **options)
+        self._task = Task.for_all_seats(1, **options)
+        super().__init__(len(self._task.agents))
         shape = (len(self._task.env.fields),)
         observations = spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape)
-        self.agents = list(AGENTS)
-        self.observation_spaces = dict.fromkeys(AGENTS, observations)
-        self.action_spaces = dict.fromkeys(AGENTS, spaces.Discrete(self._task.choices))
+        self.agents = list(self._task.agents)
+        self.observation_spaces = dict.fromkeys(self.agents, observations)
+        self.action_spaces = dict.fromkeys(self.agents, spaces.Discrete(self._task.control.choices))
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: Array) -> tuple[_ByAgent, DuelState]:
-        match = for_one_match(self._task.reset, key)
+        match = for_one_match(self._task.reset, key).state
         state = DuelState(done=~match.playing, step=jnp.int32(0), match=match)
         return self.get_obs(state), state
 
@@ -48,32 +48,35 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
         self, key: Array, state: DuelState, actions: _ByAgent
     ) -> tuple[_ByAgent, DuelState, _ByAgent, _ByAgent, dict[str, Any]]:
         # JaxMARL's own trainers give each action the shape (1,).
-        held = [check_actions(jnp.squeeze(actions[a]), (), f"{a}'s action") for a in AGENTS]
-        match, reward = for_one_match(self._task.step, key, state.match, jnp.stack(held))
+        held = [check_actions(jnp.squeeze(actions[a]), (), f"{a}'s action") for a in self.agents]
+        (match, _), reward = for_one_match(
+            self._task.step, key, Matches(state.match), jnp.stack(held)
+        )
         before, seen = (for_one_match(self._task.look, each) for each in (state.match, match))
         state = DuelState(done=~match.playing, step=state.step + 1, match=match)
-        dones = _by_agent(seen.terminated) | {"__all__": state.done}
+        dones = self._by_agent(seen.terminated) | {"__all__": state.done}
         # One entry for each agent, since those trainers reshape the info to that.
         info = {"won": seen.won, "death": seen.death, "active": ~before.terminated}
-        return _by_agent(seen.observation), state, _by_agent(reward), dones, info
+        return self._by_agent(seen.observation), state, self._by_agent(reward), dones, info
 
     def get_obs(self, state: Any) -> _ByAgent:
-        return _by_agent(for_one_match(self._task.look, state.match).observation)
+        return self._by_agent(for_one_match(self._task.look, state.match).observation)
 
     @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: DuelState) -> _ByAgent:
-        """A wreck has no choice, so a trainer that masks actions learns none from it."""
-        is_off = jnp.arange(self._task.choices) == Action.OFF.value
-        return _by_agent([is_off | rocket.alive for rocket in state.match.rockets])
+        """A seat that is out has no choice, so a trainer that masks actions learns none from it."""
+        is_off = jnp.arange(self._task.control.choices) == 0
+        return self._by_agent(
+            [is_off | self._task.params.is_alive(state.match, seat) for seat in self._task.seats]
+        )
 
     @property
     def name(self) -> str:
-        return "RktBtl-Duel-v1"
+        return f"RktBtl-{self._task.title}-v1"
 
     @property
     def agent_classes(self) -> dict[str, list[str]]:
-        return {"rockets": self.agents}
+        return {f"{self._task.params.agent_name}s": self.agents}
 
-
-def _by_agent(by_seat: Any) -> _ByAgent:
-    return dict(zip(AGENTS, by_seat, strict=True))
+    def _by_agent(self, by_seat: Any) -> _ByAgent:
+        return dict(zip(self.agents, by_seat, strict=True))

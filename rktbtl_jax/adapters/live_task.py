@@ -1,27 +1,25 @@
 """A `Task` that keeps its own matches and speaks NumPy, as Gymnasium and PettingZoo expect."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.adapters.task import Seen, Task
+from rktbtl_jax.adapters.task import Matches, Seen, Task
+from rktbtl_jax.core.batch import broadcast, chosen, key_from
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.env import Env
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.arena.scene import key_from
-from rktbtl_jax.game.batch import broadcast, restarted
-from rktbtl_jax.game.omission import started_with
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import State
 from rktbtl_jax.speed.packing import Packed, packed, unpacked
 from rktbtl_jax.watching.replay import render
 
 
 class _Episodes(NamedTuple):
-    state: State
+    matches: Matches
     keys: Array  # uint32[n, 2]: each gives its episode's start and its opponent's chance
 
 
@@ -38,8 +36,10 @@ class Stepped(NamedTuple):
 
 class About(NamedTuple):
     fields: int
-    choices: int
+    control: Control  # without its function, so that it can be pickled
     decisions_a_second: int
+    agents: tuple[str, ...]
+    title: str
 
 
 class LiveTask:
@@ -50,18 +50,20 @@ class LiveTask:
         self._episodes = None if episodes is None else packed(episodes)
 
     def about(self) -> About:
-        env, dt = self._task.env, np.mean(self._task.params.dt).item()
-        return About(len(env.fields), self._task.choices, max(round(1 / (dt * env.period)), 1))
+        task, dt = self._task, np.mean(self._task.params.dt).item()
+        control = task.control._replace(action=cast(Any, None))
+        rate = max(round(1 / (dt * task.env.period)), 1)
+        return About(len(task.env.fields), control, rate, task.agents, task.title)
 
     def episodes(self) -> _Episodes | None:
         """In NumPy: all that changes."""
         kept = self._episodes
         return None if kept is None else kept.on_the_host(np.array(kept.words))
 
-    def matches(self) -> State:
-        return unpacked(self._begun()).state
+    def matches(self) -> GameState:
+        return unpacked(self._begun()).matches.state
 
-    def match(self, index: int) -> State:
+    def match(self, index: int) -> GameState:
         return _one_of(self.matches(), index)
 
     def look(self) -> Any:
@@ -72,7 +74,7 @@ class LiveTask:
         """Restart all matches, or those of `mask`, from uint32[n, 2] keys or a `staged` state."""
         fresh = _begin(self._task, keys)
         if staged is not None:
-            fresh = fresh._replace(state=self._as_batch(staged))
+            fresh = fresh._replace(matches=fresh.matches._replace(state=self._as_batch(staged)))
         if mask is not None:
             fresh = _replaced(unpacked(self._begun()), fresh, mask)
         self._episodes = packed(fresh)
@@ -95,11 +97,14 @@ class LiveTask:
             raise InputError("there is no match yet: call reset first")
         return self._episodes
 
-    def _as_batch(self, state: State) -> State:
+    def _as_batch(self, state: GameState) -> GameState:
         shape = (self._task.env.matches,)
-        if not isinstance(state, State) or np.shape(state.tick) not in {(), shape}:
+        if not isinstance(state, GameState) or np.shape(state.tick) not in {(), shape}:
             raise InputError(f"the option state must be an rk.State of shape () or {shape}")
-        return started_with(broadcast(state, shape), self._task.params)
+        params = self._task.params
+        state = params.started(state) if isinstance(state.tick, int) else state
+        params.check_state(state)
+        return params.each_match(type(params).started, broadcast(state, shape))
 
 
 def episode_key(generator: np.random.Generator) -> np.ndarray:
@@ -125,8 +130,7 @@ def _begin(task: Task, keys: Array) -> _Episodes:
 
 @jax.jit
 def _replaced(old: _Episodes, fresh: _Episodes, mask: Array) -> _Episodes:
-    keys = jnp.where(mask[:, None], fresh.keys, old.keys)
-    return _Episodes(restarted(old.state, fresh.state, ~mask), keys)
+    return chosen(mask, fresh, old)
 
 
 _look = jax.jit(Task.look)
@@ -136,16 +140,19 @@ _look = jax.jit(Task.look)
 def _step(
     seats: tuple[int, ...],
     env: Env,
-    params: Packed[Params],
+    params: Packed[Game],
     kept: Packed[_Episodes],
     actions: Array,
     restart: Restart | None,
     at_end: bool,
 ) -> tuple[Packed[_Episodes], Array, Seen, Seen | None]:
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
-    state, reward = task.step(key_from(episodes.keys), episodes.state, actions)
-    episodes, final = episodes._replace(state=state), task.look(state) if at_end else None
+    matches, reward = task.step(key_from(episodes.keys), episodes.matches, actions)
+    episodes, final = (
+        episodes._replace(matches=matches),
+        task.look(matches.state) if at_end else None,
+    )
     if restart is not None:
         mask = restart.mask if final is None else restart.mask | final.terminated.all(axis=1)
         episodes = _replaced(episodes, _begin(task, restart.keys), mask)
-    return packed(episodes), reward, task.look(episodes.state), final
+    return packed(episodes), reward, task.look(episodes.matches.state), final

@@ -1,4 +1,4 @@
-"""PettingZoo: the duel as a `ParallelEnv`."""
+"""PettingZoo: any game as a `ParallelEnv`."""
 
 from collections.abc import Mapping
 from typing import Any, Unpack
@@ -6,11 +6,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from rktbtl_jax.adapters.live_task import episode_key
-from rktbtl_jax.adapters.task import AGENTS, Options, Task
+from rktbtl_jax.adapters.task import Options, Task
+from rktbtl_jax.core.batch import check_count
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
-from rktbtl_jax.game.batch import check_count
-from rktbtl_jax.game.state import State
 
 with from_extra("pettingzoo", "the PettingZoo adapter"):
     import pettingzoo
@@ -29,7 +29,7 @@ _METADATA = {
 
 
 class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
-    """A rocket leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps."""
+    """A seat leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps."""
 
     metadata: dict[str, Any] = _METADATA
 
@@ -40,21 +40,21 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         **options: Unpack[Options],
     ) -> None:
         self._cycles, self.render_mode = 0, spaces.check_render_mode(render_mode)
-        self._live = portable(Task.for_both_seats, 1, **options)
-        size, self._choices, rate = self._live.about()
+        self._live = portable(Task.for_all_seats, 1, **options)
+        size, self._control, rate, agents, title = self._live.about()
         self.np_random, self.np_random_seed = spaces.seeded(None)
         self.max_cycles = (
             None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
         )
-        self.metadata = self.metadata | {"render_fps": rate}
-        self.possible_agents = list(AGENTS)
+        self.metadata = self.metadata | {"render_fps": rate, "name": f"rktbtl_{title.lower()}_v1"}
+        self.possible_agents = list(agents)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: spaces.observation_space(size) for agent in AGENTS}
-        self.action_spaces = {agent: spaces.action_space(self._choices) for agent in AGENTS}
-        self.state_space = spaces.observation_space(len(AGENTS) * size)
+        self.observation_spaces = {agent: spaces.observation_space(size) for agent in agents}
+        self.action_spaces = {agent: spaces.action_space(self._control) for agent in agents}
+        self.state_space = spaces.observation_space(len(agents) * size)
 
     @property
-    def match(self) -> State:
+    def match(self) -> GameState:
         return self._live.match(0)
 
     def observation_space(self, agent: str) -> Any:
@@ -71,18 +71,21 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             self.np_random, self.np_random_seed = spaces.seeded(seed)
         seen = self._live.reset(episode_key(self.np_random)[None], (options or {}).get("state"))
         self._cycles = 0
-        self.agents = [agent for seat, agent in enumerate(AGENTS) if not seen.terminated[0, seat]]
+        self.agents = [
+            agent for seat, agent in enumerate(self.possible_agents) if not seen.terminated[0, seat]
+        ]
         return self._by_agent(seen.observation[0]), self._infos(seen)
 
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[_ByAgent, _ByAgent, _ByAgent, _ByAgent, _ByAgent]:
-        if strangers := [agent for agent in actions if agent not in AGENTS]:
-            raise InputError(unknown_name("agent", str(strangers[0]), AGENTS))
+        if strangers := [agent for agent in actions if agent not in self.possible_agents]:
+            raise InputError(unknown_name("agent", str(strangers[0]), self.possible_agents))
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
         held = [
-            spaces.checked(actions[a] if a in self.agents else 0, (), self._choices) for a in AGENTS
+            spaces.checked(actions[a] if a in self.agents else 0, (), self._control)
+            for a in self.possible_agents
         ]
         reward, seen, _ = self._live.step(held)
         self._cycles += 1
@@ -101,7 +104,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         return results
 
     def state(self) -> np.ndarray:
-        """Both seats' observations, end to end, for a central critic."""
+        """All seats' observations, end to end, for a central critic."""
         return self._live.look().observation.ravel()
 
     def render(self) -> np.ndarray | None:
@@ -111,10 +114,12 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         self._live.close()
 
     def _by_agent(self, by_seat: Any) -> _ByAgent:
-        return {agent: by_seat[AGENTS.index(agent)] for agent in self.agents}
+        return {agent: by_seat[self.possible_agents.index(agent)] for agent in self.agents}
 
     def _infos(self, seen: Any) -> _ByAgent:
-        return self._by_agent([spaces.info(seen, seat) for seat in range(len(AGENTS))])
+        return self._by_agent(
+            [spaces.info(seen, seat) for seat in range(len(self.possible_agents))]
+        )
 
 
 # These are the three names by which PettingZoo's own environments are made.

@@ -7,9 +7,9 @@ import numpy as np
 from gymnasium import logger, spaces
 from gymnasium.utils import seeding
 
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.game.control import refuse_intents
-from rktbtl_jax.game.observation import OBSERVATION_LIMIT
 
 RENDER_MODES = ["rgb_array"]
 
@@ -18,14 +18,14 @@ def observation_space(size: int) -> spaces.Box:
     return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32)
 
 
-def action_space(choices: int) -> spaces.Discrete:
-    return spaces.Discrete(choices)
+def action_space(control: Control) -> spaces.Discrete:
+    return spaces.Discrete(control.choices)
 
 
-def checked(actions: Any, shape: tuple[int, ...], choices: int) -> np.ndarray:
-    """Unlike the game, an action space has no room for bits without a booster."""
-    refuse_intents(actions)
-    array = np.asarray(actions)
+def checked(actions: Any, shape: tuple[int, ...], control: Control) -> np.ndarray:
+    """Unlike the game, an action space has no room for bits without a button."""
+    control.refuse_flags(actions)
+    array, choices = np.asarray(actions), control.choices
     if array.dtype.kind not in "iu" or array.shape != shape:
         wanted = f"integers of shape {shape}" if shape else "one integer"
         raise InputTypeError(f"step takes {wanted}, not {array.dtype} of shape {array.shape}")

@@ -8,25 +8,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.env import Env, by_seat
-from rktbtl_jax.game.batch import Start, start_each
-from rktbtl_jax.game.control import Control, is_no_move
-from rktbtl_jax.game.observation import observation_fields, read_fields
-from rktbtl_jax.game.params import Params, params_for
-from rktbtl_jax.game.start import reset, reset_solo
-from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.physics.fusion import as_rows
-from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.env import Env, EnvState
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
+from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game, params_for
 from rktbtl_jax.rewards import RewardSource
-from rktbtl_jax.trees import nan_where
-
-AGENTS = tuple(f"rocket_{seat}" for seat in SEATS)
+from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.stepping import reset, solo_start, start_each
 
 
 class Options(TypedDict, total=False):
-    """What every adapter takes. All but `params`, `arena` and `craft` are as for `Env`."""
+    """What every adapter takes. All but the first four are as for `Env`."""
 
-    params: Params | Mapping[str, float] | None
+    game: GameSource
+    params: Game | Mapping[str, float] | None
     arena: str | Mapping[str, Any]
     craft: Any
     control: str
@@ -34,6 +33,11 @@ class Options(TypedDict, total=False):
     fields: Sequence[str]
     reward: RewardSource
     start: Start
+
+
+class Matches(NamedTuple):
+    state: Any
+    memory: Any = ()  # the opponent's
 
 
 class Seen(NamedTuple):
@@ -52,69 +56,82 @@ class Task:
     """Every method is pure, and takes a batch of `env.matches`."""
 
     env: Env
-    params: Params
+    params: Game
     seats: tuple[int, ...] = dataclasses.field(metadata={"static": True})  # those that learn
 
     @classmethod
-    def for_both_seats(cls, matches: int, **options: Unpack[Options]) -> Self:
-        return cls._of(matches, SEATS, **options)
+    def for_all_seats(cls, matches: int, **options: Unpack[Options]) -> Self:
+        params, rest = _params_and_rest(matches, **options)
+        return cls(Env(matches, **rest), params, tuple(params.seats))
 
     @classmethod
     def for_one_seat(
         cls, matches: int, opponent: PilotSource | None, **options: Unpack[Options]
     ) -> Self:
-        """Seat 0, against a pilot. With None, it is the solo task."""
-        options.setdefault("start", reset_solo if opponent is None else reset)
-        return cls._of(matches, (0,), opponents=[] if opponent is None else [opponent], **options)
-
-    @classmethod
-    def _of(
-        cls,
-        matches: int,
-        seats: tuple[int, ...],
-        params: Any = None,
-        arena: Any = None,
-        craft: Any = None,
-        **options: Any,
-    ) -> Self:
-        params = Params(**params) if isinstance(params, Mapping) else params
-        batch = () if matches == 1 else (matches,)
-        parts = {
-            name: part for name, part in (("arena", arena), ("craft", craft)) if part is not None
-        }
-        params = params_for(batch, params_for(batch, params).replace(**parts))
-        options.setdefault("fields", observation_fields(params))
-        return cls(Env(matches, **options), params, seats)
+        """Seat 0, while a pilot flies all the others. With None, it is the solo task."""
+        params, rest = _params_and_rest(matches, **options)
+        if opponent is None:
+            rest.setdefault("start", solo_start if params.team_count > 1 else reset)
+            if rest["start"] is solo_start and not params.has_solo:
+                raise InputError(f"{params.name} has no solo task: give it an opponent")
+            return cls(Env(matches, **rest), params, (0,))
+        check_plays(pilot := load_pilot(opponent, game=params), params, label_of(opponent))
+        return cls(Env(matches, opponents=[pilot], seats=[0], **rest), params, (0,))
 
     @property
-    def choices(self) -> int:
-        return self.env.choices(self.params)
+    def control(self) -> Control:
+        return self.params.control(self.env.control)
 
-    def reset(self, keys: Array) -> State:
-        return start_each(self.env.start, keys, self.params)
+    @property
+    def agents(self) -> tuple[str, ...]:
+        return tuple(f"{self.params.agent_name}_{seat}" for seat in self.seats)
 
-    def step(self, keys: Array, before: State, actions: Array) -> tuple[State, Array]:
+    @property
+    def title(self) -> str:
+        name = self.params.name.rpartition(":")[2]
+        return name[0].upper() + name[1:]
+
+    def reset(self, keys: Array) -> Matches:
+        return Matches(
+            start_each(self.env.start, keys, self.params), self.env.first_memory(self.params)
+        )
+
+    def step(self, keys: Array, before: Matches, actions: Array) -> tuple[Matches, Array]:
         """Hold int[n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
-        held = [actions[:, seat] if seat in self.seats else 0 * before.tick for seat in SEATS]
-        after, reward = self.env.play(before, held, self.params, keys), self.env.reward
-        paid = by_seat([reward.paid(before, after, seat, self.params) for seat in self.seats])
-        if self.env.control is Control.INTENTS:
-            paid = nan_where(is_no_move(actions).any(-1), paid)
-        return after, paid
+        held = jnp.pad(actions, ((0, 0), (0, len(self.params.teams) - len(self.seats))))
+        memory = before.memory or self.env.first_memory(self.params)
+        after, reward = self.env.advance(
+            EnvState(before.state, self.params, keys, memory), held, keys
+        )
+        return Matches(after.matches, after.memory), reward[:, : len(self.seats)]
 
-    def look(self, state: State) -> Seen:
+    def look(self, state: Any) -> Seen:
         def each(of_seat: Callable[[int], Array]) -> Array:
             return jnp.stack([of_seat(seat) for seat in self.seats], axis=1)
 
+        params = self.params
         return Seen(
-            observation=each(
-                lambda seat: as_rows(read_fields(state, seat, self.params, self.env.fields))
-            ),
-            terminated=each(lambda seat: ~self.env.reward.lasts(state, seat)),
-            won=each(state.won_by),
-            death=each(lambda seat: state.rockets[seat].death),
+            observation=each(lambda seat: as_rows(params.read(state, seat, self.env.fields))),
+            terminated=~self.env.in_episode(state, params)[:, : len(self.seats)],
+            won=each(lambda seat: state.won_by(params.teams[seat])),
+            death=each(lambda seat: params.each_match(lambda g, s: g.death(s, seat), state)),
             outcome=state.outcome,
         )
+
+
+def _params_and_rest(
+    matches: int, game: Any = None, params: Any = None, **options: Any
+) -> tuple[Game, dict[str, Any]]:
+    kind, batch = load_game(game or DEFAULT_GAME), () if matches == 1 else (matches,)
+    params = kind.given(kind(**params) if isinstance(params, Mapping) else params, batch)
+    if game and not isinstance(params, kind):
+        raise InputError(f"these params are of the game {params.name}, and not of {kind.name}")
+    given = {name: options.pop(name, None) for name in {**DEFAULT_GAME.parts, **params.parts}}
+    parts = {name: part for name, part in given.items() if part is not None}
+    params = params_for(batch, params.replace(**parts))
+    params.control(options.get("control"))
+    fields = check_fields(options.pop("fields", params.default_fields), params.fields)
+    return params, options | {"fields": fields}
 
 
 def for_one_match(method: Callable[..., Any], *arguments: Any) -> Any:

@@ -13,6 +13,7 @@ from typing import Any, BinaryIO
 
 import cloudpickle
 import jax
+import numpy as np
 
 
 class Worker:
@@ -55,10 +56,14 @@ def serve() -> None:
                 if callable(what):
                     held, result = what(*arguments), None
                 else:
-                    result = jax.device_get(getattr(held, what)(*arguments))
+                    result = jax.tree.map(_on_host, getattr(held, what)(*arguments))
             except Exception as error:
                 result = error
             _send(replies, result)
+
+
+def _on_host(leaf: Any) -> Any:
+    return np.asarray(leaf) if isinstance(leaf, jax.Array) else leaf
 
 
 def _send(pipe: BinaryIO, value: Any) -> None:

@@ -9,7 +9,7 @@ from rktbtl_jax.command import run
 from rktbtl_jax.version import __version__
 
 app = typer.Typer(
-    help="RKT.BTL, a duel between two rockets. To train a pilot, run python -m training.ppo.",
+    help="Play, watch and judge games. To train a pilot, run python -m training.ppo.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,

@@ -10,12 +10,14 @@ from rich.table import Table
 from rich.text import Text
 
 from rktbtl_jax.cli.options import PICTURE_SUFFIXES, SettingsFile, chosen_params, save_figure
-from rktbtl_jax.command import PhysicsOption
-from rktbtl_jax.files import check_output
-from rktbtl_jax.game.craft.abilities import Abilities, abilities
-from rktbtl_jax.game.craft.design import PUSHES, Design, Module
-from rktbtl_jax.game.craft.intents import Intent
-from rktbtl_jax.game.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
+from rktbtl_jax.command import GameOption, PhysicsOption
+from rktbtl_jax.core.files import check_output
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.games.duel.craft.abilities import Abilities, abilities
+from rktbtl_jax.games.duel.craft.design import PUSHES, Design, Module
+from rktbtl_jax.games.duel.craft.intents import Intent
+from rktbtl_jax.games.duel.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
+from rktbtl_jax.games.duel.params import Physics
 
 _GROUNDS = {
     Module.CORE: "bright_white",
@@ -30,13 +32,16 @@ _TURNS = Intent.TURN_LEFT | Intent.TURN_RIGHT
 def craft(
     file: Annotated[str, typer.Argument(help=f"A design file, or one of {', '.join(BUNDLED)}.")],
     out: Annotated[Path | None, typer.Option(help="Also draw it to a PNG, SVG or PDF.")] = None,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
 ) -> None:
     """Draw a design, and report its thrust to weight, its authority and whether it can hover."""
     if out:
         check_output(out, "picture", PICTURE_SUFFIXES)
-    design, params = load_design(file), chosen_params([], settings, physics, "classic")
+    design, params = load_design(file), chosen_params([], game, settings, physics)
+    if not isinstance(params, Physics):
+        raise InputError(f"{params.name} has no craft")
     console = Console(markup=False, highlight=False)
     console.print(_drawing(design))
     console.print(_report(jax.device_get(abilities(design, params)), bool(params.gravity)))

@@ -17,9 +17,9 @@ from rktbtl_jax.cli.options import (
     SettingsFile,
     chosen_params,
 )
-from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
-from rktbtl_jax.files import check_output, write_atomically
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
+from rktbtl_jax.core.files import check_output, write_atomically
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import duel_json, tournament_json
 from rktbtl_jax.reports.tables import duel_tables, tournament_tables
@@ -41,6 +41,7 @@ def duel(
     opponent: PilotArgument,
     matches: Matches = 1000,
     seed: Seed = 0,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
@@ -48,19 +49,19 @@ def duel(
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
-    """Score one pilot against another, playing each start from both seats."""
+    """Score one pilot against another, playing each start from every side."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
     names = pilot, opponent
-    params = chosen_params(names, settings, physics, arena, craft)
+    params = chosen_params(names, game, settings, physics, arena, craft)
     result = duels.duel(pilot, opponent, matches, seed, params)
     if as_json:
         say(duel_json(names, result, seed, params))
     else:
         shares = [share.value for share in (result.wins, result.losses, result.no_winner)]
-        _print_score(f"{pilot} against {opponent}", shares, matches, params)
+        _print_score(f"{pilot} against {opponent}", shares, result.matches, params)
         _print("", duel_tables(names, result))
-    both = {names[::-1]: result.swapped(), names: result}
+    both = ({names[::-1]: result.swapped()} if params.team_count == 2 else {}) | {names: result}
     _draw(picture, list(dict.fromkeys(names)), both, params)
 
 
@@ -68,6 +69,7 @@ def tournament(
     pilots: Annotated[list[str], typer.Argument(help=f"Two or more. {PILOT}")],
     matches: Annotated[int, typer.Option(help="Matches for each pair.")] = 1000,
     seed: Seed = 0,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
@@ -75,10 +77,13 @@ def tournament(
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
-    """Play every pilot against every other, from both seats, and rate them."""
+    """Play every pilot against every other, from every side, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params, screen = chosen_params(pilots, settings, physics, arena, craft), Console(stderr=True)
+    params, screen = (
+        chosen_params(pilots, game, settings, physics, arena, craft),
+        Console(stderr=True),
+    )
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
@@ -86,7 +91,8 @@ def tournament(
     if as_json:
         say(tournament_json(result, seed, params))
     else:
-        say(f"{matches:,} matches of {result.rules}{in_brackets(params)} for each pair")
+        played = next(iter(result.duels.values())).matches
+        say(f"{played:,} matches of {result.rules}{in_brackets(params)} for each pair")
         _print("", tournament_tables(result))
     _draw(picture, list(result.ratings), result.duels, params)
 
@@ -95,18 +101,19 @@ def solo(
     pilot: PilotArgument,
     matches: Matches = 1000,
     seed: Seed = 0,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Score a pilot on the solo task: landing, with the opponent dead from the start."""
-    params = chosen_params([pilot], settings, physics, arena, craft)
+    """Score a pilot on the solo task: in the duel, landing with the opponent already dead."""
+    params = chosen_params([pilot], game, settings, physics, arena, craft)
     results = rollout(pilot, None, matches, seed, params)
     _print_score(f"{pilot} alone", results.score()[:3], matches, params)
 
 
-def _print_score(title: str, shares: Sequence[float], matches: int, params: Params) -> None:
+def _print_score(title: str, shares: Sequence[float], matches: int, params: Game) -> None:
     wins, losses, no_winner = shares
     say(
         f"{title}, {matches:,} matches of {params.rules}{in_brackets(params)}: "
@@ -125,7 +132,7 @@ def _draw(
     path: Path | None,
     names: Sequence[str],
     results: Mapping[tuple[str, str], duels.Duel],
-    params: Params,
+    params: Game,
 ) -> None:
     if path and is_first_host():
         from rktbtl_jax.reports.cross_play import draw_cross_play  # matplotlib is slow to import

@@ -7,17 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from rktbtl_jax.command import say
-from rktbtl_jax.files import write_atomically
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.pilots.home_world import changed, home_world
+from rktbtl_jax.command import given_parts, parse_physics, say
+from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import load_pilot
-from rktbtl_jax.settings import (
-    parse_physics,
-    physics_from,
-    with_designs,
-)
-from rktbtl_jax.settings_file import read_settings
+from rktbtl_jax.registry import load_game
+from rktbtl_jax.settings_file import params_from, read_settings
+from rktbtl_jax.worlds import changed, overridden
 
 PILOT = "A bundled name, a run, a policy file or module:function."
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -27,7 +24,7 @@ Seed = Annotated[int, typer.Option(help="The same seed gives the same matches.")
 SettingsFile = Annotated[
     Path | None,
     typer.Option(
-        help="Play in the physics, arena and craft of this settings file.",
+        help="Play in the game and the parameters of this settings file.",
         show_default="those that the pilots were trained in",
     ),
 ]
@@ -35,20 +32,21 @@ SettingsFile = Annotated[
 
 def chosen_params(
     pilots: Sequence[str | None],
+    game: str | None,
     settings: Path | None,
     assignments: list[str] | None,
-    arena: str | None,
+    arena: str | None = None,
     craft: list[str] | None = None,
-) -> Params:
+) -> Game:
     """The file's world or else the pilots' own, with what the flags name."""
-    physics = parse_physics(assignments or [])
+    physics, parts = parse_physics(assignments or []), given_parts(arena, craft)
     if settings:
-        entries = read_settings(settings)
-        physics = entries.get("physics", {}) | physics
-        arena = entries.get("arena") if arena is None else arena
-        return physics_from(physics, arena, with_designs(entries.get("craft"), craft))
-    loaded = [(source, load_pilot(source)) for source in pilots if source is not None]
-    return home_world(loaded, lambda world: changed(world, physics, arena, craft)).params
+        kind, entries = read_settings(settings, game)
+        entries |= overridden(kind, entries, parts)
+        return params_from(kind, entries | {"physics": entries.get("physics", {}) | physics})
+    given = None if game is None else load_game(game)
+    loaded = [(source, load_pilot(source, game=given)) for source in pilots if source is not None]
+    return home_world(loaded, given, lambda params: changed(params, physics, parts))
 
 
 def save_figure(figure: Any, out: Path) -> None:

@@ -3,19 +3,20 @@
 from rich.console import Console
 from rich.table import Table
 
-from rktbtl_jax.game.arena.features import FEATURES
-from rktbtl_jax.game.craft.fleet import Fleet
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.command import GameOption
+from rktbtl_jax.registry import DEFAULT_GAME, load_game
 
 
-def params() -> None:
-    """List the parameters of the physics, arenas and craft, with their defaults and limits."""
+def params(game: GameOption = None) -> None:
+    """List a game's parameters, with their defaults and limits."""
     table = Table("name", "default", "limits", "meaning", box=None)
     table.columns[0].no_wrap = True
-    specs = dict(Params.specs)
-    for feature, kind in FEATURES.items():
-        specs |= {f"arena.{feature}.{name}": spec for name, spec in kind.specs.items()}
-    specs |= {f"craft.{name}": spec for name, spec in Fleet.specs.items()}
+    kind = load_game(game or DEFAULT_GAME)
+    specs = dict(kind.specs)
+    for title, part in kind.parts.items():
+        for feature, record in part.features.items():
+            prefix = f"{title}.{feature}".rstrip(".")
+            specs |= {f"{prefix}.{name}": spec for name, spec in record.specs.items()}
     for name, spec in specs.items():
         table.add_row(
             name, f"{spec.default:g} {spec.unit}", f"{spec.low:g} to {spec.high:g}", spec.meaning

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
-from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.worlds import in_brackets
@@ -23,23 +23,24 @@ def play(
         int | None, typer.Option(min=0, max=65535, show_default="8642, or any that is free")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the page in your browser.")] = True,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Fly a rocket yourself, in the browser: alone, against a pilot, or against a friend."""
+    """Play a game yourself, in the browser: alone, against a pilot, or against a friend."""
     with from_extra("play", "the browser game"):
         import websockets  # noqa: F401, as uvicorn would miss it only once it serves
 
         from rktbtl_jax.playing import server
 
     with server.listen(port) as listener:
-        params = chosen_params(pilots or [], settings, physics, arena, craft)
-        game = server.server_for(menu_of(pilots or [], params))
+        params = chosen_params(pilots or [], game, settings, physics, arena, craft)
+        serving = server.server_for(menu_of(pilots or [], params))
         address = "http://{}:{}/".format(*listener.getsockname())
         say(f"Play{in_brackets(params)} at {address} and stop with Ctrl-C.")
         if browser:  # some wait until they are closed
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         with contextlib.suppress(KeyboardInterrupt):
-            game.run([listener])
+            serving.run([listener])

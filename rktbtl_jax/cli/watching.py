@@ -4,6 +4,7 @@ import enum
 from pathlib import Path
 from typing import Annotated, Any
 
+import jax
 import typer
 
 from rktbtl_jax.cli.options import (
@@ -15,20 +16,16 @@ from rktbtl_jax.cli.options import (
     chosen_params,
     save_figure,
 )
-from rktbtl_jax.command import ArenaOption, CraftOption, PhysicsOption, say
+from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
+from rktbtl_jax.core.files import check_output
+from rktbtl_jax.core.toml import toml_value
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_output
-from rktbtl_jax.game.arena.features import arena_table
-from rktbtl_jax.game.craft.design import Modules
-from rktbtl_jax.game.craft.fleet import craft_table
-from rktbtl_jax.game.craft.picture import picture_of
-from rktbtl_jax.game.params import default_physics
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.replays.verifying import TOLERANCE
 from rktbtl_jax.rollouts import rollout
-from rktbtl_jax.settings import toml_value
 from rktbtl_jax.watching import replay
 from rktbtl_jax.watching.replay import DEFAULT_WIDTH, SUFFIXES, Replay, names_of
+from rktbtl_jax.worlds import game_tables
 
 First = Annotated[str, typer.Argument(metavar="PILOT", help=f"{PILOT} Or a {SUFFIX} file.")]
 Second = Annotated[str | None, typer.Argument(help="Left out, the pilot flies the solo task.")]
@@ -49,6 +46,7 @@ def watch(
     ],
     width: Annotated[int, typer.Option(help="Of a GIF or an MP4, in pixels.")] = DEFAULT_WIDTH,
     seed: Seed = 0,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
@@ -57,28 +55,29 @@ def watch(
     """Write one match as a page, a GIF, an MP4 or a replay."""
     for path in out:
         check_output(path, "replay", SUFFIXES)
-    match = _one_match(source, opponent, seed, settings, physics, arena, craft)
+    match = _one_match(source, opponent, seed, game, settings, physics, arena, craft)
     say(repr(match))
     for path in out:
         match.save(path, width)
         say(f"Wrote {path}")
 
 
-def verify(file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")]) -> None:
+def verify(
+    file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")], game: GameOption = None
+) -> None:
     """Run a replay again, and confirm it or name the first span that differs."""
-    match = Replay.load(file)
+    match = Replay.load(file, game)
     if difference := match.verify():
         say(f"{file} does not follow the rules {match.rules}: {difference}")
         raise typer.Exit(1)
     changes = len({tuple(physics.values()) for physics in match.physics}) > 1
-    usual = default_physics()
+    usual = type(match.params).given(None).to_dict()
     odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
     say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
-    if match.arena:
-        say(f"Arena: {toml_value(arena_table(match.arena))}")
-    if match.craft and match.states.craft:
-        flown = [picture_of(Modules(each.modules.words[0]).grid) for each in match.states.craft]
-        say(f"Craft: {toml_value(craft_table(match.craft) | {'designs': flown})}")
+    first = jax.tree.map(lambda leaf: leaf[0], match.states)
+    for name, table in game_tables(match.params.played_with(first)).items():
+        if name != "physics":
+            say(f"{name.title()}: {toml_value(table)}")
     say(f"Confirmed: all {match.ticks:,} ticks follow {match.rules}, to within {TOLERANCE}.")
 
 
@@ -90,23 +89,24 @@ def plot(
     out: Annotated[Path, typer.Option(help="A .png, .svg or .pdf file.")],
     matches: Matches = 200,
     seed: Seed = 0,
+    game: GameOption = None,
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Draw many flights overlaid, where rockets die and of what, or one match's telemetry."""
+    """Draw many flights overlaid, where players die and of what, or one match's telemetry."""
     from rktbtl_jax import plots  # matplotlib is slow to import
 
     check_output(out, "picture", PICTURE_SUFFIXES)
     if kind is Plot.TELEMETRY:
         figure = plots.telemetry(
-            _one_match(source, opponent, seed, settings, physics, arena, craft)
+            _one_match(source, opponent, seed, game, settings, physics, arena, craft)
         )
     elif _is_a_replay(source):
         raise InputError(f"a plot of {kind} is of many matches: name pilots, not a replay")
     else:
-        params = chosen_params([source, opponent], settings, physics, arena, craft)
+        params = chosen_params([source, opponent], game, settings, physics, arena, craft)
         results = rollout(source, opponent, matches, seed, params, trajectories=True)
         draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
         figure = draw(results, names_of(source, opponent))
@@ -117,15 +117,16 @@ def _one_match(
     source: str,
     opponent: str | None,
     seed: int,
-    *game: Any,
+    game: str | None,
+    *world: Any,
 ) -> Replay:
     if not _is_a_replay(source):
-        return replay.watch(source, opponent, seed, chosen_params([source, opponent], *game))
-    if opponent or seed or any(game):
+        return replay.watch(source, opponent, seed, chosen_params([source, opponent], game, *world))
+    if opponent or seed or any(world):
         raise InputError(
             f"{source} has been played already: it takes no opponent, seed, physics, arena or craft"
         )
-    return Replay.load(source)
+    return Replay.load(source, game)
 
 
 def _is_a_replay(source: str) -> bool:

@@ -1,22 +1,22 @@
-"""Two pilots, with each start played from both seats."""
+"""Two pilots, with each start played once with the first pilot on each team."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import jax
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.batch import MAX_MATCHES, check_count
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.batch import MAX_MATCHES, check_count
-from rktbtl_jax.game.params import RULES, Params, params_for
-from rktbtl_jax.game.state import SEATS, Death, Outcome
 from rktbtl_jax.judging.shares import Share, share_of
-from rktbtl_jax.own_code import check_params_are_passed_on
+from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
+from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rollouts import Score, rollout
 from rktbtl_jax.speed.devices import on_every_host
 
@@ -31,7 +31,7 @@ class Side(NamedTuple):
     """How one of the two pilots fared."""
 
     wins: Share
-    deaths: dict[str, float]  # shares of all matches, by the name of a `Death`
+    deaths: dict[str, float]  # shares of all matches, and of its seats, by the name of a cause
     seconds_to_win: Quartiles | None  # None without a win
 
 
@@ -41,7 +41,7 @@ class Duel(NamedTuple):
     no_winner: Share
     out_of_time: float  # the part of that share in which someone was still alive
     matches: int
-    rules: str = RULES
+    rules: str = DEFAULT_RULES
 
     @property
     def wins(self) -> Share:
@@ -60,15 +60,16 @@ def duel(
     opponent: PilotSource,
     matches: int = 1000,
     key: Array | int = 0,
-    params: Params | None = None,
+    params: Game | None = None,
 ) -> Duel:
-    """`matches` matches: half as many starts, each played from both seats.
+    """`pilot` flies each team in turn, from the same starts, and `opponent` all the others.
 
-    Of two designs, `pilot` flies the first from either seat.
+    `pilot` takes team 0's equipment along, such as the first of two designs.
     """
-    starts = count_starts(matches)
     (first, second), params = load_roster([pilot, opponent], params)
-    return play_duel(first, second, starts, key, params, keeps_its_craft=True)
+    return play_duel(
+        first, second, count_starts(matches, params), key, params, keeps_equipment=True
+    )
 
 
 def judge(
@@ -76,7 +77,7 @@ def judge(
     opponent: PilotSource,
     matches: int = 1000,
     key: Array | int = 0,
-    params: Params | None = None,
+    params: Game | None = None,
 ) -> Score:
     """`pilot`'s three shares in a `duel`."""
     result = duel(pilot, opponent, matches, key, params)
@@ -84,18 +85,20 @@ def judge(
 
 
 def load_roster(
-    sources: Sequence[PilotSource], params: Params | None, names: Sequence[str] = ()
-) -> tuple[list[Roster], Params | None]:
+    sources: Sequence[PilotSource], params: Game | None, names: Sequence[str] = ()
+) -> tuple[list[Roster], Game | None]:
     """Pilots that share one compiled program, and `params` or else their home world."""
     pilots, params = load_to_play(sources, params, names)
-    check_params_are_passed_on(pilots, None, params)
+    try_own_code(pilots, None, params)
     return Roster.for_each(pilots), params
 
 
-def count_starts(matches: int) -> int:
-    if check_count("matches", matches, MAX_MATCHES) % 2:
+def count_starts(matches: int, params: Game | None) -> int:
+    """With more than two teams, the matches are rounded up to a multiple of their number."""
+    teams = (params if isinstance(params, Game) else params_for((), None)).team_count
+    if check_count("matches", matches, MAX_MATCHES) % 2 and teams == 2:
         raise InputError(f"matches must be even, to play each start from both seats, not {matches}")
-    return matches // 2
+    return -(-matches // teams)
 
 
 def play_duel(
@@ -103,33 +106,46 @@ def play_duel(
     opponent: Pilot,
     starts: int,
     key: Array | int,
-    params: Params | None,
-    keeps_its_craft: bool = False,
+    params: Game | None,
+    keeps_equipment: bool = False,
 ) -> Duel:
-    params = swapped = params_for((starts,), params)
-    if params.craft and keeps_its_craft:
-        swapped = params.replace(craft=params.craft.replace(designs=params.craft.designs[::-1]))
-    seatings = [(pilot, opponent, params), (opponent, pilot, swapped)]
-    finals = [on_every_host(rollout(a, b, starts, key, game).final) for a, b, game in seatings]
-    # Each leaf is [starts, the seat of `pilot`].
-    final = jax.tree.map(lambda *leaves: np.stack(leaves, axis=1), *finals)
-    seconds = final.tick * np.asarray(params.dt, float)[..., None]
-    causes = [cause for cause in Death if cause and (params.arena or cause < Death.OBSTACLE)]
+    game = params_for((starts,), params)
+    teams = range(game.team_count)
+    played = [
+        on_every_host(
+            rollout(pilot, opponent, starts, key, game.rotated(team * keeps_equipment), team=team)
+        )
+        for team in teams
+    ]
+    # These are [starts, the team of `pilot`], and `deaths` has a last axis of seats.
+    outcome, ticks, deaths = (
+        np.stack([getattr(each, name) for each in played], 1)
+        for name in ("outcome", "ticks", "deaths")
+    )
+    seconds = ticks * np.asarray(game.dt, float)[..., None]
+    is_own = np.equal.outer(teams, game.teams)
+    no_winner, wins = outcome == Outcome.NO_WINNER, outcome == [win_code(team) for team in teams]
 
-    def side(seats: np.ndarray) -> Side:
-        won = final.outcome == Outcome.SEAT_0_WINS + seats
-        death = np.choose(seats, [rocket.death for rocket in final.rockets])
+    def side(won: np.ndarray, seats: np.ndarray) -> Side:
         times = np.quantile(seconds[won], [0.25, 0.5, 0.75]).tolist() if won.any() else None
-        deaths = {cause.name: float(np.mean(death == cause)) for cause in causes}
-        return Side(share_of(won), deaths, Quartiles(*times) if times else None)
+        flown = deaths[:, seats]
+        shares = {
+            c.name: float(np.sum(flown == code) / max(flown.size, 1))
+            for code, c in game.causes.items()
+        }
+        return Side(share_of(won), shares, Quartiles(*times) if times else None)
 
-    no_winner = final.outcome == Outcome.NO_WINNER
-    survived = final.rockets[0].alive | final.rockets[1].alive
     return Duel(
-        pilot=side(np.array(SEATS)),
-        opponent=side(1 - np.array(SEATS)),
+        pilot=side(wins, is_own),
+        opponent=side(~(wins | no_winner), ~is_own),
         no_winner=share_of(no_winner),
-        out_of_time=float(np.mean(no_winner & survived)),
-        matches=2 * starts,
-        rules=params.rules,
+        out_of_time=float(
+            np.mean(
+                no_winner
+                & (ticks >= np.asarray(game.tick_limit)[..., None])
+                & (deaths == 0).any(-1)
+            )
+        ),
+        matches=len(teams) * starts,
+        rules=game.rules,
     )

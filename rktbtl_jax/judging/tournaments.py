@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.params import RULES, Params
 from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
 from rktbtl_jax.judging.ratings import rate
 from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.registry import DEFAULT_RULES
 
 MAX_PILOTS = 100
 
@@ -20,14 +21,14 @@ MAX_PILOTS = 100
 class Tournament(NamedTuple):
     ratings: dict[str, float]  # by name, the best first
     duels: dict[tuple[str, str], Duel]  # in both orders
-    rules: str = RULES
+    rules: str = DEFAULT_RULES
 
 
 def tournament(
     pilots: Sequence[PilotSource] | Mapping[str, PilotSource],
     matches: int = 1000,
     key: Array | int = 0,
-    params: Params | None = None,
+    params: Game | None = None,
     *,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Tournament:
@@ -35,17 +36,24 @@ def tournament(
 
     `pilots` is a list, or a dict by name. `progress` wraps the list of pairs, as `tqdm` does.
     """
-    starts, named = count_starts(matches), _named(pilots)
+    named = _named(pilots)
     roster, params = load_roster(list(named.values()), params, list(named))
     flying = dict(zip(named, roster, strict=True))
-    duels = {}
-    for a, b in progress(list(itertools.combinations(named, 2))):
+    starts, duels = count_starts(matches, params), {}
+    # With more than two teams, one against many is not the same as many against one.
+    is_symmetric = params is None or params.team_count == 2
+    pairs = itertools.combinations(named, 2) if is_symmetric else itertools.permutations(named, 2)
+    for a, b in progress(list(pairs)):
         duels[a, b] = play_duel(flying[a], flying[b], starts, key, params)
-        duels[b, a] = duels[a, b].swapped()
-    shares = [[0 if a == b else duels[a, b].wins.value for b in named] for a in named]
-    ratings = zip(named, rate(np.array(shares) * matches, matches).tolist(), strict=True)
+        duels.setdefault((b, a), duels[a, b].swapped())
+
+    def share(a: str, b: str) -> float:
+        return 0 if a == b else (duels[a, b].wins.value + duels[b, a].losses.value) / 2
+
+    wins = np.array([[share(a, b) for b in named] for a in named]) * matches
+    ratings = zip(named, rate(wins, matches).tolist(), strict=True)
     ranked = dict(sorted(ratings, key=lambda entry: -round(entry[1], 3)))
-    return Tournament(ranked, duels, params.rules if params else RULES)
+    return Tournament(ranked, duels, params.rules if params else DEFAULT_RULES)
 
 
 def _named(pilots: Sequence[PilotSource] | Mapping[str, PilotSource]) -> Mapping[str, PilotSource]:
@@ -61,3 +69,14 @@ def _named(pilots: Sequence[PilotSource] | Mapping[str, PilotSource]) -> Mapping
             raise InputError(f"two pilots are both called {name!r}")
         named[name] = pilot
     return named
+
+
+def pairs_of(result: Tournament) -> list[tuple[str, str]]:
+    """Each pair once, the better first, and again the other way round if that is another duel."""
+    names, duels = list(result.ratings), result.duels
+    pairs = itertools.permutations(names, 2)
+    return [
+        (a, b)
+        for a, b in pairs
+        if names.index(a) < names.index(b) or duels[a, b] != duels[b, a].swapped()
+    ]

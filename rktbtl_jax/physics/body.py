@@ -5,9 +5,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.physics.fusion import ZERO
 from rktbtl_jax.physics.geometry import Segment
 from rktbtl_jax.physics.vector import Vec, direction, wrap
+from rktbtl_jax.speed.fusion import ZERO
 
 
 class Body(NamedTuple):

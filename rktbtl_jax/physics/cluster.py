@@ -10,9 +10,10 @@ from jax import Array
 
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.contact import Contact
-from rktbtl_jax.physics.fusion import one_loop
 from rktbtl_jax.physics.geometry import Segment, chord
-from rktbtl_jax.physics.vector import TINY, Tree, Vec
+from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.trees import Tree
 
 Other = TypeVar("Other")
 
@@ -86,7 +87,7 @@ def recentred(body: Body, old: Bulk, new: Bulk) -> Body:
     )
 
 
-def haste_to_a_line(flight: Flight, core: Segment, distance: Array) -> Array:
+def inverse_time_of_impact(flight: Flight, core: Segment, distance: Array) -> Array:
     """1 over the share of its flight that each disc makes before it comes this near to `core`.
 
     Unlike the share, that is finite for a disc at rest. Up to 1, it does not get there.
@@ -97,7 +98,7 @@ def haste_to_a_line(flight: Flight, core: Segment, distance: Array) -> Array:
     return jnp.where(entry > TINY, travel / jnp.maximum(entry, TINY), 0)
 
 
-def haste_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
+def inverse_time_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
     """The same, to come this near to any of `others`."""
     greatest = jnp.float32(0)
     for other in _one_by_one(others):
@@ -105,8 +106,8 @@ def haste_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
         squared, approach = apart.squared_length(), apart.dot(shift)
         slack = jnp.maximum(squared - distance**2, (1 - _STILL_CLOSER**2) * squared + TINY)
         spare = approach**2 - slack * shift.squared_length()
-        haste = (approach + jnp.sqrt(jnp.maximum(spare, TINY**2))) / slack
-        greatest = jnp.maximum(greatest, jnp.where(spare > 0, haste, 0))
+        inverse_time = (approach + jnp.sqrt(jnp.maximum(spare, TINY**2))) / slack
+        greatest = jnp.maximum(greatest, jnp.where(spare > 0, inverse_time, 0))
     return greatest
 
 

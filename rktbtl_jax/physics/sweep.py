@@ -16,9 +16,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.physics.body import Body, Capsule
-from rktbtl_jax.physics.fusion import ZERO
 from rktbtl_jax.physics.geometry import squared_distance
 from rktbtl_jax.physics.vector import Vec, small_direction, wrap
+from rktbtl_jax.speed.fusion import ZERO
 
 # Stop this share of the allowed overlap past first touch, so that rounding cannot undo the touch.
 _BITE = 0.1

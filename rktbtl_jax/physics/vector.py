@@ -3,14 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
-
-Tree = TypeVar("Tree")
 
 # Far below any length or speed that matters, and far above float32's underflow when squared.
 TINY = 1e-12
@@ -93,11 +90,6 @@ def small_direction(angle: Array) -> Vec:
 def clamp(value: Array, limit: Array | float) -> Array:
     """`value`, kept within plus and minus `limit`."""
     return jnp.minimum(jnp.maximum(value, -limit), limit)
-
-
-def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """`where`, over every leaf of two like pytrees."""
-    return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
 
 
 def _polynomial(coefficients: Sequence[float], x: Array) -> Array:

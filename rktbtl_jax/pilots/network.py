@@ -9,7 +9,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.game.control import Control
 
 Weights = Mapping[str, Any]
 
@@ -21,7 +20,7 @@ class ActorCritic(nn.Module):
     """Fully connected ReLU layers, shared by the action logits and the value."""
 
     hidden: tuple[int, ...]
-    choices: int = Control.BOOSTERS.choices()
+    choices: int
     inner_product: Callable[..., Array] | None = None  # for `lax.dot_general`, between two layers
 
     @nn.compact

@@ -13,11 +13,11 @@ import safetensors
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
 
+from rktbtl_jax.core.batch import check_count
+from rktbtl_jax.core.buttons import MAX_BUTTONS
+from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.files import check_file, check_version, entry, write_atomically
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_file, check_version, entry, write_atomically
-from rktbtl_jax.game.batch import check_count
-from rktbtl_jax.game.control import Control
-from rktbtl_jax.game.observation import check_fields
 from rktbtl_jax.pilots.network import (
     MAX_LAYERS,
     MAX_WIDTH,
@@ -28,35 +28,37 @@ from rktbtl_jax.pilots.network import (
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
-from rktbtl_jax.settings import game_tables, stored_params
+from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.trees import first_misfit, named
+from rktbtl_jax.worlds import World
 
-VERSION = 1
+VERSION = 2  # names its game; a policy is written in version 1 if that can hold it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
-_ACTION_SPACES = {
-    Control.BOOSTERS: {"kind": "mirrored_booster_mask", "size": Control.BOOSTERS.choices()},
-    Control.INTENTS: {"kind": "mirrored_intent", "size": Control.INTENTS.choices()},
-}
+_NO_WORLD = ("network", "action_space")
+_KINDS_IN_VERSION_1 = {"boosters": "mirrored_booster_mask", "intents": "mirrored_intent"}
 
 
 def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     """Write a policy file, atomically."""
     description = policy.description
     policy.check_one_world()
+    (world,), control = description.worlds, description.control
+    is_version_1 = world.game == DEFAULT_GAME.name and control in _KINDS_IN_VERSION_1
     header = {
-        "version": VERSION,
+        **({"version": 1} if is_version_1 else {"version": VERSION, "game": world.game}),
         "rules": description.rules,
         "network": _network_entry(description.network),
         "observation_fields": description.fields,
-        "action_space": _ACTION_SPACES[description.control],
+        "action_space": {
+            "kind": _KINDS_IN_VERSION_1[control] if is_version_1 else control,
+            "size": description.choices,
+        },
         "period": description.period,
         "samples": description.samples,
-        "physics": dict(description.physics),
-        **({"arena": description.arena} if description.arena else {}),
-        **({"craft": description.craft} if description.craft else {}),
     }
+    header |= world.tables
     tensors = {
         name: np.ascontiguousarray(tensor, np.float32)
         for name, tensor in flatten_dict(policy.weights, sep=".").items()
@@ -93,19 +95,33 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     except (ValueError, RecursionError):
         raise InputError("its description is not valid JSON") from None
 
-    check_version(entry(header, "version", int), VERSION)
-    action_space = entry(header, "action_space", dict)
-    if not (control := next((c for c, s in _ACTION_SPACES.items() if s == action_space), None)):
-        raise InputError(f"unknown action space {action_space}")
-    params = stored_params(entry(header, "physics", dict), header.get("arena"), header.get("craft"))
-    fields = check_fields([str(name) for name in entry(header, "observation_fields", list)])
+    check_version(version := entry(header, "version", int), VERSION)
+    space = entry(header, "action_space", dict)
+    control, choices = entry(space, "kind", str), entry(space, "size", int)
+    check_count("the size of its action space", choices, 2**MAX_BUTTONS)
+    if version == 1:
+        control = {kind: name for name, kind in _KINDS_IN_VERSION_1.items()}.get(control, "")
+    game = DEFAULT_GAME.name if version == 1 else checked_game_name(entry(header, "game", str))
+    entry(header, "physics", dict)
+    # Only a bundled game can be checked now. Any other is checked when it is played.
+    tables = {
+        name: v for name, v in header.items() if isinstance(v, dict) and name not in _NO_WORLD
+    }
+    world, params = World(game, tables), None
+    if game in GAMES:
+        world = World.of(params := world.params())
+        if control not in params.controls or params.control(control).choices != choices:
+            raise InputError(f"unknown action space {space}")
+    names = [str(name) for name in entry(header, "observation_fields", list)]
+    fields = check_fields(names, params.fields if params else None)
     return Description(
-        network=_read_network(entry(header, "network", dict), own, len(fields), control.choices()),
+        network=_read_network(entry(header, "network", dict), own, len(fields), choices),
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
         control=control,
-        **game_tables(params),
+        choices=choices,
+        worlds=(world,),
         rules=entry(header, "rules", str),
     )
 

@@ -9,11 +9,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.state import State
 from rktbtl_jax.pilots.home_world import with_the_worlds_of, without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
+from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask, ask_one
 from rktbtl_jax.trees import stacked
 
@@ -57,18 +57,22 @@ class Roster:
         roster = cls(tuple(map(stacked, kinds.values())), jnp.int32(0), jnp.int32(0))
         return [replace(roster, kind=jnp.int32(k), place=jnp.int32(p)) for k, p in choices]
 
-    def __call__(self, key: Array, state: State, seat: int, params: Params) -> Array:
-        return self._chosen(ask_one, key, state, seat, params)
+    def init_memory(self, params: Game) -> list[Any]:
+        return [first_memory(member(stack, self.place), params) for stack in self.stacks]
 
-    def ask_batch(self, keys: Array, states: State, seat: int, params: Params) -> Array:
+    def __call__(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Any:
+        return self._chosen(ask_one, (key, state, seat, params), memory)
+
+    def ask_batch(self, keys: Array, states: Any, seat: int, params: Game, memory: Any) -> Any:
         """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
-        return self._chosen(ask, keys, states, seat, params)
+        return self._chosen(ask, (keys, states, seat, params), memory)
 
-    def _chosen(self, asking: Any, *arguments: Any) -> Array:
-        def branch(stack: Any) -> Array:
-            return asking(member(stack, self.place), *arguments)
+    def _chosen(self, asking: Any, arguments: Any, memory: list[Any]) -> Any:
+        def branch(kind: int) -> tuple[Array, list[Any]]:
+            action, own = asking(member(self.stacks[kind], self.place), *arguments, memory[kind])
+            return action, [*memory[:kind], own, *memory[kind + 1 :]]
 
-        return lax.switch(self.kind, [functools.partial(branch, stack) for stack in self.stacks])
+        return lax.switch(self.kind, [functools.partial(branch, k) for k in range(len(memory))])
 
 
 def _kind(pilot: Pilot) -> Any:

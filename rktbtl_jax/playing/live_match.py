@@ -1,28 +1,25 @@
 """One match, played a tick at a time and recorded as it goes."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.game.airframe import Airframe
-from rktbtl_jax.game.control import thrusters_for
-from rktbtl_jax.game.craft.structure import weighed
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset, reset_solo
-from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.game.step import play_tick
-from rktbtl_jax.physics.promotion import usual_promotion
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask_one
-from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
+from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
 from rktbtl_jax.speed.packing import packed
+from rktbtl_jax.stepping import play_tick
+from rktbtl_jax.watching.animation import Animator
 
 
 class Opponent(NamedTuple):
-    """A choice of who is in seat 1."""
+    """A choice of who plays the seats after the first."""
 
     label: str
     names: tuple[str, str]
@@ -35,69 +32,71 @@ class Opponent(NamedTuple):
 
 
 class LiveMatch:
-    now: Any  # the present State, with plain Python numbers
+    now: Any  # the present state, in NumPy
 
     def __init__(
-        self, opponent: Opponent, seed: int, arena_seed: int, params: Params, physics: Physics
+        self, opponent: Opponent, seed: int, map_seed: int, params: Game, physics: Numbers
     ) -> None:
-        self.opponent, self.names = opponent, checked_names(opponent.names)
+        self.opponent, self.names = opponent, checked_names(opponent.names, params)
         start_key, self._pilot_key = jax.random.split(jax.random.key(seed))
         self._rows: list[np.ndarray] = []
-        self._physics: list[Physics] = []
-        self._game = params.rules, params.arena, params.craft
-        start = _reset_solo if opponent.is_solo else _reset
-        self._arrive(start(start_key, params, arena_key=jax.random.key(arena_seed)), physics)
+        self._physics: list[Numbers] = []
+        self._first_params = params
+        self._memory = [first_memory(opponent.pilot, params)] * len(params.teams)
+        self._arrive(_start(start_key, jax.random.key(map_seed), params, opponent.is_solo), physics)
 
-    def tick(self, keys: Sequence[int], params: Params, physics: Physics) -> None:
+    def tick(self, keys: Sequence[int], params: Game, physics: Numbers) -> None:
         """`physics` is `params` as plain numbers, which the caller has at hand."""
-        actions: list[Any] = [np.int32(mask) for mask in keys]
-        if params.craft:
-            actions = _intended(actions, self._state, params)
-        if self.opponent.pilot:
-            actions[1] = _ask(self.opponent.pilot, self._pilot_key, self._state, params)
-        self._arrive(play_tick(self._state, actions, params), physics)
+        actions = _pressed(np.array(keys, np.int32), self.state, params)
+        if pilot := self.opponent.pilot:
+            actions[1:], self._memory[1:] = _ask(
+                pilot, self._pilot_key, self.state, params, self._memory
+            )
+        self._arrive(play_tick(self.state, actions, params), physics)
 
     def recording(self) -> Recording:
-        physics = self._physics.copy()  # the match may go on meanwhile
+        physics, params = self._physics.copy(), self._first_params  # the match may go on meanwhile
         states = self._packed.on_the_host(np.stack(self._rows[: len(physics)]))
-        return Recording(states, physics, self.names, *self._game)
+        return Recording(states, params, physics, self.names, params.rules)
 
-    def feel(self, params: Params) -> tuple[float, float]:
-        """The acceleration straight ahead, and the lesser angular one, of what seat 0 flies."""
-        boost, authority = _feel(self._state, params)
-        return float(boost), float(authority)
-
-    def _arrive(self, state: State, physics: Physics) -> None:
-        self._state, self._packed = state, packed(state)
+    def _arrive(self, state: Any, physics: Numbers) -> None:
+        self.state, self._packed = state, packed(state)
         row = np.asarray(self._packed.words)
-        self.now = jax.tree.map(np.ndarray.tolist, self._packed.on_the_host(row))
+        self.now = jax.tree.map(lambda leaf: leaf[()], self._packed.on_the_host(row))
         if len(self._rows) <= MAX_TICKS:
             self._rows.append(row)
             self._physics.append(physics)
 
 
-def compile_for(opponent: Opponent, params: Params) -> None:
+def compile_for(opponent: Opponent, params: Game) -> None:
     """Now, rather than in the first tick of a match."""
     match = LiveMatch(opponent, 0, 0, params, {})
     match.tick((0, 0), params, {})
-    match.feel(params)
+    params.look.figures(match.state)
+    Animator(match.names).frame(match.now, jax.device_get(params))
 
 
-_reset, _reset_solo = jax.jit(reset), jax.jit(reset_solo)
-
-
-@jax.jit
-def _intended(intents: list[Array], state: State, params: Params) -> list[Array]:
-    return [thrusters_for(intents[seat], state, seat, params) for seat in SEATS]
+@functools.partial(jax.jit, static_argnames="is_solo")
+@usual_promotion()
+def _start(key: Array, map_key: Array, params: Game, is_solo: bool) -> Any:
+    state = params.started(params.reset_solo(key) if is_solo else params.reset(key))
+    return params.on_map(state, map_key)
 
 
 @jax.jit
 @usual_promotion()
-def _feel(state: State, params: Params) -> tuple[Array, Array]:
-    frame = Airframe(weighed(state.craft[0], params) if state.craft else None, params)
-    return frame.boost, jnp.minimum(*frame.authority)
+def _pressed(keys: Array, state: Any, params: Game) -> list[Array]:
+    """A person has seat 0, and a friend seat 1."""
+    masks = [*keys, *[0 * keys[0]] * len(params.teams)]
+    return [params.look.keypad.action(masks[seat], state, seat) for seat in params.seats]
 
 
 @jax.jit
-def _ask(pilot: Pilot, key: Array, state: State, params: Params) -> Array:
-    return ask_one(pilot, jax.random.fold_in(key, state.tick), state, 1, params)
+@usual_promotion()
+def _ask(
+    pilot: Pilot, key: Array, state: Any, params: Game, memory: list[Any]
+) -> tuple[list[Array], list[Any]]:
+    """For every seat but the first."""
+    keys = jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))
+    answers = [ask_one(pilot, keys[s], state, s, params, memory[s]) for s in params.seats[1:]]
+    return [action for action, _ in answers], [kept for _, kept in answers]

@@ -3,30 +3,31 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.pilots.loading import BUNDLED, load_bundled, load_pilot, name_of
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.pilots.home_world import check_all_play
+from rktbtl_jax.pilots.loading import load_bundled, load_pilot, name_of
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.playing.live_match import Opponent, compile_for
 
 _PLAYER = "player"
-_FOR_CRAFT = "hunter", "mechanic", "lander", "camper", "dodger", "ambusher", "idle", "random"
 
 
 class Menu(NamedTuple):
     opponents: Sequence[Opponent]  # a new tab begins against the first
-    params: Params
+    params: Game
 
 
-def menu_of(own: Sequence[str], params: Params) -> Menu:
+def menu_of(own: Sequence[str], params: Game) -> Menu:
     """A user's own pilots are tried out now, so that a fault in one stops the command."""
-    first = [_flown_by(name_of(source), load_pilot(source)) for source in own]
-    names = _FOR_CRAFT if params.craft else [name for name in BUNDLED if name != "mechanic"]
-    bundled = [_flown_by(name, load_bundled(name)) for name in names if name not in own]
-    people = [
-        Opponent("nobody: just land", (_PLAYER, ""), is_solo=True),
-        Opponent("a friend, on this keyboard", ("blue", "red")),
-    ]
-    opponents = first + bundled + people
+    loaded = [(source, load_pilot(source, game=params)) for source in own]
+    check_all_play(loaded, params)
+    first = [_flown_by(name_of(source), pilot) for source, pilot in loaded]
+    names = [name for name in params.look.opponents if name not in own]
+    opponents = first + [_flown_by(name, load_bundled(name, params)) for name in names]
+    if params.has_solo:
+        opponents.append(Opponent(params.look.solo_label, (_PLAYER, ""), is_solo=True))
+    if params.teams == (0, 1) and all(len(key.codes) > 1 for key in params.look.keypad.keys):
+        opponents.append(Opponent("a friend, on this keyboard", ("blue", "red")))
     for opponent in first or opponents[:1]:
         compile_for(opponent, params)
     return Menu(opponents, params)

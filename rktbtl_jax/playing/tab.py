@@ -8,16 +8,15 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from rktbtl_jax.core.files import entry
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import entry
-from rktbtl_jax.game.params import ROCKET_ONLY, Params
-from rktbtl_jax.playing.game import Game
-from rktbtl_jax.playing.keys import keys_for
 from rktbtl_jax.playing.live_match import compile_for
 from rktbtl_jax.playing.menu import Menu
+from rktbtl_jax.playing.session import Session
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
-from rktbtl_jax.settings import game_tables, settings_toml
+from rktbtl_jax.settings_file import settings_toml
 from rktbtl_jax.watching.page import backdrop, to_json
+from rktbtl_jax.worlds import named_tables
 
 _SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
 _RATE = 60  # ticks a second
@@ -27,7 +26,7 @@ _MOST_BEHIND = 0.1  # seconds; after a longer stall the match goes on from there
 class Tab:
     def __init__(self, socket: WebSocket, menu: Menu) -> None:
         self._socket, self._menu = socket, menu
-        self._game = Game(menu.opponents[0], menu.params)
+        self._game = Session(menu.opponents[0], menu.params)
 
     async def run(self) -> None:
         """Until it is closed."""
@@ -41,17 +40,17 @@ class Tab:
             pass
 
     def _welcome(self) -> dict[str, Any]:
-        menu = self._menu
+        params, look = self._menu.params, self._menu.params.look
         return {
             "backdrop": backdrop(),
-            "hasArenas": menu.params.arena is not None,
-            "keys": [key._asdict() for key in keys_for(menu.params).all],
-            "advice": keys_for(menu.params).advice,
-            "opponents": [{"label": o.label, "people": o.people} for o in menu.opponents],
+            "hasMaps": look.has_maps,
+            "keys": [key._asdict() for key in look.keypad.keys],
+            "goal": look.goal,
+            "opponents": [{"label": o.label, "people": o.people} for o in self._menu.opponents],
+            "mainParameters": look.main_parameters or look.sliders,
             "parameters": [
-                {"name": name, **{key: getattr(spec, key) for key in _SLIDER_KEYS}}
-                for name, spec in Params.specs.items()
-                if not (menu.params.craft and name in ROCKET_ONLY)
+                {"name": name, **{key: getattr(params.specs[name], key) for key in _SLIDER_KEYS}}
+                for name in look.sliders
             ],
         }
 
@@ -84,10 +83,10 @@ class Tab:
                     raise InputError(f"there is no opponent {choice}")
                 await asyncio.to_thread(compile_for, menu.opponents[choice], menu.params)
                 game.rematch(menu.opponents[choice])
-                if menu.params.craft:
-                    await self._send_physics()
+                if any(getattr(menu.params, name) for name in menu.params.parts):
+                    await self._send_physics()  # its figures may depend on what was drawn
             case "keep":
-                game.keeps_the_arena = entry(message, "value", bool)
+                game.keeps_the_map = entry(message, "value", bool)
             case "physics" | "reset":
                 try:
                     game.tune(menu.params.to_dict() if kind == "reset" else message.get("value"))
@@ -95,7 +94,7 @@ class Tab:
                     await self._send_physics()
             case "settings":
                 await self._send_file(
-                    "physics.toml", settings_toml(game_tables(game.params)).encode()
+                    "physics.toml", settings_toml(named_tables(game.params)).encode()
                 )
             case "replay":
                 content = await asyncio.to_thread(to_bytes, game.match.recording())
@@ -104,13 +103,8 @@ class Tab:
                 raise InputError(f"unknown kind of message {kind!r}")
 
     async def _send_physics(self) -> None:
-        params = self._game.params
-        boost, authority = self._game.match.feel(params)
-        feel = {
-            "thrust-to-weight": f"{boost / params.gravity:.3g}" if params.gravity else "weightless",
-            "angular-authority": f"{abs(authority):.3g} rad/s\u00b2",
-        }
-        await self._send("physics", {"values": self._game.physics, "feel": feel})
+        figures = self._game.params.look.figures(self._game.match.state)
+        await self._send("physics", {"values": self._game.physics, "figures": figures})
 
     async def _send_file(self, name: str, content: bytes) -> None:
         await self._send("file", {"name": name, "content": base64.b64encode(content).decode()})

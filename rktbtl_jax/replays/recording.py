@@ -1,63 +1,48 @@
 """Every state of one match, on the host."""
 
 import dataclasses
-import functools
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Self
+from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from rktbtl_jax.core.game import Cause, Game
+from rktbtl_jax.core.omission import unless_omitted
+from rktbtl_jax.core.state import GameState, Outcome
 from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.game.arena.features import Arena
-from rktbtl_jax.game.craft.fleet import Fleet
-from rktbtl_jax.game.omission import unless_omitted
-from rktbtl_jax.game.params import RULES, Params, params_for
-from rktbtl_jax.game.parts import check_parts
-from rktbtl_jax.game.state import SEATS, Death, Outcome, State
+from rktbtl_jax.registry import params_for
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import in_brackets
 
-Physics = Mapping[str, float]
+Numbers = Mapping[str, float]  # a game's parameters by name, without its parts
 
 MAX_TICKS = 216_000  # an hour, at the default tick
-UNNAMED = ("seat 0", "seat 1")
 _MAX_NAME = 80
-
-_FATES = {
-    Death.GROUND: "hit the ground",
-    Death.CEILING: "hit the ceiling",
-    Death.WALL: "hit a wall",
-    Death.FEET: "landed too hard",
-    Death.PAD: "hit a pad",
-    Death.RAM: "was rammed",
-    Death.OBSTACLE: "hit an obstacle",
-    Death.HAZARD: "was worn away",
-}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    states: State  # NumPy arrays of [ticks + 1], from the start
+    states: Any  # NumPy arrays of [ticks + 1], from the start
+    params: Game  # at the start
     # For each state, the parameters of the tick that led to it. A player can change them in flight.
-    physics: Sequence[Physics]
-    names: tuple[str, ...] = UNNAMED
-    rules: str = RULES
-    arena: Arena | None = None
-    craft: Fleet | None = None
+    physics: Sequence[Numbers]
+    names: tuple[str, ...]  # by team
+    rules: str
 
     @classmethod
     def of(
-        cls, states: State, params: Params | None = None, names: Sequence[str] = UNNAMED
+        cls, states: Any, params: Game | None = None, names: Sequence[str] | None = None
     ) -> Self:
         """From one match's states, stacked along one axis. Those after its end are left out."""
-        if not isinstance(states, State):
+        if not isinstance(states, GameState):
             raise InputTypeError(f"a replay is made of a State, not a {type(states).__name__}")
         if np.ndim(states.tick) != 1 or not np.size(states.tick):
             raise InputError(
                 f"a replay needs one match's states, of shape [ticks], not {np.shape(states.tick)}"
             )
-        states = jax.device_get(states)
+        states, game = jax.device_get(states), params_for((), params)
         count = min([*np.flatnonzero(~states.playing)[:1] + 1, len(states.tick)])
         if count - 1 > MAX_TICKS:
             raise InputError(f"a replay holds at most {MAX_TICKS:,} ticks, not {count - 1:,}")
@@ -66,10 +51,9 @@ class Recording:
             raise InputError("a replay needs every tick of one match, in order")
         if not is_finite(states):
             raise InputError("these states hold NaN or infinity")
-        check_parts(states, params_for((), params))
-        states, params = unless_omitted(states, states, params), params_for((), params)
-        physics = [params.to_dict()] * count
-        return cls(states, physics, checked_names(names), params.rules, params.arena, params.craft)
+        game.check_state(states)
+        states, own = unless_omitted(states, states, params), jax.tree.map(jnp.array, game)
+        return cls(states, own, [game.to_dict()] * count, checked_names(names, game), game.rules)
 
     @property
     def ticks(self) -> int:
@@ -84,46 +68,80 @@ class Recording:
     def outcome(self) -> Outcome:
         return Outcome(int(self.states.outcome[-1]))
 
-    @functools.cached_property
-    def params(self) -> Params:
-        """At the start."""
-        return Params.as_stored(**self.physics[0], arena=self.arena, craft=self.craft)
-
-    def moments(self) -> Iterator[State]:
-        """Each state, with plain Python numbers."""
+    def moments(self) -> Iterator[tuple[Any, Game]]:
+        """Each state with its parameters, in NumPy."""
         leaves, structure = jax.tree.flatten(self.states)
-        rows = zip(*(leaf.tolist() for leaf in leaves), strict=True)
-        return (jax.tree.unflatten(structure, row) for row in rows)
+        games = {id(each): each for each in self.physics}
+        on_host = {key: with_numbers(self.params, each) for key, each in games.items()}
+        for physics, *row in zip(self.physics, *leaves, strict=True):
+            yield jax.tree.unflatten(structure, row), on_host[id(physics)]
+
+    def params_by_tick(self) -> Game:
+        """[ticks + 1], in NumPy."""
+        each = jax.tree.map(lambda leaf: np.full(len(self.physics), leaf), self.params)
+        distinct = {id(physics): physics for physics in self.physics}
+        places = {key: place for place, key in enumerate(distinct)}
+        rows = np.array([places[id(physics)] for physics in self.physics])
+        return each.with_unchecked(
+            **{
+                name: np.array([physics[name] for physics in distinct.values()], spec.dtype)[rows]
+                for name, spec in each.specs.items()
+                if not spec.is_static
+            }
+        )
 
     def __repr__(self) -> str:
         last = jax.tree.map(lambda leaf: leaf[-1], self.states)
-        story = ", ".join([verdict(last, self.names), *fates(last, self.names)])
-        who = " against ".join(self.names) if all(self.names) else f"{''.join(self.names)} alone"
+        told = last, with_numbers(self.params, self.physics[-1]), self.names
+        story, named = ", ".join([verdict(*told), *fates(*told)]), list(filter(None, self.names))
+        who = (
+            f"{named[0]} against {' and '.join(named[1:])}"
+            if named[1:]
+            else f"{''.join(named)} alone"
+        )
         return f"{who}{in_brackets(self.params)}, {self.seconds[-1]:.1f} s: {story}"
 
 
-def checked_names(names: Sequence[str]) -> tuple[str, ...]:
-    """Short, and with nothing that a terminal would obey."""
-    is_a_pair = isinstance(names, list | tuple) and len(names) == len(SEATS)
-    if not is_a_pair or not all(isinstance(name, str) for name in names):
-        raise InputTypeError("names must be two strings, one for each seat")
-    return tuple("".join(c if c.isprintable() else "?" for c in n[:_MAX_NAME]) for n in names)
+def with_numbers(params: Game, physics: Numbers) -> Game:
+    """In NumPy, as the look takes it."""
+    specs = {name: spec for name, spec in params.specs.items() if not spec.is_static}
+    return jax.device_get(params).with_unchecked(
+        **{n: s.dtype(physics[n]) for n, s in specs.items()}
+    )
 
 
-def verdict(state: State, names: Sequence[str]) -> str:
-    for seat in SEATS:
-        if state.won_by(seat):
-            return f"{names[seat]} wins"
+def checked_names(names: Sequence[str] | None, params: Game) -> tuple[str, ...]:
+    """One for each team: short, and with nothing that a terminal would obey.
+
+    Of two, the second stands for all teams but the first.
+    """
+    teams = range(params.team_count)
+    if names is None:
+        return tuple(f"{'seat' if params.teams == tuple(teams) else 'team'} {t}" for t in teams)
+    fits = isinstance(names, list | tuple) and len(names) in {2, len(teams)}
+    if not fits or not all(isinstance(name, str) for name in names):
+        raise InputTypeError("names must be two strings, or one for each team")
+    each = (names[min(team, len(names) - 1)][:_MAX_NAME] for team in teams)
+    return tuple("".join(c if c.isprintable() else "?" for c in name) for name in each)
+
+
+def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
+    for team, name in enumerate(names):
+        if state.won_by(team):
+            return f"{name} wins"
     if state.playing:
         return "unfinished"
-    return "time is up" if any(rocket.alive for rocket in state.rockets) else "nobody wins"
+    is_late = state.tick >= params.tick_limit and params.any_alive(state, params.seats)
+    return "time is up" if is_late else "nobody wins"
 
 
-def fates(state: State, names: Sequence[str]) -> list[str]:
-    """What became of each dead rocket. The solo task's wreck has no name, and goes unmentioned."""
-    pairs = zip(names, state.rockets, strict=True)
-    return [f"{name} {fate(rocket.death)}" for name, rocket in pairs if name and not rocket.alive]
+def fates(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+    """What became of each team that is out. One without a name goes unmentioned."""
+    each = ((name, fate(state, params, team)) for team, name in enumerate(names))
+    return [f"{name} {phrase}" for name, phrase in each if name and phrase]
 
 
-def fate(death: jax.Array | int) -> str:
-    return _FATES[Death(int(death))]
+def fate(state: Any, params: Game, team: int) -> str:
+    """Empty for as long as any of its seats is alive."""
+    deaths = [int(params.death(state, seat)) for seat in params.seats_of(team)]
+    return "" if not all(deaths) else params.causes.get(deaths[0], Cause("", "is out")).phrase

@@ -16,44 +16,67 @@ from typing import Any
 import jax
 import numpy as np
 
+from rktbtl_jax.core.files import check_file, check_version, entry
+from rktbtl_jax.core.game import Game, same_game
+from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_file, check_version, entry
-from rktbtl_jax.game.params import default_physics
-from rktbtl_jax.game.state import SEATS, Outcome, Rocket, State
-from rktbtl_jax.replays.recording import MAX_TICKS, Physics, Recording, checked_names
-from rktbtl_jax.replays.tracks import pack_parts, unpack_parts
-from rktbtl_jax.settings import checked_physics
+from rktbtl_jax.registry import DEFAULT_GAME, checked_game_name, game_in_a_file, params_for
+from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
+from rktbtl_jax.replays.tracks import from_dense, from_sparse, to_dense, to_sparse
+from rktbtl_jax.worlds import World, checked_physics, game_tables
 
-VERSION = 3  # 2 added arenas, and 3 craft; a match is written in the first that holds it
+# 2 and 3 added the default game's parts, and 4 other games.
+VERSION = 4  # a match is written in the first that holds it
 SUFFIX = ".replay"
-SPAN = 15  # ticks
 _FORMAT = "rktbtl replay"
-_STEPS_IN_ONE = 1024  # of the track's rounding
 _MAX_BYTES = 64 << 20  # packed or unpacked
+_HEADER = ("format", "version", "game", "rules", "names", "first_tick", "ticks", "physics")
+_NOT_TRACKED = ("tick", "outcome", "has_default_params")
 _MAX_FIRST_TICK = 2**31 - 1 - MAX_TICKS
-
-REAL_FIELDS = tuple(name for name, spec in Rocket.specs.items() if spec.dtype is np.float32)
 
 
 def to_bytes(recording: Recording) -> bytes:
-    states = recording.states
+    states, params = recording.states, recording.params
+    tables = game_tables(params)
+    version = max(
+        index + 1 for index, name in enumerate(["physics", *params.parts]) if name in tables
+    )
     document = {
         "format": _FORMAT,
-        "version": 3 if recording.craft else 2 if recording.arena else 1,
+        **(
+            {"version": version}
+            if type(params) is DEFAULT_GAME
+            else {"version": VERSION, "game": params.name}
+        ),
         "rules": recording.rules,
         "names": recording.names,
         "first_tick": int(states.tick[0]),
         "ticks": recording.ticks,
         "outcome": int(recording.outcome),
         "physics": _changes(recording.physics),
-        "rockets": [_packed(rocket) for rocket in states.rockets],
     }
-    if recording.arena or recording.craft:
-        document |= pack_parts(states, recording.params)
-    return gzip.compress(json.dumps(document, separators=(",", ":")).encode(), 6, mtime=0)
+    for name, tree in tracked(states).items():
+        is_a_part = name in params.parts
+        document[_key_of(name)] = (
+            {"features": tables[name], "track": to_sparse(tree)} if is_a_part else to_dense(tree)
+        )
+    if len(text := json.dumps(document, separators=(",", ":")).encode()) > _MAX_BYTES:
+        raise InputError(
+            f"this match is too large for a replay: the limit is {_MAX_BYTES >> 20} MiB"
+        )
+    return gzip.compress(text, 6, mtime=0)
 
 
-def _changes(physics: Sequence[Physics]) -> list[dict[str, Any]]:
+def tracked(state: Any) -> dict[str, Any]:
+    """The fields of a state that a replay holds tick by tick."""
+    return {n: v for n, v in vars(state).items() if n not in _NOT_TRACKED and jax.tree.leaves(v)}
+
+
+def _key_of(field: str) -> str:
+    return f"state.{field}" if field in _HEADER else field
+
+
+def _changes(physics: Sequence[Numbers]) -> list[dict[str, Any]]:
     pairs: Any = enumerate(itertools.pairwise([{}, *physics]))
     return [
         {"at": at, "values": {name: v for name, v in new.items() if old.get(name) != v}}
@@ -62,26 +85,10 @@ def _changes(physics: Sequence[Physics]) -> list[dict[str, Any]]:
     ]
 
 
-def _packed(rocket: Rocket) -> dict[str, Any]:
-    fields = vars(rocket)
-    track = {
-        name: _accelerations(values) if name in REAL_FIELDS else values.astype(int).tolist()
-        for name, values in fields.items()
-    }
-    exact = {name: [float(str(v)) for v in fields[name][::SPAN]] for name in REAL_FIELDS}
-    return {"exact": exact, "track": track}
-
-
-def _accelerations(values: np.ndarray) -> list[int]:
-    """Second differences, which are nearly constant in flight. Python's integers never overflow."""
-    steps = [0, 0, *map(round, (values.astype(float) * _STEPS_IN_ONE).tolist())]
-    return [c - 2 * b + a for a, b, c in zip(steps, steps[1:], steps[2:], strict=False)]
-
-
-def read_recording(path: Path) -> Recording:
+def read_recording(path: Path, game: type[Game] | None = None) -> Recording:
     check_file(path, "replay", _MAX_BYTES)
     try:
-        return _recording(_document(path.read_bytes()))
+        return _recording(_document(path.read_bytes()), game)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
@@ -104,33 +111,43 @@ def _document(packed: bytes) -> Any:
     return document
 
 
-def _recording(document: dict[str, Any]) -> Recording:
+def _recording(document: dict[str, Any], given: type[Game] | None) -> Recording:
     check_version(entry(document, "version", int), VERSION)
-    count = _whole(document, "ticks", MAX_TICKS) + 1
-    rockets = entry(document, "rockets", list)
-    if len(rockets) != len(SEATS):
-        raise InputError(f"it holds {len(rockets)} rockets, not {len(SEATS)}")
-    outcome: Any = np.zeros(count, np.int32)
-    outcome[-1] = _whole(document, "outcome", max(Outcome))
-    tick: Any = np.arange(count, dtype=np.int32) + _whole(document, "first_tick", _MAX_FIRST_TICK)
-    features, tracks = unpack_parts(document, count)
-    physics, defaults = _physics(entry(document, "physics", list), count), default_physics()
-    is_usual: Any = np.logical_and.accumulate(
-        [not features and each == defaults for each in physics]
+    name = (
+        checked_game_name(entry(document, "game", str)) if "game" in document else DEFAULT_GAME.name
     )
-    return Recording(
-        State(
-            rockets=tuple(_rocket(each, count) for each in rockets),
-            tick=tick,
-            outcome=outcome,
-            **tracks,
-            has_default_params=is_usual,
-        ),
-        physics,
-        checked_names(entry(document, "names", list)),
-        entry(document, "rules", str),
-        **features,
+    if given and not same_game(given.name, name):
+        raise InputError(f"it is of the game {name}, and not of {given.name}")
+    game, count = game_in_a_file(name, given), _whole(document, "ticks", MAX_TICKS) + 1
+    physics = _physics(game, entry(document, "physics", list), count)
+    parts = {
+        name: entry(document[name], "features", dict) for name in game.parts if name in document
+    }
+    params = World(name, {"physics": physics[0], **parts}).params(game)
+    if empty := [name for name in parts if getattr(params, name) is None]:
+        raise InputError(f"its {empty[0]} has no features")
+
+    fields = {
+        name: from_sparse(entry(document[name], "track", dict), blank, count, name)
+        if name in parts
+        else from_dense(document.get(_key_of(name)), blank, count, name)
+        for name, blank in tracked(params.blank_state()).items()
+    }
+    outcome = np.zeros(count, np.int32)
+    outcome[-1] = _whole(
+        document, "outcome", max(Outcome.NO_WINNER, win_code(params.team_count - 1))
     )
+    tick = np.arange(count, dtype=np.int32) + _whole(document, "first_tick", _MAX_FIRST_TICK)
+    mark = None
+    if game is DEFAULT_GAME:
+        usual = params_for((), None).to_dict()
+        mark = np.logical_and.accumulate([not parts and each == usual for each in physics])
+    states = params.blank_state().replace(
+        **fields, tick=tick, outcome=outcome, has_default_params=mark
+    )
+    params.check_state(states)
+    names = checked_names(entry(document, "names", list), params)
+    return Recording(states, params, physics, names, entry(document, "rules", str))
 
 
 def _whole(table: Any, name: str, most: int) -> int:
@@ -139,45 +156,13 @@ def _whole(table: Any, name: str, most: int) -> int:
     return value
 
 
-def _physics(changes: list[Any], count: int) -> list[Physics]:
+def _physics(game: type[Game], changes: list[Any], count: int) -> list[Numbers]:
     starts = [_whole(change, "at", count - 1) for change in changes]
     if starts[:1] != [0] or starts != sorted(set(starts)):
         raise InputError("its physics must be in order, and begin at 0")
-    physics: list[Physics] = []
-    now = default_physics()
+    physics: list[Numbers] = []
+    now = game.given(None).to_dict()
     for change, end in zip(changes, [*starts[1:], count], strict=True):
-        now = now | checked_physics(entry(change, "values", dict))
+        now = now | checked_physics(game, entry(change, "values", dict))
         physics += [now] * (end - len(physics))
     return physics
-
-
-def _rocket(packed: Any, count: int) -> Rocket:
-    exact, track = entry(packed, "exact", dict), entry(packed, "track", dict)
-    columns = []
-    for name, spec in Rocket.specs.items():
-        steps = _numbers(track, name, count, {int})
-        if name in REAL_FIELDS:
-            keys = _numbers(exact, name, len(range(0, count, SPAN)), {int, float})
-            columns.append(_unpacked(name, steps, keys))
-        else:
-            columns.append(spec.check(name, steps))
-    # Unflattening passes over the limits for staging, which extreme physics can exceed.
-    return jax.tree.unflatten(jax.tree.structure(Rocket(fuel=0)), columns)
-
-
-def _numbers(table: Any, name: str, count: int, kinds: set[type]) -> list[Any]:
-    values = entry(table, name, list)
-    if len(values) != count or not set(map(type, values)) <= kinds:
-        raise InputError(f"a rocket's {name!r} must be a list of {count:,} numbers")
-    return values
-
-
-def _unpacked(name: str, accelerations: list[int], exact: list[float]) -> np.ndarray:
-    try:
-        values = np.fromiter(itertools.accumulate(itertools.accumulate(accelerations)), float)
-        values /= _STEPS_IN_ONE
-        values[::SPAN] = exact
-        with np.errstate(over="raise"):
-            return np.asarray_chkfinite(values, np.float32)
-    except (ArithmeticError, ValueError):
-        raise InputError(f"a rocket's {name!r} is not finite") from None

@@ -1,65 +1,70 @@
-"""An arena or craft in a replay. Most of their numbers seldom change, so changes are stored."""
+"""The numbers of a state over time, as JSON. There are two codes.
 
+A dense track holds every tick, with floats rounded, and every SPAN-th float exactly as well. A
+sparse one holds only the changes, exactly; it is for a game's parts, which seldom change.
+"""
+
+import itertools
+from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
 
+from rktbtl_jax.core.files import entry
+from rktbtl_jax.core.record import Record
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import entry
-from rktbtl_jax.game.arena.features import arena_table
-from rktbtl_jax.game.craft.design import Module
-from rktbtl_jax.game.craft.fleet import craft_table
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset
-from rktbtl_jax.game.state import State
-from rktbtl_jax.settings import arena_from, stored_craft
 from rktbtl_jax.trees import name_of_leaf, named
 
+SPAN = 15  # ticks
+_STEPS_IN_ONE = 1024  # of a dense track's rounding
 _FARTHEST = 1e12  # no float of a real match is larger, and pictures can be drawn up to it
-_PARTS: dict[str, Any] = {"arena": (arena_table, arena_from), "craft": (craft_table, stored_craft)}
-
-
-def pack_parts(states: State, params: Params) -> dict[str, Any]:
-    return {
-        name: {"features": table_of(features), "track": _track(getattr(states, name))}
-        for name, (table_of, _) in _PARTS.items()
-        if (features := getattr(params, name))
-    }
-
-
-def unpack_parts(document: dict[str, Any], count: int) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The parts of the parameters, and those of the states."""
-    features, tracks = {}, {}
-    for name in _PARTS.keys() & document.keys():
-        features[name] = _PARTS[name][1](entry(document[name], "features", dict))
-        if features[name] is None:
-            raise InputError(f"its {name} has no features")
-        # Any craft has the same leaves.
-        like = Params.as_stored(arena=features[name]) if name == "arena" else Params(craft="dart")
-        blank = getattr(jax.eval_shape(reset, jax.random.key(0), like), name)
-        tracks[name] = _filled(blank, entry(document[name], "track", dict), count, name)
-    for craft in tracks.get("craft", ()):
-        kinds = craft.modules.kind
-        if kinds.max() > max(Module) or not craft.modules.there_at_first.any(-1).all():
-            raise InputError("its craft has no valid modules")
-    return features, tracks
 
 
 def columns(tree: Any, axes: int) -> dict[str, Any]:
-    """Each leaf by name. One with more axes than these has a column for each module."""
+    """Each leaf by its path. One with more axes than these gives a column for each entry."""
     return {
-        name + suffix: column
+        _column_name(name, index): leaf[(..., *index)]
         for name, leaf in named(tree).items()
-        for suffix, column in (
-            [("", leaf)]
-            if leaf.ndim == axes
-            else [(f".{slot}", leaf[..., slot]) for slot in range(leaf.shape[-1])]
-        )
+        for index in np.ndindex(leaf.shape[axes:])
     }
 
 
-def _track(tree: Any) -> dict[str, Any]:
+def to_dense(tree: Any) -> Any:
+    if type(tree) is tuple:
+        return [to_dense(each) for each in tree]
+    each = columns(tree, 1)
+    reals = {name: values for name, values in each.items() if values.dtype == np.float32}
+    return {
+        "exact": {name: [float(str(v)) for v in values[::SPAN]] for name, values in reals.items()},
+        "track": {
+            name: _accelerations(values) if name in reals else values.astype(int).tolist()
+            for name, values in each.items()
+        },
+    }
+
+
+def from_dense(stored: Any, blank: Any, count: int, field: str) -> Any:
+    if type(blank) is tuple:
+        if not isinstance(stored, list) or len(stored) != len(blank):
+            raise InputError(f"its {field} must be a list of {len(blank)}")
+        return tuple(from_dense(*pair, count, field) for pair in zip(stored, blank, strict=True))
+    exact, track = entry(stored, "exact", dict), entry(stored, "track", dict)
+
+    def column(name: str, dtype: np.dtype) -> np.ndarray:
+        steps = _numbers(track, name, count, {int})
+        if dtype == np.float32:
+            return _unpacked(name, steps, _numbers(exact, name, -(-count // SPAN), {int, float}))
+        if isinstance(blank, Record) and name in blank.specs:
+            return blank.specs[name].check(name, steps)
+        if not _fit(steps, dtype):
+            raise InputError(f"its {field} has no valid {name!r}")
+        return np.array(steps, dtype)
+
+    return _filled(blank, count, column)
+
+
+def to_sparse(tree: Any) -> dict[str, Any]:
     def changes(values: np.ndarray) -> dict[str, list[Any]]:
         at = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
         is_real = values.dtype == np.float32
@@ -71,21 +76,53 @@ def _track(tree: Any) -> dict[str, Any]:
     return {name: changes(values) for name, values in columns(tree, 1).items()}
 
 
-def _filled(blank: Any, track: dict[str, Any], count: int, part: str) -> Any:
+def from_sparse(track: dict[str, Any], blank: Any, count: int, field: str) -> Any:
     def column(name: str, dtype: np.dtype) -> np.ndarray:
         changes = entry(track, name, dict)
         at, values = (entry(changes, each, list) for each in ("at", "values"))
         if not (_are_in_order(at, count) and len(values) == len(at) and _fit(values, dtype)):
-            raise InputError(f"its {part} has no valid {name!r}")
+            raise InputError(f"its {field} has no valid {name!r}")
         return np.repeat(np.array(values, dtype), np.diff([*at, count]))
 
+    return _filled(blank, count, column)
+
+
+def _column_name(path: str, index: tuple[int, ...]) -> str:
+    return ".".join(filter(None, [path, *map(str, index)]))
+
+
+def _filled(blank: Any, count: int, column: Callable[[str, np.dtype], np.ndarray]) -> Any:
     def leaf(path: Any, like: Any) -> np.ndarray:
-        name = name_of_leaf(path)
-        if not like.shape:
-            return column(name, like.dtype)
-        return np.stack([column(f"{name}.{slot}", like.dtype) for slot in range(len(like))], -1)
+        values = np.empty((count, *like.shape), like.dtype)
+        for index in np.ndindex(like.shape):
+            values[:, *index] = column(_column_name(name_of_leaf(path), index), like.dtype)
+        return values
 
     return jax.tree.map_with_path(leaf, blank)
+
+
+def _accelerations(values: np.ndarray) -> list[int]:
+    """Second differences, which are nearly constant in flight. Python's integers never overflow."""
+    steps = [0, 0, *map(round, (values.astype(float) * _STEPS_IN_ONE).tolist())]
+    return [c - 2 * b + a for a, b, c in zip(steps, steps[1:], steps[2:], strict=False)]
+
+
+def _unpacked(name: str, accelerations: list[int], exact: list[float]) -> np.ndarray:
+    try:
+        values = np.fromiter(itertools.accumulate(itertools.accumulate(accelerations)), float)
+        values /= _STEPS_IN_ONE
+        values[::SPAN] = exact
+        with np.errstate(over="raise"):
+            return np.asarray_chkfinite(values, np.float32)
+    except (ArithmeticError, ValueError):
+        raise InputError(f"the track of {name!r} is not finite") from None
+
+
+def _numbers(table: Any, name: str, count: int, kinds: set[type]) -> list[Any]:
+    values = entry(table, name, list)
+    if len(values) != count or not set(map(type, values)) <= kinds:
+        raise InputError(f"the track of {name!r} must be a list of {count:,} numbers")
+    return values
 
 
 def _are_in_order(at: list[Any], count: int) -> bool:

@@ -4,23 +4,17 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.craft.design import Modules
-from rktbtl_jax.game.craft.state import Craft
-from rktbtl_jax.game.craft.structure import parts_of
-from rktbtl_jax.game.params import Params
-from rktbtl_jax.game.start import reset
-from rktbtl_jax.game.state import SEATS, State
-from rktbtl_jax.game.step import play_tick
-from rktbtl_jax.physics.promotion import usual_promotion
-from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.replays.recording import Recording
-from rktbtl_jax.replays.replay_file import REAL_FIELDS, SPAN
-from rktbtl_jax.replays.tracks import columns
-from rktbtl_jax.trees import named
+from rktbtl_jax.replays.replay_file import tracked
+from rktbtl_jax.replays.tracks import SPAN, columns
+from rktbtl_jax.stepping import play_tick
 
 TOLERANCE, RELATIVE_TOLERANCE = 0.005, 1e-4
 # Rounding can tip a hit or a foot over a threshold. So a span that differs is flown again, with
@@ -52,8 +46,11 @@ def first_difference(recording: Recording) -> Difference | None:
             f"this replay is of the rules {recording.rules!r}, and this rktbtl-jax plays {rules}: "
             "it can be watched, but not verified"
         )
-    if difference := _terrain_difference(recording) or _craft_difference(recording):
-        return difference
+    first = jax.tree.map(lambda leaf: leaf[0], recording.states)
+    for name, recorded, computed in recording.params.start_checks(first):
+        if not _agree(recorded, computed):
+            tick = int(first.tick)
+            return Difference((tick, tick), tick, name, float(recorded), float(computed))
     spans = _Spans(recording)
     starts = np.arange(0, recording.ticks, SPAN)
     for chunk in range(0, len(starts), _AT_ONCE):
@@ -64,49 +61,11 @@ def first_difference(recording: Recording) -> Difference | None:
     return None
 
 
-def _terrain_difference(recording: Recording) -> Difference | None:
-    """No tick would show an obstacle that was moved, so the terrain is drawn again from its key."""
-    if recording.states.arena is None:
-        return None
-    scene = jax.tree.map(lambda leaf: leaf[0], recording.states.arena)
-    drawn = named(jax.device_get(reset(scene.key, recording.params).arena))
-    tick = int(recording.states.tick[0])
-    for name, recorded in named(scene).items():
-        is_fixed = name.startswith("terrain") and not name.endswith(("right", "left"))
-        if is_fixed and not _agree(name, recorded, drawn[name]):
-            values = float(recorded), float(drawn[name])
-            return Difference((tick, tick), tick, f"the arena's {name}", *values)
-    return None
-
-
-def _craft_difference(recording: Recording) -> Difference | None:
-    """Nor would one show a block that counted as armour, and was none."""
-    tick = int(recording.states.tick[0])
-    for seat, craft in enumerate(recording.states.craft or ()):
-        computed = named(jax.device_get(_parts_of(Modules(craft.modules.words[0]))))
-        for name, recorded in named(craft.parts).items():
-            if recorded[0] != computed[name]:
-                values = float(recorded[0]), float(computed[name])
-                return Difference((tick, tick), tick, f"seat {seat}'s mask of {name}", *values)
-    return None
-
-
-_parts_of = jax.jit(parts_of)
-
-
 class _Spans:
     """Each is named by the index of its first state."""
 
     def __init__(self, recording: Recording) -> None:
-        self._recording, physics = recording, recording.physics
-        self._structure = jax.tree.structure(recording.params)
-        distinct = {id(each): each for each in physics}
-        places = {key: place for place, key in enumerate(distinct)}
-        self._place = np.array([places[id(each)] for each in physics])
-        parts = jax.tree.leaves((recording.arena, recording.craft))
-        self._parts = [np.broadcast_to(leaf, (SPAN, _AT_ONCE)) for leaf in parts]
-        rows = [[each[name] for name in Params.specs] for each in distinct.values()]
-        self._table = np.array(rows, "float32").T
+        self._recording, self._params = recording, recording.params_by_tick()
 
     def hold(self, starts: Any, nudge: float) -> np.ndarray:
         """bool[_AT_ONCE], with `starts` repeated to fill that."""
@@ -126,61 +85,56 @@ class _Spans:
         recording, starts = self._recording, np.resize(starts, _AT_ONCE)
         after = starts + np.arange(1, SPAN + 1)[:, None]
         is_past_the_end, after = after > recording.ticks, np.minimum(after, recording.ticks)
-        first, recorded = (
-            jax.tree.map(lambda leaf, at=at: leaf[at], recording.states) for at in (starts, after)
-        )
-        params = jax.tree.unflatten(
-            self._structure, [*self._table[:, self._place[after]], *self._parts]
-        )
-        actions = [rocket.action for rocket in recorded.rockets]
+        first = jax.tree.map(lambda leaf: leaf[starts], recording.states)
+        recorded, params = jax.tree.map(lambda leaf: leaf[after], (recording.states, self._params))
+        actions = [recorded.last_action(seat) for seat in params.seats]
         computed = jax.device_get(_flown(first, actions, params, nudge))
-        for (name, kind, a), (*_, b) in zip(_fields(recorded), _fields(computed), strict=True):
-            yield name, a, b, _agree(kind, a, b) | is_past_the_end
+        pairs = zip(_fields(recorded, params), _fields(computed, params), strict=True)
+        for (name, a), (_, b) in pairs:
+            yield name, a, b, _agree(a, b) | is_past_the_end
 
 
-def _fields(state: State) -> Iterator[tuple[str, str, Any]]:
-    for seat in SEATS:
-        for name, values in vars(state.rockets[seat]).items():
-            yield f"seat {seat}'s {name}", name, values
-    for name, values in named(state.arena).items():
-        yield f"the arena's {name}", name, values
-    for seat, craft in enumerate(state.craft or ()):
-        for name, values in columns(craft, 2).items():
-            yield f"seat {seat}'s {name}", name, values
-    yield "the outcome", "outcome", state.outcome
+def _fields(state: Any, params: Game) -> Iterator[tuple[str, Any]]:
+    """Each number, with its name in words."""
+    for field, tree in tracked(state).items():
+        is_by_seat = type(tree) is tuple and len(tree) == len(params.teams)
+        for seat, own in enumerate(tree if is_by_seat else [tree]):
+            for path, values in columns(own, 2).items():
+                if is_by_seat:
+                    yield f"seat {seat}'s {path or field}", values
+                else:
+                    yield (
+                        f"the {field}'s {path}"
+                        if path[:1].isalpha()
+                        else f"{field}.{path}".rstrip("."),
+                        values,
+                    )
+    yield "the outcome", state.outcome
 
 
-def _agree(name: str, recorded: np.ndarray, computed: np.ndarray) -> np.ndarray:
+def _agree(recorded: np.ndarray, computed: np.ndarray) -> np.ndarray:
     if recorded.dtype != np.float32:
         return recorded == computed
     gap = abs(recorded.astype(float) - computed)
-    if name == "theta" or name.startswith("debris.angle"):
-        gap = np.minimum(gap, abs(gap - 2 * np.pi))
+    # An angle near pi may wrap around on one side only.
+    gap = np.where(
+        abs(abs(recorded) - np.pi) <= TOLERANCE, np.minimum(gap, abs(gap - 2 * np.pi)), gap
+    )
     return gap <= TOLERANCE + RELATIVE_TOLERANCE * abs(computed)
 
 
 @jax.jit
 @usual_promotion()
-def _flown(first: State, actions: list[Array], params: Params, nudge: float) -> State:
-    def nudged(craft: Craft, factors: Array) -> Craft:
-        at = craft.debris.position
-        at = Vec(at.x * factors[0, :, None], at.y * factors[1, :, None])
-        return craft._replace(debris=craft.debris._replace(position=at))
+def _flown(first: Any, actions: list[Array], params: Game, nudge: float) -> Any:
+    leaves, structure = jax.tree.flatten(first)
+    reals = [index for index, leaf in enumerate(leaves) if leaf.dtype == jnp.float32]
 
-    def tick(state: State, inputs: tuple[list[Array], Params, Any]) -> tuple[State, State]:
-        actions, params, factors = inputs
-        rockets = tuple(
-            rocket.replace(
-                **{n: getattr(rocket, n) * f for n, f in zip(REAL_FIELDS, own, strict=True)}
-            )
-            for rocket, own in zip(state.rockets, factors, strict=True)
-        )
-        state = state.replace(
-            rockets=rockets, craft=state.craft and tuple(map(nudged, state.craft, factors))
-        )
-        state = play_tick(state, actions, params)
+    def tick(state: Any, inputs: tuple[list[Array], Game, Any]) -> tuple[Any, Any]:
+        (actions, params, factors), leaves = inputs, jax.tree.leaves(state)
+        for index, factor in zip(reals, factors, strict=True):
+            leaves[index] *= jnp.expand_dims(factor, range(1, leaves[index].ndim))
+        state = play_tick(jax.tree.unflatten(structure, leaves), actions, params)
         return state, state
 
-    shape = SPAN, len(SEATS), len(REAL_FIELDS), _AT_ONCE
-    noise = np.random.default_rng(0).uniform(-1, 1, shape).astype(np.float32)
+    noise = np.random.default_rng(0).uniform(-1, 1, (SPAN, len(reals), _AT_ONCE)).astype(np.float32)
     return lax.scan(tick, first, (actions, params, 1 + nudge * noise))[1]

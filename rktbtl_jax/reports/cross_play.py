@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel
 from rktbtl_jax.worlds import in_brackets
 
@@ -18,7 +18,7 @@ _MOST_WITH_NUMBERS = 24
 
 
 def draw_cross_play(
-    names: Sequence[str], duels: Mapping[tuple[str, str], Duel], params: Params, file_format: str
+    names: Sequence[str], duels: Mapping[tuple[str, str], Duel], params: Game, file_format: str
 ) -> bytes:
     """A row and a column for each name. A row's losses are its column's wins."""
     labels = [n if len(n) <= _LONGEST_LABEL else f"...{n[3 - _LONGEST_LABEL :]}" for n in names]
@@ -27,7 +27,7 @@ def draw_cross_play(
         f"{next(iter(duels.values())).matches:,} matches of {params.rules}{in_brackets(params)}"
     )
     width = 2 * side + margin
-    title = textwrap.wrap(f"{played} for each pair, from both seats", int(_LETTERS_AN_INCH * width))
+    title = textwrap.wrap(f"{played} for each pair, from every side", int(_LETTERS_AN_INCH * width))
     figure = Figure((width, side + 0.7 * margin + 0.3 + 0.25 * len(title)), layout="constrained")
     figure.suptitle("\n".join(title))
     panels = figure.subplots(1, len(_PANELS), sharey=True)

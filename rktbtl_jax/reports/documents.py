@@ -1,31 +1,30 @@
 """Results as JSON."""
 
-import itertools
 import json
 from collections.abc import Mapping
 from typing import Any
 
-from rktbtl_jax.game.params import Params
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel, Side
 from rktbtl_jax.judging.shares import CONFIDENCE
-from rktbtl_jax.judging.tournaments import Tournament
-from rktbtl_jax.settings import game_tables
+from rktbtl_jax.judging.tournaments import Tournament, pairs_of
+from rktbtl_jax.worlds import named_tables
 
 VERSION = 1
 
 
-def duel_json(names: tuple[str, str], duel: Duel, seed: int, params: Params) -> str:
+def duel_json(names: tuple[str, str], duel: Duel, seed: int, params: Game) -> str:
     return _document(_duel(names, duel), seed, params)
 
 
-def tournament_json(result: Tournament, seed: int, params: Params) -> str:
-    duels = [_duel(pair, result.duels[pair]) for pair in itertools.combinations(result.ratings, 2)]
+def tournament_json(result: Tournament, seed: int, params: Game) -> str:
+    duels = [_duel(pair, result.duels[pair]) for pair in pairs_of(result)]
     return _document({"ratings": result.ratings, "duels": duels}, seed, params)
 
 
-def _document(content: Mapping[str, Any], seed: int, params: Params) -> str:
+def _document(content: Mapping[str, Any], seed: int, params: Game) -> str:
     about = {"version": VERSION, "rules": params.rules, "seed": seed, "confidence": CONFIDENCE}
-    return json.dumps({**about, **content, **game_tables(params)}, indent=1)
+    return json.dumps({**about, **content, **named_tables(params)}, indent=1)
 
 
 def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:

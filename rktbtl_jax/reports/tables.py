@@ -7,7 +7,7 @@ from rich.text import Text
 
 from rktbtl_jax.judging.duels import Duel, Quartiles, Side
 from rktbtl_jax.judging.shares import CONFIDENCE, Share
-from rktbtl_jax.judging.tournaments import Tournament
+from rktbtl_jax.judging.tournaments import Tournament, pairs_of
 
 _NOTE = (
     f"Shares are in percent, with {CONFIDENCE:.0%} intervals. "
@@ -35,11 +35,10 @@ def tournament_tables(result: Tournament) -> Group:
         standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means))
 
     pairs = _table(["pilot", "against"], ["wins", "losses", "no winner", "time to win, s"])
-    for index, a in enumerate(names):
-        for b in names[index + 1 :]:
-            duel = result.duels[a, b]
-            shares = map(_share, (duel.wins, duel.losses, duel.no_winner))
-            pairs.add_row(Text(a), Text(b), *shares, _time(duel.pilot.seconds_to_win))
+    for a, b in pairs_of(result):
+        duel = result.duels[a, b]
+        shares = map(_share, (duel.wins, duel.losses, duel.no_winner))
+        pairs.add_row(Text(a), Text(b), *shares, _time(duel.pilot.seconds_to_win))
     deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
     return Group(standings, "", pairs, "", deaths, "", _NOTE)
 

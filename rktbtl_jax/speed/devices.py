@@ -1,4 +1,4 @@
-"""Sharing matches out over devices, with JAX's own meshes."""
+"""Sharding matches out over devices, with JAX's own meshes."""
 
 import contextlib
 from collections.abc import Iterator, Sequence

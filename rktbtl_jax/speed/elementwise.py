@@ -9,7 +9,7 @@ from jax import Array, lax
 from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.physics.fusion import MEANINGS
+from rktbtl_jax.speed.fusion import MEANINGS
 
 _Flat = Callable[..., Sequence[Array]]
 

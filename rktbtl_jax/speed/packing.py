@@ -4,14 +4,14 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-Tree = TypeVar("Tree")
+from rktbtl_jax.trees import Tree
 
 
 @jax.tree_util.register_dataclass

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from rktbtl_jax.watching.art import sky
-from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame
-from rktbtl_jax.watching.rocket_actor import LONGEST_LIFE
+from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, WIDTH, Frame
+from rktbtl_jax.watching.sky import sky
 
 WEB = Path(__file__).parent.parent / "web"
 

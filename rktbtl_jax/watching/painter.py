@@ -14,11 +14,10 @@ from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
+from rktbtl_jax.core.batch import check_count
+from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, WIDTH, Frame, Label, Mark, Shape, Shapes
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.game.batch import check_count
-from rktbtl_jax.watching.art import sky
-from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame, Label, Mark, Shape, Shapes
-from rktbtl_jax.watching.rocket_actor import LONGEST_LIFE
+from rktbtl_jax.watching.sky import sky
 
 _MIN_WIDTH, _MAX_WIDTH = 64, 4096
 _FONT = FontProperties(family="DejaVu Sans", weight="bold")  # matplotlib brings it along

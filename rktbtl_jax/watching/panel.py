@@ -1,54 +1,85 @@
-"""What is written over the arena: names, fuel, the landing count, the clock and the result."""
+"""What is written over a match: names, gauges, the clock and the result."""
 
-from collections.abc import Sequence
+import math
 from typing import Any
 
-from rktbtl_jax.game.state import SEATS, target_side
-from rktbtl_jax.replays.recording import Physics, fate, fates, verdict
-from rktbtl_jax.watching.art import FAINT, GOLD, INK, SEAT_COLOURS
-from rktbtl_jax.watching.marks import HEIGHT, WIDTH, Frame, Label, Mark
+from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.marks import (
+    FAINT,
+    GOLD,
+    HEIGHT,
+    INK,
+    PANEL,
+    PANEL_HEIGHT,
+    WIDTH,
+    Frame,
+    Label,
+    Mark,
+    box,
+    team_colour,
+)
+from rktbtl_jax.replays.recording import fate, fates, verdict
 
-_MARGIN, _CAPTION, _BAR = 16, 84, 280
+_MARGIN, _CAPTION, _BAR, _CLOCK = 16, 84, 280, 150
 _ROWS = HEIGHT - 33, HEIGHT - 58, HEIGHT - 81
 _HURRY = 10  # seconds left, at which the clock turns gold
 _BANNER_Y = 560
 
 
-def panel(frame: Frame, state: Any, physics: Physics, names: Sequence[str]) -> None:
-    left = max(physics["time_limit"] - state.tick * physics["dt"], 0)
-    colour = GOLD if left < _HURRY else INK
-    frame.labels.append(Label(f"{left:.1f}", WIDTH / 2, HEIGHT - 62, 42, colour, room=200))
-    for seat in SEATS:
-        if names[seat]:
-            tank = state.craft[seat].capacity if state.craft else physics["fuel"]
-            _corner(frame, seat, names[seat], state.rockets[seat], tank, physics)
+PANEL_SHAPES = {
+    "groove": [box("#272c4a", 0, -0.5, 1, 0.5)],
+    "veil": [box(f"{PANEL}c8", 0, -0.5, 1, 0.5)],
+    "panel": [box(PANEL, 0, HEIGHT - PANEL_HEIGHT - 8, WIDTH, HEIGHT)],
+}
 
 
-def _corner(frame: Frame, seat: int, name: str, rocket: Any, tank: float, physics: Physics) -> None:
-    """Seat 0's is on the left, where it starts, and seat 1's is the mirror image."""
-    inward = target_side(seat)
-    edge = WIDTH / 2 - inward * (WIDTH / 2 - _MARGIN)
-
-    def write(text: str, y: float, size: float, colour: str) -> None:
-        frame.labels.append(Label(text, edge, y, size, colour, seat, _CAPTION + _BAR))
-
-    write(name, _ROWS[0], 25, SEAT_COLOURS[seat])
-    if not rocket.alive:
-        write(fate(rocket.death), _ROWS[1] - 8, 19, FAINT)
-        return
-    gauges = (
-        ("fuel", f"bar{seat}", rocket.fuel / (tank or 1)),
-        ("landing", "gold", rocket.stable_ticks / physics["landing_ticks"]),
+def panel(canvas: Canvas, state: Any, params: Game) -> None:
+    """Two teams have a corner each, around the clock. More stand in a row, before it."""
+    teams, left = params.team_count, max(float(params.time_limit - state.tick * params.dt), 0)
+    clock_x = WIDTH / 2 if teams <= 2 else WIDTH - _CLOCK / 2
+    canvas.frame.marks.append(Mark("panel"))
+    canvas.frame.labels.append(
+        Label(
+            f"{left:.1f}",
+            clock_x,
+            HEIGHT - 62,
+            42,
+            GOLD if left < _HURRY else INK,
+            room=_CLOCK - _MARGIN,
+        )
     )
-    for y, (caption, shape, share) in zip(_ROWS[1:], gauges, strict=True):
-        write(caption, y, 17, FAINT)
-        for bar, length in (("groove", _BAR), (shape, round(_BAR * min(max(share, 0), 1)))):
-            frame.marks.append(Mark(bar, edge + inward * _CAPTION, y + 6, 0, inward * length, 11))
+    room = _CAPTION + _BAR if teams <= 2 else (WIDTH - _CLOCK) // teams - _MARGIN
+    for team in range(teams):
+        if canvas.names[team]:
+            is_mirrored = teams == 2 and team == 1
+            edge = WIDTH - _MARGIN if is_mirrored else _MARGIN + team * (room + _MARGIN)
+            _column(canvas, state, params, team, edge, -room if is_mirrored else room)
 
 
-def ending(frame: Frame, state: Any, names: Sequence[str]) -> None:
-    winners = [SEAT_COLOURS[seat] for seat in SEATS if state.won_by(seat)]
-    banner(frame, verdict(state, names), ", ".join(fates(state, names)), *winners)
+def _column(canvas: Canvas, state: Any, params: Game, team: int, edge: float, room: float) -> None:
+    """It reaches `room` to the right of `edge`, or to the left if that is negative."""
+
+    def write(text: str, y: float, size: float, colour: str, most: float = abs(room)) -> None:
+        canvas.frame.labels.append(Label(text, edge, y, size, colour, int(room < 0), most))
+
+    write(canvas.names[team], _ROWS[0], 25, team_colour(team))
+    if phrase := fate(state, params, team):
+        write(phrase, _ROWS[1] - 8, 19, FAINT)
+        return
+    indent = math.copysign(min(_CAPTION, abs(room) / 2), room)
+    for y, (caption, share) in zip(_ROWS[1:], params.gauges(state, team).items(), strict=False):
+        write(caption, y, 17, FAINT, abs(indent) - 4)
+        canvas.frame.marks.append(Mark("groove", edge + indent, y + 6, 0, room - indent, 11))
+        length = round((room - indent) * min(max(float(share), 0), 1))
+        bar = canvas.shape("box", params.look.gauge_colour(caption, team))
+        canvas.frame.marks.append(Mark(bar, edge + indent + length / 2, y + 6, 0, length, 11))
+
+
+def ending(canvas: Canvas, state: Any, params: Game) -> None:
+    told = state, params, canvas.names
+    winners = [team_colour(team) for team in range(params.team_count) if state.won_by(team)]
+    banner(canvas.frame, verdict(*told), ", ".join(fates(*told)), *winners)
 
 
 def banner(frame: Frame, title: str, detail: str, colour: str = INK) -> None:

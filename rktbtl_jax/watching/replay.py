@@ -10,20 +10,20 @@ from typing import Any, Self
 import jax
 import numpy as np
 
+from rktbtl_jax.core.files import check_output, write_atomically
+from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.marks import Frame
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.files import check_output, write_atomically
-from rktbtl_jax.game.batch import Start
-from rktbtl_jax.game.params import Params, params_for
-from rktbtl_jax.game.state import State
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource, name_of
-from rktbtl_jax.replays.recording import MAX_TICKS, UNNAMED, Recording
+from rktbtl_jax.registry import GameSource, load_game, params_for
+from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
 from rktbtl_jax.rollouts import Results, recorded, rollout
 from rktbtl_jax.watching import page
 from rktbtl_jax.watching.animation import EPILOGUE, frames_of
-from rktbtl_jax.watching.marks import Frame
 
 SUFFIXES = (".html", ".gif", ".mp4", SUFFIX)
 DEFAULT_WIDTH = 640
@@ -34,11 +34,15 @@ class Replay(Recording):
     """As a notebook cell's value, it plays."""
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        return cls(**vars(read_recording(Path(path).expanduser())))
+    def load(cls, path: str | os.PathLike[str], game: GameSource | None = None) -> Self:
+        """`game` is needed only for one of your own that has not been imported."""
+        given = None if game is None else load_game(game)
+        return cls(**vars(read_recording(Path(path).expanduser(), given)))
 
     @classmethod
-    def from_rollout(cls, results: Results, match: int = 0, names: Sequence[str] = UNNAMED) -> Self:
+    def from_rollout(
+        cls, results: Results, match: int = 0, names: Sequence[str] | None = None
+    ) -> Self:
         """One match of `rk.rollout(..., trajectories=True)`."""
         batch = recorded(results)
         match = _index("match", match, results.ticks.size)
@@ -87,7 +91,7 @@ def watch(
     pilot_0: PilotSource,
     pilot_1: PilotSource | None,
     key: jax.Array | int = 0,
-    params: Params | None = None,
+    params: Game | None = None,
     *,
     start: Start | None = None,
     names: Sequence[str] | None = None,
@@ -114,9 +118,9 @@ def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, st
     return name_of(pilot_0), "" if pilot_1 is None else name_of(pilot_1)
 
 
-def render(state: State, params: Params | None = None, width: int = DEFAULT_WIDTH) -> np.ndarray:
+def render(state: GameState, params: Game | None = None, width: int = DEFAULT_WIDTH) -> np.ndarray:
     """uint8[height, width, 3]: one state of one match. It has no past, and so leaves no trail."""
-    if isinstance(state, State) and np.ndim(state.tick):
+    if isinstance(state, GameState) and np.ndim(state.tick):
         raise InputError(f"render draws one match, and these have shape {np.shape(state.tick)}")
     still = Replay.of(jax.tree.map(lambda leaf: np.asarray(leaf)[None], state), params)
     return _painter(width).paint(frames_of(still, epilogue=0), 0)

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.extras import from_extra
-from rktbtl_jax.watching.marks import Frame
 from rktbtl_jax.watching.painter import Painter
 
 _GIF_RATE, _MP4_RATE = 30, 60  # pictures a second

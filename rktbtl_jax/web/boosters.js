@@ -1,4 +1,4 @@
-// Keys and touch buttons, as a mask for each seat. See playing/keys.py.
+// Keys and touch buttons, as a mask for each seat. See core/buttons.py.
 "use strict";
 
 class Boosters {

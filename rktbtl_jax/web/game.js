@@ -34,12 +34,12 @@ const handlers = {
   welcome(menu) {
     ({ backdrop, opponents } = menu);
     painter = new Painter(byId("arena"), backdrop);
-    sliders = makeSliders(menu.parameters, (changes) => send("physics", changes));
+    sliders = makeSliders(menu.parameters, menu.mainParameters, (changes) => send("physics", changes));
     byId("opponent").append(...opponents.map(({ label }) => new Option(label)));
-    byId("advice").textContent = menu.advice;
+    byId("goal").textContent = menu.goal;
     boosters = new Boosters(menu.keys, byId("boosters"), (masks) => send("keys", masks));
     boosters.people = opponents[0].people;
-    byId("keeping").hidden = !menu.hasArenas;
+    byId("keeping").hidden = !menu.hasMaps;
     send("keep", byId("keep").checked);
   },
   view(view) {
@@ -53,9 +53,13 @@ const handlers = {
     byId("pause").firstChild.data = phase === "paused" ? "Go on " : "Pause ";
     paintSoon();
   },
-  physics({ values, feel }) {
+  physics({ values, figures }) {
     for (const [name, slider] of sliders) slider.show(values[name]);
-    for (const [id, text] of Object.entries(feel)) byId(id).textContent = text;
+    byId("figures").replaceChildren(...Object.entries(figures).map(([name, text]) => {
+      const row = make("div");
+      row.append(make("dt", { textContent: name }), make("dd", { textContent: text, id: name.replaceAll(" ", "-") }));
+      return row;
+    }));
   },
   file({ name, content }) {
     const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));

@@ -1,7 +1,7 @@
 // A slider and a number for each parameter, over its whole limits, with the default in the middle.
 "use strict";
 
-const MAIN_PARAMETERS = ["gravity", "thrust", "mass", "booster_offset", "inertia_scale", "burn_rate"];
+const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
 
 class Slider {
   #spec;
@@ -10,13 +10,12 @@ class Slider {
   #isDragged = false;
 
   constructor(spec, onChange) {
-    const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
     const name = spec.name.replaceAll("_", " ") + (spec.unit && ` (${spec.unit})`);
     this.#spec = spec;
-    this.#range = make("input", { type: "range", id: spec.name, min: -1, max: 1, step: 0.01 });
+    this.#range = make("input", { type: "range", id: `${spec.name}-slider`, min: -1, max: 1, step: 0.01 });
     this.#number = make("input", { type: "number", step: "any", ariaLabel: `${name}, as a number` });
     this.element = make("div", { className: "slider", title: spec.meaning });
-    this.element.append(make("label", { htmlFor: spec.name, textContent: name }), this.#range, this.#number);
+    this.element.append(make("label", { htmlFor: this.#range.id, textContent: name }), this.#range, this.#number);
 
     const choose = (value) => onChange({ [spec.name]: Math.min(Math.max(value, spec.low), spec.high) });
     this.#range.oninput = () => choose(this.#valueAt(this.#range.valueAsNumber));
@@ -41,20 +40,23 @@ class Slider {
   #valueAt(position) {
     const { default: usual, low, high } = this.#spec;
     if (position === 0) return usual;
-    const value = position < 0 ? usual + position * (usual - low) : usual * (high / usual) ** (position ** 1.5);
+    const above = usual > 0 ? usual * (high / usual) ** (position ** 1.5) : usual + position * (high - usual);
+    const value = position < 0 ? usual + position * (usual - low) : above;
     return position === -1 ? low : Number(value.toPrecision(3));
   }
 
   #positionOf(value) {
     const { default: usual, low, high } = this.#spec;
     if (value < usual) return (value - usual) / (usual - low);
+    if (usual <= 0) return (value - usual) / (high - usual);
     return (Math.log(value / usual) / Math.log(high / usual)) ** (1 / 1.5);
   }
 }
 
-function makeSliders(parameters, onChange) {
+function makeSliders(parameters, main, onChange) {
   const sliders = new Map(parameters.map((spec) => [spec.name, new Slider(spec, onChange)]));
   document.getElementById("other-sliders").append(...[...sliders.values()].map((each) => each.element));
-  document.getElementById("main-sliders").append(...MAIN_PARAMETERS.flatMap((name) => sliders.get(name)?.element ?? []));
+  document.getElementById("main-sliders").append(...main.flatMap((name) => sliders.get(name)?.element ?? []));
+  document.querySelector("details").hidden = !document.getElementById("other-sliders").children.length;
   return sliders;
 }

@@ -1,0 +1,1 @@
+"""What every game is made of: the contract, parameter tables, buttons, fields and shapes."""

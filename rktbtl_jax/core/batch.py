@@ -1,0 +1,99 @@
+"""Batches of matches, with one set of parameters for all or one for each."""
+
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.trees import Tree, select
+
+MAX_MATCHES = 2**26
+_LEAVES_IN_A_LOOP = 12
+
+
+def check_count(name: str, value: int, most: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= value <= most:
+        raise InputError(f"{name} must be a whole number from 1 to {most:,}, not {value!r}")
+    return int(value)
+
+
+def check_index(name: str, value: int, count: float = math.inf) -> int:
+    """A seat or a team. Those index tuples, and so cannot be traced."""
+    if not isinstance(value, Integral) or not 0 <= value < count:
+        which = "from 0 up" if count == math.inf else "0 or 1" if count == 2 else f"under {count}"
+        raise InputError(f"{name} must be the Python int {which} (static under jit), not {value!r}")
+    return int(value)
+
+
+def params_axes(params: Tree) -> Tree:
+    """The `in_axes` that map each match to its own parameters, where it has any."""
+    return jax.tree.map(lambda leaf: 0 if jnp.ndim(leaf) else None, params)
+
+
+def sliced(batch: Tree, block: slice) -> Tree:
+    """Some matches of a batch. A single number is shared by all, and so stays."""
+    return jax.tree.map(lambda leaf: leaf[block] if jnp.ndim(leaf) else leaf, batch)
+
+
+def chosen(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
+    """`select`, in as few loops as a tree of any size allows. A leaf may have further axes."""
+    (leaves, structure), others = jax.tree.flatten(if_true), jax.tree.leaves(if_false)
+    differing = [index for index, leaf in enumerate(leaves) if leaf is not others[index]]
+    for rank in sorted({leaves[index].ndim for index in differing}):
+        alike = [index for index in differing if leaves[index].ndim == rank]
+        mask = jnp.expand_dims(condition, range(condition.ndim, rank))
+        for first in range(0, len(alike), _LEAVES_IN_A_LOOP):
+            some = alike[first : first + _LEAVES_IN_A_LOOP]
+            a, b = ([each[index] for index in some] for each in (leaves, others))
+            for index, leaf in zip(some, one_loop(select)(mask, a, b), strict=True):
+                leaves[index] = leaf
+    return jax.tree.unflatten(structure, leaves)
+
+
+def joined(blocks: Iterable[Tree]) -> Tree:
+    return jax.tree.map(lambda *leaves: jnp.concatenate(leaves), *blocks)
+
+
+def repeated(tree: Tree, batch: tuple[int, ...]) -> Tree:
+    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch + leaf.shape), tree)
+
+
+def broadcast(state: Any, batch: tuple[int, ...]) -> Any:
+    """One match as a batch of that shape. A batch stays as it is."""
+    own = jnp.ndim(state.tick)
+    return jax.tree.map(lambda a: jnp.broadcast_to(a, batch + jnp.shape(a)[own:]), state)
+
+
+def counted_on(key: Array, count: Array) -> Array:
+    """A key for each count, as unlike as those of different seeds. `fold_in` would cost a hash."""
+    data = jax.random.key_data(key) + count.astype(jnp.uint32)[..., None]
+    return jax.random.wrap_key_data(data, impl=jax.random.key_impl(key))
+
+
+def key_from(words: Array) -> Array:
+    """Of one kind, whichever is JAX's default, so that stored words always mean the same."""
+    return jax.random.wrap_key_data(words, impl="threefry2x32")
+
+
+Actions = ArrayLike | Sequence[ArrayLike]
+
+
+def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:
+    """`actions` as int32, if they are integers of this shape."""
+    try:
+        array = jnp.asarray(actions)
+    except (TypeError, ValueError):
+        raise InputTypeError(f"{name} must be integers of shape {shape}, not {actions!r}") from None
+    if not jnp.issubdtype(array.dtype, np.integer):
+        raise InputTypeError(f"{name} must be integers (bit masks), not {array.dtype}")
+    if array.shape != shape:
+        raise InputError(f"{name} must have shape {shape}, not {array.shape}")
+    return array.astype(jnp.int32)

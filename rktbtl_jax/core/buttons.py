@@ -1,0 +1,85 @@
+"""An action is a bit mask of buttons. These say how people and networks choose one."""
+
+import enum
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import jax
+import numpy as np
+from jax import Array
+
+from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.trees import is_traced
+
+MAX_BUTTONS = 8
+# From a choice, a state and a seat to the action of `step`.
+ToAction = Callable[[Array, Any, int], Array]
+
+
+class Button(NamedTuple):
+    """`keys` are for one player and for a second, as "A" or as a browser's code like "ArrowUp"."""
+
+    label: str
+    keys: tuple[str, ...] = ()
+
+
+class Control(NamedTuple):
+    """An action space for networks: `choices` discrete actions, in a seat's own view."""
+
+    choices: int
+    action: ToAction
+    index_of: str = ""  # the table that a choice indexes; without one, any bit mask will do
+
+    def is_invalid(self, choices: Any) -> Any:
+        return (choices < 0) | (choices >= self.choices)
+
+    def check(self, choices: Any) -> None:
+        """Refuse what is no index into the table, as far as it is not traced."""
+        self.refuse_flags(choices)
+        if (
+            self.index_of
+            and not is_traced(choices)
+            and self.is_invalid(known := np.asarray(choices)).any()
+        ):
+            raise InputError(
+                f"an action is an index into {self.index_of}, from 0 to {self.choices - 1}, "
+                f"not {known[self.is_invalid(known)][0]}"
+            )
+
+    def refuse_flags(self, choices: Any) -> None:
+        """A flag is an integer too, but as an index it would mean another action."""
+        for leaf in jax.tree.leaves(choices) if self.index_of else ():
+            if isinstance(leaf, enum.Flag):
+                raise InputTypeError(
+                    f"an action is an index into {self.index_of}, and not {leaf!r}: "
+                    f"write {self.index_of}.index({type(leaf).__name__.lower()})"
+                )
+
+
+class Key(NamedTuple):
+    label: str
+    bit: int
+    codes: tuple[str, ...]  # by player: places on the keyboard, so they work in any layout
+
+
+class Keypad(NamedTuple):
+    """What a person can hold down."""
+
+    keys: tuple[Key, ...]
+    hints: Mapping[int, str]  # by the number of people
+    action: ToAction = lambda mask, state, seat: mask
+
+    @classmethod
+    def of(cls, buttons: Sequence[Button | str]) -> Self:
+        """A button that names no keys gets a digit."""
+        keys, hints = [], []
+        for index, given in enumerate(buttons):
+            label, names = Button(given) if isinstance(given, str) else given
+            names = (names,) if isinstance(names, str) else names or (str(index + 1),)
+            codes = [
+                f"{'Digit' if n.isdigit() else 'Key'}{n.upper()}" if not n[1:] else n for n in names
+            ]
+            keys.append(Key(label, 1 << index, tuple(codes)))
+            hints.append(f"{names[0].removeprefix('Arrow')}: {label}")
+        hint = ", ".join(hints)
+        return cls(tuple(keys), {1: hint, 2: hint})

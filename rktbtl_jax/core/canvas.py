@@ -1,0 +1,116 @@
+"""What a game draws on."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+from rktbtl_jax.core.marks import (
+    HEIGHT,
+    INK,
+    PANEL_HEIGHT,
+    WIDTH,
+    Frame,
+    Label,
+    Point,
+    Polygon,
+    Shapes,
+    box,
+    disc,
+    mark_at,
+    team_colour,
+)
+from rktbtl_jax.errors import InputError
+
+_BORDER = 14
+_UNIT_SHAPES: Mapping[str, Callable[[str], Polygon]] = {
+    "disc": lambda colour: disc(colour, 0, 0, 1, 64),
+    "box": lambda colour: box(colour, -0.5, -0.5, 0.5, 0.5),
+}
+_ROWS, _COLUMNS = 24, 3  # of a list of numbers
+
+
+class Viewport(NamedTuple):
+    """The part of a game's plane that fills the picture below the panel."""
+
+    centre_x: float
+    bottom: float
+    scale: float  # picture units in one of the game's
+
+    @classmethod
+    def around(cls, left: float, bottom: float, right: float, top: float) -> Self:
+        across = (WIDTH - 2 * _BORDER) / (right - left)
+        scale = min(across, (HEIGHT - PANEL_HEIGHT - 2 * _BORDER) / (top - bottom))
+        return cls((left + right) / 2, bottom, scale)
+
+    def place(self, x: float, y: float) -> Point:
+        return (
+            WIDTH / 2 + (float(x) - self.centre_x) * self.scale,
+            _BORDER + (float(y) - self.bottom) * self.scale,
+        )
+
+
+class Canvas:
+    """One for each match. A colour is "#rrggbb", "#rrggbbaa" or a team's number."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names  # by team
+        self.memory: dict[str, Any] = {}  # whatever the game keeps from one frame to the next
+        self.viewport = Viewport.around(-1, -1, 1, 1)
+        self.frame = Frame({}, [], [], [])
+
+    def clear(self) -> None:
+        self.frame = Frame(self.frame.shapes, [], [], [])
+
+    def show(self, left: float, bottom: float, right: float, top: float) -> None:
+        """Fit this rectangle into the picture. y points up."""
+        self.viewport = Viewport.around(*map(float, (left, bottom, right, top)))
+
+    def disc(self, colour: str | int, x: float, y: float, radius: float) -> None:
+        self._put(self.shape("disc", colour), x, y, 0, radius, radius)
+
+    def box(
+        self, colour: str | int, x: float, y: float, width: float, height: float, angle: float = 0
+    ) -> None:
+        """Centred on (x, y), and turned anticlockwise."""
+        self._put(self.shape("box", colour), x, y, angle, width, height)
+
+    def text(self, colour: str | int, x: float, y: float, text: object, size: float = 19) -> None:
+        """`size` is in thousandths of the picture's width."""
+        _, across, up, *_ = mark_at("", self.viewport.place(x, y), 0, 1)
+        self.frame.labels.append(Label(str(text), across, up, size, _checked(colour)))
+
+    def list(self, values: Iterable[Any], names: Iterable[str]) -> None:
+        """A table of numbers, for a game that draws nothing else."""
+        for index, (name, value) in enumerate(zip(names, values, strict=True)):
+            column, row = divmod(index, _ROWS)
+            if column < _COLUMNS:
+                x, y = 40 + 320 * column, HEIGHT - PANEL_HEIGHT - 50 - 34 * row
+                self.frame.labels.append(Label(f"{name} {float(value):.2f}", x, y, 22, INK, 0, 300))
+
+    def shape(self, kind: str, colour: str | int) -> str:
+        """The name of a disc or a box of size 1 in this colour."""
+        if (name := kind + _checked(colour)) not in self.frame.shapes:
+            self.define({name: [_UNIT_SHAPES[kind](_checked(colour))]})
+        return name
+
+    def define(self, shapes: Shapes) -> None:
+        """Add or replace shapes. A page is sent all of them again, so do this seldom."""
+        self.frame = self.frame._replace(shapes={**self.frame.shapes, **shapes})
+
+    def _put(self, shape: str, x: float, y: float, angle: float, *size: float) -> None:
+        if all(size):
+            scaled = (float(each) * self.viewport.scale for each in size)
+            self.frame.marks.append(
+                mark_at(shape, self.viewport.place(x, y), float(angle), *scaled)
+            )
+
+
+def _checked(colour: str | int) -> str:
+    if isinstance(colour, Integral):
+        return team_colour(int(colour))
+    if not isinstance(colour, str) or not re.fullmatch("#([0-9a-fA-F]{2}){3,4}", colour):
+        raise InputError(
+            f'a colour is "#rrggbb", "#rrggbbaa" or the number of a team, not {colour!r}'
+        )
+    return colour

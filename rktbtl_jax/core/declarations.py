@@ -1,0 +1,52 @@
+"""The quick checks of a user's game: what it declares, and that its rules can be traced."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from rktbtl_jax.core.buttons import MAX_BUTTONS
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.importing import blaming
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.promotion import usual_promotion
+
+MAX_SEATS = 64
+
+
+def check_declarations(game: Game) -> None:
+    name, teams = game.name, game.teams
+    if not isinstance(game.rules, str) or not game.rules:
+        raise InputError(f'{name} must have a rules id, such as rules = "sumo-v1"')
+    owner = next(each for each in type(game).__mro__ if "rules" in vars(each))
+    if ":" in name and ":" not in owner.name:  # type: ignore[attr-defined]
+        raise InputError(f"{name} must have a rules id of its own, and not {game.rules!r}")
+    is_valid = isinstance(teams, tuple) and all(type(team) is int for team in teams)
+    if not is_valid or not 0 < len(teams) <= MAX_SEATS or set(teams) != set(range(game.team_count)):
+        raise InputError(
+            f"the teams of {name} must be a tuple with each seat's team, such as (0, 0, 1, 1), "
+            f"for 1 to {MAX_SEATS} seats and with no team left out, not {teams!r}"
+        )
+    if not isinstance(game.buttons, tuple | list) or not 1 <= len(game.buttons) <= MAX_BUTTONS:
+        raise InputError(f"{name} must list 1 to {MAX_BUTTONS} buttons, not {game.buttons!r}")
+
+
+@usual_promotion()
+def check_traceable(game: Game) -> None:
+    """Each rule runs under `jit` with traced parameters, and gives what it should."""
+
+    def trace(what: str, function: Callable[[Game, Any], Any], is_a_number: bool = True) -> None:
+        with blaming(f"the {what} of {game.name} must work under jit", game.name):
+            results = jax.eval_shape(function, game, state)
+        if is_a_number and any(leaf.shape for leaf in jax.tree.leaves(results)):
+            raise InputError(f"the {what} of {game.name} must give one number, not an array")
+
+    with blaming(f"the reset of {game.name} must work under jit", game.name):
+        state = game.blank_state()
+    teams, seats = range(game.team_count), game.seats
+    trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
+    trace("is_alive", lambda g, s: [g.is_alive(s, seat) for seat in seats])
+    trace("is_over", lambda g, s: g.is_over(s))
+    trace("step", lambda g, s: g.advance(s, [s.tick] * len(seats)), is_a_number=False)
+    trace("observe", lambda g, s: [g.read(s, seat, g.default_fields) for seat in seats])
+    trace("shaping", lambda g, s: [g.shaping(s, s, seat) for seat in seats])

@@ -1,0 +1,45 @@
+"""Observations: named numbers, from which each policy reads those that it was trained on."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.physics.vector import clamp
+from rktbtl_jax.speed.fusion import broadcast_like
+
+OBSERVATION_LIMIT = 25.0
+# A value may be a function, which is called only if that field is asked for.
+Observed = Mapping[str, Any]
+
+
+class Field(NamedTuple):
+    """An observed number is `read(view) / scale`. Neither ever changes once published."""
+
+    scale: float
+    unit: str
+    meaning: str
+    read: Callable[[Any], Any]
+
+
+def check_fields(fields: Sequence[str], known: Collection[str] | None = None) -> tuple[str, ...]:
+    if isinstance(fields, str) or not fields:
+        raise InputError(f"observation fields must be a list of names, not {fields!r}")
+    for name in fields:
+        if known is not None and name not in known:
+            raise InputError(unknown_name("observation field", str(name), known))
+    return tuple(fields)
+
+
+def as_columns(observed: Observed, fields: Sequence[str], like: Array) -> list[Array]:
+    """float32 of the shape of `like` for each field, clipped to +-OBSERVATION_LIMIT."""
+
+    def column(name: str) -> Array:
+        value = observed[name]() if callable(observed[name]) else observed[name]
+        if (value := jnp.asarray(value, jnp.float32)).shape not in {(), like.shape}:
+            raise InputError(f"the field {name!r} must be one number, not shape {value.shape}")
+        return clamp(broadcast_like(value, like), OBSERVATION_LIMIT)
+
+    return [column(name) for name in check_fields(fields, observed)]

@@ -1,0 +1,214 @@
+"""Tables of parameters: frozen pytrees of numbers that check and cast what they are given."""
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from rktbtl_jax.core.serialising import serialisable
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.trees import is_traced
+
+
+class Spec(NamedTuple):
+    """One row of a record's table. The limits are inclusive."""
+
+    default: float | None
+    unit: str
+    low: float
+    high: float
+    meaning: str
+    dtype: type = np.float32
+    is_static: bool = False
+
+    def cast(self, name: str, value: Any) -> Any:
+        """`value` as a strongly typed array, after checking it unless it is traced."""
+        if self.is_static:
+            if is_traced(value) or self.check(name, value).ndim:
+                raise InputTypeError(f"{name} is a count, so it must be one plain whole number")
+            return int(value)
+        if is_traced(value):
+            return jax.lax.convert_element_type(jnp.asarray(value), self.dtype)
+        with jax.ensure_compile_time_eval():
+            return jnp.asarray(self.check(name, value))
+
+    def check(self, name: str, value: Any) -> np.ndarray:
+        try:
+            numbers = np.asarray(value)
+        except ValueError:  # a ragged list
+            numbers = np.array(None)
+        is_number = jnp.issubdtype(numbers.dtype, np.floating) or numbers.dtype.kind in "iu"
+        if not (is_number or numbers.dtype == self.dtype):
+            raise InputTypeError(f"{name} must be a number, not {value!r}")
+        # Compare as float32, in which a stored value may have rounded to just outside its limit.
+        with np.errstate(over="ignore"):
+            rounded = numbers.astype(np.float32)
+        outside = ~((rounded >= np.float32(self.low)) & (rounded <= np.float32(self.high)))
+        if outside.any():
+            limits = f"{self.low:g} to {self.high:g} {self.unit}".rstrip()
+            raise InputError(f"{name} must be from {limits}, not {numbers[outside][0]:g}")
+        if self.dtype is not np.float32 and (rounded % 1).any():
+            raise InputError(f"{name} must be a whole number, not {value}")
+        return numbers.astype(self.dtype)
+
+
+class Part(NamedTuple):
+    """A parameter that is a pytree of its own. Files hold it as a table beside `[physics]`."""
+
+    read: Callable[[Any], Any]  # from whatever a user gives
+    default: Any = None
+    table: Callable[[Any], dict[str, Any]] = dict  # what `read` makes it from again
+    check_stored: Callable[[Any], object] = dict  # a stranger's table, before it is read
+    describe: Callable[[Any], Iterable[str]] = lambda _: ()  # for a heading
+    override: Callable[[Any, Any], Any] = lambda _, flag: flag  # a table, by a flag's value
+    features: Mapping[str, Any] = {}  # the class of each of its records, by its path in the part
+
+
+def number(
+    default: float | None,
+    unit: str,
+    low: float,
+    high: float,
+    meaning: str,
+    dtype: type = np.float32,
+) -> Any:
+    """Declare a parameter. It is traced, so another value compiles nothing anew."""
+    return Spec(default, unit, low, high, meaning, dtype)
+
+
+def count(default: int, low: int, high: int, meaning: str) -> Any:
+    """Declare a parameter that decides shapes. It stays a Python int, also under `jit`."""
+    return Spec(default, "", low, high, meaning, np.int32, is_static=True)
+
+
+def part(*arguments: Any, **options: Any) -> Any:
+    return Part(*arguments, **options)
+
+
+class Record:
+    """A frozen pytree whose fields are declared with `number`, `count` or `part`.
+
+    All its leaves have one shape. The constructor and `replace` check and cast. Unflattening does
+    neither, because JAX also rebuilds pytrees around gradients and axes.
+    """
+
+    specs: ClassVar[Mapping[str, Spec]] = {}
+    parts: ClassVar[Mapping[str, Part]] = {}
+    _field_kind: ClassVar[str] = "parameter"
+    _defaults: ClassVar[Mapping[str, Any]]
+    _traced: ClassVar[tuple[str, ...]]
+    _static: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls, field_kind: str = "") -> None:
+        table: dict[str, Any] = {**cls.specs, **cls.parts}
+        for name, value in vars(cls).items():
+            if isinstance(value, Spec | Part):
+                if table.pop(name, None) is None and hasattr(super(cls, cls), name):
+                    raise InputError(
+                        f"{cls.__name__} cannot call a parameter {name!r}: it is taken"
+                    )
+                table[name] = value
+            elif name in table:  # a subclass gives it another default
+                table[name] = table[name]._replace(default=value)
+        cls.specs = {name: row for name, row in table.items() if isinstance(row, Spec)}
+        cls.parts = {name: row for name, row in table.items() if isinstance(row, Part)}
+        cls._defaults = {name: row.default for name, row in table.items()}
+        cls._static = tuple(name for name, spec in cls.specs.items() if spec.is_static)
+        cls._traced = tuple(name for name in table if name not in cls._static)
+        cls._field_kind = field_kind or cls._field_kind
+        cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
+            [
+                inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                for name, default in cls._defaults.items()
+            ]
+        )
+        jax.tree_util.register_pytree_with_keys(
+            cls, cls._flatten_with_keys, cls._unflatten, cls._flatten
+        )
+        serialisable(cls)
+
+    def __init__(self, /, **values: Any) -> None:
+        self._assign({**self._defaults, **values})
+        self._check_together(None)
+
+    @classmethod
+    def as_stored(cls, /, **values: Any) -> Self:
+        """Each field is checked alone, so that what an earlier release allowed still opens."""
+        record = object.__new__(cls)
+        record._assign({**cls._defaults, **values})
+        return record
+
+    def replace(self, /, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        changed = copy.copy(self)
+        changed._assign(changes)
+        changed._check_together(self)
+        return changed
+
+    def with_unchecked(self, /, **changes: Any) -> Self:
+        """Unlike `replace`, this neither checks, casts nor broadcasts."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise dataclasses.FrozenInstanceError(f"cannot assign to {name!r}: use replace")
+
+    def _check_together(self, original: Self | None) -> None:
+        """Refuse fields that are valid alone but not together. `original` is what was copied."""
+
+    def _assign(self, values: Mapping[str, Any]) -> None:
+        fields = vars(self)
+        for name, value in values.items():
+            if name not in self._defaults:
+                raise InputTypeError(unknown_name(self._field_kind, name, self._defaults))
+            if name in self.parts:
+                fields[name] = self.parts[name].read(value)
+            else:
+                left_out = value is None and self.specs[name].default is None
+                fields[name] = None if left_out else self.specs[name].cast(name, value)
+
+        shapes = {n: jnp.shape(a) for n in self._traced for a in jax.tree.leaves(fields[n])}
+        try:
+            shape = np.broadcast_shapes(*set(shapes.values()))
+        except ValueError:
+            batched = ", ".join(f"{name} {shape}" for name, shape in shapes.items() if shape)
+            raise InputError(f"these shapes do not fit together: {batched}") from None
+        for name in shapes:
+            if shapes[name] != shape:
+                fields[name] = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), fields[name])
+
+    def to_dict(self) -> dict[str, float]:
+        """One set of its own numbers, as the shortest decimals that give the same float32 again."""
+        return {name: float(str(np.float32(getattr(self, name)))) for name in self.specs}
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={value!s}" for name, value in vars(self).items())
+        return f"{type(self).__name__}({fields})"
+
+    def differences(self, prefix: str = "") -> Iterator[str]:
+        """Such as "gravity=1.6", for each number that is not its default. A batch gives a range."""
+        for name, spec in self.specs.items():
+            values = np.asarray(getattr(self, name))
+            if (values != np.float32(spec.default)).any():
+                ends = (str(end).removesuffix(".0") for end in (values.min(), values.max()))
+                yield f"{prefix}{name}={' to '.join(dict.fromkeys(ends))}"
+
+    def _flatten(self) -> tuple[list[Any], tuple[int, ...]]:
+        fields = vars(self)
+        return [fields[n] for n in self._traced], tuple(fields[n] for n in self._static)
+
+    def _flatten_with_keys(self) -> tuple[Iterable[tuple[Any, Any]], tuple[int, ...]]:
+        leaves, counts = self._flatten()
+        return list(zip(map(jax.tree_util.GetAttrKey, self._traced), leaves, strict=True)), counts
+
+    @classmethod
+    def _unflatten(cls, counts: tuple[int, ...], leaves: Iterable[Any]) -> Self:
+        record = object.__new__(cls)
+        vars(record).update(zip(cls._traced + cls._static, (*leaves, *counts), strict=True))
+        return record

@@ -1,0 +1,78 @@
+"""What the state of every game holds: the clock, the outcome and the last actions."""
+
+import dataclasses
+import enum
+import inspect
+from collections.abc import Sequence
+from typing import Any, Self, dataclass_transform
+
+import jax
+from jax import Array
+
+from rktbtl_jax.core.batch import check_index, chosen
+from rktbtl_jax.core.serialising import serialisable
+
+_NO_WINNER = 3
+
+
+class Outcome(enum.IntEnum):
+    """The wins of any further teams follow `NO_WINNER`, as `TEAM_2_WINS` and so on."""
+
+    PLAYING = 0
+    SEAT_0_WINS = 1
+    SEAT_1_WINS = 2
+    NO_WINNER = _NO_WINNER
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        if not isinstance(value, int) or value < 0:
+            return None
+        member = int.__new__(cls, value)
+        member._name_, member._value_ = f"TEAM_{value - 2}_WINS", value
+        return member
+
+
+def win_code(team: int) -> int:
+    return team + 1 if team + 1 < _NO_WINNER else team + 2
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class GameState:
+    """One match or, with leading axes on every leaf, a batch of them.
+
+    A subclass lists its own fields, and becomes a frozen dataclass and a pytree. The engine fills
+    in the fields below, so a game's `reset` and `step` leave them alone.
+    """
+
+    tick: Any = 0  # int32: ticks played
+    outcome: Any = 0  # int32: an `Outcome` code
+    actions: tuple[Array, ...] = ()  # int32, by seat: those of the last tick
+    # bool: made and played in the default game alone, so that `params` may be left out.
+    has_default_params: Any = None
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+        own_first = (name for each in cls.__mro__ for name in inspect.get_annotations(each))
+        names = [name for name in dict.fromkeys(own_first) if name in cls.__dataclass_fields__]
+        serialisable(jax.tree_util.register_dataclass(cls, names, []))
+
+    @property
+    def playing(self) -> Array:
+        return self.outcome == Outcome.PLAYING.value
+
+    def won_by(self, team: int) -> Array:
+        return self.outcome == win_code(check_index("team", team))
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def last_action(self, seat: int) -> Array:
+        return self.actions[seat]
+
+    def after_actions(self, actions: Sequence[Array]) -> Self:
+        return self.replace(actions=tuple(actions))
+
+    def unless_ended(self, before: Self) -> Self:
+        """This state where the match was still playing `before`, and elsewhere `before`."""
+        return chosen(before.playing, self, before)

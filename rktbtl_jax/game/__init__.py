@@ -1,1 +1,0 @@
-"""The rules of the duel: parameters, state, starts, the tick and the observation."""

@@ -1,0 +1,1 @@
+"""The bundled games. `registry.py` lists them by name."""

@@ -1,0 +1,87 @@
+"""The measures of whatever a seat flies, so that one pilot or reward serves a rocket or a craft."""
+
+import functools
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.games.duel.arena.space import clearance
+from rktbtl_jax.games.duel.craft.intents import Intent, responses
+from rktbtl_jax.games.duel.craft.legs import Outline, outline, stance
+from rktbtl_jax.games.duel.craft.state import Craft
+from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.state import State
+
+
+class Airframe:
+    """Each is worked out once, and only if asked for."""
+
+    def __init__(self, craft: Craft | None, params: Physics) -> None:
+        self._craft, self._params = craft, params
+
+    @classmethod
+    def of(cls, state: State, seat: int, params: Physics) -> "Airframe":
+        return cls(state.craft[seat] if state.craft else None, params)
+
+    @property
+    def capacity(self) -> Array:
+        return self._craft.capacity if self._craft else self._params.fuel
+
+    @property
+    def reach(self) -> Array:
+        """The radius that it sweeps as it turns."""
+        return self._craft.reach if self._craft else clearance(self._params)
+
+    @property
+    def size(self) -> Array:
+        """A rocket's height, or what stands for it."""
+        return 1.15 * self._craft.reach if self._craft else self._params.height
+
+    @property
+    def boost(self) -> Array:
+        """The acceleration straight ahead."""
+        if self._craft:
+            return self.responses[Intent.FORWARD].push.y
+        return 2 * self._params.thrust / self._params.mass
+
+    @property
+    def authority(self) -> tuple[Array, Array]:
+        """The angular accelerations of a turn anticlockwise, and clockwise."""
+        if self._craft:
+            return self.responses[Intent.TURN_LEFT].turn, -self.responses[Intent.TURN_RIGHT].turn
+        return (self._params.angular_authority,) * 2
+
+    @property
+    def standing_y(self) -> Array:
+        """The height of its centre of mass, upright and with its feet at deck level."""
+        return self._params.deck_y + self.stance.below
+
+    @functools.cached_property
+    def stance(self) -> Outline:
+        if self._craft:
+            return stance(self._craft, self._params)
+        foot = self._params.right_foot
+        return Outline(foot.x, foot.x, -foot.y, foot.y)
+
+    @property
+    def half_stance(self) -> Array:
+        """From the centre of mass out to the farther foot."""
+        return jnp.maximum(*self.stance[:2]) if self._craft else self.stance.right
+
+    @property
+    def craft(self) -> Craft:
+        assert self._craft
+        return self._craft
+
+    @functools.cached_property
+    def outline(self) -> Outline:
+        return outline(self.craft, self._params)
+
+    @functools.cached_property
+    def thrusters(self) -> Effect:
+        return each_thruster(self.craft, self._params)
+
+    @functools.cached_property
+    def responses(self) -> dict[Intent, Effect]:
+        return responses(self.craft, self._params)

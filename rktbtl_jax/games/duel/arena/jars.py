@@ -1,0 +1,172 @@
+"""Jars: where and when they appear, and who gets them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.core.record import number
+from rktbtl_jax.games.duel.arena.chance import Purpose, Uniforms, between, ticks_in, uniforms_for
+from rktbtl_jax.games.duel.arena.feature import Feature, Turn
+from rktbtl_jax.games.duel.arena.scene import Scene
+from rktbtl_jax.games.duel.arena.senses import (
+    Candidate,
+    Nearest,
+    Senses,
+    nearest,
+    nearest_fields,
+    seat_fields,
+)
+from rktbtl_jax.games.duel.arena.space import FAR, clearance, gap_to, gap_to_the_bounds, pad_piece
+from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import SEATS
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.fusion import ZERO, one_loop
+from rktbtl_jax.trees import select
+
+_SLOTS = 2
+_LOWEST, _HIGHEST = 0.2, 0.9  # of the arena's height
+_CENTRED = 0.5  # the share of spots on the centre line
+
+
+class Jar(NamedTuple):
+    """One on the right half and its mirror image, or at x = 0 a single one."""
+
+    boosts: Array  # bool; otherwise it refuels
+    x: Array
+    y: Array
+    radius: Array
+    expires: Array  # int32: a tick
+    right: Array  # bool: still there
+    left: Array
+
+    def mirrored(self) -> "Jar":
+        return self._replace(right=self.left, left=self.right)
+
+
+class Supply(NamedTuple):
+    """The jars that are out, and the next one."""
+
+    jars: tuple[Jar, ...]  # the newest first
+    spot: Vec
+    due: Array  # int32: a tick
+
+    def mirrored(self) -> "Supply":
+        return self._replace(jars=tuple(map(Jar.mirrored, self.jars)))
+
+
+class Jars(Feature, field_kind="jar parameter"):
+    interval: Array = number(5.0, "s", 0.001, 1e6, "between two appearances")
+    jitter: Array = number(1.0, "s", 0, 1e6, "give or take up to this")
+    lifetime: Array = number(8.0, "s", 0, 1e6, "a jar lasts this long, or until two more appear")
+    radius: Array = number(0.5, "m", 0.01, 100, "a hull that touches this takes it")
+    fuel_share: Array = number(0.5, "", 0, 1, "share of jars that refuel; the others boost")
+    refill: Array = number(0.3, "", 0, 1, "share of a tank that a fuel jar holds")
+    boost: Array = number(1.5, "", 0, 10, "multiplies thrust")
+    boost_time: Array = number(3.0, "s", 0, 1e6, "for this long")
+
+    def start(self, scene: Scene, params: Physics) -> Scene:
+        tick, no = jnp.int32(0), jnp.bool_(False)
+        none = Jar(no, jnp.float32(0), jnp.float32(0), self.radius, tick, no, no)
+        due = _wait(uniforms_for(Purpose.JAR, scene, tick), self, params)
+        supply = Supply((none,) * _SLOTS, _spot(scene, tick, self, params), due)
+        return scene._replace(supply=supply, boost_left=(jnp.float32(0),) * len(SEATS))
+
+    def act(self, turn: Turn, params: Physics) -> Turn:
+        vehicles, scene = turn[:2]
+        # Less than half a tick is left only by rounding.
+        boosts = tuple(jnp.where(s < 1.5 * params.dt, 0, s - params.dt) for s in scene.boost_left)
+        left = []
+        for jar in scene.supply.jars:
+            vehicles, boosts, jar = _picked_up(turn, vehicles, boosts, jar, self, params)
+            left.append(jar)
+        supply = _restocked(scene.supply._replace(jars=tuple(left)), scene, turn.tick, self, params)
+        return turn._replace(
+            vehicles=vehicles, scene=scene._replace(supply=supply, boost_left=boosts)
+        )
+
+
+def _restocked(supply: Supply, scene: Scene, tick: Array, jars: Jars, params: Physics) -> Supply:
+    """The next spot is sought on every tick before it is due, so that it can appear on time."""
+    appears, fresh, spot, due = _next(supply, scene, tick, jars, params)
+    kept = one_loop(select)(appears, (fresh, *supply.jars[:-1]), supply.jars)
+    lasting = [
+        jar._replace(right=jar.right & (tick < jar.expires), left=jar.left & (tick < jar.expires))
+        for jar in kept
+    ]
+    return Supply(tuple(lasting), spot, due)
+
+
+@one_loop
+def _next(
+    supply: Supply, scene: Scene, tick: Array, jars: Jars, params: Physics
+) -> tuple[Array, Jar, Vec, Array]:
+    spot, uniforms = supply.spot, uniforms_for(Purpose.JAR, scene, tick)
+    gap = jnp.minimum(
+        gap_to([*scene.pieces(), pad_piece(1, params)], spot), gap_to_the_bounds(spot, params)
+    )
+    is_open = gap >= jnp.maximum(clearance(params), jars.radius)
+    appears = is_open & (tick >= supply.due)
+    due = jnp.where(appears, tick + _wait(uniforms, jars, params), supply.due)
+    boosts, expires = next(uniforms) >= jars.fuel_share, tick + ticks_in(jars.lifetime, params)
+    fresh = Jar(boosts, spot.x, spot.y, jars.radius, expires, appears, appears)
+    return appears, fresh, select(is_open & ~appears, spot, _spot(scene, tick, jars, params)), due
+
+
+def _wait(uniforms: Uniforms, jars: Jars, params: Physics) -> Array:
+    return ticks_in(jars.interval + between(uniforms, -jars.jitter, jars.jitter), params)
+
+
+def _spot(scene: Scene, tick: Array, jars: Jars, params: Physics) -> Vec:
+    uniforms, edge = uniforms_for(Purpose.JAR_SPOT, scene, tick), params.arena_half_width / 3
+    x = jnp.where(next(uniforms) < _CENTRED, 0, between(uniforms, edge / 4, edge))
+    return Vec(x, between(uniforms, _LOWEST, _HIGHEST) * params.arena_height)
+
+
+@one_loop
+def _picked_up(
+    turn: Turn,
+    vehicles: Sequence[Vehicle],
+    boost_left: Sequence[Array],
+    jar: Jar,
+    jars: Jars,
+    params: Physics,
+) -> tuple[list[Vehicle], tuple[Array, ...], Jar]:
+    """Two living rockets that reach it on the same tick get half each."""
+
+    def touches(seat: int, side: int) -> Array:
+        squared = turn.squared_distance(vehicles[seat], Vec(side * jar.x, jar.y), params)
+        return vehicles[seat].rocket.alive & (squared <= (jar.radius + params.hull_radius) ** 2)
+
+    shares, still_there = [ZERO] * len(vehicles), []
+    for side, is_there in ((1, jar.right), (-1, jar.left)):
+        takes = [(is_there & touches(seat, side)).astype(jnp.float32) for seat in SEATS]
+        # On the centre line, each copy is half of the one jar.
+        each = jnp.where(jar.x == 0, 0.5, 1) / jnp.maximum(sum(takes), 1)
+        shares = [share + each * took for share, took in zip(shares, takes, strict=True)]
+        still_there.append(is_there & (sum(takes) == 0))
+
+    refuelled, boosted = [], []
+    for vehicle, seconds, share in zip(vehicles, boost_left, shares, strict=True):
+        rocket = vehicle.rocket
+        room = jnp.maximum(vehicle.capacity(params) - rocket.fuel, 0)
+        poured = jnp.where(jar.boosts, 0, jnp.minimum(share * jars.refill * params.fuel, room))
+        refuelled.append(vehicle._replace(rocket=rocket.replace(fuel=rocket.fuel + poured)))
+        boosted.append(seconds + jnp.where(jar.boosts, share * jars.boost_time, 0))
+    return refuelled, tuple(boosted), jar._replace(right=still_there[0], left=still_there[1])
+
+
+def _nearest_jar(senses: Senses) -> Nearest:
+    candidates = []
+    for jar in senses.scene.supply.jars if senses.scene.supply else ():
+        for side, is_there in ((1, jar.right), (-1, jar.left)):
+            offset = Vec(side * jar.x, jar.y) - senses.position
+            gap = jnp.where(is_there, offset.length() - jar.radius, FAR)
+            candidates.append(Candidate(gap, offset, jar.boosts.astype(jnp.float32)))
+    return nearest(candidates)
+
+
+JAR_FIELDS = nearest_fields("jar", "jar", _nearest_jar, "boosts", "1 if it boosts; 0 if it refuels")
+BOOST_FIELDS = seat_fields("boost_left", 3, "s", "of a jar's boost", usual=0)

@@ -1,0 +1,82 @@
+"""The ways to fly: from an intent, or from a network's mirrored choice, to the action of `step`."""
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from rktbtl_jax.core.batch import check_actions
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.games.duel.craft.intents import Intent, mask_for
+from rktbtl_jax.games.duel.craft.thrusters import ALL_THRUSTERS
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import Action, check_seat
+from rktbtl_jax.games.duel.state import State, check_craft
+from rktbtl_jax.promotion import usual_promotion
+
+# What a network chooses among: nothing, each intent, and forward with either turn.
+MOVES = (
+    Intent(0),
+    *Intent,
+    Intent.FORWARD | Intent.TURN_LEFT,
+    Intent.FORWARD | Intent.TURN_RIGHT,
+)
+_BY_BOOSTERS = Intent(0), Intent.TURN_RIGHT, Intent.TURN_LEFT, Intent.FORWARD  # by `Action`
+_MIRRORED = {Intent.STRAFE_LEFT: Intent.STRAFE_RIGHT, Intent.TURN_LEFT: Intent.TURN_RIGHT}
+_MIRRORED |= {right: left for left, right in _MIRRORED.items()}
+
+
+@usual_promotion()
+def thrusters_for(
+    intent: ArrayLike, state: State, seat: int, params: Physics | None = None
+) -> Array:
+    """The action that carries out an `Intent`, with the thrusters that this seat still has."""
+    batch = jnp.shape(state.tick)
+    intent = check_actions(intent, batch if jnp.ndim(intent) else (), "an intent")
+    check_craft(state, params := Physics.given(params, batch))
+    if state.craft:
+        return mask_for(intent, state.craft[check_seat(seat)], params)
+    left, right = (intent & (Intent.FORWARD | turn).value != 0 for turn in _BY_BOOSTERS[1:3])
+    return jnp.broadcast_to(left + 2 * right.astype(jnp.int32), batch)
+
+
+def as_a_rocket(action: Array, state: State, seat: int, params: Physics) -> Array:
+    """What a rocket's `Action` comes to, for whatever this seat flies."""
+    if state.craft is None:
+        return action
+    return thrusters_for(_chosen(action & Action.BOTH.value, _BY_BOOSTERS), state, seat, params)
+
+
+def mirror_action(action: Array, seat: int) -> Array:
+    """From a seat's mirrored view to a rocket's real boosters, or back: seat 1 swaps the two."""
+    return action if check_seat(seat) == 0 else (action & 1) << 1 | (action >> 1 & 1)
+
+
+def controls(params: Physics) -> dict[str, Control]:
+    """What a choice in a seat's mirrored view can be."""
+
+    def boosters(choice: Array, state: State, seat: int) -> Array:
+        return as_a_rocket(mirror_action(choice, seat), state, seat, params)
+
+    def intents(choice: Array, state: State, seat: int) -> Array:
+        moves = [_mirrored(move) for move in MOVES] if seat else MOVES
+        return thrusters_for(_chosen(choice, moves), state, seat, params)
+
+    by_boosters = Control(len(_BY_BOOSTERS), boosters)
+    # Seat 1's craft is itself the mirror image, so its thrusters need no swapping.
+    by_thrusters = Control(ALL_THRUSTERS + 1, lambda choice, *_: choice)
+    return {
+        "thrusters": by_thrusters if params.craft else by_boosters,
+        "boosters": by_boosters,  # a craft takes one as a turn, and both as forward
+        "intents": Control(len(MOVES), intents, index_of="rk.MOVES"),
+    }
+
+
+def _mirrored(move: Intent) -> Intent:
+    return Intent(sum(_MIRRORED.get(each, each) for each in move))
+
+
+def _chosen(index: Array, intents: tuple[Intent, ...] | list[Intent]) -> Array:
+    chosen = jnp.zeros_like(index)
+    for place, intent in enumerate(intents):
+        chosen = jnp.where(index == place, intent.value, chosen)
+    return chosen

@@ -1,0 +1,1 @@
+"""Craft: vehicles built of modules, which fly by their shape and break apart."""

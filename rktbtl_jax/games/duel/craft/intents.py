@@ -1,0 +1,49 @@
+"""From what a pilot means to do, to the thrusters that do it."""
+
+import enum
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.games.duel.craft.state import Craft
+from rktbtl_jax.games.duel.craft.structure import fleet_of, mask_of, module_size
+from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster, sum_of
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.physics.cluster import for_each
+from rktbtl_jax.speed.fusion import one_loop
+
+
+class Intent(enum.IntFlag):
+    """In the craft's own frame. Several at once light all that each would."""
+
+    FORWARD = 1
+    BACK = 2
+    STRAFE_LEFT = 4
+    STRAFE_RIGHT = 8
+    TURN_LEFT = 16  # anticlockwise
+    TURN_RIGHT = 32
+
+
+def mask_for(intent: Array, craft: Craft, params: Physics) -> Array:
+    return mask_of(_served(craft, params) & for_each(intent) != 0)
+
+
+def responses(craft: Craft, params: Physics) -> dict[Intent, Effect]:
+    """The accelerations that each intent gives."""
+    served, (mass, inertia, _) = one_loop(_served)(craft, params), craft.bulk
+    sums = {intent: sum_of(craft, served & intent.value != 0, params) for intent in Intent}
+    return {
+        intent: Effect(push * (params.thrust / mass), turn * (params.thrust / inertia))
+        for intent, (push, turn) in sums.items()
+    }
+
+
+def _served(craft: Craft, params: Physics) -> Array:
+    """int32[16]: the intents for which each slot is lit."""
+    push, lever = each_thruster(craft, params)
+    least = for_each(fleet_of(params).least_lever * module_size(params))
+    serves = (push.y > 0, push.y < 0, push.x < 0, push.x > 0, lever > least, lever < -least)
+    return sum(
+        (jnp.where(does, intent.value, 0) for intent, does in zip(Intent, serves, strict=True)),
+        start=jnp.int32(0),
+    )

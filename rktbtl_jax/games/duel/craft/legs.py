@@ -1,0 +1,92 @@
+"""A craft's legs: each has a foot straight below it, on the rocket's own spring."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.craft.design import SLOTS, Module, flags
+from rktbtl_jax.games.duel.craft.state import Craft
+from rktbtl_jax.games.duel.craft.structure import arms, mask_of
+from rktbtl_jax.games.duel.feet import Foot, Footing, are_legs_out, foot_at, tread
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.physics.body import Body
+from rktbtl_jax.physics.cluster import for_each, most, total
+from rktbtl_jax.physics.legs import Spring, integrable_spring
+from rktbtl_jax.physics.vector import Vec
+
+_FEET_TO_STAND = 2
+
+
+class Outline(NamedTuple):
+    """Distances from the centre of mass, in the craft's frame."""
+
+    left: Array
+    right: Array
+    below: Array
+    above: Array
+
+
+def craft_footing(vehicle: Vehicle, target_side: int, params: Physics) -> Footing:
+    """Its `exploded` is a mask of legs."""
+    rocket, body, craft = vehicle[:3]
+    legs_out, is_leg = are_legs_out(vehicle, params), craft.has_of(Module.LEG)
+    feet = _feet(craft, body, params)
+    carried = is_leg & feet.in_slab & ~flags(rocket.feet_under) & for_each(legs_out)
+    spring = for_each(_spring(craft, params))
+    load, too_fast, on_target = tread(
+        feet, for_each(body), carried, spring, target_side, for_each(params)
+    )
+    masks = [is_leg & (feet.depth > 0) & ~carried, carried & too_fast, carried & on_target]
+    load, (under, broken, standing) = total((load, [jnp.where(m, feet.bit, 0) for m in masks]))
+    return Footing(legs_out, under, load, broken, lax.population_count(standing) >= _FEET_TO_STAND)
+
+
+def staged_legs_under(craft: Craft, body: Body, params: Physics) -> Array:
+    feet = _feet(craft, body, params)
+    return mask_of(craft.has_of(Module.LEG) & (feet.depth > 0) & ~feet.in_slab)
+
+
+def outline(craft: Craft, params: Physics) -> Outline:
+    """Of its modules."""
+    extent = _extent(arms(craft, params), craft.has)
+    return Outline(*(each + params.hull_radius for each in extent))
+
+
+def stance(craft: Craft, params: Physics) -> Outline:
+    """`below` is to whatever is lowest, and the rest to the feet that are that low, or else 0."""
+    feet, is_leg = _in_its_frame(craft, params), craft.has_of(Module.LEG)
+    hull = arms(craft, params).y - for_each(params.hull_radius)
+    lowest = jnp.where(is_leg, jnp.minimum(feet.y, hull), hull)
+    below = most(jnp.where(craft.has, -lowest, -jnp.inf))
+    stands = is_leg & (feet.y < for_each(params.hull_radius / 100 - below))
+    extent = (jnp.where(jnp.isfinite(each), each, 0) for each in _extent(feet, stands))
+    return Outline(*extent)._replace(below=below)
+
+
+def _extent(points: Vec, counts: Array) -> Outline:
+    sides = (-points.x, points.x, -points.y, points.y)
+    return most(Outline(*(jnp.where(counts, each, -jnp.inf) for each in sides)))
+
+
+def _in_its_frame(craft: Craft, params: Physics) -> Vec:
+    arm = arms(craft, params)
+    return Vec(arm.x, arm.y - for_each(params.leg_length))
+
+
+def _feet(craft: Craft, body: Body, params: Physics) -> Foot:
+    return foot_at(1 << SLOTS, for_each(body), _in_its_frame(craft, params), for_each(params))
+
+
+def _spring(craft: Craft, params: Physics) -> Spring:
+    """That of a rocket whose two feet are at least as lively as all these.
+
+    Feet that are off centre couple heave to rock, which at worst doubles either.
+    """
+    foot, is_leg = _in_its_frame(craft, params), craft.has_of(Module.LEG).astype(jnp.float32)
+    squares = total(Vec(foot.x**2, foot.y**2) * is_leg)
+    count = jnp.maximum(lax.population_count(craft.attached & craft.parts.legs), 1)
+    typical = Vec(jnp.sqrt(squares.x / count + 1e-6), jnp.sqrt(squares.y / count + 1e-6))
+    wanted, (mass, inertia, _) = Spring(params.leg_stiffness, params.leg_damping), craft.bulk
+    return integrable_spring(wanted, typical, mass / count, inertia / count, params.dt)

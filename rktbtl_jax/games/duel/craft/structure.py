@@ -1,0 +1,91 @@
+"""What follows from the modules that are attached: where they are, their mass, and which hold."""
+
+import functools
+from typing import Any, cast
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from rktbtl_jax.games.duel.craft.design import SLOTS, Module, Modules
+from rktbtl_jax.games.duel.craft.fleet import Fleet
+from rktbtl_jax.games.duel.craft.state import Craft, Debris, Parts
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import MAX_MODULES
+from rktbtl_jax.physics.body import Body
+from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total
+from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.promotion import usual_promotion
+
+
+def fleet_of(params: Physics) -> Fleet:
+    assert params.craft
+    return params.craft
+
+
+def module_size(params: Physics) -> Array:
+    return 2 * params.hull_radius
+
+
+def mask_of(chosen: Array) -> Array:
+    """A bit for each slot, from bool[16]."""
+    return total(jnp.where(chosen, 1 << SLOTS, 0))
+
+
+def module_masses(modules: Modules, params: Physics) -> Array:
+    fleet = for_each(fleet_of(params))
+    share = fleet.thruster
+    for kind in (Module.CORE, Module.ARMOUR, Module.FRAGILE, Module.TANK, Module.LEG):
+        share = jnp.where(modules.are(kind), getattr(fleet, kind.name.lower()), share)
+    return share * for_each(params.mass)
+
+
+def arms(craft: Craft, params: Physics) -> Vec:
+    """From the centre of mass to each module, in the craft's frame."""
+    return craft.modules.cell * for_each(module_size(params)) - for_each(craft.bulk.centre)
+
+
+def offsets(craft: Craft, body: Body, params: Physics) -> Vec:
+    """The same, in the arena's frame."""
+    return for_each(body).offset(arms(craft, params))
+
+
+def places(craft: Craft, body: Body, params: Physics) -> Vec:
+    return for_each(body.position) + offsets(craft, body, params)
+
+
+@usual_promotion()
+def parts_of(modules: Modules) -> Parts:
+    kinds = [modules.are(kind) for kind in (Module.CORE, Module.ARMOUR, Module.TANK, Module.LEG)]
+    return Parts(*map(mask_of, [*kinds, modules.kind >= Module.UP.value]))
+
+
+def built(modules: Modules, is_alive: Array, params: Physics) -> Craft:
+    attached = mask_of(modules.there_at_first & (for_each(is_alive) | modules.are(Module.CORE)))
+    zero = jnp.zeros(modules.words.shape, jnp.float32)
+    debris = Debris(Vec(zero, zero), Vec(zero, zero), zero, zero, zero - 1)
+    parts, unknown = parts_of(modules), cast(Any, None)
+    return weighed(Craft(modules, parts, attached, debris, unknown, unknown, unknown), params)
+
+
+def weighed(craft: Craft, params: Physics) -> Craft:
+    """With the bulk, capacity and reach of what is attached."""
+    size, fleet = module_size(params), fleet_of(params)
+    masses = jnp.where(craft.has, module_masses(craft.modules, params), 0)
+    craft = craft._replace(bulk=bulk_of(masses, craft.modules.cell * for_each(size), size))
+    tanks = lax.population_count(craft.attached & craft.parts.tanks)
+    farthest = most(jnp.where(craft.has, arms(craft, params).squared_length(), 0))
+    return craft._replace(
+        capacity=params.fuel * (fleet.core_fuel + tanks * fleet.tank_fuel),
+        reach=jnp.sqrt(farthest + TINY) + params.hull_radius,
+    )
+
+
+def still_held(modules: Modules, core: Array, intact: Array) -> Array:
+    """A flood fill from the core, through the intact modules. All three are masks of slots."""
+    links = jnp.unstack(modules.links, axis=-1)
+
+    def flood(_: int, reached: Array) -> Array:
+        beside = (jnp.where(joined & reached != 0, 1 << s, 0) for s, joined in enumerate(links))
+        return functools.reduce(jnp.bitwise_or, beside, reached) & intact
+
+    return lax.fori_loop(1, MAX_MODULES, flood, core & intact)

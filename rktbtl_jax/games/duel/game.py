@@ -1,0 +1,204 @@
+"""The duel as a `Game`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.game import Cause, Game, StartMix
+from rktbtl_jax.core.look import Look
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.games.duel import control, observation, training_starts
+from rktbtl_jax.games.duel.arena.features import ARENA
+from rktbtl_jax.games.duel.arena.layouts import terrain_fault
+from rktbtl_jax.games.duel.craft.design import Design, Module
+from rktbtl_jax.games.duel.craft.fleet import CRAFT
+from rktbtl_jax.games.duel.look.front import DuelLook
+from rktbtl_jax.games.duel.look.scenes import Director
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, Death
+from rktbtl_jax.games.duel.shaping import shaping
+from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
+from rktbtl_jax.games.duel.start_checks import start_checks
+from rktbtl_jax.games.duel.state import check_parts
+from rktbtl_jax.games.duel.tick import tick
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.fusion import spread
+
+_CAUSES = {
+    Death.GROUND: "hit the ground",
+    Death.CEILING: "hit the ceiling",
+    Death.WALL: "hit a wall",
+    Death.FEET: "landed too hard",
+    Death.PAD: "hit a pad",
+    Death.RAM: "was rammed",
+    Death.OBSTACLE: "hit an obstacle",
+    Death.HAZARD: "was worn away",
+}
+
+
+class Params(Physics, name=Physics.name, batched=True):
+    """The duel: wreck the other rocket, then land on its pad.
+
+    All parameters are traced, so that changing one compiles nothing anew. Give any of them as an
+    array, and all take its shape: one set for each match of a batch. `Params.specs` is the table of
+    defaults, units and limits. `arena` takes "obstacles", "wild" or a table of features. `craft`
+    takes a design, one for each seat, or a table.
+    """
+
+    arena: Any = ARENA
+    craft: Any = CRAFT
+
+    teams = SEATS
+    pilots = SCRIPTED
+    agent_name = "rocket"
+
+    @property
+    def buttons(self) -> tuple[str, ...]:
+        thrusters = tuple(f"thruster {slot}" for slot in range(MAX_THRUSTERS))
+        return thrusters if self.craft else ("left booster", "right booster")
+
+    @property
+    def has_slow_reset(self) -> bool:
+        return bool(self.arena and self.arena.terrain)
+
+    def reset(self, key: Array) -> Any:
+        return duel_start(key, self)
+
+    def step(self, state: Any, actions: Any) -> Any:
+        return tick(state, actions, self)
+
+    def has_won(self, state: Any, team: int) -> Array:
+        rocket, opponent = state.rockets[team], state.rockets[1 - team]
+        return rocket.alive & (rocket.stable_ticks >= self.landing_ticks) & ~opponent.alive
+
+    def observe(self, state: Any, seat: int) -> dict[str, Any]:
+        return observation.observed(state, seat, self)
+
+    def is_alive(self, state: Any, seat: int) -> Array:
+        return state.rockets[seat].alive
+
+    def death(self, state: Any, seat: int) -> Array:
+        return state.rockets[seat].death
+
+    @property
+    def causes(self) -> dict[int, Cause]:
+        possible = (death for death in _CAUSES if self.arena or death < Death.OBSTACLE)
+        return {death.value: Cause(death.name, _CAUSES[death]) for death in possible}
+
+    def reset_solo(self, key: Array) -> Any:
+        return reset_solo(key, self)
+
+    def mirror_action(self, action: Array, seat: int) -> Array:
+        return action if self.craft else control.mirror_action(action, seat)
+
+    def rotated(self, teams: int) -> Self:
+        if not (self.craft and teams):
+            return self
+        return self.replace(craft=self.craft.replace(designs=self.craft.designs[::-1]))
+
+    def on_map(self, state: Any, key: Array) -> Any:
+        first, second = (rocket.replace(fuel=None) for rocket in state.rockets)
+        drawn = duel_start(key, self)
+        return restaged(state.replace(arena=drawn.arena, craft=drawn.craft), first, second, self)
+
+    def start_checks(self, state: Any) -> Iterable[tuple[str, Any, Any]]:
+        return start_checks(state, self)
+
+    def played_with(self, state: Any) -> Self:
+        if not self.craft:
+            return self
+        flown = [Design.of(craft.modules.grid) for craft in state.craft]
+        return self.replace(craft=self.craft.replace(designs=flown))
+
+    @property
+    def controls(self) -> Mapping[str, Control]:
+        return control.controls(self)
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        # Only a variant's own need be found by tracing.
+        return tuple(observation.FIELDS) if self.name == Params.name else super().fields
+
+    @property
+    def default_fields(self) -> tuple[str, ...]:
+        return self._with_added_fields(observation.OBSERVATION_FIELDS, observation.CRAFT_FIELDS)
+
+    def training_defaults(self, randomised: bool) -> dict[str, Any]:
+        inputs = observation.USUAL_INPUTS + ("x", "y", *observation.PHYSICS_FIELDS) * randomised
+        return {
+            "fields": self._with_added_fields(inputs, observation.LAYOUT_FIELDS),
+            "control": "intents" if self.craft else "boosters",
+            "opponents": ("idle", "camper", "dodger"),
+            "eval_opponent": "lander",
+        }
+
+    def shaping(self, before: Any, after: Any, seat: int) -> Array:
+        return shaping(before, after, seat, self)
+
+    def training_start(self, key: Array, start: Any, mix: StartMix) -> Any:
+        return training_starts.mixed_start(key, start, self, mix)
+
+    def shown_to_rival(self, state: Any, truce: Array, feint: Vec) -> Any:
+        return training_starts.shown_to_rival(state, truce, feint, self)
+
+    @property
+    def look(self) -> Look:
+        return DuelLook(self)
+
+    def draw(self, canvas: Canvas, state: Any) -> None:
+        if "duel" not in canvas.memory:
+            canvas.memory["duel"] = Director()
+        canvas.memory["duel"].draw(canvas, state, self)
+
+    def gauges(self, state: Any, team: int) -> Mapping[str, float]:
+        rocket, tank = state.rockets[team], state.craft[team].capacity if state.craft else self.fuel
+        return {
+            "fuel": rocket.fuel / (tank or 1),
+            "landing": rocket.stable_ticks / self.landing_ticks,
+        }
+
+    def position(self, state: Any, seat: int) -> tuple[Any, Any]:
+        return state.rockets[seat].x, state.rockets[seat].y
+
+    def check_state(self, state: Any) -> None:
+        check_parts(state, self)
+        if self.name != Params.name:
+            super().check_state(state)
+        for craft in state.craft if state.craft and isinstance(state.tick, np.ndarray) else ():
+            kinds = craft.modules.kind
+            if kinds.max() > max(Module) or not craft.modules.there_at_first.any(-1).all():
+                raise InputError("its craft has no valid modules")
+
+    def started(self, state: Any) -> Any:
+        mark = (state := super().started(state)).has_default_params
+        return state.replace(
+            has_default_params=self.are_defaults
+            & (jnp.ones_like(state.tick, bool) if mark is None else mark)
+        )
+
+    def advance(self, state: Any, actions: Sequence[Array]) -> Any:
+        # `spread` makes a tick of rockets one GPU kernel.
+        game = self if state.craft else spread(self, state.tick)
+        if state.has_default_params is not None:
+            mark = state.has_default_params & (game.are_defaults | ~state.playing)
+            state = state.replace(has_default_params=mark)
+        return Game.advance(game, state, actions)
+
+    def _with_added_fields(
+        self, fields: tuple[str, ...], of_craft: tuple[str, ...]
+    ) -> tuple[str, ...]:
+        own = tuple(name for name in self.fields if name not in observation.FIELDS)
+        return (
+            fields + observation.ARENA_FIELDS * bool(self.arena) + of_craft * bool(self.craft) + own
+        )
+
+    def _check_together(self, original: Self | None) -> None:
+        # A fault that came with a stored file must not forbid every other change.
+        if (fault := terrain_fault(self)) and fault != (original and terrain_fault(original)):
+            raise InputError(fault)

@@ -1,0 +1,131 @@
+"""The shapes of an arena. An obstacle lies along the x axis, in metres."""
+
+import math
+import random
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from rktbtl_jax.core.marks import GOLD, Point, Shape, Shapes, arc, box, capsule, disc, polygon
+from rktbtl_jax.games.duel.arena.scene import Kind
+
+WEAR_STAGES = 4  # pictures from whole to nearly gone
+HAZARD, FUEL, BOOST = "#c6f53d", "#3ddc97", "#c58bff"
+_MOST_DETAILS = 16
+
+
+class Outline(NamedTuple):
+    kind: int
+    half_length: float
+    radius: float
+
+
+def arena_shapes(outlines: tuple[Outline, ...]) -> Shapes:
+    shapes = dict(_small_things())
+    for index, (kind, *size) in enumerate(outlines):
+        wears = kind in {Kind.DEBRIS, Kind.TRANSIENT}
+        for wear in range(WEAR_STAGES if wears else 1):
+            shapes[f"obstacle{index}.{wear}"] = _OBSTACLES.get(kind, _girder)(*size, wear)
+    return shapes
+
+
+def _along(half: float, spacing: float) -> list[float]:
+    gaps = min(max(round(2 * half / spacing), 1), _MOST_DETAILS)
+    return [half * (2 * index / gaps - 1) for index in range(gaps + 1)]
+
+
+def _girder(half: float, radius: float, wear: int) -> Shape:
+    rivets = [disc("#9aa3c2", x, 0, 0.25 * radius, 8) for x in _along(half, 0.9)]
+    return [
+        polygon("#9aa3c2", capsule(half, radius)),
+        polygon("#4b5384", capsule(half, 0.72 * radius)),
+        *rivets,
+    ]
+
+
+def _pillar(half: float, radius: float, wear: int) -> Shape:
+    rings = [
+        box("#7d86ab", x - 0.3 * radius, -radius, x + 0.3 * radius, radius)
+        for x in _along(half, 1.1)
+    ]
+    return [polygon("#d5daea", capsule(half, radius)), *rings]
+
+
+def _rock(half: float, radius: float, wear: int) -> Shape:
+    chance, rim = random.Random(3), capsule(half, radius)
+    face = [(x * k, y * k) for x, y in rim[::3] for k in [chance.uniform(0.72, 0.9)]]
+    shape = [polygon("#7a5c46", rim), polygon("#b08968", face)]
+    shape += [
+        disc("#8f6d52", x * radius, y * radius, 0.15 * radius, 7)
+        for x, y in [(-0.35, 0.3), (0.3, -0.25)]
+    ]
+    for x, y in chance.sample(rim, 2 * WEAR_STAGES)[: 2 * wear]:
+        shape.append(
+            polygon("#241a17", [(0, 0), (x - 0.1 * y, y + 0.1 * x), (x + 0.1 * y, y - 0.1 * x)])
+        )
+    return shape
+
+
+def _zone(half: float, radius: float, wear: int) -> Shape:
+    rim, inner = capsule(half, radius), capsule(half, 0.96 * radius)
+    size = min(0.4 * radius, 0.7)
+    turns = (math.pi / 6 + math.tau * third / 3 for third in range(3))
+    blades = [
+        polygon(f"{HAZARD}90", [(0, 0), *arc(0, 0, size, a - 0.5, a + 0.5, 4)]) for a in turns
+    ]
+    edge = polygon(f"{HAZARD}c0", [*rim, rim[0], inner[0], *inner[::-1]])
+    return [polygon(f"{HAZARD}26", rim), edge, *blades]
+
+
+def _ice(half: float, radius: float, wear: int) -> Shape:
+    """Its blocks fall out one by one. The outline stays, as it is solid to the last."""
+    blocks = [(x, y * radius) for x in _along(half, 0.9 * radius) for y in (-0.4, 0.4)]
+    random.Random(5).shuffle(blocks)
+    kept, size = blocks[: round(len(blocks) * (1 - wear / WEAR_STAGES))], 0.34 * radius
+    ground = polygon("#7fe3f0" + ("c0", "90", "68", "48")[wear], capsule(half, radius))
+    return [ground, *(box("#e8fdff", x - size, y - size, x + size, y + size) for x, y in kept)]
+
+
+_OBSTACLES: Mapping[int, Callable[..., Shape]] = {
+    Kind.PILLAR: _pillar,
+    Kind.DEBRIS: _rock,
+    Kind.HAZARD: _zone,
+    Kind.TRANSIENT: _ice,
+}
+
+
+def _small_things() -> Shapes:
+    def jar(colour: str, sign: list[Point]) -> Shape:
+        body = [(-0.5, 0.6), (-0.75, 0.3), (-0.75, -0.7), (-0.55, -0.9)]
+        body += [(-x, y) for x, y in reversed(body)]
+        return [
+            disc(f"{colour}38", 0, 0, 1.4, 20),
+            polygon(colour, body),
+            box(GOLD, -0.55, 0.6, 0.55, 0.9),
+            polygon("#191c29", sign),
+        ]
+
+    drop = [(0, 0.4), *arc(0, -0.35, 0.36, 2.6, math.tau + 0.54, 8)]
+    bolt = [(0.2, 0.45), (-0.4, -0.25), (-0.05, -0.25), (-0.2, -0.8), (0.4, -0.05), (0.05, -0.05)]
+    return {
+        "fuel jar": jar(FUEL, drop),
+        "boost jar": jar(BOOST, bolt),
+        "aura": [disc(f"{BOOST}50", 0, 0, 1, 20)],
+        "health": [box(HAZARD, 0, -0.5, 1, 0.5)],
+        "streak": [box("#ffffff58", -0.5, -0.5, 0.5, 0.5)],
+        "arrow": [
+            polygon(
+                "#ffffff48",
+                [
+                    (1, 0),
+                    (0.3, 0.45),
+                    (0.3, 0.15),
+                    (-1, 0.15),
+                    (-1, -0.15),
+                    (0.3, -0.15),
+                    (0.3, -0.45),
+                ],
+            )
+        ],
+        "chip": [polygon("#b08968", [(-1, -0.6), (1, -0.2), (0, 0.8)])],
+        "flake": [box("#e8fdff", -0.7, -0.7, 0.7, 0.7)],
+    }

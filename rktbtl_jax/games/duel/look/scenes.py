@@ -1,0 +1,61 @@
+"""From one state of a duel after another to the marks of each frame."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import jax
+
+from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.marks import HEIGHT, WIDTH, Label, Mark, mark_at, team_colour
+from rktbtl_jax.games.duel.look.arena_art import arena_shapes
+from rktbtl_jax.games.duel.look.art import Stage, shapes_of, target_of
+from rktbtl_jax.games.duel.look.craft_actor import CraftActor
+from rktbtl_jax.games.duel.look.craft_art import module_shapes
+from rktbtl_jax.games.duel.look.rocket_actor import RocketActor
+from rktbtl_jax.games.duel.look.scenery import Scenery
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import SEATS
+
+_NAMES_SHOWN = 75  # ticks
+
+
+class Director:
+    """It may be shown the same state again, as in a pause."""
+
+    def __init__(self) -> None:
+        self._actors: list[RocketActor] = []
+        self._scenery = Scenery()
+        self._first_tick = self._tick = 0
+        self._sizes: Any = None
+
+    def draw(self, canvas: Canvas, state: Any, params: Physics) -> None:
+        # Plain Python numbers are far quicker than NumPy's, one at a time.
+        state, stage = jax.tree.map(lambda leaf: leaf.tolist(), state), Stage.of(params)
+        if not self._actors:
+            self._actors = [(CraftActor if state.craft else RocketActor)(s, state) for s in SEATS]
+            self._first_tick = self._tick = state.tick
+        has_moved, self._tick = state.tick != self._tick, state.tick
+        if self._sizes != (sizes := (stage, Scenery.outlines(state.arena))):
+            self._sizes, obstacles = sizes, {} if sizes[1] is None else arena_shapes(sizes[1])
+            canvas.define(
+                {**shapes_of(stage), **obstacles, **(module_shapes() if state.craft else {})}
+            )
+
+        frame, canvas.viewport = canvas.frame, stage.viewport
+        for seat in SEATS:
+            frame.marks.append(mark_at(f"target{seat}", target_of(seat, stage), 0, stage.scale))
+        if state.arena:
+            self._scenery.draw(frame, state, stage, has_moved)
+        for actor in self._actors:
+            actor.draw(frame, state, stage, has_moved)
+        if state.tick - self._first_tick < _NAMES_SHOWN and state.playing:
+            frame.labels.extend(_name_tags(canvas.names, state, stage))
+        frame.marks.append(Mark("walls"))
+
+
+def _name_tags(names: Sequence[str], state: Any, stage: Stage) -> Iterator[Label]:
+    for seat, rocket in enumerate(state.rockets):
+        above = state.craft[seat].reach if state.craft else stage.height
+        x, y = stage.place(rocket.x, rocket.y + above)
+        if rocket.alive and 0 < x < WIDTH and 0 < y < HEIGHT - 130:
+            yield Label(names[seat], round(x, 1), round(y + 12, 1), 19, team_colour(seat), room=240)

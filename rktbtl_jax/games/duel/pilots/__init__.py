@@ -1,0 +1,1 @@
+"""The duel's scripted pilots."""

@@ -1,0 +1,45 @@
+"""Keeping out of the opponent's way."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.pilots.flying import Handling, fly_at, velocity_toward
+from rktbtl_jax.games.duel.pilots.landing import around_the_pads
+from rktbtl_jax.games.duel.rocket import Rocket
+from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.trees import select
+
+_WARNING = 1.5  # seconds ahead that it looks
+_BERTH = 2.5  # body heights by which it wants to be missed
+_SIDESTEP = 5.0  # body heights
+
+
+def passing_offset(rocket: Rocket, opponent: Rocket) -> Vec:
+    """From the opponent to the rocket when they will be nearest, if both coast for a moment."""
+    offset = Vec(rocket.x - opponent.x, rocket.y - opponent.y)
+    velocity = Vec(rocket.vx - opponent.vx, rocket.vy - opponent.vy)
+    seconds = -offset.dot(velocity) / (velocity.squared_length() + TINY)
+    return offset + velocity * jnp.clip(seconds, 0, _WARNING)
+
+
+def is_threatened(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+    return opponent.alive & (
+        passing_offset(rocket, opponent).length() < _BERTH * handling.frame.size
+    )
+
+
+def roam(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+    """Step aside from a threat, and else keep to the far side of the arena."""
+    offset = passing_offset(rocket, opponent)
+    aside = Vec(rocket.x, rocket.y) + offset * (_SIDESTEP * handling.frame.size / offset.length())
+    far_side = Vec(-jnp.sign(opponent.x) * params.pad_x / 2, params.start_y - opponent.y / 2)
+    goal = select(is_threatened(rocket, opponent, handling, params), aside, far_side)
+
+    margin = 2 * handling.frame.size
+    wall, ceiling = params.arena_half_width - margin, params.arena_height - margin
+    goal = Vec(
+        jnp.clip(goal.x, -wall, wall), jnp.clip(goal.y, handling.frame.standing_y + margin, ceiling)
+    )
+    wanted = around_the_pads(velocity_toward(goal, rocket, handling), rocket, handling, params)
+    return fly_at(wanted, rocket, handling, params)

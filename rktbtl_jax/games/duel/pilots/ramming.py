@@ -1,0 +1,58 @@
+"""Driving a nose into the opponent's engine half."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.pilots.attitude import turn_to
+from rktbtl_jax.games.duel.pilots.flying import (
+    Handling,
+    approach_speed,
+    climb_toward,
+    fly_at,
+    velocity_toward,
+)
+from rktbtl_jax.games.duel.pilots.landing import around_the_pads
+from rktbtl_jax.games.duel.rocket import Rocket
+from rktbtl_jax.physics.vector import TINY, Vec
+from rktbtl_jax.trees import select
+
+# Aim to close at this many times the crush speed.
+_RAM = 2.0
+# The tilt at which a nose leads the rest of the hull into a standing rocket.
+_LUNGE = 0.3
+# An opponent past this tilt counts as out of control.
+_WILD_TILT = 1.0
+
+
+def ram(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+    """A joust: fly through the opponent one body lower, so that nose meets engine."""
+    way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
+    closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)
+    has_run_up = closing**2 + 2 * handling.sideways * gap > params.crush_speed**2
+    ram_speed = _RAM * params.crush_speed
+    vx = opponent.vx + jnp.where(has_run_up, way, -way) * ram_speed
+    vy = opponent.vy + climb_toward(opponent.y - handling.frame.size, rocket, handling)
+
+    # Never faster than it can stop short of a wall, or above the decks.
+    wall = params.arena_half_width - handling.frame.size
+    to_left, to_right = (
+        approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
+    )
+    lowest = handling.frame.standing_y + params.hull_radius
+    floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
+    wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
+
+    # To follow a rocket that is out of control is to share its end: wait in the middle instead.
+    middle = Vec.of(0, (params.deck_y + params.arena_height) / 2)
+    is_wild = (abs(opponent.theta) > _WILD_TILT) | (abs(opponent.vx) > 2 * ram_speed)
+    wanted = select(is_wild, velocity_toward(middle, rocket, handling), wanted)
+    joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
+
+    # With no room under the opponent, lean at the last moment, so that the nose strikes first.
+    no_room = (opponent.y - handling.frame.size < lowest) & (rocket.y > params.deck_y)
+    time_to_lean = 2 * jnp.sqrt(_LUNGE / (handling.frame.authority[0] + TINY))
+    lunges = no_room & (closing > params.crush_speed) & (gap < closing * time_to_lean)
+    return jnp.where(
+        lunges, turn_to(-way * _LUNGE, rocket, params, authority=handling.frame.authority), joust
+    )

@@ -1,0 +1,1 @@
+"""The stages of a tick for classic rockets, whose hulls are capsules."""

@@ -1,0 +1,50 @@
+"""The `Stages` of a tick for two rockets."""
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.games.duel.arena.scene import Scene
+from rktbtl_jax.games.duel.bodies import Vehicle, hull_shape
+from rktbtl_jax.games.duel.bounds import death_outside, keep_nose_inside, keep_wreck_inside
+from rktbtl_jax.games.duel.feet import footing
+from rktbtl_jax.games.duel.motion import flown, lit_by, tallied, thrust_of
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import Death, target_side
+from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch as stop_at_first_touch
+from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other as meet_each_other
+from rktbtl_jax.games.duel.rockets.solid_contact import meet_solids as meet_solids
+from rktbtl_jax.physics.body import Load
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.fusion import one_loop
+
+
+@one_loop
+def move(
+    vehicle: Vehicle, action: Array, seat: int, scene: Scene | None, params: Physics
+) -> Vehicle:
+    rocket, body = vehicle[:2]
+    lit, thrust = lit_by(action, rocket), thrust_of(seat, scene, params)
+    left, right = (lit & 1).astype(jnp.float32), (lit >> 1 & 1).astype(jnp.float32)
+    boost = Load(
+        force=body.up * ((left + right) * thrust),
+        torque=(right - left) * (thrust * params.booster_offset),
+    )
+    feet = footing(vehicle, target_side(seat), params)
+    body = flown(body, boost.plus(feet.load), scene, params)
+
+    death = jnp.where(feet.exploded, Death.FEET.value, death_outside(body, params))
+    death = jnp.where(rocket.alive, death, rocket.death)
+    body = keep_nose_inside(body, death == Death.NONE.value, params)
+    body = keep_wreck_inside(body, ~rocket.alive, params)
+    return Vehicle(tallied(rocket, body, action, left + right, feet, death, params), body)
+
+
+def squared_distance(vehicle: Vehicle, point: Vec, params: Physics) -> Array:
+    hull = hull_shape(params).centreline(vehicle.body.position, vehicle.body.up)
+    return hull.offset_of(point).squared_length()
+
+
+def break_up(
+    vehicle: Vehicle, seat: int, scene: Scene | None, playing: Array, params: Physics
+) -> Vehicle:
+    return vehicle  # a wreck stays in one piece

@@ -1,0 +1,86 @@
+"""`reset`, `step` and `observe`, for any game. `params` left out means the default duel."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.core.batch import Actions, check_actions, params_axes
+from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.omission import unless_omitted
+from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.registry import params_for
+from rktbtl_jax.speed.fusion import as_rows
+
+
+def reset(key: Array, params: Game | None = None, *, arena_key: Array | None = None) -> Any:
+    """Start a match. The key decides its map too, unless `arena_key` does, as for a rematch."""
+    return _reset(key, params_for((), params), arena_key)
+
+
+def solo_start(key: Array, params: Game) -> Any:
+    return params.reset_solo(key)
+
+
+def step(state: Any, actions: Actions, params: Game | None = None) -> Any:
+    """Advance a match, or a batch, by one tick. A match that has ended stays as it is.
+
+    `actions` is int[seats]: for each seat, bit i holds button i down.
+    """
+    game = params_for(batch := jnp.shape(state.tick), params)
+    if isinstance(state.tick, int):  # built by hand
+        state = game.started(state)
+    if params is None:
+        game.check_state(state)
+    actions = check_actions(actions, (*batch, len(game.teams)))
+    return unless_omitted(_step(state, actions, game), state, params)
+
+
+def observe(state: Any, params: Game | None = None, fields: Sequence[str] | None = None) -> Array:
+    """float32[seats, fields]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
+    game = params_for(jnp.shape(state.tick), params)
+    fields = game.default_fields if fields is None else check_fields(fields)
+    return unless_omitted(_observe(state, game, fields), state, params)
+
+
+def observation_fields(params: Game | None = None) -> tuple[str, ...]:
+    """Those that are given when none are asked for."""
+    return (params or params_for((), None)).default_fields
+
+
+@usual_promotion()
+def start_each(start: Start, keys: Array, params: Game) -> Any:
+    def one(key: Array, params: Game) -> Any:
+        return params.started(start(key, params))
+
+    return jax.vmap(one, (0, params_axes(params)))(keys, params)
+
+
+@jax.jit
+@usual_promotion()
+def play_tick(state: Any, actions: Sequence[Array], params: Game) -> Any:
+    """`step` without its checks, and with one array of actions for each seat."""
+    params.check_state(state)
+    return params.each_match(type(params).advance, state, list(actions))
+
+
+@jax.jit
+@usual_promotion()
+def _reset(key: Array, params: Game, arena_key: Array | None) -> Any:
+    state = params.started(params.reset(key))
+    return state if arena_key is None else params.on_map(state, arena_key)
+
+
+@jax.jit
+def _step(state: Any, actions: Array, params: Game) -> Any:
+    return play_tick(state, [actions[..., seat] for seat in params.seats], params)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _observe(state: Any, params: Game, fields: tuple[str, ...]) -> Array:
+    columns = [column for seat in params.seats for column in params.read(state, seat, fields)]
+    return as_rows(columns).reshape(*jnp.shape(state.tick), len(params.teams), len(fields))

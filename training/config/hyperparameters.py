@@ -1,0 +1,55 @@
+"""The settings that compiled code reads."""
+
+import dataclasses
+from collections.abc import Mapping
+from typing import Any, Self
+
+import flax.linen as nn
+import jax
+
+from rktbtl_jax.core.game import Game
+from training.config.half_precision import in_half_precision
+from training.config.settings import Settings
+
+_STATIC: Any = {"static": True}
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Hyperparameters:
+    """Sizes are static. Numbers are traced, so others compile nothing anew, and can be stacked."""
+
+    network: nn.Module = dataclasses.field(metadata=_STATIC)
+    optimiser: str = dataclasses.field(metadata=_STATIC)
+    choices: int = dataclasses.field(metadata=_STATIC)
+    solo: bool = dataclasses.field(metadata=_STATIC)
+    horizon: int = dataclasses.field(metadata=_STATIC)
+    epochs: int = dataclasses.field(metadata=_STATIC)
+    minibatches: int = dataclasses.field(metadata=_STATIC)
+    pool_size: int = dataclasses.field(metadata=_STATIC)
+    exploiters: int = dataclasses.field(metadata=_STATIC)
+
+    loss_penalty: float
+    learning_rate: float
+    discount: float
+    gae_lambda: float
+    clip: float
+    entropy_weight: float
+    value_weight: float
+    max_grad_norm: float
+    truce_share: float
+    feint_share: float
+    shaping: float
+    easy_starts: float
+    fade: float
+    scattered_starts: float
+    wild_share: float
+    skip_landings: float
+    physics: Game
+    randomise: Mapping[str, tuple[float, float]]
+
+    @classmethod
+    def of(cls, settings: Settings, network: nn.Module) -> Self:
+        network = in_half_precision(network) if settings.half_precision else network
+        known: dict[str, Any] = vars(settings) | {"network": network, "choices": settings.choices}
+        return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

@@ -1,0 +1,270 @@
+"""From a preset, a file and flags to the settings of one run, and back to a file."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import flax.linen as nn
+import jax
+
+import rktbtl_jax as rk
+from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.files import read_toml
+from rktbtl_jax.core.game import same_game
+from rktbtl_jax.core.toml import toml_value
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.home_world import game_of, home_world
+from rktbtl_jax.pilots.loading import (
+    ALIASES,
+    bundled_names,
+    check_unambiguous,
+    label_of,
+    load_bundled,
+)
+from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
+from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file, load_game
+from rktbtl_jax.rewards import load_reward
+from rktbtl_jax.rollouts import MAX_SEED
+from rktbtl_jax.settings_file import (
+    RELEASE,
+    TABLES,
+    VERSION,
+    naming,
+    params_from,
+    read_settings,
+    settings_toml,
+)
+from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
+from training.config.checks import checked, with_checked_values
+from training.config.settings import FIELDS, FROM_PYTHON, MAX_BATCH, MAX_RUNS, PRESETS, Settings
+
+File = str | os.PathLike[str] | None
+
+
+_PILOTS = ("start_from", "exploit", "opponents", "eval_opponent")
+_LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
+
+
+def resolve_settings(
+    file: File, given: Mapping[str, Any], network: nn.Module | None = None
+) -> Settings:
+    """The preset, overridden by the file, overridden by what is given."""
+    game, given = _split_off_the_game(given)
+    sources = [given[name] for name in ("start_from", "exploit") if given.get(name)]
+    if file is None and game is None and (policies := list(filter(_names_a_policy, sources))):
+        game = game_of(
+            [(label_of(each), rk.load_pilot(each, network=network)) for each in policies]
+        )
+    game, asked = _asked_for(file, given, game)
+    for name in _PILOTS:
+        for source in _each(asked.get(name)):
+            check_unambiguous(source, game)
+    # A file, or a game with its parameters, gives the whole world.
+    if file is None and not isinstance(given.get("physics"), rk.Game):
+        sources = [asked[name] for name in ("start_from", "exploit") if asked.get(name)]
+        pilots = [(label_of(source), load_named(source, game, network)) for source in sources]
+        parts = {name: given[name] for name in game.parts if name in given}
+        asked |= game_tables(
+            home_world(pilots, game, lambda p: changed(p, asked["physics"], parts))
+        )
+    settings = _completed(game, _with_lasting_names(asked), network)
+    for name in settings.vary.keys() & game.specs.keys():
+        settings.physics.replace(
+            **{name: settings.vary[name]}
+        )  # each must suit the other parameters
+    return settings
+
+
+def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
+    """The settings of a run under way. Whatever else is asked for must agree with them."""
+    game, given = _split_off_the_game(given)
+    name = read_toml(stored, "settings file", VERSION).get("game", DEFAULT_GAME.name)
+    if game and not same_game(game.name, str(name)):
+        raise InputError(f"the run in {stored.parent} is of the game {name}, not {game.name}")
+    game, kept = _asked_for(stored, {}, game)
+    kept, asked = map(_with_lasting_names, (kept, _asked_for(file, given, game)[1]))
+    asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
+    if callable(asked.get("exploit")):
+        implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
+        kept = {name: value for name, value in kept.items() if (name, value) not in implied}
+    had, wanted = _flat(kept), _flat(asked)
+    for name, value in wanted.items():
+        if _as_toml(value) != (old := _as_toml(had.get(name))):
+            raise InputError(
+                f"the run in {stored.parent} has {name} = {old}, not {_as_toml(value)}: "
+                "resume it as it was, or begin another with start_from"
+            )
+    return _completed(game, _merged(kept, asked), None)
+
+
+def to_toml(settings: Settings) -> str:
+    """A settings file that gives the same run again."""
+    top = {name: _stored(getattr(settings, name)) for name in FIELDS}
+    tables = {"randomise": settings.randomise, "vary": settings.vary}
+    return settings_toml({RELEASE: rk.__version__} | top | named_tables(settings.physics) | tables)
+
+
+def load_named(
+    source: Any, game: rk.Game | type[rk.Game], network: nn.Module | None = None
+) -> rk.Pilot:
+    """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
+    is_bundled = isinstance(source, str) and source in bundled_names(game)
+    pilot = (
+        load_bundled(source, game)
+        if is_bundled
+        else rk.load_pilot(source, network=network, game=game)
+    )
+    check_plays(pilot, game, label_of(source))
+    return pilot
+
+
+def starting_policy(source: Any, game: rk.Game, network: nn.Module | None) -> rk.Policy:
+    policy = load_named(source, game, network)
+    if not isinstance(policy, rk.Policy):
+        raise InputError(f"start_from needs a trained policy, and {source!r} has no weights")
+    return policy
+
+
+def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None, dict[str, Any]]:
+    """`game` may be a name, a class, or a game with its parameters, as `physics` may."""
+    rest = dict(given)
+    if isinstance(named := rest.pop("game", None), rk.Game):
+        rest["physics"], named = named.replace(**rest.get("physics", {})), None
+    game = None if named is None else load_game(named)
+    if not isinstance(physics := rest.get("physics"), rk.Game):
+        return game, rest
+    if game not in {None, type(physics)}:
+        raise InputError(f"physics is of the game {physics.name}, and not of {named}")
+    return load_game(type(physics)), rest
+
+
+def _names_a_policy(source: Any) -> bool:
+    return isinstance(source, rk.Policy | str | os.PathLike)
+
+
+def _each(value: Any) -> tuple[Any, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+def _with_lasting_names(entries: Mapping[str, Any]) -> dict[str, Any]:
+    """So that a run meets the same pilots when a later release resumes or repeats it."""
+
+    def lasting(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(lasting, value))
+        return ALIASES.get(value, value) if isinstance(value, str) else value
+
+    return {name: lasting(v) if name in _PILOTS else v for name, v in entries.items()}
+
+
+def _as_toml(value: Any) -> str:
+    return "nothing" if value in (None, {}) else toml_value(_stored(value))
+
+
+def _stored(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return tuple(map(_stored, value))
+    return FROM_PYTHON if callable(value) else value
+
+
+def _asked_for(
+    file: File, given: Mapping[str, Any], game: type[rk.Game] | None
+) -> tuple[type[rk.Game], dict[str, Any]]:
+    from_file: dict[str, Any] = {}
+    if file is not None:
+        game, entries = read_settings(path := Path(file).expanduser(), game)
+        with naming(path):
+            from_file = with_checked_values(game, entries)
+    game = game or DEFAULT_GAME
+    parts = overridden(game, from_file, {name: given[name] for name in game.parts if name in given})
+    return game, _merged(from_file, checked(game, {**given, **parts}))
+
+
+def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
+    tables = {name: under.get(name, {}) | over.get(name, {}) for name in TABLES}
+    return {**under, **over, **tables}
+
+
+def _flat(entries: Mapping[str, Any]) -> dict[str, Any]:
+    inner = {f"{table}.{name}": v for table in TABLES for name, v in entries[table].items()}
+    return {name: value for name, value in entries.items() if name not in TABLES} | inner
+
+
+def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | None) -> Settings:
+    for name, value in asked.items():
+        if FROM_PYTHON in _each(value):
+            raise InputError(f"{name} held a function that was given from Python: give it again")
+    physics = params_from(game, asked)
+    if asked.get("solo") and not physics.has_solo:
+        raise InputError(f"{game.name} has no solo task")
+    own = {
+        name: v
+        for name, v in asked.items()
+        if name not in game.parts and (name, v) not in _LEFT_TO_US
+    }
+    chosen: dict[str, Any] = _implied(own, physics, network) | own | {"physics": physics}
+    chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
+    of_the_game = {"control": next(iter(physics.controls))} | physics.training_defaults(
+        bool(asked["randomise"])
+    )
+    settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
+    check_fields(settings.fields, physics.fields)
+    physics.control(settings.control)
+    if "minibatches" not in asked:
+        settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
+
+    if not 1 <= len(settings.hidden) <= MAX_LAYERS:
+        raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths, not {len(settings.hidden)}")
+    if settings.minibatches > settings.matches:
+        raise InputError(
+            f"minibatches ({settings.minibatches}) must not exceed matches ({settings.matches})"
+        )
+    if settings.runs > MAX_RUNS:
+        raise InputError(f"a sweep holds at most {MAX_RUNS:,} runs, not {settings.runs:,}")
+    seats = len(physics.teams)
+    if seats * settings.runs * settings.matches * settings.horizon > MAX_BATCH:
+        runs = ", over all runs," * settings.is_sweep
+        raise InputError(f"matches times horizon{runs} must not exceed {MAX_BATCH // seats:,}")
+    if settings.is_sweep and settings.exploiters:
+        raise InputError("the runs of a sweep cannot train exploiters")
+    if settings.seed + settings.seeds - 1 > MAX_SEED:
+        raise InputError(f"the last of the seeds must not exceed {MAX_SEED:,}")
+    if both := sorted(settings.vary.keys() & settings.randomise.keys()):
+        raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+    return settings
+
+
+def _implied(
+    asked: Mapping[str, Any], physics: rk.Game, network: nn.Module | None
+) -> dict[str, Any]:
+    """What follows from `reward`, `solo`, `exploit` and `start_from`."""
+    implied: dict[str, Any] = {}
+    if not load_reward(asked.get("reward", "win")).is_sparse:
+        implied["shaping"] = 0.0
+    if asked.get("solo") and asked.get("exploit"):
+        raise InputError("solo has no opponent, so leave out exploit")
+    if target := "idle" if asked.get("solo") else asked.get("exploit"):
+        alone = {"opponents": (target,), "opponent_share": 1.0}
+        if clash := [name for name, value in alone.items() if asked.get(name, value) != value]:
+            mode = (
+                "solo has no opponent"
+                if asked.get("solo")
+                else "exploit trains against one pilot alone"
+            )
+            raise InputError(f"{mode}, so leave out {clash[0]}")
+        implied |= alone | {"eval_opponent": target}
+    # A run's own file names all of these, and so can be resumed once that policy has gone.
+    if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
+        old = starting_policy(asked["start_from"], physics, network).description
+        implied |= {"fields": old.fields, "period": old.period, "control": old.control}
+        if isinstance(old.network, ActorCritic):
+            implied["hidden"] = old.network.hidden
+            # It gains the fields that this world has beyond the plain game of its training.
+            plain = game_in_a_file(old.worlds[0].game, type(physics)).given(None)
+            usual, now = (each.training_defaults(False)["fields"] for each in (plain, physics))
+            added = [name for name in now if name not in usual]
+            implied["fields"] = tuple(dict.fromkeys([*old.fields, *added]))
+    return implied

@@ -1,0 +1,1 @@
+"""Who the learner plays against, and the aids that it gets, as a wrapper of `rk.Env`."""

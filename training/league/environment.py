@@ -1,0 +1,184 @@
+"""The league as one environment, in which every agent is a seat that learns.
+
+It wraps `rk.Env`. It flies the rivals, mixes the starts and adds the shaping, out of PPO's sight.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import rktbtl_jax as rk
+from rktbtl_jax.core.batch import joined, sliced
+from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.pilots.categorical import Categorical
+from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.speed.fusion import as_rows, one_loop
+from rktbtl_jax.trees import Tree, select
+from training.config.hyperparameters import Hyperparameters
+from training.league.episodes import Episodes, aid_left, start_episodes, variety_left
+from training.league.lineup import Lineup
+
+
+class StepNoise(NamedTuple):
+    """[horizon, ...]"""
+
+    pilot_keys: Array  # [matches]: for the fixed pilots
+    uniform: Array  # [agents, and then the rivals' seats]: samples the actions
+
+
+class Noise(NamedTuple):
+    """All that is random in one horizon. It is drawn for the whole batch, on whatever devices."""
+
+    start_keys: Array  # [matches]: one start serves for the horizon, as random bits are slow
+    skip: Array  # [matches], uniform
+    feint: Array  # [3, matches], uniform
+    steps: StepNoise
+
+
+class Step(NamedTuple):
+    """[agents]: what one decision led to."""
+
+    reward: Array
+    alive: Array  # its action had an effect
+    active: Array  # in an episode, which can outlast the seat
+    done: Array
+    won: Array
+    outlived: Array  # its team is out, and another is not
+
+
+class League:
+    """For one horizon, on one device's share of the matches."""
+
+    def __init__(
+        self,
+        lineup: Lineup,
+        hp: Hyperparameters,
+        rival_weights: Weights,
+        noise: Noise,
+        progress: Array,
+    ) -> None:
+        self._lineup, self._env, self._hp = lineup, lineup.env, hp
+        self._rival_weights, self._noise, self._progress = rival_weights, noise, progress
+        self._starts = start_episodes(noise.start_keys, hp, progress)
+        self._shaping = hp.shaping * aid_left(hp, progress)
+        self._feint = Vec(*jnp.where(noise.feint[0] < hp.feint_share, 2 * noise.feint[1:] - 1, 0))
+
+    def skip_landings(self, episodes: Episodes) -> tuple[Episodes, Array]:
+        """Restart some matches in which only one team is left, and say which.
+
+        These matches were bootstrapped from their value, so restarting them adds no bias.
+        """
+        params = episodes.params(self._hp.physics)
+        is_decided = sum(_teams_alive(params, episodes.state)) < 2
+        skipped = is_decided & (
+            self._noise.skip < self._hp.skip_landings * variety_left(self._progress)
+        )
+        state = self._env.restart(self._env_state(episodes), self._starts.state, ~skipped)
+        return self._with_new_draws(episodes, state, skipped), skipped
+
+    def observe(self, episodes: Episodes) -> Array:
+        """float32[agents, fields]"""
+        state, params = episodes.state, episodes.params(self._hp.physics)
+        return as_rows(self._by_agent(lambda seat: params.read(state, seat, self._env.fields)))
+
+    def step(self, episodes: Episodes, action: Array, noise: StepNoise) -> tuple[Episodes, Step]:
+        lineup, before = self._lineup, self._env_state(episodes)
+        actions = lineup.by_seat(action, self._ask_rivals(episodes, noise.uniform[lineup.agents :]))
+        state, transition = self._env.step(
+            before, actions, self._starts.state, learners=lineup.learners, keys=noise.pilot_keys
+        )
+        params, after = before.params, transition.final_state
+        extra = one_loop(_extra_rewards)(
+            params, before.matches, after, self._shaping, self._hp.loss_penalty
+        )
+        outlived = _outlived(params, after)
+        return self._with_new_draws(episodes, state, transition.match_done), self._by_agent(
+            lambda seat: Step(
+                reward=transition.reward[:, seat] + extra[seat],
+                alive=params.each_match(lambda game, s: game.any_alive(s, [seat]), before.matches)
+                & transition.active[:, seat],
+                active=transition.active[:, seat],
+                done=transition.done[:, seat],
+                won=after.won_by(params.teams[seat]),
+                outlived=outlived[params.teams[seat]],
+            )
+        )
+
+    def _ask_rivals(self, episodes: Episodes, uniform: Array) -> list[Array]:
+        """The choices of each seat outside team 0, in the matches against rivals."""
+        lineup, params = self._lineup, episodes.params(self._hp.physics)
+        if not lineup.rivals:
+            return [jnp.zeros(0, jnp.int32)] * len(lineup.other_seats)
+        truce = episodes.state.tick >= episodes.truce_tick
+        shown = params.each_match(type(params).shown_to_rival, episodes.state, truce, self._feint)
+        state, params = sliced((shown, params), lineup.past)
+        networks = jax.vmap(functools.partial(evaluate, self._hp.network))
+
+        def choose(seat: int, uniform: Array) -> Array:
+            rows = as_rows(params.read(state, seat, self._env.fields))
+            logits, _ = networks(
+                self._rival_weights, rows.reshape(lineup.rivals, -1, rows.shape[1])
+            )
+            return Categorical.of(logits.reshape(len(rows), -1)).sample(uniform)
+
+        return list(map(choose, lineup.other_seats, uniform.reshape(len(lineup.other_seats), -1)))
+
+    def _by_agent(self, of_seat: Callable[[int], Tree]) -> Tree:
+        return joined(sliced(of_seat(seat), slice(count)) for seat, count in self._lineup.learning)
+
+    def _env_state(self, episodes: Episodes) -> rk.EnvState:
+        # The key is never used, since `step` is given the starts and the pilots' keys.
+        params = episodes.params(self._hp.physics)
+        return rk.EnvState(episodes.state, params, jax.random.key(0), episodes.memory)
+
+    def _with_new_draws(self, episodes: Episodes, state: rk.EnvState, restarted: Array) -> Episodes:
+        physics, truce_tick = select(restarted, self._starts[1:3], episodes[1:3])
+        return Episodes(state.matches, physics, truce_tick, state.memory)
+
+
+def results_by_rival(steps: Step, skipped: Array, lineup: Lineup, is_exploiter: Array) -> Array:
+    """float32[2, rivals]: the matches played, and those in which the rival foiled the learner.
+
+    A skipped landing counts as played. Left out, it would make every rival look strong.
+    """
+    ends = jnp.stack([steps.done, steps.done & steps.outlived, steps.done & ~steps.won])
+    counts = ends[..., lineup.past].sum(1, jnp.float32).at[0].add(skipped[lineup.past])
+    played, outlived, not_won = counts.reshape(3, lineup.rivals, -1).sum(-1)
+    # An exploiter has found a flaw even if both die of it.
+    return jnp.stack([played, jnp.where(is_exploiter, not_won, outlived)])
+
+
+def _teams_alive(params: rk.Game, state: Any) -> list[Array]:
+    teams = range(params.team_count)
+    return params.each_match(
+        lambda game, s: [game.any_alive(s, game.seats_of(t)) for t in teams], state
+    )
+
+
+def _outlived(params: rk.Game, state: Any) -> list[Array]:
+    """By team: another has won, or is alive while this one is not."""
+    alive = _teams_alive(params, state)
+    anyone, is_won = (
+        functools.reduce(operator.or_, alive),
+        ~state.playing & (state.outcome != rk.Outcome.NO_WINNER.value),
+    )
+    return [(~own & anyone) | (is_won & ~state.won_by(team)) for team, own in enumerate(alive)]
+
+
+def _extra_rewards(
+    params: rk.Game, before: Any, after: Any, shaping: Array, loss_penalty: float
+) -> list[Array]:
+    """By seat."""
+    credit = params.each_match(
+        lambda game, *both: [game.shaping(*both, s) for s in game.seats], before, after
+    )
+    was_alive, is_outlived = _teams_alive(params, before), _outlived(params, after)
+    return [
+        shaping * credit[seat] - loss_penalty * (was_alive[team] & is_outlived[team])
+        for seat, team in enumerate(params.teams)
+    ]

@@ -1,0 +1,103 @@
+"""Who flies the seats outside team 0 in each match."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Self
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+import rktbtl_jax as rk
+from training.config.resolving import load_named
+from training.config.settings import Settings
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Lineup:
+    """In order: the network against itself, against each rival, and against each fixed pilot.
+
+    A rival is a member of the pool. `env` knows only the fixed pilots.
+    """
+
+    env: rk.Env
+    teams: tuple[int, ...] = dataclasses.field(metadata={"static": True})
+    rivals: int = dataclasses.field(metadata={"static": True})
+    matches_per_rival: int = dataclasses.field(metadata={"static": True})
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        env = rk.Env(
+            settings.matches,
+            period=settings.period,
+            fields=settings.fields,
+            opponents=[load_named(source, settings.physics) for source in settings.opponents],
+            opponent_share=settings.opponent_share,
+            fused=settings.fused,
+            reward=settings.reward,
+            control=settings.control,
+        )
+        teams = settings.physics.teams
+        against_the_past = round(env.own_matches * settings.past_share) if any(teams) else 0
+        rivals = min(against_the_past, settings.rivals)
+        return cls(env, teams, rivals, against_the_past // max(rivals, 1))
+
+    @property
+    def self_matches(self) -> int:
+        return self.env.own_matches - self.rivals * self.matches_per_rival
+
+    @property
+    def past(self) -> slice:
+        """The matches against rivals."""
+        return slice(self.self_matches, self.env.own_matches)
+
+    @property
+    def other_seats(self) -> list[int]:
+        return [seat for seat, team in enumerate(self.teams) if team]
+
+    @property
+    def learning(self) -> list[tuple[int, int]]:
+        """The agents, in order: each seat, and in how many matches from the first it learns."""
+        own = [(seat, self.env.matches) for seat, team in enumerate(self.teams) if not team]
+        return own + [(seat, self.self_matches) for seat in self.other_seats]
+
+    @property
+    def agents(self) -> int:
+        return sum(count for _, count in self.learning)
+
+    @property
+    def networks(self) -> int:
+        """The seats that a network flies: the agents, and the rivals' seats."""
+        return self.agents + len(self.other_seats) * self.rivals * self.matches_per_rival
+
+    @property
+    def learners(self) -> Array:
+        """bool[matches, seats]"""
+        counts = [count for _, count in sorted(self.learning)]
+        return jnp.stack([jnp.arange(self.env.matches) < count for count in counts], -1)
+
+    def by_seat(self, of_agents: Array, of_rivals: Sequence[Array]) -> Array:
+        """int32[matches, seats], from the agents' actions and those of each of `other_seats`."""
+        edges = list(itertools.accumulate(count for _, count in self.learning))
+        actions = dict(zip(dict(self.learning), jnp.split(of_agents, edges[:-1]), strict=True))
+        for seat, rivals in zip(self.other_seats, of_rivals, strict=True):
+            own = jnp.concatenate([actions[seat], rivals])
+            actions[seat] = jnp.pad(own, (0, self.env.matches - len(own)))
+        return jnp.stack([actions[seat] for seat in sorted(actions)], -1)
+
+    @property
+    def block_sizes(self) -> list[int]:
+        fixed = [block.stop - block.start for block in self.env.blocks[1:]]
+        return [self.self_matches, self.matches_per_rival, *fixed]
+
+    def against(self, opponents: tuple[rk.Pilot, ...]) -> Self:
+        """The same, with other weights in the fixed pilots."""
+        return jax.tree.unflatten(jax.tree.structure(self), jax.tree.leaves(opponents))
+
+    def part(self, parts: int) -> Self:
+        """One of `parts` equal shares of every block."""
+        return type(self)(
+            self.env.part(parts), self.teams, self.rivals, self.matches_per_rival // parts
+        )

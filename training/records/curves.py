@@ -1,0 +1,79 @@
+"""The learning-curve pictures."""
+
+import io
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter, PercentFormatter
+
+from training.records.logs import Rows
+from training.records.summary import by_point, spread
+
+_OUTCOMES = {"wins": "#0072b2", "losses": "#d55e00", "no_winner": "#8c8c8c"}
+_DETAILS = {
+    "training_wins": "Episodes won in training",
+    "entropy": "Entropy (nats)",
+    "kl": "KL of an update",
+    "explained_variance": "Explained variance",
+}
+_TITLE_WIDTH = 75  # characters, which leaves room for the legend
+_MOST_IN_A_LEGEND = 20
+
+
+def draw_curves(rows: Rows, yardstick: str) -> bytes:
+    """A PNG of the reports' results, above PPO's vital signs."""
+    figure, panels = _panels(f"Results {yardstick}, from the true start")
+    steps = [row["steps"] for row in rows]
+    for name, colour in _OUTCOMES.items():
+        label = name.replace("_", " ")
+        panels["wins"].plot(steps, [row[name] for row in rows], ".-", color=colour, label=label)
+    panels["wins"].legend(
+        frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0
+    )
+    for name in _DETAILS:
+        panels[name].plot(steps, [row[name] for row in rows], ".-", color="#333333", markersize=3)
+    return _png(figure)
+
+
+def draw_sweep(rows: Rows, varied: Sequence[str], yardstick: str) -> bytes:
+    """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
+    figure, panels = _panels(f"Wins {yardstick}: mean and standard deviation over seeds")
+    steps = sorted({row["steps"] for row in rows})
+    for name, panel in panels.items():
+        points = by_point(rows, varied, name)
+        shades = colormaps["turbo"](np.linspace(0.05, 0.95, len(points)))
+        colours: Any = colormaps["tab10"](range(len(points))) if len(points) <= 10 else shades
+        for (point, values), colour in zip(points.items(), colours, strict=True):
+            label = ", ".join(f"{n} {v:g}" for n, v in zip(varied, point, strict=True))
+            mean, band = values.mean(-1), spread(values)
+            panel.plot(steps, mean, ".-", color=colour, markersize=3, label=label)
+            panel.fill_between(steps, mean - band, mean + band, color=colour, alpha=0.18, lw=0)
+    if varied and len(points) <= _MOST_IN_A_LEGEND:
+        figure.legend(handles=list(panels["wins"].lines), frameon=False, loc="outside right upper")
+    return _png(figure)
+
+
+def _panels(title: str) -> tuple[Figure, dict[str, Any]]:
+    figure = Figure(figsize=(11, 6.5), layout="constrained")
+    panels = figure.subplot_mosaic([["wins"] * len(_DETAILS), list(_DETAILS)], height_ratios=[2, 1])
+    panels["wins"].set_title(textwrap.fill(title, _TITLE_WIDTH), parse_math=False, loc="left")
+    panels["wins"].set_ylim(-0.03, 1.03)
+    panels["wins"].yaxis.set_major_formatter(PercentFormatter(1))
+    for name, subtitle in _DETAILS.items():
+        panels[name].set_title(subtitle, fontsize="medium", loc="left")
+    return figure, panels
+
+
+def _png(figure: Figure) -> bytes:
+    for panel in figure.axes:
+        panel.set(xlabel="agent decisions", xlim=(0, None))
+        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.grid(alpha=0.25)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110)
+    return picture.getvalue()

@@ -1,0 +1,59 @@
+"""A run's metrics on disk: as a CSV table, and for TensorBoard."""
+
+import contextlib
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from rktbtl_jax.core.files import write_table
+from training.records.open_files import write_even_if_open
+from training.records.run_folder import METRICS_FILE, TENSORBOARD
+
+Rows = Sequence[Mapping[str, Any]]
+
+_EVENTS = "events.out.tfevents"
+
+
+class Logs:
+    """Whatever an earlier process logged is replaced, so no row is doubled or missing."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._logged = folder, 0
+        self._files: dict[str, Path] = {}
+
+    def write(self, rows: Rows) -> None:
+        """`rows` are all of the run's so far."""
+        if rows:
+            write_even_if_open(self._folder / METRICS_FILE, lambda path: write_table(path, rows))
+        for row in rows[self._logged :]:
+            values = [
+                Summary.Value(tag=name, simple_value=value)
+                for name, value in row.items()
+                if name not in {"run", "steps"}
+            ]
+            # Appended, because TensorBoard follows a growing file; each record carries a checksum.
+            with self._file_for(str(row.get("run", ""))).open("ab") as file:
+                _append(file, step=row["steps"], summary=Summary(value=values))
+        self._logged = len(rows)
+
+    def _file_for(self, run: str) -> Path:
+        if run not in self._files:
+            (folder := self._folder / TENSORBOARD / run).mkdir(parents=True, exist_ok=True)
+            for old in folder.glob(f"{_EVENTS}.*"):
+                with contextlib.suppress(PermissionError):  # Windows, while TensorBoard reads it
+                    old.unlink()
+            self._files[run] = folder / f"{_EVENTS}.{time.time_ns()}"
+            with self._files[run].open("xb") as file:
+                _append(file, file_version="brain.Event:2")
+                # A TensorBoard that is already open then forgets what it has read.
+                _append(file, step=0, session_log=SessionLog(status=SessionLog.START))
+        return self._files[run]
+
+
+def _append(file: BinaryIO, **content: Any) -> None:
+    RecordWriter(file).write(Event(wall_time=time.time(), **content).SerializeToString())

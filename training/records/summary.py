@@ -1,0 +1,43 @@
+"""A sweep's runs, gathered over their seeds."""
+
+import collections
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from training.records.logs import Rows
+
+OUTCOMES = ("wins", "losses", "no_winner")
+
+Point = tuple[float, ...]
+
+
+def by_point(rows: Rows, varied: Sequence[str], column: str) -> dict[Point, np.ndarray]:
+    """For each combination of the varied settings, a column's values as [reports, seeds]."""
+    values: dict[Point, dict[int, list[float]]] = collections.defaultdict(dict)
+    for row in rows:
+        point = tuple(row[name] for name in varied)
+        values[point].setdefault(row["steps"], []).append(row[column])
+    return {point: np.array(list(reports.values())) for point, reports in values.items()}
+
+
+def spread(values: np.ndarray) -> Any:
+    """The sample standard deviation over seeds, which one seed does not have."""
+    return values.std(-1, ddof=1) if values.shape[-1] > 1 else values[..., 0] * math.nan
+
+
+def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
+    """A row for each combination, as of the last report."""
+    table = {}
+    for point, losses in by_point(rows, varied, "value_loss").items():
+        counts = {"seeds": losses.shape[1], "diverged": int(np.isnan(losses[-1]).sum())}
+        table[point] = dict(zip(varied, point, strict=True)) | counts
+    for name in OUTCOMES:
+        for point, values in by_point(rows, varied, name).items():
+            table[point] |= {
+                name: float(values[-1].mean()),
+                f"{name}_sd": float(spread(values[-1])),
+            }
+    return list(table.values())

@@ -1,0 +1,184 @@
+"""Some iterations of a learning algorithm in the league, as one program over all devices."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.sharding import PartitionSpec
+
+from rktbtl_jax.pilots.network import Weights, initial_weights
+from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.devices import AXIS
+from training.config.hyperparameters import Hyperparameters
+from training.league.environment import League, Noise, Step, StepNoise, results_by_rival
+from training.league.episodes import Episodes, start_episodes
+from training.league.lineup import Lineup
+from training.league.pool import Pool
+from training.running.sharding import Sharding
+
+Metrics = dict[str, Array]
+# Any, since they stand in the places of the arrays that they describe.
+_WHOLE: Any = PartitionSpec()
+_BY_GROUP: Any = PartitionSpec(None, AXIS)
+_EACH_BY_GROUP: Any = PartitionSpec(None, None, AXIS)
+
+
+class Algorithm(NamedTuple):
+    """What `ppo.py` gives. Its model may be any pytree with `weights`."""
+
+    init: Callable[[Weights, Hyperparameters], Any]
+    iterate: Callable[..., tuple[Any, Episodes, Step, Metrics]]
+    metrics: tuple[str, ...]
+
+
+class Shuffling(NamedTuple):
+    """For a minibatch to be the same on any number of devices, it is made of whole chunks."""
+
+    key: Array
+    chunks: int
+    groups: int  # on this device; a chunk has as many decisions from each
+
+
+class Learner(NamedTuple):
+    """All that changes during a run."""
+
+    model: Any
+    pool: Pool
+    episodes: Episodes  # [place, group]
+    key: Array  # as plain numbers, which any file can hold
+
+
+_LEARNER_SPECS = Learner(_WHOLE, _WHOLE, _BY_GROUP, _WHOLE)
+
+
+class Schedule(NamedTuple):
+    """A stretch of a run, over the whole of which progress goes from 0 to 1."""
+
+    rounds: int
+    progress: float
+    progress_per_round: float
+
+
+class Program(NamedTuple):
+    """What is compiled."""
+
+    algorithm: Algorithm
+    sharding: Sharding
+
+
+@functools.partial(jax.jit, static_argnames="program")
+@usual_promotion()
+def begin(
+    key: Array, hp: Hyperparameters, lineup: Lineup, weights: Weights | None, program: Program
+) -> Learner:
+    """A run before its first round, with new weights unless some are given."""
+    groups, _, mesh = program.sharding
+
+    def on_a_device(
+        key: Array, start_keys: Array, weights: Any, hp: Hyperparameters, lineup: Lineup
+    ) -> Learner:
+        key, weights_key = jax.random.split(key)
+        if weights is None:
+            weights = initial_weights(weights_key, hp.network, len(lineup.env.fields))
+        episodes = start_episodes(start_keys.ravel(), hp, jnp.float32(0))
+        episodes = episodes._replace(memory=lineup.env.first_memory(episodes.params(hp.physics)))
+        size = hp.pool_size + hp.exploiters if lineup.rivals else 1
+        return Learner(
+            model=program.algorithm.init(weights, hp),
+            pool=Pool.of(weights, size, lineup.rivals),
+            episodes=_in_groups(episodes, start_keys.shape[1]),
+            key=jax.random.key_data(key),
+        )
+
+    key, start_key = jax.random.split(key)
+    start_keys = jax.random.split(start_key, (lineup.env.matches // groups, groups))
+    return jax.shard_map(
+        on_a_device,
+        mesh=mesh,
+        in_specs=(_WHOLE, _BY_GROUP, _WHOLE, _WHOLE, _WHOLE),
+        out_specs=_LEARNER_SPECS,
+        check_vma=False,
+    )(key, start_keys, weights, hp, lineup.part(mesh.shape[AXIS]))
+
+
+@functools.partial(jax.jit, static_argnames="program")
+@usual_promotion()
+def learn(
+    learner: Learner, hp: Hyperparameters, lineup: Lineup, schedule: Schedule, program: Program
+) -> tuple[Learner, Metrics]:
+    """Some rounds in one call, which shares its set-up among them. Gives the metrics' sums."""
+
+    def one_more(index: Array, carry: tuple[Learner, Metrics]) -> tuple[Learner, Metrics]:
+        progress = schedule.progress + index * schedule.progress_per_round
+        learner, metrics = _round(carry[0], hp, lineup, progress, program)
+        return learner, jax.tree.map(jnp.add, carry[1], metrics)
+
+    sums = dict.fromkeys(program.algorithm.metrics, jnp.float32(0))
+    return lax.fori_loop(0, schedule.rounds, one_more, (learner, sums))
+
+
+def _round(
+    learner: Learner, hp: Hyperparameters, lineup: Lineup, progress: Array, program: Program
+) -> tuple[Learner, Metrics]:
+    # All noise is drawn here, for the whole batch. Each device works out only its own part of it.
+    key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 7)
+    start_key, pilot_key, action_key, order_key, pool_key, skip_key = keys
+    (groups, _, mesh), matches = program.sharding, learner.episodes.state.tick.shape
+    noise = Noise(
+        start_keys=jax.random.split(start_key, matches),
+        skip=jax.random.uniform(skip_key, matches, jnp.float32),
+        feint=jax.random.uniform(jax.random.fold_in(skip_key, 1), (3, *matches), jnp.float32),
+        steps=StepNoise(
+            jax.random.split(pilot_key, (hp.horizon, *matches)),
+            jax.random.uniform(
+                action_key, (hp.horizon, lineup.networks // groups, groups), jnp.float32
+            ),
+        ),
+    )
+    noise_specs = Noise(_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)
+    learner, metrics = jax.shard_map(
+        functools.partial(_round_on_a_device, program),
+        mesh=mesh,
+        in_specs=(_LEARNER_SPECS, noise_specs, *[_WHOLE] * 5),
+        out_specs=(_LEARNER_SPECS, _WHOLE),
+        check_vma=False,
+    )(learner, noise, order_key, pool_key, hp, lineup.part(mesh.shape[AXIS]), progress)
+    return learner._replace(key=jax.random.key_data(key)), metrics
+
+
+def _round_on_a_device(
+    program: Program,
+    learner: Learner,
+    noise: Noise,
+    order_key: Array,
+    pool_key: Array,
+    hp: Hyperparameters,
+    lineup: Lineup,
+    progress: Array,
+) -> tuple[Learner, Metrics]:
+    pool, groups = learner.pool, learner.episodes.state.tick.shape[1]
+    episodes = jax.tree.map(lambda a: a.reshape(len(a) * groups, *a.shape[2:]), learner.episodes)
+    noise = jax.tree.map(lambda leaf: leaf.reshape(*leaf.shape[:-2], -1), noise)
+
+    league = League(lineup, hp, pool.rival_weights(), noise, progress)
+    episodes, skipped = league.skip_landings(episodes)
+    shuffling = Shuffling(order_key, program.sharding.chunks, groups)
+    model, episodes, steps, metrics = program.algorithm.iterate(
+        learner.model, league, episodes, noise.steps, shuffling, hp, 1 - progress
+    )
+
+    if lineup.rivals:
+        results = results_by_rival(steps, skipped, lineup, pool.rivals >= hp.pool_size)
+        played, won = lax.psum(results, AXIS)
+        newest = jnp.minimum(progress * hp.pool_size, hp.pool_size - 1).astype(jnp.int32)
+        pool = pool.holding(model.weights, newest).after_a_round(
+            pool_key, played, won, hp.pool_size
+        )
+    return Learner(model, pool, _in_groups(episodes, groups), learner.key), metrics
+
+
+def _in_groups(episodes: Episodes, groups: int) -> Episodes:
+    return jax.tree.map(lambda a: a.reshape(len(a) // groups, groups, *a.shape[1:]), episodes)

@@ -1,0 +1,190 @@
+"""Taking a run to its end: learn, and every so often report and write a checkpoint."""
+
+import contextlib
+import math
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import rktbtl_jax as rk
+from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.speed.devices import (
+    from_all_hosts,
+    is_first_host,
+    on_every_host,
+    stopping_all_hosts,
+)
+from training.config.resolving import to_toml
+from training.records.checkpoints import (
+    Checkpoint,
+    filled,
+    named_arrays,
+    newest_checkpoint,
+    save_checkpoint,
+)
+from training.records.logs import Logs, Rows
+from training.records.open_files import write_even_if_open
+from training.records.run_folder import CHECKPOINTS, CURVES_FILE, claimed
+from training.running.compiled import Schedule
+from training.running.display import Display
+from training.running.interrupts import Interrupts, stop_for
+from training.running.run import Run, TrainState
+
+# About a second of a laptop's time, after which it can redraw, or stop for Ctrl-C.
+_STEPS_IN_A_CALL = 500_000
+_SECONDS_BETWEEN_CHECKPOINTS = 60
+
+
+class Progress(NamedTuple):
+    """The part of a checkpoint that is no array."""
+
+    rounds: int
+    seconds: float
+    sums: dict[str, list[float]]  # of the metrics since the last report, for each run
+    rows: list[dict[str, Any]]
+
+
+def rounds_in_a_call(steps_in_a_round: int) -> int:
+    return max(_STEPS_IN_A_CALL // steps_in_a_round, 1)
+
+
+def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple[TrainState, Rows]:
+    """Every host takes part in every update and report, and one of them writes and prints."""
+    weights = None if resumes else run.starting_weights()
+    with contextlib.ExitStack() as stack:
+        with stopping_all_hosts():
+            if folder and is_first_host():
+                stack.enter_context(claimed(folder, to_toml(run.settings), resumes))
+        interrupts = stack.enter_context(Interrupts(enabled=folder is not None))
+        display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
+        loop = TrainingLoop(run, folder, display)
+        if not (resumes and loop.restore()):
+            loop.state = run.begin(run.starting_weights() if resumes else weights)
+        try:
+            loop.run_to_the_end(interrupts)
+        except BaseException:
+            with contextlib.suppress(OSError):  # the first failure is the one to tell of
+                loop.draw()
+            raise
+        loop.draw()
+        return on_every_host(loop.state), loop.record.rows
+
+
+class TrainingLoop:
+    state: TrainState
+
+    def __init__(self, run: Run, folder: Path | None, display: Display) -> None:
+        self._run, self._folder, self._display = run, folder, display
+        self._logs = Logs(folder) if folder and is_first_host() else None
+        self._began = self._saved_at = time.perf_counter()
+        self._saved_rounds = 0
+        reports = run.settings.reports
+        self._report_after = {math.ceil(run.rounds * (n + 1) / reports) for n in range(reports)}
+        picks = np.linspace(len(self._report_after) - 1, 0, run.settings.replays).round()
+        self._replay_after = {sorted(self._report_after)[int(pick)] for pick in picks}
+        self.record = Progress(0, 0.0, {}, [])
+
+    def restore(self) -> bool:
+        """Go back to the newest whole checkpoint, if there is one."""
+        assert self._folder
+        found, damaged = newest_checkpoint(self._folder / CHECKPOINTS)
+        if len(set(from_all_hosts(found.record["rounds"] if found else 0))) > 1:
+            raise rk.InputError(f"to resume, every host must see the same {self._folder}")
+        if not found:
+            return False
+        self.state = filled(self._run.begin(None), found.arrays)
+        self.record = Progress(**found.record)
+        whole = self._folder / CHECKPOINTS / str(self.record.rounds)
+        for path in damaged if is_first_host() else []:
+            aside = path.rename(path.with_name(f"damaged-{path.name}-{time.time_ns()}"))
+            self._display.warn(f"Checkpoint {path} is damaged, and is now {aside}. Using {whole}.")
+        self._began -= self.record.seconds
+        self._saved_rounds = self.record.rounds
+        self._display.resume(self._steps())
+        self._save(on_every_host(self.state))
+        return True
+
+    def run_to_the_end(self, interrupts: Interrupts) -> None:
+        while self.record.rounds < self._run.rounds:
+            if not self._learn():
+                self._save(on_every_host(self.state))
+                raise rk.InputError(
+                    f"training diverged after {self._steps():,} steps: the loss or the weights are "
+                    "no longer finite. The last good state is kept; try a lower learning_rate"
+                )
+            is_overdue = time.perf_counter() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
+            signal, is_overdue = from_all_hosts([interrupts.received, is_overdue]).max(0)
+            if self.record.rounds in self._report_after:
+                self._report(on_every_host(self.state))
+            elif self._folder and (signal or is_overdue):
+                self._save(on_every_host(self.state))
+            if signal:
+                raise stop_for(int(signal))
+
+    def draw(self) -> None:
+        if self._folder and self._logs and self.record.rows:
+            picture = self._run.picture(self.record.rows)
+            write_even_if_open(
+                self._folder / CURVES_FILE, lambda path: write_atomically(path, picture)
+            )
+
+    def _steps(self) -> int:
+        return self.record.rounds * self._run.steps_per_round
+
+    def _learn(self) -> bool:
+        """One call, unless it diverges. Its length follows from the round, to repeat exactly."""
+        run, done = self._run, self.record.rounds
+        until_a_report = min(rounds for rounds in self._report_after if rounds > done) - done
+        # The first call compiles, and so is left out of the speed.
+        most = rounds_in_a_call(run.steps_per_round * run.settings.runs) if done else 1
+        rounds = min(most, until_a_report)
+        state, metrics = run.learn(self.state, Schedule(rounds, done / run.rounds, 1 / run.rounds))
+        if state.diverged.all():
+            return False
+        sums = {
+            name: np.add(self.record.sums.get(name, 0), metrics[name], dtype=float).tolist()
+            for name in run.program.algorithm.metrics
+        }
+        self.state, self.record = state, self.record._replace(rounds=done + rounds, sums=sums)
+        self._display.advance(self._steps())
+        return True
+
+    def _report(self, on_host: TrainState) -> None:
+        record, scores = self.record, self._run.scores(on_host)
+        earlier = max(rounds for rounds in {0, *self._report_after} if rounds < record.rounds)
+        rows = [
+            {
+                **labels,
+                "steps": self._steps(),
+                "seconds": time.perf_counter() - self._began,
+                "steps_per_second": self._display.speed,
+                "wins": score.wins,
+                "losses": score.losses,
+                "no_winner": score.no_winner,
+                **{
+                    name: sums[run] / (record.rounds - earlier)
+                    for name, sums in record.sums.items()
+                },
+                **{name: float(value) for name, value in on_host.notes.items()},
+            }
+            for run, (labels, score) in enumerate(zip(self._run.labels(), scores, strict=True))
+        ]
+        self.record = record._replace(sums={}, rows=record.rows + rows)
+        self._save(on_host)
+        self._display.report(scores)
+
+    def _save(self, on_host: TrainState) -> None:
+        """The checkpoint comes first, since all the other files can be made again from it."""
+        record = self.record._replace(seconds=time.perf_counter() - self._began)
+        with stopping_all_hosts():
+            if self._folder and self._logs and record.rounds:
+                if record.rounds > self._saved_rounds:
+                    checkpoint = Checkpoint(named_arrays(on_host), record._asdict())
+                    save_checkpoint(self._folder / CHECKPOINTS, record.rounds, checkpoint)
+                self._run.publish(self._folder, on_host, record.rows)
+                self._logs.write(record.rows)
+                if record.rounds in self._replay_after:
+                    self._run.save_replays(self._folder, on_host, self._steps())
+        self._saved_rounds, self._saved_at = record.rounds, time.perf_counter()

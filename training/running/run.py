@@ -1,0 +1,173 @@
+"""One run: what it carries along, and how it learns, is scored and is saved."""
+
+import functools
+import math
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import rktbtl_jax as rk
+from rktbtl_jax.own_code import try_own_code
+from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
+from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
+from rktbtl_jax.pilots.policy import Description
+from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.stepping import solo_start
+from rktbtl_jax.trees import is_finite
+from rktbtl_jax.worlds import World, in_brackets
+from training.config.hyperparameters import Hyperparameters
+from training.config.resolving import load_named, starting_policy
+from training.config.settings import Settings
+from training.league.lineup import Lineup
+from training.records.curves import draw_curves
+from training.records.logs import Rows
+from training.records.open_files import write_even_if_open
+from training.records.run_folder import REPLAYS
+from training.running.compiled import Algorithm, Learner, Program, Schedule, begin, learn
+from training.running.sharding import Sharding, share_out
+
+# Under a very long time limit, one stand-off must not hold up the run.
+_MAX_EVAL_TICKS = 36_000
+
+
+class TrainState(NamedTuple):
+    """What a checkpoint holds. With the fixed pilots in it, their files are free to change."""
+
+    learner: Learner
+    opponents: tuple[rk.Pilot, ...]
+    eval_opponent: rk.Pilot
+    diverged: Any  # bool, for each run
+    notes: Mapping[str, Any]  # further columns for the next report
+
+
+class Run:
+    """`complete` takes one of these, or a `Sweep` of them, from its start to its end."""
+
+    def __init__(self, settings: Settings, network: nn.Module | None, algorithm: Algorithm) -> None:
+        choices = settings.choices
+        if network is not None:
+            check_network(network, len(settings.fields), choices)
+        self.settings, self.network = settings, network or ActorCritic(settings.hidden, choices)
+        self.lineup, self.hp = Lineup.of(settings), Hyperparameters.of(settings, self.network)
+        self.eval_opponent = load_named(settings.eval_opponent, settings.physics)
+        self._check_own_code()
+        self._true_start = solo_start if settings.solo else rk.reset
+        self.program = Program(algorithm, self._share_out())
+        self.steps_per_round = self.lineup.agents * settings.horizon
+        self.rounds = math.ceil(settings.steps / self.steps_per_round)
+
+    def _check_own_code(self) -> None:
+        settings, env, game = self.settings, self.lineup.env, self.settings.physics
+        pilots = [*env.opponents, self.eval_opponent]
+        ranges = {**settings.randomise, **settings.vary}
+        drawn = {name: [min(v), max(v)] for name, v in ranges.items() if name in game.specs}
+        extremes = game.as_stored(**vars(game) | drawn)
+        try_own_code(pilots, env.reward, extremes, always=True)
+
+    def _share_out(self) -> Sharding:
+        return share_out(self.lineup, self.hp, jax.devices())
+
+    def starting_weights(self) -> Weights | None:
+        if not self.settings.start_from:
+            return None
+        policy = starting_policy(self.settings.start_from, self.settings.physics, self.network)
+        old, fields = policy.description, self.settings.fields
+        weights = jax.device_get(policy.weights)
+        if old.network == self.network and old.fields == fields:
+            return weights
+        can_widen = isinstance(old.network, ActorCritic) and set(old.fields) <= set(fields)
+        if old.network != self.network or not can_widen:
+            raise rk.InputError(
+                "start_from has other layers, fields or control than this run: "
+                "leave out hidden, fields and control, and the run takes that policy's"
+            )
+        # With no weights on the new fields, it flies as before until it learns to use them.
+        first = weights["hidden_0"]
+        kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
+        np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
+        return {**weights, "hidden_0": {**first, "kernel": kernel}}
+
+    def begin(self, weights: Weights | None) -> TrainState:
+        learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
+        return TrainState(
+            learner, self.lineup.env.opponents, self.eval_opponent, np.zeros(1, bool), {}
+        )
+
+    def learn(
+        self, state: TrainState, schedule: Schedule
+    ) -> tuple[TrainState, dict[str, np.ndarray]]:
+        """The metrics are sums, with an entry for each run. One that diverges stays as it was."""
+        lineup = self.lineup.against(state.opponents)
+        learner, metrics = learn(state.learner, self.hp, lineup, schedule, self.program)
+        weights, metrics = jax.device_get((learner.model.weights, metrics))
+        if not is_finite((weights, metrics)):
+            return state._replace(diverged=np.ones(1, bool)), {}
+        return state._replace(learner=learner), jax.tree.map(np.atleast_1d, metrics)
+
+    def members(self, on_host: TrainState) -> list[tuple[Settings, rk.Policy]]:
+        """Each run's own settings and present policy."""
+        return [(self.settings, self._policy(self.settings, on_host.learner.model.weights))]
+
+    def _policy(self, settings: Settings, weights: Weights) -> rk.Policy:
+        description = Description(
+            network=self.network,
+            fields=settings.fields,
+            period=settings.period,
+            samples=settings.samples,
+            control=settings.control,
+            choices=settings.choices,
+            rules=settings.physics.rules,
+            worlds=(World.of(settings.physics),),
+        )
+        return rk.Policy(jax.tree.map(jnp.asarray, weights), description)
+
+    def scores(self, on_host: TrainState) -> list[rk.Score]:
+        """On team 0 alone: no side is favoured, and another would only compile again."""
+        return [
+            rk.rollout(
+                policy,
+                on_host.eval_opponent,
+                settings.eval_matches,
+                keys_of(settings)[1],
+                settings.physics,
+                start=self._true_start,
+                max_ticks=_MAX_EVAL_TICKS,
+            ).score()
+            for settings, policy in self.members(on_host)
+        ]
+
+    def labels(self) -> list[dict[str, Any]]:
+        """The columns that tell each run's rows from the others'."""
+        return [{}]
+
+    def publish(self, folder: Path, on_host: TrainState, rows: Rows) -> None:
+        for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
+            write_even_if_open(home / POLICY_FILE, functools.partial(rk.save_policy, policy))
+
+    def homes(self, folder: Path) -> list[Path]:
+        """Where each run's own files go."""
+        return [folder]
+
+    def save_replays(self, folder: Path, on_host: TrainState, steps: int) -> None:
+        """From the same start each time, so that one can be compared with the next."""
+        other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
+        names, start = (f"after {steps:,} steps", other), self._true_start
+        name = f"{steps:0{len(str(self.rounds * self.steps_per_round))}}{SUFFIX}"
+        for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
+            key, params = keys_of(settings)[1], settings.physics
+            replay = rk.watch(policy, on_host.eval_opponent, key, params, start=start, names=names)
+            (home / REPLAYS).mkdir(exist_ok=True)
+            replay.save(home / REPLAYS / name)
+
+    def picture(self, rows: Rows) -> bytes:
+        return draw_curves(rows, self.settings.yardstick + in_brackets(self.settings.physics))
+
+
+def keys_of(settings: Settings) -> jax.Array:
+    """For learning, and for the reports."""
+    return jax.random.split(jax.random.key(settings.seed))

@@ -1,0 +1,50 @@
+"""How a run's matches are shared out over devices, so that their number changes no result."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax
+from jax.sharding import Mesh
+
+import rktbtl_jax as rk
+from rktbtl_jax.speed.devices import mesh_of
+from training.config.hyperparameters import Hyperparameters
+from training.league.lineup import Lineup
+
+_FEWEST_MATCHES = 64  # on a device; with fewer, it mostly waits for the others
+# In a minibatch. Chunks of neighbouring decisions are quicker to shuffle and copy than single ones.
+_MOST_CHUNKS = 32
+
+
+class Sharding(NamedTuple):
+    """The matches form equal groups, and each device plays some whole groups.
+
+    Every group has the same mix of opponents, and gives each minibatch as many decisions.
+    Arrays over matches or agents are [..., place in a group, group]. Merging the last two axes of
+    a device's share gives a flat batch, in the order that `rk.Env` expects.
+    """
+
+    groups: int
+    chunks: int  # into which each group's decisions are cut, for shuffling
+    mesh: Mesh
+
+
+def share_out(lineup: Lineup, hp: Hyperparameters, devices: Sequence[Any]) -> Sharding:
+    """The most groups that fit, on as many of `devices` as can each take an equal share."""
+    env, in_a_minibatch = lineup.env, lineup.agents * hp.horizon // hp.minibatches
+    groups = math.gcd(in_a_minibatch, *lineup.block_sizes)
+    chunks = hp.minibatches * _greatest_divisor(in_a_minibatch // groups, _MOST_CHUNKS)
+    if jax.process_count() == 1:
+        worth_using = min(len(devices), max(env.matches // _FEWEST_MATCHES, 1))
+        devices = devices[: _greatest_divisor(groups, worth_using)]
+    if groups % len(devices):
+        raise rk.InputError(
+            f"{env.matches:,} matches form {groups} equal groups, which {len(devices)} devices "
+            f"cannot share: try a multiple of {64 * len(devices):,}"
+        )
+    return Sharding(groups, chunks, mesh_of(devices))
+
+
+def _greatest_divisor(number: int, most: int) -> int:
+    return max(divisor for divisor in range(1, most + 1) if number % divisor == 0)
