@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.pilots.loading import SCRIPTED
 from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, Script, ask_one
 from rktbtl_jax.registry import DEFAULT_GAME

@@ -19,10 +19,9 @@ from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
-from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
-from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.loading import SCRIPTED, PilotSource
 from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask
 from rktbtl_jax.promotion import usual_promotion

@@ -10,6 +10,7 @@ from jax.experimental import multihost_utils
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from training.config.resolving import resolve_settings
+from training.ppo import PPO
 from training.running.compiled import Schedule, learn
 from training.running.run import Run
 
@@ -29,16 +30,16 @@ def main(out):
     given |= {"past_share": 0.5, "randomise": {"mass": [1, 2]}}
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
-    run = Run(settings, None)
+    run = Run(settings, None, PPO)
     arguments = run.begin(None).learner, run.hp, run.lineup, Schedule(1, 0.0, 0.0)
-    ppo = learn.lower(*arguments, run.sharding).compile()
+    ppo = learn.lower(*arguments, run.program).compile()
     learner, metrics = ppo(*arguments)
 
     results = rollout(key, params).final, learner, metrics
     leaves = jax.tree.leaves_with_path(multihost_utils.process_allgather(results, tiled=True))
     np.savez(
         out,
-        devices=[len(results[0].tick.sharding.device_set), run.sharding.mesh.size],
+        devices=[len(results[0].tick.sharding.device_set), run.program.sharding.mesh.size],
         in_the_rollout=re.findall(COLLECTIVE, rollout.as_text()),
         in_ppo=re.findall(COLLECTIVE, ppo.as_text()),
         **{f"result{jax.tree_util.keystr(path)}": leaf for path, leaf in leaves},

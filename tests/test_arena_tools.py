@@ -24,7 +24,7 @@ SAMPLE = DATA / "formats" / "replay-v2.replay"
 
 def from_file(tmp_path, text, arena=None):
     (tmp_path / "settings.toml").write_text(text, encoding="utf-8")
-    return chosen_params([], tmp_path / "settings.toml", None, arena)
+    return chosen_params([], None, tmp_path / "settings.toml", None, arena)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_the_version_2_sample_still_shows_its_arena():
     match = rk.Replay.load(SAMPLE)
     assert (match.rules, match.ticks) == ("arena-v1", 600)
     bare = rk.Replay.of(match.states.replace(arena=None), match.params.replace(arena=None))
-    last = list(match.moments())[-1].arena
+    last = list(match.moments())[-1][0].arena
     things = [(piece.line.origin.x, piece.line.origin.y) for piece in last.pieces() if piece.stands]
     things += [(jar.x, jar.y) for jar in last.supply.jars if jar.right]
     assert len(things) > 9

@@ -175,7 +175,7 @@ def test_a_slider_changes_the_flight_and_is_exported_and_reset(game):
     drifting(game)
     game.keyboard.press("a")
     wait_for_ticks(game, 10)
-    game.locator("#gravity").fill("-0.5")
+    game.locator("#gravity-slider").fill("-0.5")
     expect(game.get_by_label("gravity (m/s^2), as a number")).to_have_value("4.5")
     expect(game.get_by_role("status")).to_have_text("nobody wins")
     fall = np.diff(rk.Replay.load(download(game, "Save replay")).states.rockets[0].vy) * 60
@@ -184,7 +184,7 @@ def test_a_slider_changes_the_flight_and_is_exported_and_reset(game):
     game.get_by_role("button", name="Reset").click()
     expect(game.locator("#thrust-to-weight")).to_have_text("4.6")
     expect(game.locator("#angular-authority")).to_have_text("7.53 rad/s²")
-    expect(game.locator("#gravity")).to_have_value("0")
+    expect(game.locator("#gravity-slider")).to_have_value("0")
 
 
 def test_a_match_pauses_ends_and_restarts(game):

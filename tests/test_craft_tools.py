@@ -31,15 +31,21 @@ def test_settings_hold_the_pictures_and_a_flag_keeps_their_numbers(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.toml").write_text(design, encoding="utf-8")
     (path := tmp_path / "settings.toml").write_text(settings, encoding="utf-8")
-    params, run = chosen_params([], path, None, None), resolve_settings(path, {})
+    params, run = chosen_params([], None, path, None, None), resolve_settings(path, {})
     (tmp_path / "mine.toml").unlink()
     for text in (settings_toml(game_tables(params)), to_toml(run)):
         path.write_text(text, encoding="utf-8")
-        assert craft_table(chosen_params([], path, None, None).craft) == craft_table(params.craft)
+        assert craft_table(chosen_params([], None, path, None, None).craft) == craft_table(
+            params.craft
+        )
     assert (run.control, run.fields[-1]) == ("intents", rk.LAYOUT_FIELDS[-1])
-    assert chosen_params([], path, None, None, ["wasp"]).craft.armour == params.craft.armour == 0.6
+    assert (
+        chosen_params([], None, path, None, None, ["wasp"]).craft.armour
+        == params.craft.armour
+        == 0.6
+    )
     assert resolve_settings(path, {"craft": ["wasp"]}).physics.craft.armour == 0.6
-    assert chosen_params([], path, None, None, ["rocket"]).craft is None
+    assert chosen_params([], None, path, None, None, ["rocket"]).craft is None
     with pytest.raises(rk.InputError, match="has craft"):
         resumed_settings(path, None, {"craft": "dart"})
 

@@ -13,6 +13,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from tests.helpers import ROOT, finish, launch
 from training.config.resolving import resolve_settings
+from training.ppo import PPO
 from training.running.run import Run
 
 
@@ -262,6 +263,6 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
     [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 1024), ({"matches": 1000}, 125)],
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
-    run = Run(resolve_settings(None, given), None)
-    assert run.sharding.groups == groups
+    run = Run(resolve_settings(None, given), None, PPO)
+    assert run.program.sharding.groups == groups
     assert [size * groups for size in run.lineup.part(groups).block_sizes] == run.lineup.block_sizes

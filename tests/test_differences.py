@@ -236,7 +236,7 @@ def test_9_a_rocket_settles_on_any_legs():
 
 def test_9_the_reference_legs_act_in_full():
     params = reference_params()
-    spring = leg_spring(params)
+    spring = params.leg_spring
     np.testing.assert_array_equal(spring.stiffness, params.leg_stiffness)
     np.testing.assert_allclose(spring.damping, params.leg_damping, rtol=1e-6)
 
@@ -247,7 +247,7 @@ def test_9_the_step_stays_stable_by_its_eigenvalues():
         params = rk.Params(
             mass=mass, inertia_scale=scale, com=com, leg_stiffness=1e7, leg_damping=1e5
         )
-        k, c = (float(value) for value in leg_spring(params))
+        k, c = (float(value) for value in params.leg_spring)
         foot_x, foot_y = 0.24 + 0.7 * np.sin(0.6), com * 1.4 + 0.7 * np.cos(0.6)
         up = sum(np.outer(*[[0, 1, x]] * 2) for x in (-foot_x, foot_x))
         along = 2 * np.outer(*[[1, 0, foot_y]] * 2)

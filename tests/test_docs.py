@@ -8,6 +8,7 @@ from rktbtl_jax.games.duel.craft.fleet import Fleet
 from rktbtl_jax.games.duel.observation import FIELDS as OBSERVED
 from tests.helpers import ROOT, run_examples
 from training.config.settings import FIELDS as SETTINGS
+from training.config.settings import shown_default
 
 
 def parameter_rows():
@@ -47,7 +48,7 @@ def setting_rows():
         return f"{value:,}" if type(value) is int else str(value).lower()
 
     return [
-        f"| `{name}` | {shown(field.default)} | {field.metadata['help']} |"
+        f"| `{name}` | {shown(shown_default(name))} | {field.metadata['help']} |"
         for name, field in SETTINGS.items()
     ]
 

@@ -8,8 +8,10 @@ import pytest
 
 import rktbtl_jax as rk
 from benchmarks.limit import operations_in_a_tick
+from rktbtl_jax.speed import fusion
 from tests.helpers import KEY
 from training.config.resolving import resolve_settings
+from training.ppo import PPO
 from training.running.compiled import Schedule, begin, learn
 from training.running.run import Run
 
@@ -72,8 +74,8 @@ def test_the_hints_export_with_an_open_batch_size():
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="counts the work of a CPU")
 def test_the_compiled_step_repeats_little_of_its_work():
-    # Without `one_loop` there are over 20,000.
-    assert 1000 < operations_in_a_tick() < 2200
+    # Without `one_loop` there are over 20,000. Releases of XLA count a little differently.
+    assert operations_in_a_tick() == pytest.approx(1955, rel=0.01)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -88,7 +90,7 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
     assert "stablehlo.reduce(" not in env_step
     assert ("optimization_barrier" in env_step) == (platform == "cuda")
 
-    run = Run(resolve_settings(None, {"preset": "smoke"}), None)
+    run = Run(resolve_settings(None, {"preset": "smoke"}), None, PPO)
     given = run.hp, run.lineup
-    learner = begin.eval_shape(KEY, *given, None, run.sharding)
-    assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.sharding)
+    learner = begin.eval_shape(KEY, *given, None, run.program)
+    assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.program)

@@ -17,7 +17,7 @@ from training.config.half_precision import in_half_precision
 @pytest.mark.parametrize("rows", [1, 7, 512])
 @pytest.mark.parametrize("hidden", [(16, 1, 16), (9, 33), (128, 128, 128)], ids=str)
 def test_values_and_gradients_are_those_of_float32_but_for_rounding(hidden, rows):
-    network, x = ActorCritic(hidden), jax.random.normal(KEY, (rows, 6))
+    network, x = ActorCritic(hidden, 4), jax.random.normal(KEY, (rows, 6))
     # All numbers are positive, so that nothing cancels and no unit is near its kink.
     weights = jax.tree.map(
         lambda leaf: leaf + 3 if leaf.ndim == 1 else abs(leaf) / 4,

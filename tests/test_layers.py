@@ -1,52 +1,79 @@
-import ast
+"""Imports point one way, and nothing above a game knows which game it is playing."""
 
-import pytest
+import ast
+import graphlib
 
 from tests.helpers import ROOT
 
-# From the bottom up. A module belongs to the first layer that it starts with.
+# From the bottom up. All other modules of rktbtl_jax are front ends.
 LAYERS = [
-    ("rktbtl_jax.physics",),
-    (
-        "rktbtl_jax.errors",
-        "rktbtl_jax.files",
-        "rktbtl_jax.game",
-        "rktbtl_jax.importing",
-        "rktbtl_jax.serialising",
-        "rktbtl_jax.speed",
-        "rktbtl_jax.trees",
-    ),
-    (
-        "rktbtl_jax.env",
-        "rktbtl_jax.fused",
-        "rktbtl_jax.judging",
-        "rktbtl_jax.own_code",
-        "rktbtl_jax.pilots",
-        "rktbtl_jax.replays",
-        "rktbtl_jax.rewards",
-        "rktbtl_jax.rollouts",
-        "rktbtl_jax.settings",
-        "rktbtl_jax.shaping",
-        "rktbtl_jax.worlds",
-    ),
-    ("rktbtl_jax",),
-    ("training",),
-    ("benchmarks",),
+    ["errors", "extras", "promotion", "trees", "version"],
+    ["speed"],
+    ["physics"],
+    ["core"],
+    ["games"],
+    [
+        *("env", "fused", "judging", "own_code", "pilots", "registry", "replays", "rewards"),
+        *("rollouts", "settings_file", "stepping", "worlds"),
+    ],
 ]
+# The package's exports, the table of bundled games, and the duel's own flags and command.
+MAY_IMPORT_A_GAME = {"__init__", "plots", "registry", "command", "cli.craft"}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts): path
+    for package in ("rktbtl_jax", "training", "benchmarks")
+    for path in (ROOT / package).rglob("*.py")
+}
+
+
+def imports():
+    """Each module with each one that it imports, also inside a function."""
+    for module, path in MODULES.items():
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
+                base = getattr(node, "module", alias.name)
+                choices = [
+                    f"{base}.{alias.name}",
+                    f"{base}.{alias.name}.__init__",
+                    f"{base}.__init__",
+                ]
+                yield module, next((name for name in choices if name in MODULES), base)
 
 
 def layer(module):
-    return next((index for index, names in enumerate(LAYERS) if module.startswith(names)), -1)
+    package, name = module.split(".")[:2]
+    if package != "rktbtl_jax":
+        return len(LAYERS) + 1 + (package == "benchmarks")
+    return next((index for index, names in enumerate(LAYERS) if name in names), len(LAYERS))
 
 
-@pytest.mark.parametrize("package", ["rktbtl_jax", "training", "benchmarks"])
-def test_imports_point_down(package):
-    paths = list((ROOT / package).rglob("*.py"))
-    assert paths
-    for path in paths:
-        own = layer(".".join(path.relative_to(ROOT).parts))
-        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                names = [getattr(node, "module", alias.name) for alias in node.names]
-                assert max(map(layer, names)) <= own, f"{path} imports {names}"
-                assert not any("._src" in name for name in names), f"{path} uses private API"
+def test_imports_point_down():
+    own = [pair for pair in imports() if pair[1] in MODULES]
+    assert len(own) > 1000
+    assert [pair for pair in own if layer(pair[0]) < layer(pair[1])] == []
+
+
+def test_no_folder_holds_a_circle():
+    """Among a folder's modules, each folder inside it counts as one."""
+    graph = {}
+    for module, imported in imports():
+        if imported in MODULES and imported != module:
+            a, b = module.split("."), imported.split(".")
+            depth = next(i for i, (x, y) in enumerate(zip(a, b, strict=False)) if x != y) + 1
+            graph.setdefault(".".join(a[:depth]), set()).add(".".join(b[:depth]))
+    order = list(graphlib.TopologicalSorter(graph).static_order())  # raises on a circle
+    assert order.index("rktbtl_jax.games.duel.arena") < order.index("rktbtl_jax.games.duel.craft")
+
+
+def test_only_a_few_front_ends_import_a_game():
+    importers = {
+        module.removeprefix("rktbtl_jax.")
+        for module, imported in imports()
+        if imported.startswith("rktbtl_jax.games")
+        and not module.startswith(("rktbtl_jax.games", "benchmarks"))
+    }
+    assert importers == MAY_IMPORT_A_GAME
+
+
+def test_nothing_uses_a_private_api():
+    assert [pair for pair in imports() if "._src" in pair[1]] == []

@@ -12,14 +12,24 @@ import rktbtl_jax as rk
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.network import initial_weights
 from tests.helpers import KEY, stage, to_rows
+from training import ppo
 from training.config.resolving import resolve_settings
-from training.league.environment import _extra_rewards, results_by_rival
+from training.league.environment import (
+    League,
+    Noise,
+    Step,
+    StepNoise,
+    _extra_rewards,
+    results_by_rival,
+)
+from training.league.episodes import feints, start_episodes
 from training.league.pool import Pool
+from training.ppo import PPO
 from training.running.run import Run
 
 
 def run_of(**given):
-    return Run(resolve_settings(None, {"preset": "smoke"} | given), None)
+    return Run(resolve_settings(None, {"preset": "smoke"} | given), None, PPO)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -54,7 +64,7 @@ def test_a_rival_is_credited_with_its_own_matches_and_a_skipped_landing_counts_a
         return np.isin(np.arange(40), matches)[None]
 
     # Matches 8 to 13 are the first rival's, and 26 to 31 the last one's.
-    seen = Experience(*[None] * len(Experience._fields))._replace(
+    seen = Step(*[None] * len(Step._fields))._replace(
         done=at(0, 8, 9, 10, 31, 32), won=at(8), outlived=at(0, 9, 11, 31, 32)
     )
     for is_exploiter, foiled in [(False, [1, 0, 0, 1]), (True, [2, 0, 0, 1])]:
@@ -72,8 +82,18 @@ def test_the_newest_exploiters_are_always_in_play():
 
 @pytest.fixture(scope="module")
 def draw():
-    recipe = run_of(randomise={"mass": [1, 2], "thrust": [20, 40]}, fade=0.5).hp
-    return functools.partial(jax.jit(start_bouts), jax.random.split(KEY, 4000), recipe)
+    hp = run_of(randomise={"mass": [1, 2], "thrust": [20, 40]}, fade=0.5).hp
+    return functools.partial(jax.jit(start_episodes), jax.random.split(KEY, 4000), hp)
+
+
+@jax.jit
+def skipped_landings(episodes, uniforms, hp, progress):
+    return league_of(hp, uniforms, progress).skip_landings(episodes)[1]
+
+
+def league_of(hp, uniforms, progress=1.0):
+    noise = Noise(jax.random.split(KEY, 4000), uniforms, uniforms * jnp.ones((3, 1)), None)
+    return League(run_of(matches=4000).lineup, hp, None, noise, progress)
 
 
 def test_each_match_draws_its_physics_from_the_ranges(draw):
@@ -94,10 +114,8 @@ def test_the_starts_fade_to_the_true_one(draw, progress, share):
 
 
 def test_wild_starts_are_in_the_arena_and_half_are_about_to_hit(draw):
-    recipe = dataclasses.replace(
-        draw.args[1], easy_starts=0.0, scattered_starts=1.0, wild_share=1.0
-    )
-    rows = to_rows(draw.func(draw.args[0], recipe, 0.0).state)
+    hp = dataclasses.replace(draw.args[1], easy_starts=0.0, scattered_starts=1.0, wild_share=1.0)
+    rows = to_rows(draw.func(draw.args[0], hp, 0.0).state)
     assert ((abs(rows[..., 0]) < 16) & (abs(rows[..., 1] - 14) < 14)).mean() > 0.995
     (offset, velocity) = np.split(rows[:, 1, :4] - rows[:, 0, :4], 2, axis=1)
     gaps = np.linalg.norm(offset + np.linspace(0, 1.5, 90)[:, None, None] * velocity, axis=-1)
@@ -108,36 +126,38 @@ def test_wild_starts_are_in_the_arena_and_half_are_about_to_hit(draw):
 
 @pytest.mark.parametrize(("progress", "skipped"), [(0.5, 0.4), (0.9, 0.2), (1.0, 0.0)])
 def test_only_decided_matches_are_skipped(draw, progress, skipped):
-    recipe, starts = dataclasses.replace(draw.args[1], skip_landings=0.4), draw(1.0)
+    hp, starts = dataclasses.replace(draw.args[1], skip_landings=0.4), draw(1.0)
     first, second = starts.state.rockets
     dead = np.arange(4000) % 2
     state = starts.state.replace(rockets=(first, second.replace(death=dead)))
     uniforms = np.arange(4000) / 4000
-    restarted = jax.jit(skipped_landings)(starts._replace(state=state), uniforms, recipe, progress)
+    restarted = skipped_landings(starts._replace(state=state), uniforms, hp, progress)
     assert restarted[1::2].mean() == pytest.approx(skipped, abs=0.001)
     assert not restarted[::2].any()
 
 
 def test_no_start_is_outside_the_walls_where_the_pads_are(draw):
-    recipe = dataclasses.replace(draw.args[1], physics=rk.Params(pad_width=100), easy_starts=0.0)
-    assert abs(to_rows(draw.func(draw.args[0], recipe, 0.0).state)[..., 0]).max() < 16
+    hp = dataclasses.replace(draw.args[1], physics=rk.Params(pad_width=100), easy_starts=0.0)
+    assert abs(to_rows(draw.func(draw.args[0], hp, 0.0).state)[..., 0]).max() < 16
 
 
 def test_in_a_truce_a_rival_sees_its_opponent_dead(draw):
-    bouts = draw(1.0)
-    later = bouts._replace(state=bouts.state.replace(tick=bouts.state.tick + 600))
-    for each, share in [(bouts, 0.3), (later, 0.6)]:
-        opponent, rival = each.seen_by_a_rival(Vec(0, 0)).rockets
+    episodes = draw(1.0)
+    later = episodes._replace(state=episodes.state.replace(tick=episodes.state.tick + 600))
+    for each, share in [(episodes, 0.3), (later, 0.6)]:
+        truce = each.state.tick >= each.truce_tick
+        opponent, rival = rk.Params().shown_to_rival(each.state, truce, Vec(0, 0)).rockets
         assert (~opponent.alive).mean() == pytest.approx(share, abs=0.03)
         assert rival.alive.all()
 
 
 @pytest.mark.parametrize("share", [0.0, 0.3])
 def test_in_a_feint_a_rival_sees_itself_elsewhere(draw, share):
-    bouts, recipe = draw(1.0), dataclasses.replace(draw.args[1], feint_share=share)
-    seen = bouts.seen_by_a_rival(feints(np.random.default_rng(0).random((3, 4000)), recipe))
-    assert (seen.rockets[0].x == bouts.state.rockets[0].x).all()
-    shift = (to_rows(seen) - to_rows(bouts.state))[:, 1, :2]
+    episodes, hp = draw(1.0), dataclasses.replace(draw.args[1], feint_share=share)
+    feint = feints(np.random.default_rng(0).random((3, 4000)), hp)
+    seen = rk.Params().shown_to_rival(episodes.state, False, feint)
+    assert (seen.rockets[0].x == episodes.state.rockets[0].x).all()
+    shift = (to_rows(seen) - to_rows(episodes.state))[:, 1, :2]
     assert shift.any(axis=1).mean() == pytest.approx(share, abs=0.03)
     for furthest in (*shift.max(0), *-shift.min(0)):
         assert furthest == pytest.approx(4.9 * bool(share), abs=0.05)
@@ -154,7 +174,7 @@ def test_in_a_feint_a_rival_sees_itself_elsewhere(draw, share):
 )
 def test_the_loss_penalty_falls_once_on_whoever_dies_first(dead_before, dead_after, rewards):
     before, after = (stage({"death": a}, {"death": b}) for a, b in (dead_before, dead_after))
-    assert list(_extra_rewards(before, after, rk.Params(), 0.0, 2.0)) == rewards
+    assert list(_extra_rewards(rk.Params(), before, after, 0.0, 2.0)) == rewards
 
 
 @pytest.mark.slow
@@ -169,14 +189,17 @@ def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_
 
     @jax.jit
     def play(learner, rivals):
-        bouts = start_bouts(jax.random.split(KEY, 32), run.hp, 0.0)
+        episodes = start_episodes(jax.random.split(KEY, 32), run.hp, 0.0)
         # Every other learner is dead already.
-        first, second = bouts.state.rockets
+        first, second = episodes.state.rockets
         first = first.replace(death=jnp.arange(32) % 2)
-        bouts = bouts._replace(state=bouts.state.replace(rockets=(first, second)))
+        episodes = episodes._replace(state=episodes.state.replace(rockets=(first, second)))
         keys = jax.random.split(jax.random.key(1), (3, 32))
-        draws = Draws(keys[0], keys[1:], jnp.full((2, 64), 0.5), jnp.zeros(32), jnp.zeros((3, 32)))
-        return bouts, collect(draws, learner, rivals, bouts, run.lineup, run.hp, 0.0)[0]
+        steps = StepNoise(keys[1:], jnp.full((2, 64), 0.5))
+        noise = Noise(keys[0], jnp.ones(32), jnp.zeros((3, 32)), steps)
+        league = League(run.lineup, run.hp, rivals, noise, 0.0)
+        episodes = league.skip_landings(episodes)[0]
+        return episodes, ppo.rollout(learner, league, episodes, steps, run.hp)[0]
 
     rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))
     before, after = play(always(3), rivals)

@@ -122,7 +122,10 @@ def test_a_numpy_policy_enters_a_tournament_and_flies_as_its_jax_twin():
 @pytest.mark.parametrize(
     ("misuse", "message"),
     [
-        (lambda: rk.wrap_numpy_policy(lambda rows: rows[:, :4]), r"not float32 of shape \(3, 4\)"),
+        (
+            lambda: rk.wrap_numpy_policy(lambda rows: rows[:, :4])(KEY, rk.reset(KEY), 0),
+            r"not float32 of shape \(3, 4\)",
+        ),
         (lambda: rk.wrap_numpy_policy("model.zip"), "must be a function, not a str"),
         (lambda: rk.wrap_policy(lambda key, seen: 0.5)(KEY, rk.reset(KEY), 0), "must be integers"),
     ],
@@ -136,6 +139,7 @@ def test_the_package_imports_no_adapters_library_and_a_missing_one_is_named():
     program = f"""
 import importlib, sys
 import rktbtl_jax.cli, training.ppo
+rktbtl_jax.speed_up()  # which it is too late for, if importing has computed anything
 assert not sys.modules.keys() & {{*{LIBRARIES}, "torch"}}
 sys.modules.update(dict.fromkeys({LIBRARIES}))
 for name in {LIBRARIES}:

@@ -14,9 +14,9 @@ from websockets.sync.client import connect
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
-from rktbtl_jax.core.game import Game
 from rktbtl_jax.playing import server
 from rktbtl_jax.playing.menu import menu_of
+from rktbtl_jax.playing.session import Session
 from rktbtl_jax.watching.page import to_json
 from tests.helpers import command
 from training.config.resolving import resolve_settings
@@ -68,7 +68,7 @@ def download(socket, kind, folder):
 
 
 def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
-    game = Game(menu.opponents[-1], menu.params)
+    game = Session(menu.opponents[-1], menu.params)
     assert (game.advance()["phase"], game.advance()) == ("ready", None)
     game.hold([1, 2])
     game.hold([0, 2])
@@ -85,7 +85,7 @@ def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
 
 
 def test_no_slider_at_either_end_blows_up_or_compiles(menu, compilations):
-    game, rng = Game(menu.opponents[0], menu.params), np.random.default_rng(0)
+    game, rng = Session(menu.opponents[0], menu.params), np.random.default_rng(0)
     compilations.clear()
     ends = [{name: end} for name, s in rk.Params.specs.items() for end in (s.low, s.high)]
     singly = [menu.params.to_dict() | end for end in ends]
@@ -107,8 +107,8 @@ def test_a_tab_plays_tunes_and_exports_while_another_waits(port, tmp_path):
         send(mine, "keys", [3, 0])
         wait_for(mine, "view", lambda view: view["index"] >= 5)
         send(mine, "physics", {"gravity": 3, "thrust": 9})
-        feel = wait_for(mine, "physics")["feel"]
-        assert feel == {"thrust-to-weight": "4", "angular-authority": "2.18 rad/s²"}
+        feel = wait_for(mine, "physics")["figures"]
+        assert feel == {"thrust to weight": "4", "angular authority": "2.18 rad/s²"}
         changed_at = wait_for(mine, "view")["index"]
         wait_for(mine, "view", lambda view: view["index"] >= changed_at + 5)
 

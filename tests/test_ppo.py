@@ -1,5 +1,6 @@
 """The parts of PPO."""
 
+import dataclasses
 import itertools
 
 import chex
@@ -9,17 +10,19 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.games.duel.shaping import shaping
-from rktbtl_jax.games.duel.training_starts import mixed_start
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights
 from rktbtl_jax.speed.devices import AXIS
 from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
+from training import ppo
 from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import resolve_settings
 from training.ppo import Batch, Model, optimiser
+from training.running.compiled import Shuffling
 
-SETTINGS = Hyperparameters.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,)))
+SETTINGS = Hyperparameters.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,), 4))
 
 
 def test_advantages_are_the_discounted_sum_of_errors_within_an_episode():
@@ -33,7 +36,7 @@ def test_advantages_are_the_discounted_sum_of_errors_within_an_episode():
             expected[start, agent] += (0.9 * 0.8) ** (step - start) * errors[step, agent]
             if done[step, agent]:
                 break
-    found = estimate_advantages(reward, values[:-1], done, jnp.asarray(values[-1]), 0.9, 0.8)
+    found = ppo.gae(reward, values[:-1], done, jnp.asarray(values[-1]), 0.9, 0.8)
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 
@@ -54,9 +57,18 @@ def fresh_weights():
     return initial_weights(KEY, SETTINGS.network, 3)
 
 
+@jax.jit
+def updated(model, batch, hp=SETTINGS):
+    def on_one_device():
+        horizon = jax.tree.map(lambda leaf: leaf[None], batch)
+        return ppo.update(model, horizon, Shuffling(KEY, 8, 1), hp, 1.0)
+
+    return jax.vmap(on_one_device, axis_name=AXIS, axis_size=1)()
+
+
 def test_the_loss_of_a_uniform_policy_has_its_closed_form():
     batch = random_batch(1)
-    loss, metrics = ppo_loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
+    loss, metrics = ppo.loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
     _, _, log_prob, advantage, target, *_ = (leaf[batch.active] for leaf in batch)
     ratio = 0.25 / np.exp(log_prob)
     gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
@@ -71,30 +83,28 @@ def test_the_steps_of_dead_agents_change_nothing():
     batch, other = random_batch(1), random_batch(2)
     mixed = jax.tree.map(lambda a, b: np.where(batch.active.T, a.T, b.T).T, batch, other)
     model = Model(fresh_weights(), optimiser(SETTINGS).init(fresh_weights()))
-    order = shuffle(KEY, 8, SETTINGS.epochs)
-    on_one_device = jax.jit(jax.vmap(improve, None, axis_name=AXIS, axis_size=1))
-    first, second, third = (
-        on_one_device(order, model, each, SETTINGS, 1.0) for each in (batch, mixed, other)
-    )
+    first, second, third = (updated(model, each) for each in (batch, mixed, other))
     chex.assert_trees_all_equal(first, second)
     assert (first[0].weights["head"]["bias"] != third[0].weights["head"]["bias"]).any()
 
 
 def test_a_dead_agent_whose_episode_goes_on_teaches_only_the_value():
     batch = random_batch(1)._replace(alive=np.zeros(48, bool))
-    gradient, _ = jax.grad(ppo_loss, has_aux=True)(fresh_weights(), batch, SETTINGS, 1.0)
+    gradient, _ = jax.grad(ppo.loss, has_aux=True)(fresh_weights(), batch, SETTINGS, 1.0)
     assert (gradient["head"]["bias"] != 0).tolist() == [False] * 4 + [True]
 
 
-def test_each_epoch_takes_every_run_once_in_its_own_order():
-    order = np.asarray(shuffle(KEY, 64, 3))
-    assert (np.sort(order) == np.arange(64)).all()
-    assert len(np.unique(order, axis=0)) == 3
+def test_each_epoch_takes_every_decision_once():
+    batch = random_batch(1)._replace(alive=np.ones(48, bool), active=np.ones(48, bool))
+    hp = dataclasses.replace(SETTINGS, epochs=3, learning_rate=0.0)
+    weights = jax.tree.map(jnp.zeros_like, fresh_weights())
+    _, metrics = updated(ppo.init(weights, hp), batch, hp)
+    assert metrics["value_loss"] == pytest.approx(np.mean(batch.target**2), rel=1e-5)
 
 
-def test_odds_are_the_softmax():
+def test_the_distribution_is_the_softmax():
     logits = jax.random.normal(KEY, (50, 4)) * jnp.logspace(-1, 3, 50)[:, None]
-    odds, logs = Categorical.of(logits), np.asarray(jax.nn.log_softmax(logits))
+    distribution, logs = Categorical.of(logits), np.asarray(jax.nn.log_softmax(logits))
     action = np.arange(50) % 4
     np.testing.assert_allclose(distribution.log_prob(action), logs[range(50), action], atol=1e-6)
     np.testing.assert_allclose(distribution.entropy(), -(np.exp(logs) * logs).sum(-1), atol=1e-6)
@@ -103,11 +113,13 @@ def test_odds_are_the_softmax():
 
 
 def test_easy_starts_are_playable_and_fade_to_the_true_start():
-    draw = jax.jit(jax.vmap(mixed_start, (0, None, None, None, None)))
+    def start(key, params, easy, scattered):
+        true_key, key = jax.random.split(key)
+        return params.training_start(key, rk.reset(true_key), StartMix(easy, scattered, 0.0, False))
+
+    draw = jax.jit(jax.vmap(start, (0, None, None, None)))
     keys, params = jax.random.split(KEY, 2000), rk.Params()
-    true, easy, scattered = (
-        draw(keys, params, *s, 0.0) for s in [(0.0, 0.0), (1.0, 0.5), (0.0, 1.0)]
-    )
+    true, easy, scattered = (draw(keys, params, *s) for s in [(0.0, 0.0), (1.0, 0.5), (0.0, 1.0)])
     assert np.abs(to_rows(true)[..., :6] - [[x, 22, 0, 0, 0, 0] for x in (-10, 10)]).max() <= 1
     assert not true.tick.any()
     assert easy.rockets[0].alive.all()

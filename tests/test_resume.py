@@ -1,6 +1,5 @@
 """However a run is stopped, it goes on to the same end."""
 
-import contextlib
 import importlib
 import json
 import os
@@ -23,7 +22,9 @@ import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import evaluate
 from tests.helpers import DATA, ROOT, command
-from training import checkpoints, course, ppo, run, train
+from training import ppo, train
+from training.records import checkpoints
+from training.running import loop, run
 from training.running.display import Display
 
 TIMES = ["seconds", "steps_per_second"]
@@ -32,13 +33,13 @@ TIMES = ["seconds", "steps_per_second"]
 @pytest.fixture(autouse=True)
 def short_calls(monkeypatch):
     """Three rounds to a call, and eight to a report."""
-    monkeypatch.setattr(course, "_STEPS_IN_A_CALL", 3 * 640)
+    monkeypatch.setattr(loop, "_STEPS_IN_A_CALL", 3 * 640)
 
 
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(course, "_STEPS_IN_A_CALL", 3 * 640)
+        patch.setattr(loop, "_STEPS_IN_A_CALL", 3 * 640)
         train(preset="smoke", out=(out := tmp_path_factory.mktemp("unbroken")), quiet=True)
     return out
 
@@ -108,10 +109,10 @@ def test_a_signal_loses_nothing(
     [
         (os, "fsync", 1),  # of the settings
         (run, "learn", 1),
-        (course, "save_checkpoint", 2),
+        (loop, "save_checkpoint", 2),
         (rk, "save_policy", 1),
-        (course.Logs, "write", 3),
-        (course.Logs, "write", 4),
+        (loop.Logs, "write", 3),
+        (loop.Logs, "write", 4),
     ],
 )
 def test_a_crash_between_any_two_writes(unbroken, tmp_path, monkeypatch, owner, name, number):
@@ -138,7 +139,7 @@ def test_the_checkpoint_holds_the_optimiser_the_pool_and_the_matches(unbroken):
     assert len(np.unique(snapshots, axis=0)) == 4
     np.testing.assert_array_equal(snapshots[-1], rk.load_pilot(unbroken).weights["head"]["kernel"])
     assert arrays["learner.pool.played"].sum() > 0
-    assert arrays["learner.bouts.state.tick"].any()
+    assert arrays["learner.episodes.state.tick"].any()
     assert {int(a) for name, a in arrays.items() if name.endswith(".count")} == {32 * 2}
 
 
@@ -147,7 +148,11 @@ def biggest_file(folder):
 
 
 def flip_a_bit(folder):
-    data = bytearray((path := biggest_file(folder / "arrays" / "ocdbt.process_0")).read_bytes())
+    data = bytearray(
+        (
+            path := biggest_file(folder / "arrays" / "learner.pool.members.hidden_0.kernel")
+        ).read_bytes()
+    )
     data[len(data) // 2] ^= 4
     path.write_bytes(data)
 
@@ -184,7 +189,7 @@ def test_a_damaged_checkpoint_gives_way_to_the_one_before(
     [
         (flip_a_bit, "every checkpoint in .* is damaged"),
         (shutil.rmtree, "holds no checkpoint to resume"),
-        (lambda folder: edit_the_record(folder, lambda s: s.update(version=2)), "version 2"),
+        (lambda folder: edit_the_record(folder, lambda s: s.update(version=3)), "version 3"),
     ],
 )
 def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path, spoil, message):
@@ -199,18 +204,22 @@ def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from orbax
 @pytest.mark.parametrize("name", ["lr[1]", "**"])
 def test_a_folder_may_be_named_like_a_pattern(unbroken, tmp_path, monkeypatch, name):
-    on_call(monkeypatch, course, "save_checkpoint", 3, cut_the_power)
+    on_call(monkeypatch, loop, "save_checkpoint", 3, cut_the_power)
     with pytest.raises(PowerCut):
         train(preset="smoke", out=tmp_path / name, quiet=True)
     train(out=tmp_path / name, resume=True, quiet=True)
     check_the_same((tmp_path / name).rename(tmp_path / "plain"), unbroken)
 
 
-def test_a_checkpoint_that_0_5_0_wrote_in_such_a_folder_opens(tmp_path, monkeypatch):
-    monkeypatch.setattr(checkpoints, "_plainly_named", contextlib.nullcontext)
-    checkpoints.save_checkpoint(tmp_path / "lr[1]", 1, checkpoints.Checkpoint({"a": np.ones(2)}, 7))
-    found, damaged = checkpoints.newest_checkpoint(tmp_path / "lr[1]")
-    assert (found.arrays["a"].tolist(), found.record, damaged) == ([1, 1], 7, [])
+def test_a_checkpoint_that_0_5_0_wrote_in_such_a_folder_opens(tmp_path):
+    sample = DATA / "formats" / "run-v1" / "checkpoints"
+    arrays = shutil.copytree(sample, tmp_path / "lr[1]") / "16" / "arrays"
+    # There, orbax did not merge its writer's index into the common one.
+    (arrays / "manifest.ocdbt").unlink()
+    shutil.rmtree(arrays / "d")
+    (found, damaged), (whole, _) = map(checkpoints.newest_checkpoint, (tmp_path / "lr[1]", sample))
+    chex.assert_trees_all_equal(found.arrays, whole.arrays)
+    assert not damaged
 
 
 @pytest.mark.parametrize("policy", ["policy.safetensors", "0/policy.safetensors"])
@@ -274,7 +283,7 @@ def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
 
-    on_call(monkeypatch, course, "save_checkpoint", 3, fill_up)
+    on_call(monkeypatch, loop, "save_checkpoint", 3, fill_up)
     try:
         with pytest.raises(OSError, match=r"cannot write a checkpoint.*File too large.*--resume"):
             train(preset="smoke", out=tmp_path, quiet=True)
@@ -289,10 +298,10 @@ def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
 def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatch, spoilt):
     learn = run.learn
 
-    def diverge(learner, recipe, lineup, span, sharding):
-        after, metrics = learn(learner, recipe, lineup, span, sharding)
+    def diverge(learner, hp, lineup, schedule, sharding):
+        after, metrics = learn(learner, hp, lineup, schedule, sharding)
         parts = [after.model.weights, metrics]
-        if span.progress > 0.3:
+        if schedule.progress > 0.3:
             parts[spoilt] = jax.tree.map(lambda leaf: leaf * np.nan, parts[spoilt])
         return after._replace(model=after.model._replace(weights=parts[0])), parts[1]
 
@@ -337,8 +346,9 @@ def test_a_second_trainer_is_refused(unbroken, tmp_path, monkeypatch):
     check_the_same(tmp_path, unbroken)
 
 
-def test_the_version_1_sample_resumes(tmp_path):
-    shutil.copytree(DATA / "formats" / "run-v1", out := tmp_path / "run")
+@pytest.mark.parametrize("sample", ["run-v1", "run-v2"])
+def test_each_sample_resumes(tmp_path, sample):
+    shutil.copytree(DATA / "formats" / sample, out := tmp_path / "run")
     stored, _ = checkpoints.newest_checkpoint(out / "checkpoints")
     metrics = train(out=out, resume=True, quiet=True).metrics
     assert metrics["steps"].tolist() == [5120, 10240, 15360, 20480]
@@ -370,7 +380,7 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
     for copy, place in [(kernels[1], 0), (kernels[7], 3)]:
         assert abs(copy - arrays["learner.pool.members.hidden_0.kernel"][place]).max() < 0.1
 
-    on_call(monkeypatch, course, "save_checkpoint", 3, cut_the_power)
+    on_call(monkeypatch, loop, "save_checkpoint", 3, cut_the_power)
     with pytest.raises(PowerCut):
         train(**league, out=tmp_path / "broken", quiet=True)
     train(out=tmp_path / "broken", resume=True, quiet=True)
@@ -381,8 +391,8 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
 def test_an_exploiter_that_diverges_stops_the_run(monkeypatch):
     learn = run.learn
 
-    def poisoned(learner, recipe, lineup, *rest):
-        learner, metrics = learn(learner, recipe, lineup, *rest)
+    def poisoned(learner, hp, lineup, *rest):
+        learner, metrics = learn(learner, hp, lineup, *rest)
         return learner, metrics | ({} if lineup.rivals else {"kl": np.nan})
 
     monkeypatch.setattr(run, "learn", poisoned)

@@ -128,9 +128,9 @@ def test_the_command_spreads_a_sweep_over_devices_and_outlives_a_diverged_run(tm
 import sys, jax.numpy as jnp
 from training import learner, ppo
 improve = learner.improve
-def spoilt(order, model, batch, recipe, remaining):
-    poison = jnp.where((recipe.clip > 1) & (remaining < 0.5), jnp.nan, 1)
-    return improve(order, model, batch._replace(target=batch.target * poison), recipe, remaining)
+def spoilt(order, model, batch, hp, remaining):
+    poison = jnp.where((hp.clip > 1) & (remaining < 0.5), jnp.nan, 1)
+    return improve(order, model, batch._replace(target=batch.target * poison), hp, remaining)
 learner.improve = spoilt
 ppo.main()
 """

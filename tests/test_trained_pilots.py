@@ -1,16 +1,15 @@
 """The bundled policies are as strong as the docs say."""
 
 import itertools
-import re
 
+import chex
 import jax.numpy as jnp
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
-from rktbtl_jax.pilots.loading import name_of
-from tests.helpers import DATA, ROOT
-from training.config.resolving import resolve_settings, resumed_settings
+from rktbtl_jax.pilots.loading import ALIASES, SCRIPTED, name_of
+from tests.helpers import ROOT
+from training.config.resolving import resolve_settings, resumed_settings, to_toml
 
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
 OLD_POLICIES = [
@@ -21,31 +20,22 @@ OLD_POLICIES = [
 @pytest.mark.parametrize("run", sorted(path.stem for path in FOLDER.glob("*.toml")))
 def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(run):
     name = run.removesuffix("-league")
-    assert (FOLDER / f"{name}.safetensors").stat().st_size < 2_000_000
+    assert (FOLDER / f"{ALIASES.get(name, name)}.safetensors").stat().st_size < 2_000_000
     settings, policy = resolve_settings(FOLDER / f"{run}.toml", {}), rk.load_pilot(name)
     assert settings.hidden == policy.description.network.hidden
     assert settings.fields == policy.description.fields
     assert not {"hunter", "ambusher"} & {*settings.opponents, settings.eval_opponent}
 
 
-def test_a_run_from_0_3_keeps_the_champion_that_it_had(tmp_path):
-    text = (DATA / "formats" / "run-v1" / "settings.toml").read_text(encoding="utf-8")
-    text = re.sub(r"(?m)^(eval_opponent|start_from) = .*", r'\1 = "champion"', text)
-    (path := tmp_path / "settings.toml").write_text(text, encoding="utf-8")
-    resumed = resumed_settings(path, None, {"eval_opponent": "champion"})
-    assert resumed.eval_opponent == resolve_settings(path, {}).start_from == "champion-0.3"
-    assert rk.load_pilot(resumed.eval_opponent).description.network.hidden == (128, 128)
-    path.write_text('eval_opponent = "champion"', encoding="utf-8")
-    assert resolve_settings(path, {}).eval_opponent == "champion"
-
-
-@pytest.mark.parametrize("run", ["champion-0.4", "champion"])
-def test_a_run_from_0_4_or_later_keeps_the_champion_of_its_release(tmp_path, run):
-    text = (FOLDER / f"{run}.toml").read_text(encoding="utf-8")
-    (path := tmp_path / "settings.toml").write_text(
-        text.replace('"dodger"', '"champion"'), encoding="utf-8"
-    )
-    assert run in resumed_settings(path, None, {}).opponents
+def test_a_run_stores_the_lasting_name_of_the_champion(tmp_path):
+    given = {"opponents": ["idle", "champion"], "eval_opponent": "champion"}
+    (path := tmp_path / "settings.toml").write_text(text := to_toml(resolve_settings(None, given)))
+    assert 'opponents = ["idle", "champion-0.5"]' in text
+    assert resumed_settings(path, None, given).eval_opponent == "champion-0.5"
+    # Runs of 0.5.0 and 0.6.0 stored the bare name.
+    path.write_text(text.replace("champion-0.5", "champion"))
+    assert resumed_settings(path, None, {}).eval_opponent == "champion-0.5"
+    chex.assert_trees_all_equal(rk.load_pilot("champion"), rk.load_pilot("champion-0.5"))
 
 
 @pytest.mark.slow

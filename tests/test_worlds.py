@@ -9,12 +9,13 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.pilots.loading import SCRIPTED
 from rktbtl_jax.settings_file import TRAINING
-from rktbtl_jax.worlds import describe, game_tables
+from rktbtl_jax.worlds import World, describe, game_tables
 from tests.helpers import DATA, command
 from training.config.resolving import resolve_settings, resumed_settings, to_toml
 from training.config.settings import FIELDS
+from training.ppo import PPO
 from training.running.run import Run
 
 MOON = "gravity=1.6, thrust=8"
@@ -33,7 +34,9 @@ RUNS = {
 
 def trained_in(params):
     rookie = rk.load_pilot("rookie")
-    return rk.Policy(rookie.weights, dataclasses.replace(rookie.description, **game_tables(params)))
+    return rk.Policy(
+        rookie.weights, dataclasses.replace(rookie.description, worlds=(World.of(params),))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -84,7 +87,7 @@ def among_the_runs(folder, monkeypatch):
 def test_the_world_of_a_command(folder, pilots, flags, world):
     flags = {"assignments": None, "arena": None, **flags}
     settings = flags.pop("settings", None)
-    assert describe(chosen_params(pilots, settings and folder / settings, **flags)) == world
+    assert describe(chosen_params(pilots, None, settings and folder / settings, **flags)) == world
 
 
 @pytest.mark.parametrize(
@@ -118,7 +121,7 @@ def test_the_world_of_a_run(tmp_path, file, given, world):
         lambda: rk.payoffs(rk.stack_pilots(["moon", "earth"])),
         lambda: rk.payoffs(rk.stack_pilots(["moon"]), rk.stack_pilots(["earth"])),
         lambda: resolve_settings(None, {"start_from": "moon", "exploit": "earth"}),
-        lambda: chosen_params(["moon", "earth"], None, ["gravity=3"], None),
+        lambda: chosen_params(["moon", "earth"], None, None, ["gravity=3"], None),
     ],
 )
 def test_two_worlds_of_the_user_are_both_named(play):
@@ -175,7 +178,10 @@ def test_every_command_plays_there_and_says_so(monkeypatch, capsys, tmp_path):
 )
 def test_every_command_refuses_a_file_as_the_trainer_does(tmp_path, text, message):
     (path := tmp_path / "file.toml").write_text(text)
-    for read in (lambda: chosen_params([], path, None, None), lambda: resolve_settings(path, {})):
+    for read in (
+        lambda: chosen_params([], None, path, None, None),
+        lambda: resolve_settings(path, {}),
+    ):
         with pytest.raises(rk.InputError, match=rf"file\.toml: .*{message}"):
             read()
 
@@ -231,4 +237,4 @@ def test_a_run_that_is_named_like_a_bundled_pilot_is_not_passed_over(tmp_path, m
             load("lander")
     assert resolve_settings(None, {"start_from": Path("lander")}).start_from == "./lander"
     # Where we chose the name ourselves, it is the bundled pilot.
-    assert Run(resolve_settings(None, {}), None).eval_opponent is SCRIPTED["lander"]
+    assert Run(resolve_settings(None, {}), None, PPO).eval_opponent is SCRIPTED["lander"]

@@ -27,7 +27,7 @@ def next_steps(folder: Path, settings: Settings) -> list[str]:
     # A pilot of the user's own might be of another world, and so would need more flags.
     choices = [
         settings.eval_opponent,
-        game.training_defaults(False)["eval_opponent"],
+        game.eval_opponent,
         *game.pilots,
         "idle",
         "random",

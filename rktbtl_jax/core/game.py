@@ -125,6 +125,8 @@ class Game(Record):
     # Pilots and training.
 
     pilots: ClassVar[Mapping[str, Callable[..., Any]]] = {}  # scripted ones, by name
+    training_opponents: ClassVar[tuple[str, ...]] = ("random",)
+    eval_opponent: ClassVar[str] = "random"  # in the trainer's reports
     agent_name: ClassVar[str] = "player"  # for the adapters
 
     @property
@@ -145,8 +147,7 @@ class Game(Record):
     def training_defaults(self, randomised: bool) -> dict[str, Any]:
         """Settings of the trainer that suit this game, with or without randomised parameters."""
         # Half the matches are self-play, since only there does the network fly the other teams.
-        league = {"opponents": ("random",), "opponent_share": 0.25, "past_share": 1 / 3}
-        return league | {"eval_opponent": "random", "fields": self.default_fields}
+        return {"opponent_share": 0.25, "past_share": 1 / 3}
 
     def shaping(self, before: Any, after: Any, seat: int) -> Array:
         """Reward for progress toward a win, between two states."""
@@ -230,7 +231,7 @@ class Game(Record):
             found = (
                 params.__name__ + " itself" if isinstance(params, type) else type(params).__name__
             )
-            raise InputTypeError(f"params must be a Params or another rk.Game, not {found}")
+            raise InputTypeError(f"params must be a Params, not {found} (any rk.Game will do)")
         if params.shape not in {(), batch}:
             matches = (
                 f"the matches have shape {batch}" if batch else "there is one match; use jax.vmap"

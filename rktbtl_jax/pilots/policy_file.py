@@ -97,8 +97,9 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
 
     check_version(version := entry(header, "version", int), VERSION)
     space = entry(header, "action_space", dict)
-    control, choices = entry(space, "kind", str), entry(space, "size", int)
-    check_count("the size of its action space", choices, 2**MAX_BUTTONS)
+    control, choices = entry(space, "kind", str), space.get("size")
+    if type(choices) is not int or not 1 <= choices <= 2**MAX_BUTTONS:
+        raise InputError(f"unknown action space {space}")
     if version == 1:
         control = {kind: name for name, kind in _KINDS_IN_VERSION_1.items()}.get(control, "")
     game = DEFAULT_GAME.name if version == 1 else checked_game_name(entry(header, "game", str))

@@ -39,7 +39,15 @@ from rktbtl_jax.settings_file import (
 )
 from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
 from training.config.checks import checked, with_checked_values
-from training.config.settings import FIELDS, FROM_PYTHON, MAX_BATCH, MAX_RUNS, PRESETS, Settings
+from training.config.settings import (
+    FIELDS,
+    FROM_PYTHON,
+    MAX_BATCH,
+    MAX_RUNS,
+    PRESETS,
+    Settings,
+    pilot_defaults,
+)
 
 File = str | os.PathLike[str] | None
 
@@ -207,9 +215,8 @@ def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | 
     }
     chosen: dict[str, Any] = _implied(own, physics, network) | own | {"physics": physics}
     chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
-    of_the_game = {"control": next(iter(physics.controls))} | physics.training_defaults(
-        bool(asked["randomise"])
-    )
+    of_the_game = {"control": next(iter(physics.controls)), "fields": physics.default_fields}
+    of_the_game |= pilot_defaults(game) | physics.training_defaults(bool(asked["randomise"]))
     settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
     check_fields(settings.fields, physics.fields)
     physics.control(settings.control)
@@ -264,7 +271,10 @@ def _implied(
             implied["hidden"] = old.network.hidden
             # It gains the fields that this world has beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(physics)).given(None)
-            usual, now = (each.training_defaults(False)["fields"] for each in (plain, physics))
+            usual, now = (
+                each.training_defaults(False).get("fields", each.default_fields)
+                for each in (plain, physics)
+            )
             added = [name for name in now if name not in usual]
             implied["fields"] = tuple(dict.fromkeys([*old.fields, *added]))
     return implied

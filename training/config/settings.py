@@ -153,8 +153,10 @@ class Settings:
 FIELDS = {field.name: field for field in dataclasses.fields(Settings) if field.name not in TABLES}
 
 
+def pilot_defaults(game: type[Game]) -> dict[str, Any]:
+    return {"opponents": tuple(game.training_opponents), "eval_opponent": game.eval_opponent}
+
+
 def shown_default(name: str) -> Any:
     """For the help and the docs: with the default game's own pilots."""
-    if name in {"opponents", "eval_opponent"}:
-        return DEFAULT_GAME.given(None).training_defaults(False)[name]
-    return FIELDS[name].default
+    return pilot_defaults(DEFAULT_GAME).get(name, FIELDS[name].default)

@@ -14,13 +14,12 @@ from jax import Array
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.batch import joined, sliced
-from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import Weights, evaluate
 from rktbtl_jax.speed.fusion import as_rows, one_loop
 from rktbtl_jax.trees import Tree, select
 from training.config.hyperparameters import Hyperparameters
-from training.league.episodes import Episodes, aid_left, start_episodes, variety_left
+from training.league.episodes import Episodes, aid_left, feints, start_episodes, variety_left
 from training.league.lineup import Lineup
 
 
@@ -66,7 +65,7 @@ class League:
         self._rival_weights, self._noise, self._progress = rival_weights, noise, progress
         self._starts = start_episodes(noise.start_keys, hp, progress)
         self._shaping = hp.shaping * aid_left(hp, progress)
-        self._feint = Vec(*jnp.where(noise.feint[0] < hp.feint_share, 2 * noise.feint[1:] - 1, 0))
+        self._feint = feints(noise.feint, hp)
 
     def skip_landings(self, episodes: Episodes) -> tuple[Episodes, Array]:
         """Restart some matches in which only one team is left, and say which.
@@ -134,7 +133,12 @@ class League:
     def _env_state(self, episodes: Episodes) -> rk.EnvState:
         # The key is never used, since `step` is given the starts and the pilots' keys.
         params = episodes.params(self._hp.physics)
-        return rk.EnvState(episodes.state, params, jax.random.key(0), episodes.memory)
+        return rk.EnvState(
+            episodes.state,
+            params,
+            jax.random.key(0),
+            episodes.memory or self._env.first_memory(params),
+        )
 
     def _with_new_draws(self, episodes: Episodes, state: rk.EnvState, restarted: Array) -> Episodes:
         physics, truce_tick = select(restarted, self._starts[1:3], episodes[1:3])

@@ -8,6 +8,7 @@ from jax import Array
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.game import StartMix
+from rktbtl_jax.physics.vector import Vec
 from training.config.hyperparameters import Hyperparameters
 
 # A truce begins within this long. Half of them hold from the start.
@@ -35,6 +36,11 @@ def aid_left(hp: Hyperparameters, progress: Array) -> Array:
 def variety_left(progress: Array) -> Array:
     """The same for scattered starts and skipped landings."""
     return jnp.clip((1 - progress) / _SCATTERED_FADE, 0, 1)
+
+
+def feints(uniforms: Array, hp: Hyperparameters) -> Vec:
+    """From [3, matches]: how far off each rival is shown itself, from -1 to 1."""
+    return Vec(*jnp.where(uniforms[0] < hp.feint_share, 2 * uniforms[1:] - 1, 0))
 
 
 def start_episodes(keys: Array, hp: Hyperparameters, progress: Array) -> Episodes:

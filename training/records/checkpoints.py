@@ -19,10 +19,8 @@ import orbax.checkpoint as ocp
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.trees import first_misfit, name_of_leaf, named
 
-VERSION = 1
+VERSION = 2
 _KEPT = 2
-_UNFINISHED = ".orbax-checkpoint-tmp"
-_PLAIN_NAME = re.compile(r"[\w .-]+")
 
 
 class Checkpoint(NamedTuple):
@@ -35,13 +33,16 @@ class _NewerFormatError(InputError):
 
 
 def named_arrays(tree: Any) -> dict[str, np.ndarray]:
-    """Each leaf that is stored, by its path."""
-    return {name: np.asarray(leaf) for name, leaf in _stored(tree).items()}
+    """Each leaf by its path, but for empty ones, which orbax refuses."""
+    return {name: np.asarray(leaf) for name, leaf in named(tree).items() if np.size(leaf)}
 
 
 def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
-    if misfit := first_misfit(arrays, _stored(like)):
+    needed = {name: leaf for name, leaf in named(like).items() if np.size(leaf)}
+    # Version 1 lacks this mark, which follows from the settings.
+    arrays = {n: v for n, v in needed.items() if n.endswith(".has_default_params")} | dict(arrays)
+    if misfit := first_misfit(arrays, needed):
         raise InputError(
             "the checkpoint is of another network or opponent: {} has shape {} there, "
             "and {} here".format(*misfit)
@@ -60,24 +61,19 @@ def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
     items = ocp.args.Composite(
         arrays=ocp.args.PyTreeSave(checkpoint.arrays), record=ocp.args.JsonSave(record)
     )
+    folder.mkdir(exist_ok=True)
     try:
-        with (
-            _plainly_named(folder.absolute() / str(rounds)) as path,
-            _checkpointer() as checkpointer,
-        ):
-            checkpointer.save(path, args=items)
+        with _manager(folder) as manager:
+            manager.save(rounds, args=items, force=True)
     except (OSError, ValueError) as error:  # tensorstore reports the system's errors as the latter
+        if (folder / str(rounds)).exists():
+            return  # only an old one could not be removed, as on Windows while it is open
+        for path in folder.glob("*.orbax-checkpoint-tmp*"):
+            shutil.rmtree(path, ignore_errors=True)
         raise OSError(
             f"cannot write a checkpoint in {folder}: {_cause(error)}. "
             "The earlier ones are untouched: once that is mended, go on with --resume"
         ) from None
-    finally:
-        for path in folder.glob(f"*{_UNFINISHED}*"):
-            shutil.rmtree(path, ignore_errors=True)
-    for path in list_checkpoints(folder)[_KEPT:]:
-        # Renamed first, so that no half of a checkpoint is ever left under a checkpoint's name.
-        with contextlib.suppress(PermissionError):  # Windows, while it is open: it goes next time
-            shutil.rmtree(path.rename(path.with_suffix(_UNFINISHED)))
 
 
 def list_checkpoints(folder: Path) -> list[Path]:
@@ -101,78 +97,78 @@ def newest_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
 
 def _load(path: Path) -> Checkpoint | None:
     """None if it is damaged."""
-    # Failing to copy it is no sign of damage, so that is raised.
-    with _readable_copy(path) as copy, _checkpointer() as checkpointer:
-
-        def restore(name: str, how: Any) -> Any:
-            return checkpointer.restore(copy, ocp.args.Composite(**{name: how}))[name]
-
+    with tempfile.TemporaryDirectory() as elsewhere:
+        # Failing to copy it is no sign of damage, so that is raised.
+        _copy_for_reading(path, Path(elsewhere, path.name))
         try:
-            sealed = restore("record", ocp.args.JsonRestore())
-            if sealed["version"] > VERSION:
-                raise _NewerFormatError(
-                    f"{path} is in format version {sealed['version']}, and this rktbtl-jax reads "
-                    f"version {VERSION}; a newer checkpoint needs a newer release"
-                )
-            checkpoint = Checkpoint(restore("arrays", ocp.args.PyTreeRestore()), sealed["record"])
-            return checkpoint if _digest(checkpoint) == sealed["digest"] else None
+            with _manager(Path(elsewhere)) as manager:
+                return _restored(manager, path)
         except _NewerFormatError:
             raise
         except Exception:  # each of orbax's layers meets damage with an error of its own
             return None
 
 
-@contextlib.contextmanager
-def _plainly_named(path: Path) -> Iterator[Path]:
-    """Where to write what belongs at `path`. orbax takes a name such as `lr[1]` for a pattern."""
-    if all(_PLAIN_NAME.fullmatch(name) for name in path.parts[1:]):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as elsewhere:
-        yield (written := Path(elsewhere, path.name))
-        shutil.copytree(written, path.with_suffix(_UNFINISHED), dirs_exist_ok=True).rename(path)
+def _restored(manager: ocp.CheckpointManager, path: Path) -> Checkpoint | None:
+    def restore(name: str, how: Any) -> Any:
+        return manager.restore(int(path.name), args=ocp.args.Composite(**{name: how}))[name]
+
+    sealed = restore("record", ocp.args.JsonRestore())
+    if sealed["version"] > VERSION:
+        raise _NewerFormatError(
+            f"{path} is in format version {sealed['version']}, and this rktbtl-jax reads "
+            f"version {VERSION}; a newer checkpoint needs a newer release"
+        )
+    arrays, record = found = Checkpoint(
+        restore("arrays", ocp.args.PyTreeRestore()), sealed["record"]
+    )
+    if _digest(found) != sealed["digest"]:
+        return None
+    if sealed["version"] == 1:
+        arrays = {n.replace("learner.bouts.", "learner.episodes.", 1): a for n, a in arrays.items()}
+    return Checkpoint(arrays, record)
+
+
+def _copy_for_reading(path: Path, copy: Path) -> None:
+    """Under a plain name, since orbax takes one such as `lr[1]` for a pattern."""
+    if path.is_dir():
+        shutil.copytree(path, copy)
+    # What 0.5.0 wrote under such a name has only its writer's own index.
+    own = copy / "arrays" / "ocdbt.process_0"
+    if own.is_dir() and not (own.parent / "manifest.ocdbt").exists():
+        shutil.copytree(own, own.parent, dirs_exist_ok=True)
 
 
 @contextlib.contextmanager
-def _readable_copy(path: Path) -> Iterator[Path]:
-    """The checkpoint under a plain name."""
-    with tempfile.TemporaryDirectory() as elsewhere:
-        copy = Path(elsewhere, path.name)
-        if path.is_dir():
-            shutil.copytree(path, copy)
-        # Up to 0.5.0, one written under such a name as `lr[1]` has only its writer's own index.
-        arrays = copy / "arrays"
-        own = arrays / "ocdbt.process_0"
-        if own.is_dir() and not (arrays / "manifest.ocdbt").exists():
-            shutil.copytree(own, arrays, dirs_exist_ok=True)
-        yield copy
-
-
-@contextlib.contextmanager
-def _checkpointer() -> Iterator[ocp.Checkpointer]:
+def _manager(folder: Path) -> Iterator[ocp.CheckpointManager]:
     """One that waits for no other host, and does not log the traceback of what it also raises."""
     host = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(
         primary_host=host, active_processes={host}, barrier_sync_key_prefix=f"host{host}"
     )
-    handlers = ocp.handlers.DefaultCheckpointHandlerRegistry()
-    arrays = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
-    record = ocp.JsonCheckpointHandler(multiprocessing_options=alone)
-    for kind in (ocp.args.PyTreeSave, ocp.args.PyTreeRestore):
-        handlers.add("arrays", kind, arrays)
-    for json_kind in (ocp.args.JsonSave, ocp.args.JsonRestore):
-        handlers.add("record", json_kind, record)
-    handler = ocp.CompositeCheckpointHandler(
-        composite_options=ocp.CompositeOptions(multiprocessing_options=alone),
-        handler_registry=handlers,
+    options = ocp.CheckpointManagerOptions(
+        max_to_keep=_KEPT,
+        create=False,
+        cleanup_tmp_directories=True,
+        enable_async_checkpointing=False,
+        multiprocessing_options=alone,
     )
-    log = logging.getLogger("absl")
-    was_disabled, log.disabled = log.disabled, True
-    try:
-        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-            yield checkpointer
-    finally:
-        log.disabled = was_disabled
+    handlers = {
+        # OCDBT would lose its index in a folder such as `lr[1]`.
+        "arrays": ocp.PyTreeCheckpointHandler(use_ocdbt=False, multiprocessing_options=alone),
+        "record": ocp.JsonCheckpointHandler(multiprocessing_options=alone),
+    }
+    with contextlib.ExitStack() as stack:
+        log = logging.getLogger("absl")
+        stack.callback(setattr, log, "disabled", log.disabled)
+        log.disabled = True
+        if "**" in str(folder := folder.absolute()):  # orbax refuses that in a path
+            link = Path(stack.enter_context(tempfile.TemporaryDirectory()), "checkpoints")
+            link.symlink_to(folder)
+            folder = link
+        yield stack.enter_context(
+            ocp.CheckpointManager(folder, item_handlers=handlers, options=options)
+        )
 
 
 def _digest(checkpoint: Checkpoint) -> str:
@@ -180,15 +176,6 @@ def _digest(checkpoint: Checkpoint) -> str:
     for name, array in sorted(checkpoint.arrays.items()):
         digest.update(f"{name} {array.dtype} {array.shape}".encode() + array.tobytes())
     return digest.hexdigest()
-
-
-def _stored(tree: Any) -> dict[str, Any]:
-    """Without empty leaves, which orbax refuses, and the mark that follows from the settings."""
-    return {
-        name: leaf
-        for name, leaf in named(tree).items()
-        if np.size(leaf) and not name.endswith(".has_default_params")
-    }
 
 
 def _cause(error: Exception) -> str:

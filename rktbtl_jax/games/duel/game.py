@@ -20,7 +20,7 @@ from rktbtl_jax.games.duel.craft.fleet import CRAFT
 from rktbtl_jax.games.duel.look.front import DuelLook
 from rktbtl_jax.games.duel.look.scenes import Director
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.pilots.scripted import SCRIPTED
+from rktbtl_jax.games.duel.pilots.scripted import PILOTS
 from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, Death
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
@@ -55,7 +55,8 @@ class Params(Physics, name=Physics.name, batched=True):
     craft: Any = CRAFT
 
     teams = SEATS
-    pilots = SCRIPTED
+    pilots = PILOTS
+    training_opponents, eval_opponent = ("idle", "camper", "dodger"), "lander"
     agent_name = "rocket"
 
     @property
@@ -134,8 +135,6 @@ class Params(Physics, name=Physics.name, batched=True):
         return {
             "fields": self._with_added_fields(inputs, observation.LAYOUT_FIELDS),
             "control": "intents" if self.craft else "boosters",
-            "opponents": ("idle", "camper", "dodger"),
-            "eval_opponent": "lander",
         }
 
     def shaping(self, before: Any, after: Any, seat: int) -> Array:

@@ -79,4 +79,4 @@ def _ambusher(cockpit: _Cockpit, target: int, scene: Scene | None) -> Array:
 
 lander, camper, hunter = map(_pilot, (_lander, _camper, _hunter))
 dodger, ambusher = map(_pilot, (_dodger, _ambusher))
-SCRIPTED = {fly.__name__: fly for fly in (lander, camper, hunter, dodger, ambusher)}
+PILOTS = {fly.__name__: fly for fly in (lander, camper, hunter, dodger, ambusher)}
