@@ -63,7 +63,7 @@ def deaths(results: Results, names: Sequence[str] | None = None) -> Figure:
     states, params = jax.device_get(recorded(results))
     teams, count = _named(names, params), len(states.tick)
     figure = Picture((5.6 * len(teams), 6.2), layout="constrained")
-    panels = figure.subplots(1, len(teams), squeeze=False)[0]
+    panels = figure.subplots(1, len(teams), squeeze=False, sharex=True, sharey=True)[0]
     for (team, name), panel in zip(teams, panels, strict=True):
         params.look.draw_map(panel, states)
         x, y, death = np.concatenate([_track(states, params, s) for s in params.seats_of(team)], 1)

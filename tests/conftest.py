@@ -6,6 +6,9 @@ from pathlib import Path
 import jax
 import pytest
 from hypothesis import HealthCheck, settings
+from jax.experimental.compilation_cache import compilation_cache
+
+from rktbtl_jax.speed.cache import keep_compiled_programs
 
 settings.register_profile(
     "seeded",
@@ -22,9 +25,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
-def own_cache(tmp_path_factory):
-    """Commands keep compiled programs here, and not among the user's."""
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+def own_cache(pytestconfig):
+    """All workers and commands share compiled programs, apart from the user's own."""
+    os.environ["XDG_CACHE_HOME"] = str(pytestconfig.cache.mkdir("compiled"))
+    keep_compiled_programs()
+    compilation_cache.reset_cache()  # collecting the tests has already compiled without one
 
 
 @pytest.fixture(scope="module", autouse=True)

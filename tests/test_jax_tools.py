@@ -85,7 +85,7 @@ def test_flax_and_pickle_give_our_pytrees_back(world):
         params,
         state,
         state.matches,
-        rk.Results(state.matches, None),
+        rk.Results(state.matches, None, state.matches.tick),
         rk.load_pilot("rookie"),
         *parts,
     ]

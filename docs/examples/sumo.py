@@ -97,5 +97,6 @@ class Sumo(rk.Game):
         canvas.disc("#e9dcc0", 0, 0, self.ring)
         canvas.disc("#8a6f4d", 0, 0, 0.97 * self.ring)
         for seat, (x, y) in enumerate(state.position):
-            canvas.disc("#5b5f73" if state.is_out[seat] else seat, x, y, self.radius)
-            canvas.text("#0c0f1f", x, y - 0.1, canvas.names[seat][:7], size=17)
+            team = self.teams[seat]
+            canvas.disc("#5b5f73" if state.is_out[seat] else team, x, y, self.radius)
+            canvas.text("#0c0f1f", x, y - 0.1, canvas.names[team][:7], size=17)

@@ -44,8 +44,8 @@ def check_traceable(game: Game) -> None:
     with blaming(f"the reset of {game.name} must work under jit", game.name):
         state = game.blank_state()
     teams, seats = range(game.team_count), game.seats
-    trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
     trace("is_alive", lambda g, s: [g.is_alive(s, seat) for seat in seats])
+    trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
     trace("is_over", lambda g, s: g.is_over(s))
     trace("step", lambda g, s: g.advance(s, [s.tick] * len(seats)), is_a_number=False)
     trace("observe", lambda g, s: [g.read(s, seat, g.default_fields) for seat in seats])

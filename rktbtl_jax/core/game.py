@@ -208,8 +208,10 @@ class Game(Record):
         return [seat for seat in self.seats if self.teams[seat] == team]
 
     def any_alive(self, state: Any, seats: Iterable[int]) -> Array:
-        alive = (jnp.asarray(self.is_alive(state, seat), bool) for seat in seats)
-        return functools.reduce(operator.or_, alive)
+        alive = (self.is_alive(state, seat) for seat in seats)
+        return functools.reduce(
+            operator.or_, (a if hasattr(a, "dtype") else np.bool_(a) for a in alive)
+        )
 
     def control(self, name: str | None = None) -> Control:
         controls = self.controls

@@ -131,7 +131,9 @@ def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
             return f"{name} wins"
     if state.playing:
         return "unfinished"
-    is_late = state.tick >= params.tick_limit and params.any_alive(state, params.seats)
+    is_late = state.tick >= round(float(params.time_limit / params.dt)) and params.any_alive(
+        state, params.seats
+    )
     return "time is up" if is_late else "nobody wins"
 
 
