@@ -160,7 +160,7 @@ def blocks(page, language):
 
 
 def run_examples(page):
-    names = {}
+    names = {"__name__": __name__}
     exec("\n".join(blocks(page, "python")), names)
     return names
 

@@ -196,4 +196,4 @@ def test_a_users_pilot_may_need_a_craft(tmp_path, monkeypatch):
     params = rk.Params(craft="barge")
     assert rk.load_pilot("craft_bot:fly")(KEY, rk.reset(KEY, params), 0, params) == 0b11111
     message = command(cli.main, monkeypatch, "solo", "craft_bot:fly")
-    assert "in this game: TypeError" in message
+    assert "under jit: TypeError" in message

@@ -1,5 +1,7 @@
 """The docs' examples run, and their tables say what the code does."""
 
+import re
+
 import pytest
 
 import rktbtl_jax as rk
@@ -119,3 +121,23 @@ def test_the_watching_examples(tmp_path, monkeypatch):
 )
 def test_tables_are_current(page, rows):
     assert "\n".join(rows()) in (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_the_first_game():
+    assert run_examples("docs/games.md")["score"].wins > 0.9
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    pages, broken = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")], []
+    for page in pages:
+        for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            text = target.read_text("utf-8") if anchor and target.exists() else ""
+            headings = [re.sub(r"[^\w -]", "", h).lower() for h in re.findall("(?m)^#+ (.*)", text)]
+            if not target.exists() or (
+                anchor and anchor not in [h.replace(" ", "-") for h in headings]
+            ):
+                broken.append((page.name, path, anchor))
+    assert len(pages) > 10
+    assert broken == []

@@ -137,7 +137,7 @@ def test_payoffs_between_two_stacks_of_any_kind_of_pilot():
         (lambda: rk.load_pilot("my_bot:fyl"), "has no attribute 'fyl'"),
         (lambda: rk.load_pilot("my_bot:number"), "is no pilot"),
         (lambda: rk.load_pilot("broken_bot:fly"), r"no_such_library.*broken_bot.py, line 2\)$"),
-        (lambda: rk.rollout("my_bot.py:careless", None), r"cannot fly.*my_bot.py, line 8\)$"),
+        (lambda: rk.rollout("my_bot.py:careless", None), r"(?m)cannot fly.*my_bot.py, line 8\)$"),
     ],
 )
 def test_misuse_is_named(bot, misuse, message):

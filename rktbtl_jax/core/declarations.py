@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from rktbtl_jax.core.buttons import MAX_BUTTONS
 from rktbtl_jax.core.game import Game
@@ -45,6 +46,8 @@ def check_traceable(game: Game) -> None:
         state = game.blank_state()
     teams, seats = range(game.team_count), game.seats
     trace("is_alive", lambda g, s: [g.is_alive(s, seat) for seat in seats])
+    if jax.eval_shape(lambda g, s: jnp.asarray(g.is_alive(s, 0)), game, state).dtype != bool:
+        raise InputError(f"the is_alive of {game.name} must give a bool")
     trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
     trace("is_over", lambda g, s: g.is_over(s))
     trace("step", lambda g, s: g.advance(s, [s.tick] * len(seats)), is_a_number=False)
