@@ -7,10 +7,12 @@ import jax.numpy as jnp
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.pilots.loading import ALIASES, SCRIPTED, name_of
+from rktbtl_jax.judging.duels import load_roster, play_duel
+from rktbtl_jax.pilots.loading import ALIASES
 from tests.helpers import ROOT
 from training.config.resolving import resolve_settings, resumed_settings, to_toml
 
+MATCHES = 2000
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"
 OLD_POLICIES = [
     ROOT / "benchmarks" / "policies" / f"default-seed-{n}.safetensors" for n in range(3)
@@ -38,31 +40,51 @@ def test_a_run_stores_the_lasting_name_of_the_champion(tmp_path):
     chex.assert_trees_all_equal(rk.load_pilot("champion"), rk.load_pilot("champion-0.5"))
 
 
-@pytest.mark.slow
-def test_each_is_stronger_than_the_last():
-    ladder = ["rookie", "veteran", "champion"]
-    assert list(rk.tournament(ladder, 2000).ratings) == ladder[::-1]
+def assert_as_documented(wins, percent):
+    """Within 3.3 standard errors of the gap between two samples, as rounding differs by machine."""
+    share = min(percent / 100, 0.999)
+    assert wins == pytest.approx(
+        percent / 100, abs=3.3 * (2 * share * (1 - share) / MATCHES) ** 0.5
+    )
+
+
+def documented_wins(pilot):
+    """That pilot's column in the table of scores, by opponent."""
+    page = (ROOT / "docs" / "policies.md").read_text(encoding="utf-8")
+    table = page[page.index("| opponent |") :].partition("\n\n")[0]
+    head, _, *rows = ([c.strip(" `") for c in line.split("|")[1:-1]] for line in table.splitlines())
+    cells = {row[0]: row[head.index(pilot)] for row in rows}
+    return {name: float(cell.split()[0]) for name, cell in cells.items() if cell}
 
 
 @pytest.mark.slow
-def test_the_ranger_beats_the_lander_in_new_arenas_and_more_often_than_the_champion():
-    wild = rk.Params(arena="wild")
-    ranger, champion = (rk.duel(p, "lander", 2000, 0, wild).wins for p in ("ranger", "champion"))
-    assert ranger.value >= 0.75
-    assert ranger.low > champion.high + 0.1
+def test_the_table_of_scores_holds():
+    table = {pilot: documented_wins(pilot) for pilot in ("rookie", "veteran", "champion")}
+    names = ["champion", *table["champion"]]
+    assert len(names) == 14
+    sources = [OLD_POLICIES[int(name[-1])] if "yardstick" in name else name for name in names]
+    # As one roster, so that all the pairs share a compiled program.
+    pilots = dict(zip(names, load_roster(sources, rk.Params())[0], strict=True))
+    for pilot, column in table.items():
+        for opponent, percent in column.items():
+            duel = play_duel(pilots[pilot], pilots[opponent], MATCHES // 2, 0, None)
+            assert_as_documented(duel.wins.value, percent)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("pilot", "percent"), [("ranger", 79.0), ("champion", 19.9)])
+def test_the_scores_against_the_lander_in_new_arenas(pilot, percent):
+    assert f"| {percent} /" in (ROOT / "docs" / "arenas.md").read_text(encoding="utf-8")
+    assert_as_documented(
+        rk.judge(pilot, "lander", MATCHES, 0, rk.Params(arena="wild")).wins, percent
+    )
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("mass", "thrust"), list(itertools.product([0.85, 1.15], repeat=2)))
 def test_the_champion_beats_the_lander_with_mass_and_thrust_15_percent_off(mass, thrust):
     params = rk.Params(mass=1.4 * mass, thrust=29 * thrust)
-    assert rk.judge("champion", "lander", 2000, 0, params).wins >= 0.85
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("opponent", [*SCRIPTED, *OLD_POLICIES], ids=name_of)
-def test_the_champion_beats_every_scripted_pilot_and_old_policy(opponent):
-    assert rk.judge("champion", opponent, 2000).wins >= (0.9 if opponent in SCRIPTED else 0.7)
+    assert rk.judge("champion", "lander", MATCHES, 0, params).wins >= 0.99
 
 
 @pytest.mark.slow

@@ -38,13 +38,7 @@ def wrap_policy(
     Give the `period`, `fields` and `control` that it was trained with. With `init_memory(params)`,
     here or as its own method, it is `act(key, observation, memory) -> (action, memory)`.
     """
-    begin = _memory_of(act, init_memory)
-
-    def act_in(_: Control, *arguments: Any) -> Any:
-        with unchanged(act, is_traced(arguments)):
-            return act(*arguments)
-
-    return _wrapped(act_in, period, fields, control, begin)
+    return Script(_Wrapped(act, period, fields, control, init_memory))
 
 
 def wrap_numpy_policy(
@@ -59,23 +53,63 @@ def wrap_numpy_policy(
 
     With memory it is `predict(observations, memory) -> (actions, memory)`, with n rows in each.
     """
-    begin = _memory_of(predict, init_memory)
+    return Script(_WrappedNumpy(predict, period, fields, control, init_memory))
 
-    def on_the_host(control: Control | None, observations: Any, *memory: Any) -> Any:
+
+class _Wrapped:
+    def __init__(
+        self, act: Any, period: int, fields: Sequence[str] | None, control: str | None, begin: Any
+    ) -> None:
+        if not callable(act):
+            raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
+        self.act, self.period, self.control = (
+            act,
+            check_count("period", period, MAX_PERIOD),
+            control,
+        )
+        self.fields = None if fields is None else check_fields(fields)
+        if begin := begin or getattr(act, "init_memory", None):
+            self.init_memory = begin
+
+    def __call__(self, key: Array, state: Any, seat: int, params: Game, *memory: Any) -> Any:
+        # By default the fields that every world of the game has, so that it can fly in them all.
+        fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
+        control, observation = (
+            params.control(self.control),
+            as_rows(params.read(state, seat, fields)),
+        )
+        result = self.choose(control, key, observation, *memory)
+        choice, *kept = split_memory(result, *memory) if memory else [result]
+        action = control.action(check_actions(choice, (), "a policy's action"), state, seat)
+        control.check(choice)
+        return (action, *kept) if kept else action
+
+    def choose(self, control: Control, key: Array, observation: Array, *memory: Any) -> Any:
+        with unchanged(self.act, is_traced(observation)):
+            return self.act(key, observation, *memory)
+
+
+class _WrappedNumpy(_Wrapped):
+    def choose(self, control: Control, key: Array, observation: Array, *memory: Any) -> Any:
+        call, given = functools.partial(self._on_the_host, control), (observation, *memory)
+        # Tried while tracing, because an error inside a compiled program is hard to read.
+        call(*jax.tree.map(lambda a: np.zeros((_SOME_ROWS, *a.shape), a.dtype), given))
+        types = jax.tree.map(
+            lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), [np.int32(0), *memory]
+        )
+        results = jax.pure_callback(call, types, *given, vmap_method="broadcast_all")
+        return results if memory else results[0]
+
+    def _on_the_host(self, control: Control, observations: Any, *memory: Any) -> list[Any]:
         batch = observations.shape[:-1]
         rows, *old = jax.tree.map(
-            lambda leaf: np.array(leaf).reshape(-1, *leaf.shape[len(batch) :]),
-            (observations, *memory),
+            lambda a: np.array(a).reshape(-1, *a.shape[len(batch) :]), (observations, *memory)
         )
         with _ONE_AT_A_TIME:
-            result = predict(rows, *old)
-            if old and not (isinstance(result, tuple | list) and len(result) == 2):
+            result = self.act(rows, *old) if old else [self.act(rows)]
+            if not isinstance(result, tuple | list) or len(result) != 1 + len(old):
                 raise InputTypeError("a policy with an init_memory must return (actions, memory)")
-            actions, *new = (
-                (np.array(result[0]), jax.tree.map(np.array, result[1]))
-                if old
-                else [np.array(result)]
-            )
+            actions, new = np.array(result[0]), jax.tree.map(np.array, list(result[1:]))
         if actions.shape != (len(rows),) or actions.dtype.kind not in "iu":
             raise InputError(
                 f"a policy must turn {rows.shape} observations into integers of shape "
@@ -85,57 +119,6 @@ def wrap_numpy_policy(
             raise InputError(
                 "a policy must keep the shapes of its memory, with a row for each match"
             )
-        if control:
-            control.check(actions)
+        control.check(actions)
         new = jax.tree.map(lambda a, like: a.astype(like.dtype).reshape(like.shape), new, [*memory])
-        actions = actions.astype(np.int32).reshape(batch)
-        return (actions, *new) if new else actions
-
-    def act(control: Control, key: Array, observation: Array, *memory: Any) -> Any:
-        call = functools.partial(on_the_host, control)
-        # Tried while tracing, because an error inside a compiled program is hard to read.
-        call(
-            *jax.tree.map(
-                lambda a: np.zeros((_SOME_ROWS, *a.shape), a.dtype), (observation, *memory)
-            )
-        )
-        action, *kept = jax.tree.map(
-            lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), (np.int32(0), *memory)
-        )
-        results = (action, *kept) if kept else action
-        return jax.pure_callback(call, results, observation, *memory, vmap_method="broadcast_all")
-
-    if fields is not None and not begin:
-        on_the_host(None, np.zeros((_SOME_ROWS, len(check_fields(fields))), np.float32))
-    return _wrapped(act, period, fields, control, begin)
-
-
-def _memory_of(function: Any, init_memory: Any) -> Any:
-    if not callable(function):
-        raise InputTypeError(
-            f"a policy to wrap must be a function, not a {type(function).__name__}"
-        )
-    return init_memory or getattr(function, "init_memory", None)
-
-
-def _wrapped(
-    act: Any, period: int, fields: Sequence[str] | None, control: str | None, begin: Any
-) -> Pilot:
-    names = None if fields is None else check_fields(fields)
-
-    def pilot(key: Array, state: Any, seat: int, params: Game, *memory: Any) -> Any:
-        # By default the fields that every world of the game has, so that it can fly in them all.
-        plain = params.with_unchecked(**dict.fromkeys(params.parts))
-        own, observation = (
-            params.control(control),
-            params.read(state, seat, names or plain.default_fields),
-        )
-        result = act(own, key, as_rows(observation), *memory)
-        choice, *kept = split_memory(result, *memory) if memory else [result]
-        action = own.action(check_actions(choice, (), "a policy's action"), state, seat)
-        own.check(choice)
-        return (action, *kept) if kept else action
-
-    vars(pilot)["period"] = check_count("period", period, MAX_PERIOD)
-    vars(pilot).update({"init_memory": begin} if begin else {})
-    return Script(pilot)
+        return [actions.astype(np.int32).reshape(batch), *new]
