@@ -1,8 +1,9 @@
 """`rk.check_game`: whether a game keeps the promises that everything else relies on."""
 
+import collections
 import functools
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -10,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rktbtl_jax.core.batch import MAX_MATCHES, check_count
+from rktbtl_jax.core.batch import MAX_MATCHES, check_count, sliced
 from rktbtl_jax.core.declarations import check_declarations, check_traceable
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
@@ -42,7 +43,7 @@ def check_game(params: Game | GameSource, matches: int = 512) -> None:
         ticks,
     )
     states, faults, lifetimes, final = jax.device_get(played)
-    for promise, is_broken in zip(_PROMISES, faults, strict=True):
+    for promise, is_broken in faults.items():
         if is_broken.any():
             raise InputError(f"{params.name} breaks a promise: {promise}")
     _check_fairness(params, final, lifetimes)
@@ -51,67 +52,60 @@ def check_game(params: Game | GameSource, matches: int = 512) -> None:
     try_own_code(scripts, None, params, always=True)
 
 
-_PROMISES = (
-    "a state stays finite",
-    "an observation is never NaN",
-    "the shaping stays finite",
-    "a seat that is out stays out",
-    "`death` is 0 for a seat that is alive, and a code in `causes` for one that is not",
-    "a match is not over before its first tick",
-    "a team that wins has a seat alive, since only such a team is rewarded",
-    "`mirror_action` is its own inverse",
-)
-
-
 @functools.partial(jax.jit, static_argnames="ticks")
 @usual_promotion()
 def _play(keys: Array, params: Game, ticks: int) -> Any:
     """The states of one match, the faults and ticks alive in all of them, and how they ended."""
-    seats, teams, choices = params.seats, range(params.team_count), 2 ** len(params.buttons)
+    seats = params.seats
 
-    def faults(before: Any, after: Any) -> list[Array]:
-        def anywhere(flags: Iterable[Array]) -> Array:
-            return jnp.stack([jnp.any(each) for each in flags]).any()
+    def one_tick(key: Array, state: Any) -> tuple[Any, Any, Array]:
+        key = jax.random.fold_in(key, state.tick // _HOLD)
+        held = jax.random.randint(key, (len(seats),), 0, 2 ** len(params.buttons))
+        after = play_tick(state, [params.mirror_action(held[s], s) for s in seats], params)
+        alive = jnp.stack([params.is_alive(after, seat) & state.playing for seat in seats])
+        return after, _faults(params, state, after), alive
 
-        was, now = ([params.any_alive(each, [s]) for s in seats] for each in (before, after))
-        deaths, codes = [params.death(after, s) for s in seats], jnp.array(list(params.causes))
-        every = jnp.arange(choices)
-        twice = (
-            jax.vmap(lambda a, s=s: params.mirror_action(params.mirror_action(a, s), s))(every)
-            for s in seats
-        )
-        return [
-            anywhere(~jnp.isfinite(leaf) for leaf in jax.tree.leaves(after)),
-            anywhere(
-                jnp.isnan(v) for s in seats for v in params.read(after, s, params.default_fields)
-            ),
-            anywhere(~jnp.isfinite(params.shaping(before, after, s)) for s in seats),
-            anywhere(now[s] & ~was[s] for s in seats),
-            anywhere(jnp.where(now[s], deaths[s] != 0, (deaths[s] != codes).all()) for s in seats),
-            (before.tick == 0)
-            & anywhere([params.is_over(before), *(params.has_won(before, t) for t in teams)]),
-            anywhere(after.won_by(t) & ~params.any_alive(after, params.seats_of(t)) for t in teams),
-            anywhere(each != every for each in twice),
-        ]
+    def tick(carry: tuple[Any, Array], _: None) -> tuple[Any, Any]:
+        before, lifetimes = carry
+        after, faults, alive = jax.vmap(one_tick)(keys, before)
+        return (after, lifetimes + alive), (sliced(before, slice(1)), jax.tree.map(jnp.any, faults))
 
-    def tick(carry: Any, _: None) -> tuple[Any, Any]:
-        before, found, lifetimes = carry
+    first = start_each(reset, keys, params), jnp.zeros((len(keys), len(seats)), jnp.int32)
+    (final, lifetimes), (states, faults) = lax.scan(tick, first, length=ticks)
+    return states, faults, lifetimes, final
 
-        def one(key: Array, state: Any) -> tuple[Any, Array, Array]:
-            held = jax.random.randint(
-                jax.random.fold_in(key, state.tick // _HOLD), (len(seats),), 0, choices
-            )
-            after = play_tick(state, [params.mirror_action(held[s], s) for s in seats], params)
-            alive = jnp.stack([params.any_alive(after, [seat]) & state.playing for seat in seats])
-            return after, jnp.stack(faults(state, after)), alive
 
-        after, new, alive = jax.vmap(one)(keys, before)
-        return (after, found | new.any(0), lifetimes + alive), jax.tree.map(lambda a: a[:1], before)
+def _faults(game: Game, before: Any, after: Any) -> Mapping[str, Array]:
+    """For each promise, whether this tick breaks it."""
+    seats, teams, masks = game.seats, range(game.team_count), jnp.arange(2 ** len(game.buttons))
+    was, alive = ([game.any_alive(each, [s]) for s in seats] for each in (before, after))
+    observed = [v for s in seats for v in game.read(after, s, game.default_fields)]
+    ends_at_once = [game.is_over(before), *(game.has_won(before, team) for team in teams)]
 
-    starts = start_each(reset, keys, params)
-    first = starts, jnp.zeros(len(_PROMISES), bool), jnp.zeros((len(keys), len(seats)), jnp.int32)
-    (final, found, lifetimes), states = lax.scan(tick, first, length=ticks)
-    return states, found, lifetimes, final
+    def has_a_wrong_code(seat: int) -> Array:
+        death, codes = game.death(after, seat), jnp.array(list(game.causes))
+        return jnp.where(alive[seat], death != 0, (death != codes).all())
+
+    def mirrored_twice(seat: int) -> Array:
+        return jax.vmap(lambda a: game.mirror_action(game.mirror_action(a, seat), seat))(masks)
+
+    faults = {
+        "a state stays finite": [~jnp.isfinite(leaf) for leaf in jax.tree.leaves(after)],
+        "an observation is never NaN": map(jnp.isnan, observed),
+        "the shaping stays finite": [~jnp.isfinite(game.shaping(before, after, s)) for s in seats],
+        "a seat that is out stays out": [alive[s] & ~was[s] for s in seats],
+        "death is 0 while a seat is alive, and then one of causes": map(has_a_wrong_code, seats),
+        "a match is not over as it starts": [(before.tick == 0) & end for end in ends_at_once],
+        "a team that wins has a seat alive, since only such a team is rewarded": [
+            after.won_by(team) & ~game.any_alive(after, game.seats_of(team)) for team in teams
+        ],
+        "mirror_action is its own inverse": [mirrored_twice(s) != masks for s in seats],
+    }
+    # A plain dict would come back from `jit` sorted.
+    return collections.OrderedDict(
+        (promise, jnp.stack([jnp.any(each) for each in flags]).any())
+        for promise, flags in faults.items()
+    )
 
 
 @usual_promotion()

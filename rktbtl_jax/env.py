@@ -37,7 +37,6 @@ from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
 from rktbtl_jax.speed.sparing import by_handfuls
 from rktbtl_jax.stepping import observation_fields, observe, play_tick, reset, start_each
-from rktbtl_jax.trees import nan_where
 
 _MATCHES_FOR_A_START, _LEAST_HANDFUL = 128, 16
 
@@ -201,7 +200,6 @@ class Env:
     def advance(self, state: EnvState, actions: Array, keys: Array) -> tuple[EnvState, Array]:
         """`step` with no restart. Also gives the reward."""
         before, params = state.matches, state.params
-        control = params.control(self.control)
 
         def real(game: Game, match: Any, choices: list[Array]) -> list[Array]:
             return [game.control(self.control).action(choices[s], match, s) for s in game.seats]
@@ -209,8 +207,7 @@ class Env:
         held = params.each_match(real, before, [actions[:, seat] for seat in params.seats])
         after, memory = (self._play_fused if self._layout.fused else self._play)(state, held, keys)
         reward = _by_seat([self.reward.paid(before, after, seat, params) for seat in params.seats])
-        if control.index_of:
-            reward = nan_where(control.is_invalid(actions).any(-1), reward)
+        reward = params.control(self.control).nan_if_invalid(actions, reward)
         return state._replace(matches=after, memory=memory), reward
 
     @usual_promotion()
@@ -311,32 +308,16 @@ class Env:
         state = self.restart(state, starts, goes_on)
 
         def observed(matches: Any) -> Array:
-            observation, control = (
-                observe(matches, params, self.fields_for(params)),
-                params.control(self.control),
-            )
-            return (
-                nan_where(control.is_invalid(actions).any(-1), observation)
-                if control.index_of
-                else observation
-            )
+            observation = observe(matches, params, self.fields_for(params))
+            return params.control(self.control).nan_if_invalid(actions, observation)
 
         active = self.in_episode(before, params) & learners
-        return state, Transition(
-            observed(state.matches),
-            reward,
-            active,
-            active & ~lasts,
-            ~goes_on,
-            observed(after),
-            after,
-        )
+        seen = observed(state.matches), reward, active, active & ~lasts
+        return state, Transition(*seen, ~goes_on, observed(after), after)
 
     def _callers_seats(self, params: Game) -> Array:
-        is_own, (_, pilots) = (
-            jnp.arange(self.matches) < self.own_matches,
-            self._pilots_by_block(params)[-1],
-        )
+        is_own = jnp.arange(self.matches) < self.own_matches
+        _, pilots = self._pilots_by_block(params)[-1]
         return _by_seat([is_own | (pilot is None) for pilot in pilots])
 
     def _fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:

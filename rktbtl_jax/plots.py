@@ -21,16 +21,8 @@ from rktbtl_jax.worlds import describe, in_brackets
 
 __all__ = ["deaths", "design", "flights", "telemetry"]
 
-_CAUSE_COLOURS = (
-    "#8c6d31",
-    "#56b4e9",
-    "#0072b2",
-    "#009e73",
-    "#cc79a7",
-    "#d55e00",
-    "#333333",
-    "#8a9a00",
-)
+_CAUSE_COLOURS = ["#8c6d31", "#56b4e9", "#0072b2", "#009e73", "#cc79a7", "#d55e00"]
+_CAUSE_COLOURS += ["#333333", "#8a9a00"]
 _CAUSE_MARKERS = "v^DosXP*"
 _TITLE_WIDTH = 100  # characters
 _MOST_FLIGHTS = 2000

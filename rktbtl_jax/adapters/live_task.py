@@ -148,10 +148,8 @@ def _step(
 ) -> tuple[Packed[_Episodes], Array, Seen, Seen | None]:
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
     matches, reward = task.step(key_from(episodes.keys), episodes.matches, actions)
-    episodes, final = (
-        episodes._replace(matches=matches),
-        task.look(matches.state) if at_end else None,
-    )
+    episodes = episodes._replace(matches=matches)
+    final = task.look(matches.state) if at_end else None
     if restart is not None:
         mask = restart.mask if final is None else restart.mask | final.terminated.all(axis=1)
         episodes = _replaced(episodes, _begin(task, restart.keys), mask)

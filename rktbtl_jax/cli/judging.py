@@ -80,10 +80,8 @@ def tournament(
     """Play every pilot against every other, from every side, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params, screen = (
-        chosen_params(pilots, game, settings, physics, arena, craft),
-        Console(stderr=True),
-    )
+    params = chosen_params(pilots, game, settings, physics, arena, craft)
+    screen = Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.trees import is_traced, nan_where
 
 MAX_BUTTONS = 8
 # From a choice, a state and a seat to the action of `step`.
@@ -32,6 +32,10 @@ class Control(NamedTuple):
 
     def is_invalid(self, choices: Any) -> Any:
         return (choices < 0) | (choices >= self.choices)
+
+    def nan_if_invalid(self, choices: Array, result: Array) -> Array:
+        """`check` for traced [matches, seats] choices, where nothing can be raised."""
+        return nan_where(self.is_invalid(choices).any(-1), result) if self.index_of else result
 
     def check(self, choices: Any) -> None:
         """Refuse what is no index into the table, as far as it is not traced."""

@@ -7,16 +7,7 @@ from typing import NamedTuple
 WIDTH, HEIGHT = 1000, 980
 PANEL_HEIGHT = 84
 LONGEST_LIFE = 80  # of a spark, in frames
-TEAM_COLOURS = (
-    "#4cc9f0",
-    "#ff6b81",
-    "#8be06a",
-    "#ffb454",
-    "#c58bff",
-    "#f5f07a",
-    "#5eead4",
-    "#f9a8d4",
-)
+TEAM_COLOURS = ("#4cc9f0", "#ff6b81", "#8be06a", "#ffb454", "#c58bff", "#f5f07a", "#5eead4")
 GOLD, INK, FAINT, PANEL = "#ffc93c", "#f2f4fb", "#8b93b5", "#0c0f1f"
 _FAR = 100 * WIDTH
 

@@ -88,9 +88,9 @@ def recentred(body: Body, old: Bulk, new: Bulk) -> Body:
 
 
 def inverse_time_of_impact(flight: Flight, core: Segment, distance: Array) -> Array:
-    """1 over the share of its flight that each disc makes before it comes this near to `core`.
+    """1 / t, where t is the time in ticks at which each disc comes this near to `core`.
 
-    Unlike the share, that is finite for a disc at rest. Up to 1, it does not get there.
+    Unlike t, this is finite for a disc at rest. A value up to 1 means no impact in this tick.
     """
     travel = flight.shift.length()
     distance = jnp.minimum(distance, _STILL_CLOSER * core.offset_of(flight.start).length())

@@ -62,11 +62,9 @@ class _Wrapped:
     ) -> None:
         if not callable(act):
             raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
-        self.act, self.period, self.control = (
-            act,
-            check_count("period", period, MAX_PERIOD),
-            control,
-        )
+        self.act = act
+        self.period = check_count("period", period, MAX_PERIOD)
+        self.control = control
         self.fields = None if fields is None else check_fields(fields)
         if begin := begin or getattr(act, "init_memory", None):
             self.init_memory = begin
@@ -74,10 +72,8 @@ class _Wrapped:
     def __call__(self, key: Array, state: Any, seat: int, params: Game, *memory: Any) -> Any:
         # By default the fields that every world of the game has, so that it can fly in them all.
         fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
-        control, observation = (
-            params.control(self.control),
-            as_rows(params.read(state, seat, fields)),
-        )
+        control = params.control(self.control)
+        observation = as_rows(params.read(state, seat, fields))
         result = self.choose(control, key, observation, *memory)
         choice, *kept = split_memory(result, *memory) if memory else [result]
         action = control.action(check_actions(choice, (), "a policy's action"), state, seat)

@@ -1,4 +1,4 @@
-"""Work that few matches need at any one time. Nothing here changes a result."""
+"""Skipping work that only a few matches of a batch need. Nothing here changes a result."""
 
 import functools
 from collections.abc import Callable

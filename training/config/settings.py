@@ -141,7 +141,7 @@ class Settings:
         return self.physics.control(self.control).choices
 
     @property
-    def yardstick(self) -> str:
+    def eval_label(self) -> str:
         """What the reports measure."""
         return "alone" if self.solo else f"against {name_of(self.eval_opponent)}"
 

@@ -146,7 +146,7 @@ class League:
 
 
 def results_by_rival(steps: Step, skipped: Array, lineup: Lineup, is_exploiter: Array) -> Array:
-    """float32[2, rivals]: the matches played, and those in which the rival foiled the learner.
+    """float32[2, rivals]: the matches played, and those that the learner lost to the rival.
 
     A skipped landing counts as played. Left out, it would make every rival look strong.
     """
@@ -167,10 +167,8 @@ def _teams_alive(params: rk.Game, state: Any) -> list[Array]:
 def _outlived(params: rk.Game, state: Any) -> list[Array]:
     """By team: another has won, or is alive while this one is not."""
     alive = _teams_alive(params, state)
-    anyone, is_won = (
-        functools.reduce(operator.or_, alive),
-        ~state.playing & (state.outcome != rk.Outcome.NO_WINNER.value),
-    )
+    anyone = functools.reduce(operator.or_, alive)
+    is_won = ~state.playing & (state.outcome != rk.Outcome.NO_WINNER.value)
     return [(~own & anyone) | (is_won & ~state.won_by(team)) for team, own in enumerate(alive)]
 
 

@@ -24,7 +24,7 @@ class Pool(NamedTuple):
     members: Weights  # [size, ...]
     filled: Array  # bool[size]
     played: Array  # float32[size]: recent matches against each
-    won: Array  # float32[size]: those of them in which it foiled the learner
+    won: Array  # float32[size]: those of them that the learner lost to it
     rivals: Array  # int32[rivals]: the members now in play
 
     @classmethod

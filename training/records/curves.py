@@ -24,9 +24,9 @@ _TITLE_WIDTH = 75  # characters, which leaves room for the legend
 _MOST_IN_A_LEGEND = 20
 
 
-def draw_curves(rows: Rows, yardstick: str) -> bytes:
+def draw_curves(rows: Rows, eval_label: str) -> bytes:
     """A PNG of the reports' results, above PPO's vital signs."""
-    figure, panels = _panels(f"Results {yardstick}, from the true start")
+    figure, panels = _panels(f"Results {eval_label}, from the true start")
     steps = [row["steps"] for row in rows]
     for name, colour in _OUTCOMES.items():
         label = name.replace("_", " ")
@@ -39,9 +39,9 @@ def draw_curves(rows: Rows, yardstick: str) -> bytes:
     return _png(figure)
 
 
-def draw_sweep(rows: Rows, varied: Sequence[str], yardstick: str) -> bytes:
+def draw_sweep(rows: Rows, varied: Sequence[str], eval_label: str) -> bytes:
     """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
-    figure, panels = _panels(f"Wins {yardstick}: mean and standard deviation over seeds")
+    figure, panels = _panels(f"Wins {eval_label}: mean and standard deviation over seeds")
     steps = sorted({row["steps"] for row in rows})
     for name, panel in panels.items():
         points = by_point(rows, varied, name)

@@ -77,7 +77,7 @@ class Display:
     def report(self, scores: Sequence[rk.Score]) -> None:
         wins, losses, no_winner = np.mean([score[:3] for score in scores], axis=0)
         self._score = (
-            f"{'mean ' * (len(scores) > 1)}{self._run.settings.yardstick}: "
+            f"{'mean ' * (len(scores) > 1)}{self._run.settings.eval_label}: "
             f"wins {wins:.0%}, losses {losses:.0%}, no winner {no_winner:.0%}"
         )
         if unfinished := np.mean([score.unfinished for score in scores]):

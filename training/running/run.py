@@ -165,7 +165,7 @@ class Run:
             replay.save(home / REPLAYS / name)
 
     def picture(self, rows: Rows) -> bytes:
-        return draw_curves(rows, self.settings.yardstick + in_brackets(self.settings.physics))
+        return draw_curves(rows, self.settings.eval_label + in_brackets(self.settings.physics))
 
 
 def keys_of(settings: Settings) -> jax.Array:

@@ -91,8 +91,8 @@ class Sweep(Run):
         return [folder / str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
-        yardstick = self.settings.yardstick + in_brackets(self.settings.physics)
-        return draw_sweep(rows, list(self.settings.vary), yardstick)
+        eval_label = self.settings.eval_label + in_brackets(self.settings.physics)
+        return draw_sweep(rows, list(self.settings.vary), eval_label)
 
 
 def _points(settings: Settings) -> list[dict[str, Any]]:

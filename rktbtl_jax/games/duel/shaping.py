@@ -22,8 +22,8 @@ _NEAR = 3.0  # metres from the landing spot, and metres a second, that count hal
 def shaping(before: State, after: State, seat: int, params: Physics) -> Array:
     """The progress made between two states, or a penalty for an end without a win."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
-    # A kill that comes to nothing is paid back. Or it would pay to strike too fast to stop, and if
-    # only death paid it back, to hover until the clock runs out.
+    # Any end without a win takes back the credit for the kill. Otherwise a pilot would learn to
+    # strike too fast to stop, or to hover until the time limit.
     penalty = jnp.where(before.rockets[1 - seat].alive, _FAILURE, _FAILURE + _KILL)
     earned = jnp.where(after.flying(seat) | after.won_by(seat), gain, -penalty)
     return jnp.where(before.flying(seat), earned, 0)

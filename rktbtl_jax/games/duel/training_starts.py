@@ -1,7 +1,7 @@
 """Other starts than the true one.
 
 An easy start is a late moment of a match, so that wins happen before the whole game is learned.
-A scattered start is any moment at all, so that a stranger's opening comes as no surprise.
+A scattered start is any moment at all, so that the policy also meets what self-play avoids.
 A wild start is a scattered one at the speeds of a fight, most often just before a hit.
 """
 
@@ -113,7 +113,7 @@ def _easy(uniforms: Uniforms, params: Physics) -> _Staged:
     target = Vec(target_side(0) * params.pad_x, standing_y(params))
     opponent = select(is_parked, _parked(uniforms, params), _flying(uniforms, target, 1.0, params))
     death = jnp.where(is_dead, Death.RAM.value, Death.NONE.value)
-    own = list(uniforms)  # only one of the two is used, so they may share their uniforms
+    own = list(uniforms)  # only one of the two is used, so they share their random numbers
     landing = _flying(iter(own[1:]), target, own[0] ** 2, params)
     rocket = select(is_dead, landing, _charging(iter(own), opponent, is_parked, params))
     gone = jnp.maximum(params.tick_limit - jnp.round(_SECONDS_LEFT / params.dt), 0)

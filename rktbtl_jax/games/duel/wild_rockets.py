@@ -1,4 +1,4 @@
-"""Rockets as a fight leaves them, made from uniform numbers."""
+"""Fast and tumbling rockets for training starts, made from uniform random numbers."""
 
 import itertools
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MAX_LEAN = 1.8
 
 
 def tumbling(uniforms: Iterator[Array], params: Physics) -> Rocket:
-    """Anywhere in the arena. Most are slow and fairly upright, and a few are anything but."""
+    """Anywhere in the arena. Most are slow and fairly upright, and a few are fast or inverted."""
     x, y, vx, vy, tilt, spin = (2 * each - 1 for each in itertools.islice(uniforms, 6))
     return Rocket(
         x=x * (params.arena_half_width - params.height),

@@ -1,4 +1,4 @@
-"""Chance from a match's own key. It is arithmetic on single numbers, as a tick must be."""
+"""Random numbers from a match's own key, by scalar arithmetic alone, so that a tick can fuse."""
 
 import enum
 import itertools

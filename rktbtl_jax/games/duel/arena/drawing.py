@@ -71,10 +71,8 @@ def _places(
     )
     half_length = between(uniforms, shortest, longest) / 2
     radius = jnp.maximum(between(uniforms, thinnest, thickest), THINNEST)
-    slant, is_upright = (
-        direction(between(uniforms, -math.pi / 2, math.pi / 2)),
-        kind == Kind.PILLAR.value,
-    )
+    slant = direction(between(uniforms, -math.pi / 2, math.pi / 2))
+    is_upright = kind == Kind.PILLAR.value
     axis = Vec(jnp.where(is_upright, 0, slant.x), jnp.where(is_upright, 1, slant.y))
     extent = Vec(abs(axis.x), abs(axis.y)) * half_length + Vec(radius, radius)
     low = Vec(extent.x + centre_lane(params), jnp.maximum(extent.y, _LOWEST * params.arena_height))

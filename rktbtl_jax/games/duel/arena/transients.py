@@ -84,10 +84,8 @@ def _pause(uniforms: Uniforms, feature: Transients, params: Physics) -> Array:
 
 
 def _candidate(uniforms: Uniforms, is_centred: bool, params: Physics) -> Obstacle:
-    y, half_length = (
-        between(uniforms, params.pad_y, params.arena_height),
-        between(uniforms, _SHORTEST, _LONGEST) / 2,
-    )
+    y = between(uniforms, params.pad_y, params.arena_height)
+    half_length = between(uniforms, _SHORTEST, _LONGEST) / 2
     if is_centred:
         x, axis = jnp.float32(0), select(next(uniforms) < 0.5, Vec.of(1, 0), Vec.of(0, 1))
     else:
