@@ -199,7 +199,7 @@ class Env:
     @usual_promotion()
     def advance(self, state: EnvState, actions: Array, keys: Array) -> tuple[EnvState, Array]:
         """`step` with no restart. Also gives the reward."""
-        before, params = state.matches, state.params
+        before, params, state = state.matches, state.params, self._with_memory(state)
 
         def real(game: Game, match: Any, choices: list[Array]) -> list[Array]:
             return [game.control(self.control).action(choices[s], match, s) for s in game.seats]
@@ -217,7 +217,12 @@ class Env:
 
     def restart(self, state: EnvState, starts: Any, goes_on: Array) -> EnvState:
         """Replace each match that does not go on by its own one of `starts`."""
-        fresh = zip(self.blocks, state.memory, self.first_memory(state.params), strict=True)
+        fresh = zip(
+            self.blocks,
+            self._with_memory(state).memory,
+            self.first_memory(state.params),
+            strict=True,
+        )
         memory = tuple(chosen(goes_on[block], old, new) for block, old, new in fresh)
         return state._replace(matches=chosen(goes_on, state.matches, starts), memory=memory)
 
@@ -228,6 +233,11 @@ class Env:
             [first_memory(p, sliced(params, block), block.stop - block.start) for p in pilots]
             for block, pilots in self._pilots_by_block(params)
         )
+
+    def _with_memory(self, state: EnvState) -> EnvState:
+        """A state without any may have been built by hand, or by an `Env` with other opponents."""
+        has_any = jax.tree.leaves(state.memory)
+        return state if has_any else state._replace(memory=self.first_memory(state.params))
 
     def _pilots_by_block(self, params: Game) -> list[tuple[slice, list[Pilot | None]]]:
         """Who flies each seat. None is the caller."""
@@ -289,7 +299,6 @@ class Env:
         self, state: EnvState, actions: Array, starts: Any, learners: Any, keys: Array | None
     ) -> tuple[EnvState, Transition]:
         before, params = state.matches, state.params
-        state = state._replace(memory=state.memory or self.first_memory(params))
         key, start_key, pilot_key = jax.random.split(state.key, 3)
         keys = jax.random.split(pilot_key, self.matches) if keys is None else keys
         state, reward = self.advance(state._replace(key=key), actions, keys)

@@ -62,6 +62,7 @@ def blocked(terrain):
         yield len(reached) > 1 or 0 in reached or not reached <= set(regions[64])
 
 
+@pytest.mark.long
 def test_no_arena_of_100_000_is_blocked_short_of_obstacles_or_unmirrored():
     kinds = np.zeros(len(rk.Kind))
     for key in jax.random.split(KEY, 10):
@@ -171,6 +172,7 @@ def test_the_mirror_image_of_any_moment_has_the_mirror_image_of_its_future(histo
     np.testing.assert_allclose(*seen, atol=1e-4)
 
 
+@pytest.mark.long
 def test_the_same_pilot_wins_equally_often_from_both_seats():
     score = rk.rollout("veteran", "veteran", 100_000, 0, WILD, max_ticks=1200).score()
     decided = score.wins + score.losses
@@ -178,6 +180,7 @@ def test_the_same_pilot_wins_equally_often_from_both_seats():
     assert abs(score.wins - score.losses) < 3 * (decided / 100_000) ** 0.5
 
 
+@pytest.mark.long
 def test_the_lander_finds_its_way():
     assert rk.rollout("lander", None, 2000, 0, rk.Params(arena="obstacles")).score().wins >= 0.9
 
@@ -230,6 +233,7 @@ def test_no_hull_crosses_an_obstacle_at_80_metres_a_second(obstacles):
     assert (touched & is_clear).sum() > 1500
 
 
+@pytest.mark.long
 def test_nothing_stops_being_finite_anywhere_within_the_limits():
     rng, count = np.random.default_rng(0), 2000
 

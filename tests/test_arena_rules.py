@@ -130,6 +130,7 @@ def test_a_transient_stands_crumbles_and_goes():
     np.testing.assert_allclose(pair.right[gone - 61 : gone], [1, *np.arange(60, 0, -1) / 60], 1e-4)
 
 
+@pytest.mark.slow
 def test_the_senses_measure_what_is_there_from_either_seat():
     wall = {"kind": "pillar", "x": 7, "y": 15, "length": 2}
     zone = {"kind": "hazard", "x": 3, "y": 11, "radius": 1}

@@ -19,7 +19,7 @@ import rktbtl_jax as rk
 from tests.helpers import DATA, ROOT
 from training.config.resolving import resolve_settings
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.long]
 expect.set_options(timeout=60_000)
 
 ODD_NAME = "<img src=x onerror=alert(1)>"
@@ -205,7 +205,7 @@ def test_every_slider_at_its_ends(game):
     for end, limit in [("1", "high"), ("-1", "low")]:
         for name in rk.Params.specs:
             game.keyboard.press("r" if game.evaluate("phase") == "over" else "a")
-            game.locator(f"#{name}").fill(end)
+            game.locator(f"#{name}-slider").fill(end)
         physics = resolve_settings(download(game, "Export for training"), {}).physics
         limits = {name: getattr(spec, limit) for name, spec in rk.Params.specs.items()}
         assert physics.to_dict() == pytest.approx(limits)

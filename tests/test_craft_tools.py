@@ -102,6 +102,7 @@ def test_verifying_confirms_honest_fights_and_catches_forged_craft(tmp_path):
 
 
 @slow
+@pytest.mark.long
 def test_the_lander_lands_the_bundled_designs_and_mechanic_the_unseen_ones():
     bundled = rk.Design.stacked([rk.load_design(name) for name in BUNDLED] * 250)
     bundled, unseen = (rk.Params(craft=each) for each in (bundled, rk.catalogue("unseen")))

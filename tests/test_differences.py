@@ -205,6 +205,7 @@ def log_uniform(rng, low, high, size):
     return np.exp(rng.uniform(np.log(low), np.log(high), size))
 
 
+@pytest.mark.slow
 def test_9_no_legs_throw_a_rocket_higher_than_it_fell_from():
     rng, count = np.random.default_rng(0), 2000
     params = rk.Params(

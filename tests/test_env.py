@@ -142,6 +142,7 @@ def test_it_compiles_once_and_the_same_key_gives_the_same_run(compilations):
     chex.assert_trees_all_equal(run(ENV, ENV.reset(KEY)[0], 1), first)
 
 
+@pytest.mark.slow
 def test_the_solo_task_has_one_episode():
     env = rk.Env(8, period=60, start=rk.reset_solo)
     seen = run(env, env.reset(KEY)[0], 4)

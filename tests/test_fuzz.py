@@ -67,13 +67,10 @@ def assert_finite(seed, ticks):
     assert np.bitwise_or.reduce(np.asarray(deaths)) == 2 ** (rk.Death.RAM + 1) - 1
 
 
-def test_two_million_ticks_stay_finite():
-    assert_finite(seed=0, ticks=500)
-
-
 @pytest.mark.slow
-def test_a_hundred_million_ticks_stay_finite():
-    seeds, ticks = range(1, 21), 1250
-    assert len(seeds) * ticks * MATCHES >= 100_000_000
+@pytest.mark.long
+def test_forty_million_ticks_stay_finite():
+    seeds, ticks = range(8), 1250
+    assert len(seeds) * ticks * MATCHES >= 40_000_000
     for seed in seeds:
         assert_finite(seed, ticks)

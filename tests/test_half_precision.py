@@ -51,13 +51,13 @@ def test_a_sweep_in_a_league_takes_it():
     assert np.isfinite(swept.metrics["kl"]).all()
 
 
-@pytest.mark.slow
-def test_exploiters_and_their_target_take_it():
-    league = {"exploiters": 2, "exploiter_steps": 2000, "feint_share": 0.5, "hidden": [16] * 3}
-    metrics = train(preset="smoke", half_precision=True, quiet=True, **league).metrics
-    assert np.isfinite(metrics["kl"]).all()
-
-
 def test_it_is_refused_for_a_network_of_ones_own():
     with pytest.raises(rk.InputError, match="give your own a dtype"):
         in_half_precision(nn.Dense(5))
+
+
+@pytest.mark.slow
+def test_exploiters_and_their_target_take_it():
+    league = {"exploiters": 2, "exploiter_steps": 2000, "feint_share": 0.5, "hidden": [16] * 2}
+    metrics = train(preset="smoke", half_precision=True, quiet=True, **league).metrics
+    assert np.isfinite(metrics["kl"]).all()

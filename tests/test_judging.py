@@ -145,6 +145,7 @@ def test_misuse_is_named(bot, misuse, message):
         misuse()
 
 
+@pytest.mark.slow
 def test_the_tournament_command_gives_tables_json_and_a_picture(bot, tmp_path, monkeypatch, capsys):
     odd = "[red]$\\x$"
     rk.save_policy(rk.load_pilot(OLD[0]), odd)

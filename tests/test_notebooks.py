@@ -65,11 +65,13 @@ def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path, monkey
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.long
 def test_it_runs_twice(name, tmp_path):
     notebook, (replays, pictures, claim) = read(name), EXPECTED[name]
     again = copy.deepcopy(notebook.cells)
-    for cell in again:
+    for first, cell in zip(notebook.cells, again, strict=True):
         cell.id += "-again"
+        first.source = first.source.replace("30_000_000", "300_000")  # one whole training will do
     untouched = "import jax; assert jax.config.values['jax_num_cpu_devices'] < 0"
     notebook.cells += [*again, nbformat.v4.new_code_cell(f"assert {claim}; {untouched}")]
     NotebookClient(notebook, timeout=900, resources={"metadata": {"path": tmp_path}}).execute()

@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
@@ -80,6 +81,7 @@ def assert_agrees(state, rows, outcome):
 
 @settings(max_examples=400)
 @given(matches(), st.lists(st.integers(0, 3), min_size=2, max_size=2), physics)
+@pytest.mark.slow
 def test_any_tick_agrees_with_the_oracle(rows, actions, values):
     tick = oracle.Tick(rows.tolist(), actions, **values)
     assume(comparable(rows[None], [tick])[0])

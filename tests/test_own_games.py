@@ -184,6 +184,7 @@ def test_the_commands_take_a_game(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("game", "steps"), [(Sumo, 3e6), (KingOfTheHill, 3e6)])
+@pytest.mark.long
 def test_an_example_learns_to_beat_random(tmp_path, monkeypatch, capsys, game, steps):
     flags = "--game", game.name, "--steps", steps, "--reports=1", "--replays=1", "--out", tmp_path
     assert command(ppo.main, monkeypatch, *flags) == 0

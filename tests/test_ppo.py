@@ -112,6 +112,7 @@ def test_the_distribution_is_the_softmax():
     np.testing.assert_allclose(found, np.eye(4)[action] - np.exp(logs), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_easy_starts_are_playable_and_fade_to_the_true_start():
     def start(key, params, easy, scattered):
         true_key, key = jax.random.split(key)

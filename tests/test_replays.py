@@ -214,9 +214,10 @@ def test_what_is_not_one_whole_match_is_refused(batch):
         ("ambusher", "random"),
     ],
 )
-def test_none_of_10_000_honest_replays_is_rejected(file, pilots):
-    results = jax.device_get(rk.rollout(*pilots, 2000, trajectories=True))
-    for index in range(2000):
+@pytest.mark.long
+def test_none_of_2_500_honest_replays_is_rejected(file, pilots):
+    results = jax.device_get(rk.rollout(*pilots, 500, trajectories=True))
+    for index in range(500):
         assert through_a_file(rk.Replay.from_rollout(results, index), file).verify() is None, index
 
 

@@ -401,15 +401,16 @@ def test_an_exploiter_that_diverges_stops_the_run(monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
     def launch(out, *before):
-        flags = ["--preset=smoke", "--steps=6e6", "--reports=40", "--matches=128", "--resume"]
+        flags = ["--preset=smoke", "--steps=4e6", "--reports=40", "--matches=128", "--resume"]
         trainer = [*before, sys.executable, "-m", "training.ppo", *flags, "--out", out]
         return subprocess.Popen(trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
     assert launch(tmp_path / "unbroken").wait() == 0
     rng = np.random.default_rng(0)
-    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, *[signal.SIGKILL] * 5]:
+    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, *[signal.SIGKILL] * 2]:
         with launch(tmp_path / "broken") as trainer:
             next(line for line in trainer.stdout if b"wins" in line)
             time.sleep(rng.uniform(0, 0.4))

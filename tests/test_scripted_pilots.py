@@ -36,14 +36,17 @@ def test_it_lands_alone_also_in_a_mistuned_rocket(name):
         {"dt": 1 / 120},
     ],
 )
+@pytest.mark.slow
 def test_the_lander_works_from_the_parameters(physics):
     assert play("lander", None, DEFAULTS.replace(**physics)).score().wins >= 0.9
 
 
+@pytest.mark.slow
 def test_the_lander_lands_beside_a_wreck():
     assert play("lander", "idle").score().wins >= 0.95
 
 
+@pytest.mark.slow
 def test_the_lander_finds_its_way_out_from_under_a_pad():
     def low_down(key, params):
         x = jax.random.uniform(key, minval=-14, maxval=14)
@@ -74,6 +77,7 @@ def test_the_ambusher_rams_the_lander_and_wins():
     assert (results.deaths[:, 0] == rk.Death.RAM).mean() >= 0.9
 
 
+@pytest.mark.slow
 def test_the_dodger_steps_out_of_the_way_of_a_throw():
     def thrown(key, params):
         x = jax.random.uniform(key, minval=-0.2, maxval=0.2)
@@ -128,6 +132,7 @@ def test_the_attitude_controller_stops_on_an_angle_in_near_least_time():
     assert (np.abs(path.omega) <= 1.01 * authority / 60)[arrived].all()
 
 
+@pytest.mark.slow
 def test_random_picks_all_actions_alike_and_independently():
     path = rk.rollout("random", "random", 256, trajectories=True, max_ticks=64).trajectories
     first, second = (np.asarray(rocket.action[:, 1:]) for rocket in path.rockets)

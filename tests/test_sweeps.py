@@ -126,12 +126,12 @@ def test_a_sweep_is_independent_runs_and_resumes(tmp_path, monkeypatch):
 def test_the_command_spreads_a_sweep_over_devices_and_outlives_a_diverged_run(tmp_path):
     script = """
 import sys, jax.numpy as jnp
-from training import learner, ppo
-improve = learner.improve
-def spoilt(order, model, batch, hp, remaining):
+from training import ppo
+update = ppo.update
+def spoilt(model, batch, shuffling, hp, remaining):
     poison = jnp.where((hp.clip > 1) & (remaining < 0.5), jnp.nan, 1)
-    return improve(order, model, batch._replace(target=batch.target * poison), hp, remaining)
-learner.improve = spoilt
+    return update(model, batch._replace(target=batch.target * poison), shuffling, hp, remaining)
+ppo.update = spoilt
 ppo.main()
 """
     flags = ["--preset", "smoke", "--vary", "clip=0.1,2,0.3", "--out", tmp_path]

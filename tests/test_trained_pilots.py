@@ -58,6 +58,7 @@ def documented_wins(pilot):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_table_of_scores_holds():
     table = {pilot: documented_wins(pilot) for pilot in ("rookie", "veteran", "champion")}
     names = ["champion", *table["champion"]]
@@ -73,6 +74,7 @@ def test_the_table_of_scores_holds():
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("pilot", "percent"), [("ranger", 79.0), ("champion", 19.9)])
+@pytest.mark.long
 def test_the_scores_against_the_lander_in_new_arenas(pilot, percent):
     assert f"| {percent} /" in (ROOT / "docs" / "arenas.md").read_text(encoding="utf-8")
     assert_as_documented(
@@ -82,12 +84,14 @@ def test_the_scores_against_the_lander_in_new_arenas(pilot, percent):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("mass", "thrust"), list(itertools.product([0.85, 1.15], repeat=2)))
+@pytest.mark.long
 def test_the_champion_beats_the_lander_with_mass_and_thrust_15_percent_off(mass, thrust):
     params = rk.Params(mass=1.4 * mass, thrust=29 * thrust)
     assert rk.judge("champion", "lander", MATCHES, 0, params).wins >= 0.99
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_champion_beats_a_pilot_that_dodges_then_attacks_then_parks():
     acts = [rk.load_pilot(name) for name in ("dodger", "hunter", "camper")]
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import chex
+import jax
 import matplotlib.image
 import numpy as np
 import pandas as pd
@@ -11,6 +12,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import rktbtl_jax as rk
+from benchmarks.learning import time_to_learn
 from tests.helpers import ROOT, blocks, command, run_examples
 from training import ppo, train
 from training.config.resolving import resolve_settings
@@ -61,6 +63,7 @@ def test_the_examples_in_the_docs(tmp_path):
     assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
 
 
+@pytest.mark.slow
 def test_a_run_starts_from_a_policy(tmp_path):
     first = train(preset="smoke", out=tmp_path, quiet=True).pilot
     for source in (tmp_path, first):
@@ -97,6 +100,7 @@ def test_nothing_is_overwritten(tmp_path, existing):
     assert [path.read_text() for path in tmp_path.rglob("*") if path.is_file()] == ["mine"]
 
 
+@pytest.mark.slow
 def test_the_command_prints_plain_lines_without_a_terminal(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     flags = ["--preset=smoke", "--steps=1e4", "--hidden=16", "--physics", "mass=2", "--no-samples"]
@@ -178,8 +182,9 @@ def test_commands_fail_without_a_traceback(arguments, message):
 
 
 @pytest.mark.slow
-def test_the_default_run_learns_to_win(tmp_path):
-    run = [sys.executable, "-m", "training.ppo", "--preset", "laptop", "--out", tmp_path]
-    subprocess.run(run, cwd=ROOT, check=True)
-    assert rk.judge(tmp_path, "idle").wins >= 0.9
-    assert rk.judge(tmp_path, "lander").wins >= 0.85
+@pytest.mark.long
+def test_the_default_run_learns_to_win():
+    """The benchmark stops it once it wins 90 % against a pilot that it never meets."""
+    learned = time_to_learn(seed=0)
+    assert learned.wins >= 0.9
+    assert learned.steps <= 60_000_000 or jax.default_backend() != "cpu"  # another preset

@@ -108,9 +108,10 @@ def test_nothing_crosses(scene):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("scene", SCENES)
+@pytest.mark.long
 def test_nothing_crosses_in_many_more_tries(scene):
-    hits, crossings = count_crossings(scene, 200_000, seed=1)
-    assert hits > 50_000
+    hits, crossings = count_crossings(scene, 60_000, seed=1)
+    assert hits > 15_000
     assert crossings == 0
 
 

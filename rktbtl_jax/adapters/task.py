@@ -99,9 +99,8 @@ class Task:
     def step(self, keys: Array, before: Matches, actions: Array) -> tuple[Matches, Array]:
         """Hold int[n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
         held = jnp.pad(actions, ((0, 0), (0, len(self.params.teams) - len(self.seats))))
-        memory = before.memory or self.env.first_memory(self.params)
         after, reward = self.env.advance(
-            EnvState(before.state, self.params, keys, memory), held, keys
+            EnvState(before.state, self.params, keys, before.memory), held, keys
         )
         return Matches(after.matches, after.memory), reward[:, : len(self.seats)]
 

@@ -60,7 +60,8 @@ def on_every_host(tree: Any) -> Any:
         is_here = getattr(leaf, "is_fully_addressable", True) or leaf.is_fully_replicated
         return np.asarray(leaf if is_here else multihost_utils.process_allgather(leaf, tiled=True))
 
-    return jax.tree.map(whole, tree)
+    # Reading an array whose computation has failed can abort the process; waiting for it raises.
+    return jax.tree.map(whole, jax.block_until_ready(tree))
 
 
 @contextlib.contextmanager

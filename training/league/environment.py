@@ -137,7 +137,7 @@ class League:
             episodes.state,
             params,
             jax.random.key(0),
-            episodes.memory or self._env.first_memory(params),
+            episodes.memory,
         )
 
     def _with_new_draws(self, episodes: Episodes, state: rk.EnvState, restarted: Array) -> Episodes:
