@@ -47,6 +47,7 @@ def game_in_a_file(name: str, given: type[Game] | None = None) -> type[Game]:
     loaded = getattr(sys.modules.get(module), "__dict__", {}).get(attribute)
     if isinstance(loaded, type) and issubclass(loaded, Game):
         return loaded
+    name = name.replace("__main__:", "YOUR_SCRIPT:")
     raise InputError(
         f"it is of the game {name}, and no file makes us import code: "
         f"give --game {name}, or in Python first call rk.make({name!r})"
@@ -55,7 +56,7 @@ def game_in_a_file(name: str, given: type[Game] | None = None) -> type[Game]:
 
 def checked_game_name(name: str) -> str:
     """From a file. It will be printed as a flag to copy."""
-    if not re.fullmatch(r"[\w.<>]{1,200}(:[\w.<>]{1,200})?", name):
+    if not re.fullmatch(r"[\w.<>-]{1,200}(:[\w.<>]{1,200})?", name):
         raise InputError("it has no valid 'game'")
     return name
 

@@ -207,7 +207,7 @@ class Game(Record):
     def seats_of(self, team: int) -> list[int]:
         return [seat for seat in self.seats if self.teams[seat] == team]
 
-    def any_alive(self, state: Any, seats: Iterable[int]) -> Array:
+    def any_alive(self, state: Any, seats: Iterable[int]) -> Any:
         alive = (self.is_alive(state, seat) for seat in seats)
         return functools.reduce(
             operator.or_, (a if hasattr(a, "dtype") else np.bool_(a) for a in alive)
