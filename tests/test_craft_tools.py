@@ -84,6 +84,7 @@ def test_a_replay_with_bad_craft_is_refused(change, message, tmp_path):
 
 
 @slow
+@pytest.mark.long
 def test_verifying_confirms_honest_fights_and_catches_forged_craft(tmp_path):
     assert rk.Replay.load(FORMATS / "replay-v3.replay").verify() is None
     armoured = altered(tmp_path, lambda c: c["track"]["1.parts.armour"].update(values=[65535]))

@@ -125,7 +125,9 @@ def test_tables_are_current(page, rows):
 
 @pytest.mark.slow
 def test_the_first_game():
-    assert run_examples("docs/games.md")["score"].wins > 0.9
+    score = run_examples("docs/games.md")["score"]
+    # Pulling half the time, it gains 2.5 s^2 metres from a strength s, so it wins from s = 0.45 up.
+    assert (score.wins, score.losses) == (pytest.approx(0.55, abs=0.15), 0)
 
 
 def test_every_link_leads_to_a_file_and_a_heading():

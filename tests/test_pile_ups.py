@@ -103,7 +103,11 @@ def flown(state, params, ticks):
 
 
 @pytest.mark.parametrize(
-    "world", [pytest.param(name, marks=[pytest.mark.slow] * (name != "duel")) for name in WORLDS]
+    "world",
+    [
+        pytest.param(name, marks=[pytest.mark.slow, pytest.mark.long] * (name != "duel"))
+        for name in WORLDS
+    ],
 )
 @pytest.mark.parametrize("gravity", [9, 0])
 def test_no_pile_up_gains_energy_or_locks(world, gravity):

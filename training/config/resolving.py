@@ -61,11 +61,10 @@ def resolve_settings(
 ) -> Settings:
     """The preset, overridden by the file, overridden by what is given."""
     game, given = _split_off_the_game(given)
-    sources = [given[name] for name in ("start_from", "exploit") if given.get(name)]
-    if file is None and game is None and (policies := list(filter(_names_a_policy, sources))):
-        game = game_of(
-            [(label_of(each), rk.load_pilot(each, network=network)) for each in policies]
-        )
+    if file is None and game is None:
+        sources = [given.get(name) for name in ("start_from", "exploit")]
+        stored = [s for s in sources if s and isinstance(s, rk.Policy | str | os.PathLike)]
+        game = game_of([(label_of(s), rk.load_pilot(s, network=network)) for s in stored])
     game, asked = _asked_for(file, given, game)
     for name in _PILOTS:
         for source in _each(asked.get(name)):
@@ -80,9 +79,8 @@ def resolve_settings(
         )
     settings = _completed(game, _with_lasting_names(asked), network)
     for name in settings.vary.keys() & game.specs.keys():
-        settings.physics.replace(
-            **{name: settings.vary[name]}
-        )  # each must suit the other parameters
+        # Each value must suit the other parameters.
+        settings.physics.replace(**{name: settings.vary[name]})
     return settings
 
 
@@ -147,10 +145,6 @@ def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None,
     if game not in {None, type(physics)}:
         raise InputError(f"physics is of the game {physics.name}, and not of {named}")
     return load_game(type(physics)), rest
-
-
-def _names_a_policy(source: Any) -> bool:
-    return isinstance(source, rk.Policy | str | os.PathLike)
 
 
 def _each(value: Any) -> tuple[Any, ...]:
