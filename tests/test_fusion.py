@@ -74,8 +74,8 @@ def test_the_hints_export_with_an_open_batch_size():
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="counts the work of a CPU")
 def test_the_compiled_step_repeats_little_of_its_work():
-    # Without `one_loop` there are over 20,000. Releases of XLA count a little differently.
-    assert operations_in_a_tick() == pytest.approx(1955, rel=0.01)
+    # Without `one_loop` there are over 20,000. JAX 0.10.2 counts 1,955, and 0.12.2 counts 1,880.
+    assert 1860 < operations_in_a_tick() < 1975
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
