@@ -62,7 +62,7 @@ def resolve_settings(
     """The preset, overridden by the file, overridden by what is given."""
     game, given = _split_off_the_game(given)
     if file is None and game is None:
-        sources = [given.get(name) for name in ("start_from", "exploit")]
+        sources = [given.get(name, "") for name in ("start_from", "exploit")]
         stored = [s for s in sources if s and isinstance(s, rk.Policy | str | os.PathLike)]
         game = game_of([(label_of(s), rk.load_pilot(s, network=network)) for s in stored])
     game, asked = _asked_for(file, given, game)
