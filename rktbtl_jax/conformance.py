@@ -97,7 +97,7 @@ def _faults(game: Game, before: Any, after: Any) -> Mapping[str, Array]:
         "death is 0 while a seat is alive, and then one of causes": map(has_a_wrong_code, seats),
         "a match is not over as it starts": [(before.tick == 0) & end for end in ends_at_once],
         "a team that wins has a seat alive, since only such a team is rewarded": [
-            after.won_by(team) & ~game.any_alive(after, game.seats_of(team)) for team in teams
+            after.won_by_team(team) & ~game.any_alive(after, game.seats_of(team)) for team in teams
         ],
         "mirror_action is its own inverse": [mirrored_twice(s) != masks for s in seats],
     }
@@ -137,7 +137,7 @@ def _check_fairness(params: Game, final: Any, lifetimes: np.ndarray) -> None:
     for a, b in itertools.combinations(range(params.team_count), 2):
         seats = params.seats_of(a), params.seats_of(b)
         figures = {
-            "wins a share of": [final.won_by(a), final.won_by(b)],
+            "wins a share of": [final.won_by_team(a), final.won_by_team(b)],
             "lasts, in ticks,": [lifetimes[:, each].mean(1) for each in seats],
         }
         for what, (first, second) in figures.items() if len(seats[0]) == len(seats[1]) else ():

@@ -217,14 +217,13 @@ class Env:
 
     def restart(self, state: EnvState, starts: Any, goes_on: Array) -> EnvState:
         """Replace each match that does not go on by its own one of `starts`."""
-        fresh = zip(
-            self.blocks,
-            self._with_memory(state).memory,
-            self.first_memory(state.params),
-            strict=True,
-        )
-        memory = tuple(chosen(goes_on[block], old, new) for block, old, new in fresh)
-        return state._replace(matches=chosen(goes_on, state.matches, starts), memory=memory)
+        return self._restarted(state, chosen(goes_on, state.matches, starts), goes_on)
+
+    def _restarted(self, state: EnvState, matches: Any, goes_on: Array) -> EnvState:
+        kept, fresh = self._with_memory(state).memory, self.first_memory(state.params)
+        blocks = zip(self.blocks, kept, fresh, strict=True)
+        memory = tuple(chosen(goes_on[block], old, new) for block, old, new in blocks)
+        return state._replace(matches=matches, memory=memory)
 
     @usual_promotion()
     def first_memory(self, params: Game) -> tuple[Any, ...]:
@@ -311,10 +310,10 @@ class Env:
                 operator.or_, (lasts[:, s] & learners[:, s] for s in params.seats)
             )
         if starts is None:
-            starts = self._fresh_starts(start_key, after, goes_on, params)
+            matches = self._with_fresh_starts(start_key, after, goes_on, params)
         else:
-            starts = params.each_match(type(params).started, starts)
-        state = self.restart(state, starts, goes_on)
+            matches = chosen(goes_on, after, params.each_match(type(params).started, starts))
+        state = self._restarted(state, matches, goes_on)
 
         def observed(matches: Any) -> Array:
             observation = observe(matches, params, self.fields_for(params))
@@ -329,7 +328,7 @@ class Env:
         _, pilots = self._pilots_by_block(params)[-1]
         return _by_seat([is_own | (pilot is None) for pilot in pilots])
 
-    def _fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:
+    def _with_fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:
         """Each match that has ended gets a start from a key of its own."""
 
         def draw(indices: Array, params: Game) -> Any:
@@ -338,9 +337,8 @@ class Env:
         indices = jnp.arange(self.matches, dtype=jnp.int32)
         handful = max(self.matches // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
         if not params.has_slow_reset or self.matches <= 2 * handful:
-            return draw(indices, params)
-        blank = jax.tree.map(jnp.zeros_like, after)
-        return by_handfuls(draw, ~goes_on, (indices, params), blank, handful)
+            return chosen(goes_on, after, draw(indices, params))
+        return by_handfuls(draw, ~goes_on, (indices, params), after, handful)
 
     def tree_flatten(self) -> tuple[Any, _Layout]:
         return self.opponents, self._layout

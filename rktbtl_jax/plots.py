@@ -41,7 +41,7 @@ def flights(results: Results, names: Sequence[str] | None = None) -> Figure:
             ends = ((death == 0) & states.playing).sum(1) + 1
             paths = [np.c_[a[:end], b[:end]] for a, b, end in zip(x, y, ends, strict=True)]
             panel.add_collection(LineCollection(paths, colors=colour, lw=0.8, alpha=count**-0.42))
-        label = f"{name}: wins {states.won_by(team)[:, -1].mean():.0%}"
+        label = f"{name}: wins {states.won_by_team(team)[:, -1].mean():.0%}"
         keys.append(Line2D([], [], color=colour, label=label))
     panel.autoscale_view()
     _legend(figure, keys)

@@ -12,8 +12,9 @@ from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, blaming, import_named
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.games.duel.game import Params
 from rktbtl_jax.games.duel.params import RULES
+from rktbtl_jax.games.soccer.game import Soccer
 
-GAMES: Mapping[str, type[Game]] = {game.name: game for game in (Params,)}
+GAMES: Mapping[str, type[Game]] = {game.name: game for game in (Params, Soccer)}
 DEFAULT_GAME: type[Game] = Params
 DEFAULT_RULES = RULES
 GameSource = str | type[Game]

@@ -22,7 +22,7 @@ RewardSource = str | Pay
 
 def win(before: Any, after: Any, seat: int, params: Game) -> Array:
     """The game's true reward: 1 as the match is won, and 0 for everything else."""
-    return (before.playing & after.won_by(params.teams[seat])).astype(jnp.float32)
+    return (before.playing & after.won_by(seat)).astype(jnp.float32)
 
 
 def zero_sum(before: Any, after: Any, seat: int, params: Game) -> Array:
@@ -47,11 +47,12 @@ class Reward(ByIdentity):
 
     pay: Pay
     source: str = ""  # `module:function`, if we imported it
+    is_the_games: bool = False
 
     @property
     def is_sparse(self) -> bool:
-        """Whether it pays only as a match ends."""
-        return self.pay is win or self.pay is zero_sum
+        """Whether it pays so seldom that training should add the shaping."""
+        return self.pay is win or self.pay is zero_sum or self.is_the_games
 
     def lasts(self, state: Any, seat: int, params: Game) -> Array:
         """Whether the seat's episode goes on, in one match or a batch.
@@ -82,9 +83,28 @@ def load_reward(source: RewardSource) -> Reward:
         raise InputTypeError(f"a reward is a name or a function, not {source!r}")
     if MODULE_AND_FUNCTION.fullmatch(source):
         return Reward(import_function(source, "reward"), source)
-    if source not in REWARDS:
-        raise InputError(unknown_name("reward", source, REWARDS))
-    return Reward(REWARDS[source])
+    if source in REWARDS:
+        return Reward(REWARDS[source])
+    if source not in (of_games := _names_from(Game)):
+        raise InputError(unknown_name("reward", source, [*REWARDS, *sorted(of_games)]))
+    return Reward(_of_the_game(source), is_the_games=True)
+
+
+def _names_from(game: type[Game]) -> set[str]:
+    return set(game.rewards).union(*map(_names_from, game.__subclasses__()))
+
+
+@functools.cache
+def _of_the_game(name: str) -> Pay:
+    """An `Env` learns which game it plays only at its reset."""
+
+    def pay(before: Any, after: Any, seat: int, params: Game) -> Array:
+        if name not in params.rewards:
+            known = ", ".join([*REWARDS, *params.rewards])
+            raise InputError(f"{params.name} has no reward {name!r}: choose from {known}")
+        return params.rewards[name](before, after, seat, params)
+
+    return pay
 
 
 def _checked(amount: Array) -> Array:

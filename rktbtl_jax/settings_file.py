@@ -23,7 +23,7 @@ TRAINING = (
     *("learning_rate", "discount", "gae_lambda", "clip", "entropy_weight", "value_weight"),
     *("max_grad_norm", "opponents", "opponent_share", "past_share", "pool_size", "rivals"),
     *("exploiters", "exploiter_steps", "truce_share", "feint_share", "shaping", "easy_starts"),
-    *("fade", "scattered_starts", "wild_share", "skip_landings"),
+    *("fade", "scattered_starts", "wild_share", "skip_landings", "team_spirit"),
     *("eval_opponent", "eval_matches", "reports", "replays"),
 )
 

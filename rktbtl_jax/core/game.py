@@ -106,6 +106,10 @@ class Game(Record):
         """The real buttons for those in the seat's view, if `observe` mirrors that."""
         return action
 
+    def tallies(self, state: Any, team: int) -> Mapping[str, Array]:
+        """What a team has scored so far, by name. Judging reports the means, and pictures the first."""
+        return {}
+
     def rotated(self, teams: int) -> Self:
         """For judging: the game in which each team's equipment has moved on by this many teams."""
         return self
@@ -125,6 +129,7 @@ class Game(Record):
     # Pilots and training.
 
     pilots: ClassVar[Mapping[str, Callable[..., Any]]] = {}  # scripted ones, by name
+    rewards: ClassVar[Mapping[str, Callable[..., Array]]] = {}  # its own sparse ones, by name
     training_opponents: ClassVar[tuple[str, ...]] = ("random",)
     eval_opponent: ClassVar[str] = "random"  # in the trainer's reports
     agent_name: ClassVar[str] = "player"  # for the adapters
@@ -268,6 +273,8 @@ class Game(Record):
             raise InputTypeError(f"a start must be an rk.GameState, not a {type(state).__name__}")
         if not state.actions:
             state = state.after_actions([jnp.zeros_like(state.tick, jnp.int32)] * len(self.teams))
+        if self.teams != tuple(self.seats):
+            state = state.replace(seat_teams=self.teams)
         return as_arrays(state)
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:

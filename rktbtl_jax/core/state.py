@@ -3,6 +3,7 @@
 import dataclasses
 import enum
 import inspect
+import math
 from collections.abc import Sequence
 from typing import Any, Self, dataclass_transform
 
@@ -50,18 +51,26 @@ class GameState:
     actions: tuple[Array, ...] = ()  # int32, by seat: those of the last tick
     # bool: made and played in the default game alone, so that `params` may be left out.
     has_default_params: Any = None
+    seat_teams: tuple[int, ...] = ()  # static; empty if each seat is a team of its own
 
     def __init_subclass__(cls) -> None:
         dataclasses.dataclass(frozen=True, kw_only=True)(cls)
         own_first = (name for each in cls.__mro__ for name in inspect.get_annotations(each))
         names = [name for name in dict.fromkeys(own_first) if name in cls.__dataclass_fields__]
-        serialisable(jax.tree_util.register_dataclass(cls, names, []))
+        names.remove("seat_teams")
+        serialisable(jax.tree_util.register_dataclass(cls, names, ["seat_teams"]))
 
     @property
     def playing(self) -> Array:
         return self.outcome == Outcome.PLAYING.value
 
-    def won_by(self, team: int) -> Array:
+    def won_by(self, seat: int) -> Array:
+        """Whether that seat's team has won."""
+        teams = self.seat_teams
+        seat = check_index("seat", seat, len(teams) or math.inf)
+        return self.won_by_team(teams[seat] if teams else seat)
+
+    def won_by_team(self, team: int) -> Array:
         return self.outcome == win_code(check_index("team", team))
 
     def replace(self, **changes: Any) -> Self:

@@ -77,7 +77,7 @@ def _wins_by_device(stacks: list[Any], key: Array, params: Game, plan: Plan) -> 
             row, column = member(rows, pair[0]), member(columns, pair[1])
             pilots = [row if each == team else column for each in range(params.team_count)]
             final = play_padded(pilots, key, params, jnp.int32(MAX_TICKS), plan).final
-            won = final.won_by(team)
+            won = final.won_by_team(team)
             lost = ~won & (final.outcome != Outcome.NO_WINNER.value)
             counts = jnp.stack([won, lost]) & (jnp.arange(won.size) < plan.matches)[None]
             return counts.reshape(2, devices, -1).sum(-1)

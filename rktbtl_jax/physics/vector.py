@@ -21,6 +21,17 @@ _COSINE = (1, -0.499999922, 4.16665144e-2, -1.38878909e-3, 2.477136e-5, -2.70909
 # The same on [-pi/4, pi/4].
 _SMALL_SINE = (1, -0.166666502, 8.33195782e-3, -1.94934768e-4)
 _SMALL_COSINE = (1, -0.499998924, 4.16561812e-2, -1.35965860e-3)
+# And on [0, 1], for the arctangent.
+_ARCTANGENT = (
+    0.999999437,
+    -0.333301064,
+    0.199485048,
+    -0.139157797,
+    0.0965619459,
+    -0.0560622817,
+    0.0219459586,
+    -0.00407312078,
+)
 
 
 @jax.tree_util.register_dataclass
@@ -57,6 +68,10 @@ class Vec:
         """Never quite zero, so that it can be divided by and differentiated."""
         return jnp.sqrt(self.squared_length() + TINY**2)
 
+    def unit(self) -> "Vec":
+        """Its direction, or zero if it is zero."""
+        return self * (1 / self.length())
+
     def left(self) -> "Vec":
         """This vector after a quarter turn anticlockwise."""
         return Vec(-self.y, self.x)
@@ -85,6 +100,16 @@ def small_direction(angle: Array) -> Vec:
     """`direction` at half the cost, for an angle within a quarter of pi."""
     squared = angle * angle
     return Vec(_polynomial(_SMALL_COSINE, squared), angle * _polynomial(_SMALL_SINE, squared))
+
+
+def angle_of(vector: Vec) -> Array:
+    """`arctan2(y, x)`, within 1e-6."""
+    x, y = abs(vector.x), abs(vector.y)
+    tangent = jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), TINY)
+    angle = tangent * _polynomial(_ARCTANGENT, tangent * tangent)
+    angle = jnp.where(y > x, _PI / 2 - angle, angle)
+    angle = jnp.where(vector.x < 0, _PI - angle, angle)
+    return jnp.where(vector.y < 0, -angle, angle)
 
 
 def clamp(value: Array, limit: Array | float) -> Array:

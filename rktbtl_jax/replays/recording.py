@@ -127,7 +127,7 @@ def checked_names(names: Sequence[str] | None, params: Game) -> tuple[str, ...]:
 
 def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
     for team, name in enumerate(names):
-        if state.won_by(team):
+        if state.won_by_team(team):
             return f"{name} wins"
     if state.playing:
         return "unfinished"

@@ -19,6 +19,7 @@ from rktbtl_jax.trees import Tree
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 _Axes = Sequence[int | None]
+_RESULTS_OF_A_LOOP = 12
 
 # What each primitive means, in plain JAX.
 MEANINGS: dict[Primitive, Callable[..., Sequence[Array]]] = {}
@@ -38,6 +39,21 @@ def one_loop(stage: Stage) -> Stage:
     return cast(Stage, fused)
 
 
+def stored(values: Tree) -> Tree:
+    """Work these out once and keep them, in as few loops as their shapes and their number allow.
+
+    Otherwise XLA repeats cheap arithmetic wherever its result is read, even once for each pair.
+    """
+    leaves, structure = jax.tree.flatten(values)
+    for shape in dict.fromkeys(map(jnp.shape, leaves)):
+        alike = [index for index, leaf in enumerate(leaves) if jnp.shape(leaf) == shape]
+        for first in range(0, len(alike), _RESULTS_OF_A_LOOP):
+            some = alike[first : first + _RESULTS_OF_A_LOOP]
+            for index, leaf in zip(some, _together_p.bind(*(leaves[i] for i in some)), strict=True):
+                leaves[index] = leaf
+    return jax.tree.unflatten(structure, leaves)
+
+
 def spread(shared: Tree, over: Array) -> Tree:
     """Broadcast every leaf of `shared` to the shape of the integers `over`."""
     leaves, structure = jax.tree.flatten(shared)
@@ -47,6 +63,11 @@ def spread(shared: Tree, over: Array) -> Tree:
 def as_rows(columns: Sequence[Array]) -> Array:
     """Stack arrays of one shape along a new last axis."""
     return _rows_p.bind(*columns)[0]
+
+
+def fold(combine: Callable[[Array, Array], Array], values: Array, axis: int = 0) -> Array:
+    """Reduce a short axis slice by slice, so that the loop over a later axis vectorises."""
+    return functools.reduce(combine, jnp.unstack(values, axis=axis))
 
 
 def broadcast_like(value: Array, other: Array) -> Array:

@@ -78,7 +78,7 @@ def _column(canvas: Canvas, state: Any, params: Game, team: int, edge: float, ro
 
 def ending(canvas: Canvas, state: Any, params: Game) -> None:
     told = state, params, canvas.names
-    winners = [team_colour(team) for team in range(params.team_count) if state.won_by(team)]
+    winners = [team_colour(team) for team in range(params.team_count) if state.won_by_team(team)]
     banner(canvas.frame, verdict(*told), ", ".join(fates(*told)), *winners)
 
 

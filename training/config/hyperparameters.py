@@ -30,6 +30,7 @@ class Hyperparameters:
     exploiters: int = dataclasses.field(metadata=_STATIC)
 
     loss_penalty: float
+    team_spirit: float
     learning_rate: float
     discount: float
     gae_lambda: float

@@ -95,15 +95,16 @@ class League:
         extra = one_loop(_extra_rewards)(
             params, before.matches, after, self._shaping, self._hp.loss_penalty
         )
-        outlived = _outlived(params, after)
+        own = [transition.reward[:, seat] + extra[seat] for seat in params.seats]
+        rewards, outlived = _shared(params, own, self._hp.team_spirit), _outlived(params, after)
         return self._with_new_draws(episodes, state, transition.match_done), self._by_agent(
             lambda seat: Step(
-                reward=transition.reward[:, seat] + extra[seat],
+                reward=rewards[seat],
                 alive=params.each_match(lambda game, s: game.any_alive(s, [seat]), before.matches)
                 & transition.active[:, seat],
                 active=transition.active[:, seat],
                 done=transition.done[:, seat],
-                won=after.won_by(params.teams[seat]),
+                won=after.won_by(seat),
                 outlived=outlived[params.teams[seat]],
             )
         )
@@ -169,7 +170,7 @@ def _outlived(params: rk.Game, state: Any) -> list[Array]:
     alive = _teams_alive(params, state)
     anyone = functools.reduce(operator.or_, alive)
     is_won = ~state.playing & (state.outcome != rk.Outcome.NO_WINNER.value)
-    return [(~own & anyone) | (is_won & ~state.won_by(team)) for team, own in enumerate(alive)]
+    return [(~own & anyone) | (is_won & ~state.won_by_team(team)) for team, own in enumerate(alive)]
 
 
 def _extra_rewards(
@@ -184,3 +185,13 @@ def _extra_rewards(
         shaping * credit[seat] - loss_penalty * (was_alive[team] & is_outlived[team])
         for seat, team in enumerate(params.teams)
     ]
+
+
+def _shared(params: rk.Game, rewards: list[Array], team_spirit: float) -> list[Array]:
+    """By seat: its own reward, moved toward the mean of its team."""
+    shared = list(rewards)
+    for seats in map(params.seats_of, range(params.team_count)):
+        mean = sum(rewards[seat] for seat in seats) / len(seats)
+        for seat in seats if len(seats) > 1 else ():
+            shared[seat] += team_spirit * (mean - rewards[seat])
+    return shared

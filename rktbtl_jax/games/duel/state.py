@@ -31,8 +31,8 @@ class State(GameState):
         """Whether this seat's rocket lives, and the match has not ended."""
         return self.rockets[check_seat(seat)].alive & self.playing
 
-    def won_by(self, team: int) -> Array:
-        return super().won_by(check_seat(team))
+    def won_by(self, seat: int) -> Array:
+        return super().won_by(check_seat(seat))
 
     def last_action(self, seat: int) -> Array:
         return self.rockets[seat].action

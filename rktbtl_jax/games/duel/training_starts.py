@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.chance import Uniforms
 from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.games.duel.airframe import Airframe
-from rktbtl_jax.games.duel.arena.chance import Uniforms
 from rktbtl_jax.games.duel.arena.space import clearance, gap_to
 from rktbtl_jax.games.duel.bodies import standing_y
 from rktbtl_jax.games.duel.params import Physics

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.chance import between
 from rktbtl_jax.core.fields import Field
 from rktbtl_jax.core.record import number
-from rktbtl_jax.games.duel.arena.chance import Purpose, between, ticks_in, uniforms_for
+from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.arena.senses import Senses

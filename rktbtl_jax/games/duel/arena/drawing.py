@@ -9,7 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from rktbtl_jax.games.duel.arena.chance import Purpose, Uniforms, between, uniforms_for
+from rktbtl_jax.core.chance import Uniforms, between
+from rktbtl_jax.games.duel.arena.chance import Purpose, uniforms_for
 from rktbtl_jax.games.duel.arena.placing import laid_out
 from rktbtl_jax.games.duel.arena.reach import is_playable
 from rktbtl_jax.games.duel.arena.scene import THINNEST, Kind, Obstacle, Piece, Scene, absent

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.chance import Uniforms, between
 from rktbtl_jax.core.record import number
-from rktbtl_jax.games.duel.arena.chance import Purpose, Uniforms, between, ticks_in, uniforms_for
+from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.arena.senses import (

@@ -1,0 +1,38 @@
+"""Random numbers from a match's own key, by scalar arithmetic alone, so that a tick can fuse."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+Uniforms = Iterator[Array]
+
+_GOLDEN = 0x9E3779B9
+
+
+def uniforms_from(key_words: Sequence[Array], occasion: Array | int, stream: int = 0) -> Uniforms:
+    """Endless uniform numbers from 0 to 1, from two uint32 and with the shape of `occasion`."""
+    first, second = key_words
+    seed = _stirred(
+        _stirred(first + _word(stream * _GOLDEN)) + jnp.asarray(occasion).astype(np.uint32)
+    )
+    for index in itertools.count():
+        bits = _stirred((seed + _word(index * _GOLDEN)) ^ second)
+        yield (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+
+
+def between(uniforms: Uniforms, low: Array | float, high: Array | float) -> Array:
+    return low + next(uniforms) * (high - low)
+
+
+def _word(value: int) -> np.uint32:
+    return np.uint32(value % 2**32)
+
+
+def _stirred(bits: Array) -> Array:
+    """Every bit in flips about half of those out. The multipliers are Chris Wellons's lowbias32."""
+    bits = (bits ^ bits >> 16) * _word(0x7FEB352D)
+    bits = (bits ^ bits >> 15) * _word(0x846CA68B)
+    return bits ^ bits >> 16

@@ -1,0 +1,95 @@
+"""Soccer as a `Game`."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from jax import Array
+
+from rktbtl_jax.core.batch import chosen
+from rktbtl_jax.core.buttons import Button
+from rktbtl_jax.core.game import StartMix
+from rktbtl_jax.games.soccer import fields, rewards
+from rktbtl_jax.games.soccer.params import Physics
+from rktbtl_jax.games.soccer.pilots.scripted import PILOTS
+from rktbtl_jax.games.soccer.start import first_state, training_start
+from rktbtl_jax.games.soccer.state import Action, State
+from rktbtl_jax.games.soccer.tick import tick
+from rktbtl_jax.speed.fusion import stored
+
+_TRAINING = {
+    "steps": 200_000_000,
+    "reward": "goals",
+    "discount": 0.99,
+    "gae_lambda": 0.9,
+    "value_weight": 1.0,
+    "entropy_weight": 0.01,
+    "opponent_share": 0.25,
+    "past_share": 1 / 3,
+    "matches": 512,
+}
+
+
+class Soccer(Physics, name=Physics.name, batched=True):
+    """Push the ball into the other team's goal, by ramming it or by shooting it."""
+
+    buttons = (
+        Button("Left", ("A", "ArrowLeft")),
+        Button("Right", ("D", "ArrowRight")),
+        Button("Thrust", ("W", "ArrowUp")),
+        Button("Fire", ("S", "ArrowDown")),
+    )
+    causes: Any = {}  # nobody dies  # noqa: RUF012
+    has_slow_reset = True
+    pilots = PILOTS
+    rewards = {"goals": rewards.goals}  # noqa: RUF012
+    training_opponents, eval_opponent = ("striker",), "chaser"
+    agent_name = "ship"
+
+    def reset(self, key: Array) -> State:
+        return first_state(key, self)
+
+    def step(self, state: State, actions: Any) -> State:
+        return tick(state, actions, self)
+
+    def has_won(self, state: State, team: int) -> Array:
+        own, other = state.goals[team], state.goals[1 - team]
+        return (own >= self.goals_to_win) | ((state.tick >= self.regular_ticks) & (own > other))
+
+    def observe(self, state: State, seat: int) -> dict[str, Any]:
+        return fields.observed(state, seat, self)
+
+    def read(self, state: State, seat: int, fields: Sequence[str]) -> list[Array]:
+        return stored(super().read(state, seat, fields))
+
+    def mirror_action(self, action: Array, seat: int) -> Array:
+        left, right = action & Action.LEFT.value, action & Action.RIGHT.value
+        return action - left - right + 2 * left + right // 2 if self.teams[seat] else action
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        # Only a variant's own need be found by tracing.
+        return tuple(fields.FIELDS) if self.name == Soccer.name else super().fields
+
+    @property
+    def default_fields(self) -> tuple[str, ...]:
+        return (*fields.DEFAULT_FIELDS, *(n for n in self.fields if n not in fields.FIELDS))
+
+    def tallies(self, state: State, team: int) -> Mapping[str, Array]:
+        return {"goals": state.goals[team]}
+
+    def training_defaults(self, randomised: bool) -> dict[str, Any]:
+        return {"fields": self.default_fields + fields.HINT_FIELDS, **_TRAINING}
+
+    def shaping(self, before: State, after: State, seat: int) -> Array:
+        return rewards.shaping(before, after, seat, self)
+
+    def training_start(self, key: Array, start: State, mix: StartMix) -> State:
+        return training_start(key, start, mix, self)
+
+    def position(self, state: State, seat: int) -> tuple[Any, Any]:
+        return state.ships[seat].x, state.ships[seat].y
+
+    def advance(self, state: State, actions: Sequence[Array]) -> State:
+        after = super().advance(state, actions)
+        # A variant's own step might move the objects of a match that has ended.
+        return after if type(self).step is Soccer.step else chosen(state.playing, after, state)

@@ -1,0 +1,1 @@
+"""Scripted teams. They take every distance and speed from the parameters."""
