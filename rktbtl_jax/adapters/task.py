@@ -112,7 +112,7 @@ class Task:
         return Seen(
             observation=each(lambda seat: as_rows(params.read(state, seat, self.env.fields))),
             terminated=~self.env.in_episode(state, params)[:, : len(self.seats)],
-            won=each(lambda seat: state.won_by(seat)),
+            won=each(state.won_by),
             death=each(lambda seat: params.each_match(lambda g, s: g.death(s, seat), state)),
             outcome=state.outcome,
         )

@@ -53,8 +53,9 @@ class Viewport(NamedTuple):
 class Canvas:
     """One for each match. A colour is "#rrggbb", "#rrggbbaa" or a team's number."""
 
-    def __init__(self, names: Sequence[str]) -> None:
+    def __init__(self, names: Sequence[str], people: int = 0) -> None:
         self.names = names  # by team
+        self.people = people  # the first seats, which people fly in a live match
         self.memory: dict[str, Any] = {}  # whatever the game keeps from one frame to the next
         self.viewport = Viewport.around(-1, -1, 1, 1)
         self.frame = Frame({}, [], [], [])

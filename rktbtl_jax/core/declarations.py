@@ -49,6 +49,7 @@ def check_traceable(game: Game) -> None:
     if jax.eval_shape(lambda g, s: jnp.asarray(g.is_alive(s, 0)), game, state).dtype != bool:
         raise InputError(f"the is_alive of {game.name} must give a bool")
     trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
+    trace("tallies", lambda g, s: [dict(g.tallies(s, team)) for team in teams])
     trace("is_over", lambda g, s: g.is_over(s))
     trace("step", lambda g, s: g.advance(s, [s.tick] * len(seats)), is_a_number=False)
     trace("observe", lambda g, s: [g.read(s, seat, g.default_fields) for seat in seats])

@@ -9,6 +9,7 @@ PANEL_HEIGHT = 84
 LONGEST_LIFE = 80  # of a spark, in frames
 TEAM_COLOURS = ("#4cc9f0", "#ff6b81", "#8be06a", "#ffb454", "#c58bff", "#f5f07a", "#5eead4")
 GOLD, INK, FAINT, PANEL = "#ffc93c", "#f2f4fb", "#8b93b5", "#0c0f1f"
+BACKDROP = "backdrop"  # the name of a shape that takes the sky's place
 _FAR = 100 * WIDTH
 
 Point = tuple[float, float]
@@ -55,7 +56,7 @@ class Label(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Painted in this order: the sky, the sparks of this and earlier frames, marks, labels."""
+    """Painted in this order: the backdrop, the sparks of this and earlier frames, marks, labels."""
 
     shapes: Shapes  # the same object for as long as no size changes
     sparks: list[Spark]

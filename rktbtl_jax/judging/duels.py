@@ -33,6 +33,7 @@ class Side(NamedTuple):
     wins: Share
     deaths: dict[str, float]  # shares of all matches, and of its seats, by the name of a cause
     seconds_to_win: Quartiles | None  # None without a win
+    tallies: dict[str, float] = {}  # means for a match, such as of "goals"  # noqa: RUF012
 
 
 class Duel(NamedTuple):
@@ -126,18 +127,28 @@ def play_duel(
     is_own = np.equal.outer(teams, game.teams)
     no_winner, wins = outcome == Outcome.NO_WINNER, outcome == [win_code(team) for team in teams]
 
-    def side(won: np.ndarray, seats: np.ndarray) -> Side:
+    tallies = [
+        game.each_match(lambda g, s: [g.tallies(s, t) for t in teams], each.final)
+        for each in played
+    ]
+
+    def side(won: np.ndarray, seats: np.ndarray, is_pilot: bool) -> Side:
+        own = [tallies[a][b] for a in teams for b in teams if (a == b) == is_pilot]
+        means = {
+            name: float(np.mean([each[name] for each in own], dtype=float))
+            for name in (own[0] if own else ())
+        }
         times = np.quantile(seconds[won], [0.25, 0.5, 0.75]).tolist() if won.any() else None
         flown = deaths[:, seats]
         shares = {
             c.name: float(np.sum(flown == code) / max(flown.size, 1))
             for code, c in game.causes.items()
         }
-        return Side(share_of(won), shares, Quartiles(*times) if times else None)
+        return Side(share_of(won), shares, Quartiles(*times) if times else None, means)
 
     return Duel(
-        pilot=side(wins, is_own),
-        opponent=side(~(wins | no_winner), ~is_own),
+        pilot=side(wins, is_own, True),
+        opponent=side(~(wins | no_winner), ~is_own, False),
         no_winner=share_of(no_winner),
         out_of_time=float(
             np.mean(

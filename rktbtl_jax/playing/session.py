@@ -37,7 +37,7 @@ class Session:
 
     def _set_up(self, opponent: Opponent) -> None:
         self.match = LiveMatch(opponent, self._seed, self._map_seed, self.params, self.physics)
-        self._animator = Animator(self.match.names)
+        self._animator = Animator(self.match.names, opponent.people)
         self._frames = 0
         self._has_begun = self._is_paused = False
         self._is_stale = True
@@ -65,7 +65,8 @@ class Session:
             raise InputError(
                 f"{fixed[0]} is a count: set it with --physics when you start the game"
             )
-        self.params, self.physics = self.params.replace(**changes), self.physics | changes
+        self.params = self.params.replace(**changes)
+        self.physics = self.params.to_dict()  # one parameter may move another
         self._on_host, self._is_stale = jax.device_get(self.params), True
         if not self._has_begun:
             self._set_up(self.match.opponent)
@@ -77,7 +78,7 @@ class Session:
         return "paused" if self._is_paused else "flying" if self._has_begun else "ready"
 
     def advance(self) -> dict[str, Any] | None:
-        """A sixtieth of a second. Gives what the page should now show, if that has changed."""
+        """One frame. Gives what the page should now show, if that has changed."""
         if self.phase == "flying":
             self.match.tick(_either(self._held, self._pressed), self.params, self.physics)
             self._frames += 1

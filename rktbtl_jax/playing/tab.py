@@ -6,6 +6,7 @@ import json
 import time
 from typing import Any
 
+import numpy as np
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rktbtl_jax.core.files import entry
@@ -19,7 +20,7 @@ from rktbtl_jax.watching.page import backdrop, to_json
 from rktbtl_jax.worlds import named_tables
 
 _SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
-_RATE = 60  # ticks a second
+_FRAME_SECONDS = 1 / 120, 1 / 10  # the limits; between them, a game's default tick takes real time
 _MOST_BEHIND = 0.1  # seconds; after a longer stall the match goes on from there, and does not race
 
 
@@ -49,17 +50,22 @@ class Tab:
             "opponents": [{"label": o.label, "people": o.people} for o in self._menu.opponents],
             "mainParameters": look.main_parameters or look.sliders,
             "parameters": [
-                {"name": name, **{key: getattr(params.specs[name], key) for key in _SLIDER_KEYS}}
-                for name in look.sliders
+                {
+                    "name": name,
+                    "isWhole": spec.dtype is not np.float32,
+                    **{key: getattr(spec, key) for key in _SLIDER_KEYS},
+                }
+                for name, spec in ((name, params.specs[name]) for name in look.sliders)
             ],
         }
 
     async def _keep_time(self) -> None:
-        due = time.perf_counter()
+        due, dt = time.perf_counter(), self._menu.params.specs["dt"].default
+        frame_seconds = float(np.clip(dt or 0, *_FRAME_SECONDS))
         while True:
             if view := self._game.advance():
                 await self._send("view", view)
-            due = max(due + 1 / _RATE, time.perf_counter() - _MOST_BEHIND)
+            due = max(due + frame_seconds, time.perf_counter() - _MOST_BEHIND)
             await asyncio.sleep(due - time.perf_counter())
 
     async def _listen(self) -> None:

@@ -138,9 +138,16 @@ def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
 
 
 def fates(state: Any, params: Game, names: Sequence[str]) -> list[str]:
-    """What became of each team that is out. One without a name goes unmentioned."""
+    """Any score, and what became of each team that is out. One without a name goes unmentioned."""
+    winner_first = sorted(range(len(names)), key=lambda team: not state.won_by_team(team))
+    score = " to ".join(filter(None, (score_of(state, params, team) for team in winner_first)))
     each = ((name, fate(state, params, team)) for team, name in enumerate(names))
-    return [f"{name} {phrase}" for name, phrase in each if name and phrase]
+    return [score] * bool(score) + [f"{name} {phrase}" for name, phrase in each if name and phrase]
+
+
+def score_of(state: Any, params: Game, team: int) -> str:
+    """The game's first tally. Empty if it keeps none."""
+    return next((f"{float(each):g}" for each in params.tallies(state, team).values()), "")
 
 
 def fate(state: Any, params: Game, team: int) -> str:

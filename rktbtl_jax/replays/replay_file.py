@@ -31,7 +31,7 @@ SUFFIX = ".replay"
 _FORMAT = "rktbtl replay"
 _MAX_BYTES = 64 << 20  # packed or unpacked
 _HEADER = ("format", "version", "game", "rules", "names", "first_tick", "ticks", "physics")
-_NOT_TRACKED = ("tick", "outcome", "has_default_params")
+_NOT_TRACKED = ("tick", "outcome", "has_default_params", "seat_teams")
 _MAX_FIRST_TICK = 2**31 - 1 - MAX_TICKS
 
 

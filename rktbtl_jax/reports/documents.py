@@ -39,4 +39,5 @@ def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:
 
 def _side(name: str, side: Side) -> dict[str, Any]:
     seconds = side.seconds_to_win and side.seconds_to_win._asdict()
-    return {"name": name, "deaths": side.deaths, "seconds_to_win": seconds}
+    tallies = {"tallies": side.tallies} if side.tallies else {}
+    return {"name": name, "deaths": side.deaths, "seconds_to_win": seconds, **tallies}

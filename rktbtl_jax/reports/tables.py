@@ -17,39 +17,59 @@ _NOTE = (
 
 def duel_tables(names: tuple[str, str], duel: Duel) -> Group:
     sides = duel.pilot, duel.opponent
-    table = _table([""], ["wins", "time to win, s"])
+    table = _table(
+        [""], ["wins", "time to win, s", *(f"{name} a match" for name in duel.pilot.tallies)]
+    )
     for name, side in zip(names, sides, strict=True):
-        table.add_row(Text(name), _share(side.wins), _time(side.seconds_to_win))
+        table.add_row(Text(name), _share(side.wins), _time(side.seconds_to_win), *_tallies([side]))
     table.add_row("no winner", _share(duel.no_winner))
     table.add_row("  out of time", _percent(duel.out_of_time))
     deaths = _deaths([(name, [side]) for name, side in zip(names, sides, strict=True)])
-    return Group(table, "", deaths, "", _NOTE)
+    return Group(table, "", *deaths, _NOTE)
 
 
 def tournament_tables(result: Tournament) -> Group:
     names = list(result.ratings)
     duels = {a: [result.duels[a, b] for b in names if b != a] for a in names}
-    standings = _table(["pilot"], ["rating", "wins", "losses", "no winner"])
+    tallies = [
+        f"{name} {way}" for way in ("for", "against") for name in duels[names[0]][0].pilot.tallies
+    ]
+    standings = _table(["pilot"], ["rating", "wins", "losses", "no winner", *tallies])
     for name, own in duels.items():
         means = np.mean([(d.wins.value, d.losses.value, d.no_winner.value) for d in own], axis=0)
-        standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means))
+        scored = _tallies([d.pilot for d in own]) + _tallies([d.opponent for d in own])
+        standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means), *scored)
 
-    pairs = _table(["pilot", "against"], ["wins", "losses", "no winner", "time to win, s"])
+    pairs = _table(
+        ["pilot", "against"], ["wins", "losses", "no winner", "time to win, s", *tallies]
+    )
     for a, b in pairs_of(result):
         duel = result.duels[a, b]
         shares = map(_share, (duel.wins, duel.losses, duel.no_winner))
-        pairs.add_row(Text(a), Text(b), *shares, _time(duel.pilot.seconds_to_win))
+        pairs.add_row(
+            Text(a),
+            Text(b),
+            *shares,
+            _time(duel.pilot.seconds_to_win),
+            *_tallies([duel.pilot]),
+            *_tallies([duel.opponent]),
+        )
     deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
-    return Group(standings, "", pairs, "", deaths, "", _NOTE)
+    return Group(standings, "", pairs, "", *deaths, _NOTE)
 
 
-def _deaths(pilots: list[tuple[str, list[Side]]]) -> Table:
+def _deaths(pilots: list[tuple[str, list[Side]]]) -> list[Table | str]:
+    """The table and a blank line, or nothing for a game in which nobody dies."""
     causes = list(pilots[0][1][0].deaths)
     table = _table(["died of"], [cause.lower() for cause in causes])
     for name, sides in pilots:
         shares = (np.mean([side.deaths[cause] for side in sides]) for cause in causes)
         table.add_row(Text(name), *map(_percent, shares))
-    return table
+    return [table, ""] if causes else []
+
+
+def _tallies(sides: list[Side]) -> list[str]:
+    return [f"{np.mean([side.tallies[name] for side in sides]):.2f}" for name in sides[0].tallies]
 
 
 def _table(texts: list[str], numbers: list[str]) -> Table:

@@ -25,8 +25,8 @@ def frames_of(recording: Recording, epilogue: int = EPILOGUE) -> list[Frame]:
 class Animator:
     """It takes states in NumPy, and may be shown the same one again, as in a pause."""
 
-    def __init__(self, names: Sequence[str]) -> None:
-        self._canvas, self._since_the_end = Canvas(names), 0
+    def __init__(self, names: Sequence[str], people: int = 0) -> None:
+        self._canvas, self._since_the_end = Canvas(names, people), 0
         self._canvas.define(PANEL_SHAPES)
 
     def frame(self, state: Any, params: Game) -> Frame:

@@ -15,7 +15,17 @@ from matplotlib.textpath import text_to_path
 from matplotlib.transforms import Affine2D
 
 from rktbtl_jax.core.batch import check_count
-from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, WIDTH, Frame, Label, Mark, Shape, Shapes
+from rktbtl_jax.core.marks import (
+    BACKDROP,
+    HEIGHT,
+    LONGEST_LIFE,
+    WIDTH,
+    Frame,
+    Label,
+    Mark,
+    Shape,
+    Shapes,
+)
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.watching.sky import sky
 
@@ -38,8 +48,8 @@ class Painter:
         self._pen.set_snap(False)
         self._shapes: Shapes = {}
         self._outlines: dict[str, _Outlines] = {}
-        self._fill(_outlines(sky()), Mark(""))
-        self._sky = self._agg.copy_from_bbox(self._agg.bbox)
+        self._backdrop: Shape = []
+        self._painted_backdrop: Any = None
 
     def paint(self, frames: Sequence[Frame], index: int) -> np.ndarray:
         """uint8[height, width, 3]"""
@@ -47,7 +57,11 @@ class Painter:
         if frame.shapes is not self._shapes:
             self._shapes = frame.shapes
             self._outlines = {name: _outlines(shape) for name, shape in frame.shapes.items()}
-        self._agg.restore_region(self._sky)
+        if (backdrop := frame.shapes.get(BACKDROP) or sky()) is not self._backdrop:
+            self._fill(_outlines(backdrop), Mark(""))
+            self._backdrop = backdrop
+            self._painted_backdrop = self._agg.copy_from_bbox(self._agg.bbox)
+        self._agg.restore_region(self._painted_backdrop)
         for born in range(max(index - LONGEST_LIFE, 0), index + 1):
             for mark, life, dx, dy, growth in frames[born].sparks:
                 if (left := 1 - (index - born) / life) > 0:

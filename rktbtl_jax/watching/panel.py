@@ -19,7 +19,7 @@ from rktbtl_jax.core.marks import (
     box,
     team_colour,
 )
-from rktbtl_jax.replays.recording import fate, fates, verdict
+from rktbtl_jax.replays.recording import fate, fates, score_of, verdict
 
 _MARGIN, _CAPTION, _BAR, _CLOCK = 16, 84, 280, 150
 _ROWS = HEIGHT - 33, HEIGHT - 58, HEIGHT - 81
@@ -36,16 +36,19 @@ PANEL_SHAPES = {
 
 def panel(canvas: Canvas, state: Any, params: Game) -> None:
     """Two teams have a corner each, around the clock. More stand in a row, before it."""
-    teams, left = params.team_count, max(float(params.time_limit - state.tick * params.dt), 0)
+    teams, left = params.team_count, float(params.time_limit - state.tick * params.dt)
     clock_x = WIDTH / 2 if teams <= 2 else WIDTH - _CLOCK / 2
     canvas.frame.marks.append(Mark("panel"))
+    if is_extra := left < -params.dt / 2:  # a game's `tick_limit` may lie past its `time_limit`
+        left = float((int(params.tick_limit) - state.tick) * params.dt)
+        canvas.frame.labels.append(Label("extra time", clock_x, _ROWS[2] - 2, 16, GOLD))
     canvas.frame.labels.append(
         Label(
-            f"{left:.1f}",
+            f"{max(left, 0):.1f}",
             clock_x,
             HEIGHT - 62,
             42,
-            GOLD if left < _HURRY else INK,
+            GOLD if is_extra or left < _HURRY else INK,
             room=_CLOCK - _MARGIN,
         )
     )
@@ -60,12 +63,18 @@ def panel(canvas: Canvas, state: Any, params: Game) -> None:
 def _column(canvas: Canvas, state: Any, params: Game, team: int, edge: float, room: float) -> None:
     """It reaches `room` to the right of `edge`, or to the left if that is negative."""
 
-    def write(text: str, y: float, size: float, colour: str, most: float = abs(room)) -> None:
+    def write(text: str, y: float, size: float, colour: str, most: float) -> None:
         canvas.frame.labels.append(Label(text, edge, y, size, colour, int(room < 0), most))
 
-    write(canvas.names[team], _ROWS[0], 25, team_colour(team))
+    if score := score_of(state, params, team):
+        far = Label(
+            score, edge + room, _ROWS[2] + 10, 66, team_colour(team), int(room > 0), abs(room) / 4
+        )
+        canvas.frame.labels.append(far)
+        room *= 0.72
+    write(canvas.names[team], _ROWS[0], 25, team_colour(team), abs(room))
     if phrase := fate(state, params, team):
-        write(phrase, _ROWS[1] - 8, 19, FAINT)
+        write(phrase, _ROWS[1] - 8, 19, FAINT, abs(room))
         return
     indent = math.copysign(min(_CAPTION, abs(room) / 2), room)
     for y, (caption, share) in zip(_ROWS[1:], params.gauges(state, team).items(), strict=False):

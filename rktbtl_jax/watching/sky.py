@@ -1,4 +1,4 @@
-"""The backdrop of every picture."""
+"""The backdrop of every game that draws none of its own."""
 
 import functools
 import random

@@ -13,7 +13,7 @@ from rktbtl_jax.extras import from_extra
 from rktbtl_jax.watching.painter import Painter
 
 _GIF_RATE, _MP4_RATE = 30, 60  # pictures a second
-_MAX_GIF_PIXELS = 2_000_000_000  # all are in memory at once
+_MAX_GIF_PIXELS = 2_200_000_000  # all are in memory at once
 _MAX_MP4_SECONDS = 3700
 _PALETTE_SAMPLES, _PALETTE_WIDTH = 8, 400
 _FIRE_AT_ITS_BEST = 8  # frames after an explosion begins

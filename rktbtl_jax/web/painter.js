@@ -6,6 +6,7 @@ class Painter {
   #pen;
   #backdrop;
   #sky = document.createElement("canvas");
+  #skyShape;
   #outlines = new WeakMap();
 
   constructor(canvas, backdrop) {
@@ -21,8 +22,8 @@ class Painter {
   }
 
   paint(frames, index) {
-    if (!this.#fit()) return;
     const { shapes, marks, labels } = frames[index];
+    if (!this.#fit(shapes.backdrop ?? this.#backdrop.sky)) return;
     this.#pen.resetTransform();
     this.#pen.globalAlpha = 1;
     this.#pen.drawImage(this.#sky, 0, 0);
@@ -41,12 +42,13 @@ class Painter {
   }
 
   // Gives the canvas a pixel for each of the screen's. False while it is hidden.
-  #fit() {
-    const { width, height, sky } = this.#backdrop;
+  #fit(sky) {
+    const { width, height } = this.#backdrop;
     const { clientWidth, clientHeight } = this.#canvas;
     const shown = Math.min(clientWidth, (clientHeight * width) / height);
     const pixels = Math.round(shown * devicePixelRatio);
-    if (pixels > 0 && pixels !== this.#sky.width) {
+    if (pixels > 0 && (pixels !== this.#sky.width || sky !== this.#skyShape)) {
+      this.#skyShape = sky;
       for (const canvas of [this.#canvas, this.#sky]) {
         canvas.width = pixels;
         canvas.height = Math.round((pixels * height) / width);

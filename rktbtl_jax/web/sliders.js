@@ -42,7 +42,8 @@ class Slider {
     if (position === 0) return usual;
     const above = usual > 0 ? usual * (high / usual) ** (position ** 1.5) : usual + position * (high - usual);
     const value = position < 0 ? usual + position * (usual - low) : above;
-    return position === -1 ? low : Number(value.toPrecision(3));
+    if (position === -1) return low;
+    return this.#spec.isWhole ? Math.round(value) : Number(value.toPrecision(3));
   }
 
   #positionOf(value) {

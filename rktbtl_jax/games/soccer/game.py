@@ -7,8 +7,12 @@ from jax import Array
 
 from rktbtl_jax.core.batch import chosen
 from rktbtl_jax.core.buttons import Button
+from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.game import StartMix
+from rktbtl_jax.core.look import Look
 from rktbtl_jax.games.soccer import fields, rewards
+from rktbtl_jax.games.soccer.look.front import SoccerLook
+from rktbtl_jax.games.soccer.look.scenes import Director
 from rktbtl_jax.games.soccer.params import Physics
 from rktbtl_jax.games.soccer.pilots.scripted import PILOTS
 from rktbtl_jax.games.soccer.start import first_state, training_start
@@ -85,6 +89,13 @@ class Soccer(Physics, name=Physics.name, batched=True):
 
     def training_start(self, key: Array, start: State, mix: StartMix) -> State:
         return training_start(key, start, mix, self)
+
+    @property
+    def look(self) -> Look:
+        return SoccerLook(self)
+
+    def draw(self, canvas: Canvas, state: State) -> None:
+        canvas.memory.setdefault("soccer", Director()).draw(canvas, state, self)
 
     def position(self, state: State, seat: int) -> tuple[Any, Any]:
         return state.ships[seat].x, state.ships[seat].y

@@ -1,0 +1,1 @@
+"""How soccer looks: in pictures, on the play page and in plots."""

@@ -1,0 +1,57 @@
+"""Soccer on the play page and in plots."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from rktbtl_jax.core.buttons import Keypad
+from rktbtl_jax.core.look import Look, paper_colour
+from rktbtl_jax.games.soccer.params import side_of
+from rktbtl_jax.games.soccer.state import State
+
+_ADVICE = "You fly the blue ship in the gold ring, and score in the red goal."
+_HINTS = {
+    1: "A and D turn, W thrusts and S fires; the arrows work too",
+    2: "blue flies with W A S D, and red with the arrows; S and \u2193 fire",
+}
+
+
+class SoccerLook(Look):
+    main_parameters = ("thrust", "turn_rate", "friction", "ball_mass", "blast_energy", "reload")
+
+    @property
+    def goal(self) -> str:
+        mates = " The pilot that you choose flies your mates too." * (self.game.team_size > 1)
+        return f"{super().goal} {_ADVICE}{mates}"
+
+    @property
+    def keypad(self) -> Keypad:
+        return super().keypad._replace(hints=_HINTS)
+
+    @property
+    def opponents(self) -> Sequence[str]:
+        return [*self.game.pilots, "united", "random", "idle"]
+
+    def draw_map(self, axes: Any, states: State) -> None:
+        from matplotlib.patches import Circle  # matplotlib is slow to import
+
+        game = self.game
+        x, y = np.max(game.width) / 2, np.max(game.height) / 2
+        axes.set(aspect=1, xlim=(-x, x), ylim=(-y, y), xlabel="x (m)", ylabel="y (m)")
+        axes.axvline(0, color="0.8", lw=1, zorder=0)
+        for team in range(2):
+            centre = -side_of(team) * np.max(game.goal_x), 0
+            axes.add_patch(
+                Circle(centre, np.max(game.goal_radius), color=paper_colour(team), alpha=0.25)
+            )
+
+    def curves(self, states: State, seat: int) -> Mapping[str, Any]:
+        ship, ball = states.ships[seat], states.ball
+        return {
+            "x (m)": ship.x,
+            "y (m)": ship.y,
+            "speed (m/s)": np.hypot(ship.vx, ship.vy),
+            "to the ball (m)": np.hypot(ship.x - ball.x, ship.y - ball.y),
+            "goals": states.goals[self.game.teams[seat]],
+        }
