@@ -153,7 +153,7 @@ def _write_up(
     console.print("", heading, sep="\n")
     if rows:
         console.print("", report.full_table(rows), "", report.summary_table(rows), sep="\n")
-        console.print(*report.against_pymunk(rows), sep="\n")
+        console.print(*report.against_peers(rows), sep="\n")
         write_atomically(out / "results.png", report.draw(heading, rows))
     if learned:
         console.print("", report.learning_table(learned), sep="\n")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from jax import Array
 
 CRAFT = "barge", "wasp"  # the two largest bundled designs
+SOCCER = {1: "soccer-1", 3: "soccer", 5: "soccer-5", 10: "soccer-10"}  # by the ships a side
 CRASHING_TICKS = 240  # by then, random play has flown nearly all into something
 
 
@@ -39,6 +40,13 @@ CASES: Mapping[str, Case] = {
     "craft-fight": Case(
         "hunter against lander, craft", "ticks", "workloads:craft_fight", ours=True
     ),
+    **{
+        name: Case(
+            f"environment, soccer, {size} a side", "ticks", f"workloads:soccer_{size}", ours=True
+        )
+        for size, name in SOCCER.items()
+    },
+    "soccer-plain": Case("plain, soccer, 3 a side", "ticks", "workloads:plain_soccer"),
     "fused-env": Case(
         "environment, fused", "ticks", "workloads:fused_env", ours=True, gpu_only=True
     ),
@@ -70,4 +78,5 @@ CASES: Mapping[str, Case] = {
     "jax2d": Case("Jax2D", "ticks", "peers:jax2d_duel", needs="jax2d"),
     "cartpole": Case("gymnax CartPole", "steps", "peers:cartpole", needs="gymnax"),
     "mpe": Case("JaxMARL MPE simple_push", "steps", "peers:mpe", needs="jaxmarl"),
+    "vmas": Case("VMAS football, 3 a side", "steps", "peers:football", needs="vmas", scalar=True),
 }

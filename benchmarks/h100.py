@@ -15,8 +15,8 @@ from jax.experimental import topologies
 import rktbtl_jax as rk
 from benchmarks import workloads
 
-MOST_KERNELS_IN_A_TICK = 8
-_BATCHES = (1024, 4096, 65_536, 1_048_576)
+MOST_KERNELS_IN_A_TICK = {"duel": 8, "soccer": 80}
+_BATCHES = {"duel": (1024, 4096, 65_536, 1_048_576), "soccer": (65_536,)}
 _OLDER_GPUS = {"T4": (7, 5), "A100": (8, 0), "L4": (8, 9)}
 
 # The H100 SXM5's public figures, as XLA's GpuTargetConfigProto.
@@ -61,9 +61,9 @@ def launches_in_loops(hlo: str) -> list[int]:
     return [launches(body) for body in re.findall(r" while\(.*body=%([\w.-]+)", hlo)]
 
 
-def plain_launches(matches: int) -> int:
-    given = jax.eval_shape(lambda: workloads.plain(matches).state)
-    (launches,) = launches_in_loops(compile_for_h100(workloads.plain(1).run, given))
+def plain_launches(matches: int, game: str) -> int:
+    given = jax.eval_shape(lambda: workloads.plain(matches, game).state)
+    (launches,) = launches_in_loops(compile_for_h100(workloads.plain(1, game).run, given))
     return launches
 
 
@@ -97,10 +97,11 @@ def refuses_to_fuse(major: int, minor: int) -> bool:
 def main() -> None:
     jax.config.update("jax_platforms", "cpu")
     passed = True
-    for matches in _BATCHES:
-        launches = plain_launches(matches)
-        print(f"plain path, {matches:,} matches: {launches} launches a tick")
-        passed &= 1 <= launches <= MOST_KERNELS_IN_A_TICK
+    for game, batches in _BATCHES.items():
+        for matches in batches:
+            launches = plain_launches(matches, game)
+            print(f"plain path, {game}, {matches:,} matches: {launches} launches a tick")
+            passed &= 1 <= launches <= MOST_KERNELS_IN_A_TICK[game]
     for name, hlo in fused_programs().items():
         kernels, loops = hlo.count('custom_call_target="mosaic_gpu'), len(launches_in_loops(hlo))
         print(f"fused path, {name}: {kernels} Pallas kernel, and {loops} loops around it")

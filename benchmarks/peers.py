@@ -1,6 +1,8 @@
-"""Other JAX simulators, each under a plain `jit(scan(vmap(step)))` with random actions."""
+"""Other batch simulators, with random actions. Those in JAX run under `jit(scan(vmap(step)))`."""
 
+import functools
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +14,7 @@ import rktbtl_jax as rk
 from benchmarks.cases import Work
 
 _STEPS = 96
+_VMAS_BATCH = 100_000  # it is slower with 1,000 or 10,000
 
 
 def cartpole(batch: int) -> Work:
@@ -76,6 +79,28 @@ def jax2d_duel(batch: int) -> Work:
 
     params = SimParams(base_thruster_power=1.0, clip_position=100.0)
     return _stepping(lambda _: scene, step, batch, 2, (4,), params)
+
+
+def football() -> float:
+    """Steps a second of VMAS's football on one thread, with its observations and rewards."""
+    import torch
+
+    env = _football()
+    actions = env.get_random_actions()
+    with torch.no_grad():
+        began = time.perf_counter()
+        env.step(actions)
+    return _VMAS_BATCH / (time.perf_counter() - began)
+
+
+@functools.cache
+def _football() -> Any:
+    import torch
+    import vmas
+
+    torch.set_num_threads(1)
+    teams = {"n_blue_agents": 3, "n_red_agents": 3, "ai_blue_agents": False, "ai_red_agents": False}
+    return vmas.make_env("football", _VMAS_BATCH, continuous_actions=False, seed=0, **teams)
 
 
 def _stepping(

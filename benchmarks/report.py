@@ -14,6 +14,7 @@ from benchmarks.learning import GOAL, OPPONENT, Learned, median_seconds
 from benchmarks.timing import Measurement
 
 VERSION = 1
+_PEERS = {"craft": "pymunk-craft", "soccer": "vmas"}
 _Rows = Sequence[Measurement]
 
 
@@ -54,13 +55,14 @@ def summary_table(rows: _Rows) -> Table:
     return table
 
 
-def against_pymunk(rows: _Rows) -> list[str]:
-    peer = next((row.per_second for row in rows if row.case == "pymunk-craft"), None)
+def against_peers(rows: _Rows) -> list[str]:
+    peers = {row.case: row.per_second for row in rows}
     return [
         f"{CASES[case].title}, cores: {cores}: "
-        f"{max(row.per_second for row in sweep) / peer:.1f} times pymunk on one core"
+        f"{max(row.per_second for row in sweep) / peers[peer]:.1f} times "
+        f"{CASES[peer].title}, on one core"
         for (case, cores), sweep in sweeps(rows).items()
-        if peer and case == "craft"
+        if (peer := _PEERS.get(case, "")) in peers
     ]
 
 

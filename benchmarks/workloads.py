@@ -1,6 +1,7 @@
 """Our own work, as users run it: the full rules, traced parameters, and only live ticks counted."""
 
 import functools
+import operator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
-from benchmarks.cases import CRAFT, CRASHING_TICKS, Work
+from benchmarks.cases import CRAFT, CRASHING_TICKS, SOCCER, Work
 from rktbtl_jax.games.duel.observation import USUAL_INPUTS
 from rktbtl_jax.speed.devices import AXIS, mesh_of
 from training.config.resolving import resolve_settings
@@ -23,20 +24,23 @@ from training.running.run import Run
 _TICKS = 96  # hardly any match is over this soon
 _DECISIONS = 24
 _FIGHT_TICKS = 900  # later, crippled craft mostly lie still
+_RESTLESS_FIELDS = {"duel": [rk.OBSERVATION_FIELDS[1]], "soccer": ["ball_x", "time_left"]}
 _POLICY = Path(__file__).parent / "policies" / "default-seed-0.safetensors"
 
 
-def plain(matches: int) -> Work:
-    def run(given: tuple[rk.State, Array, rk.Params]) -> tuple[Any, Array, rk.State]:
+def plain(matches: int, game: str = "duel") -> Work:
+    def run(given: tuple[Any, Array, rk.Game]) -> tuple[Any, Array, Any]:
         states, actions, params = given
         step = jax.vmap(rk.step, in_axes=(0, 0, None))
         final, _ = lax.scan(lambda s, a: (step(s, a, params), None), states, actions)
         return None, final.tick.sum(), final
 
-    start_key, action_key = jax.random.split(jax.random.key(0))
-    states = jax.vmap(rk.reset)(jax.random.split(start_key, matches))
-    actions = jax.random.randint(action_key, (_TICKS, matches, 2), 0, 4)
-    return Work(run, (states, actions, rk.Params()))
+    (start_key, action_key), params = jax.random.split(jax.random.key(0)), rk.make(game)
+    states = jax.vmap(rk.reset, (0, None))(jax.random.split(start_key, matches), params)
+    shape = _TICKS, matches, len(params.teams)
+    return Work(
+        run, (states, jax.random.randint(action_key, shape, 0, params.control().choices), params)
+    )
 
 
 def _twitcher(key: Array, state: rk.State, seat: int, params: rk.Params) -> Array:
@@ -66,14 +70,16 @@ craft_fight = functools.partial(scripted, craft=CRAFT, max_ticks=_FIGHT_TICKS)
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 
-def env(matches: int, fused: bool = False, arena: str = "classic") -> Work:
-    """Each decision stores its observation, and the next actions come from it."""
-    mesh = mesh_of(_devices(matches))
+def env(matches: int, fused: bool = False, game: str = "duel", **parameters: Any) -> Work:
+    """Each decision stores its observation, and the next actions come from its last bits."""
+    mesh, params = mesh_of(_devices(matches)), rk.make(game, **parameters)
+    columns = [params.default_fields.index(name) for name in _RESTLESS_FIELDS[game]]
     each = rk.Env(matches // mesh.size, fused=fused)
 
     def decide(carry: tuple[rk.EnvState, Array], _: None) -> tuple[Any, tuple[Array, Any]]:
         state, observation = carry
-        actions = lax.bitcast_convert_type(observation[..., 1], jnp.int32) & 3
+        bits = [lax.bitcast_convert_type(observation[..., c], jnp.int32) for c in columns]
+        actions = functools.reduce(operator.xor, bits) & each.choices(params) - 1
         after, seen = each.step(state, actions)
         ticks = (seen.final_state.tick - state.matches.tick).sum()
         return (after, seen.observation), (ticks, (seen.reward, seen.done, seen.active))
@@ -92,7 +98,7 @@ def env(matches: int, fused: bool = False, arena: str = "classic") -> Work:
         return carry, ticks.sum(), signals
 
     keys = jax.random.split(jax.random.key(0), mesh.size)
-    reset = functools.partial(each.reset, params=rk.Params(arena=arena))
+    reset = functools.partial(each.reset, params=params)
     return Work(run, jax.jit(on_each_device(reset))(keys))
 
 
@@ -126,6 +132,10 @@ ppo = functools.partial(
     past_share=0,
 )
 obstacles, wild = (functools.partial(env, arena=name) for name in ("obstacles", "wild"))
+soccer_1, soccer_3, soccer_5, soccer_10 = (
+    functools.partial(env, game="soccer", team_size=size) for size in SOCCER
+)
+plain_soccer = functools.partial(plain, game="soccer")
 fused_env = functools.partial(env, fused=True)
 fused_ppo = functools.partial(ppo, fused=True)
 
