@@ -264,3 +264,17 @@ def test_six_keys_fly_a_craft(page):
         assert rk.Replay.load(download(page, "Save replay")).verify() is None
         exported = resolve_settings(download(page, "Export for training"), {})
         assert exported.physics.craft.designs[0].grid == rk.load_design("wasp").grid
+
+
+def test_one_ship_of_a_soccer_team_is_flown(page):
+    with served("--game=soccer", "--physics=team_size=2") as address:
+        page.goto(address)
+        expect(page.get_by_role("status")).to_have_text("ready")
+        for key in "wsa":
+            page.keyboard.down(key)
+            wait_for_ticks(page, 12)
+        match = rk.Replay.load(download(page, "Save replay"))
+    own, mate = (held[1:] for held in match.states.actions[:2])
+    assert own[np.diff(own, prepend=-1) != 0].tolist() == [4, 12, 13]
+    assert mate.any()
+    assert match.verify() is None

@@ -22,9 +22,13 @@ _TRACE_EVERYTHING = """
 import jax, jax.numpy as jnp, rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import BUNDLED
 key, fields = jax.random.key(0), rk.COMBAT_FIELDS + rk.COLLISION_FIELDS
+teams, soccer = ["chaser", "striker", "squad", "united"], rk.make("soccer", team_size=2)
+env = rk.Env(256, reward="shaped", opponents=teams, fields=soccer.fields)
+jax.jit(env.step).lower(jax.eval_shape(env.reset, key, soccer)[0], jnp.zeros((256, 4), int))
 worlds = {"thrusters": rk.Params(), "intents": rk.Params(arena="wild", craft="wasp")}
 for control, params in worlds.items():
     pilots = [name for name in BUNDLED if params.craft or name != "mechanic"]
+    pilots = [name for name in pilots if name not in teams]
     env = rk.Env(256, reward="shaped", control=control, opponents=pilots, fields=fields)
     jax.jit(env.step).lower(jax.eval_shape(env.reset, key, params)[0], jnp.zeros((256, 2), int))
     jax.eval_shape(lambda: rk.rollout("hunter", None, 256, key, params))

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 
 import rktbtl_jax as rk
 from rktbtl_jax.games import soccer
-from rktbtl_jax.games.soccer import Action, Ball, Ship
+from rktbtl_jax.games.soccer.state import Action, Ball, Ship
 from rktbtl_jax.physics.vector import Vec, angle_of
 from tests import soccer_oracle
 from tests.helpers import KEY, wrapped
@@ -229,7 +229,9 @@ def check_against_the_oracle(params, ticks):
 
 
 def test_ticks_with_up_to_three_contacts_are_exact():
-    counts = check_against_the_oracle(USUAL.replace(height=100, dt=RNG().uniform(0.02, 0.05, BATCH)), 8)
+    counts = check_against_the_oracle(
+        USUAL.replace(height=100, dt=RNG().uniform(0.02, 0.05, BATCH)), 8
+    )
     assert min(counts[kind] for kind in (0, 1, 2, 3, "blasts", "goals")) > 30, counts
     assert counts["left out"] < 0.15 * 8 * BATCH, counts
 
@@ -401,7 +403,7 @@ def test_gradients_flow_through_a_hit():
 def test_it_lowers_for_accelerators_without_a_branch(platform):
     state = jax.eval_shape(starts, DEFAULT)
     traced = jax.jit(rk.step).trace(state, np.zeros((BATCH, 6), np.int32), DEFAULT)
-    text = traced.lower(lowering_platforms=[platform]).as_text()
+    text = traced.lower(lowering_platforms=(platform,)).as_text()
     assert "stablehlo.select" in text
     assert "stablehlo.while" not in text
 

@@ -1,11 +1,11 @@
-"""`where_needed` is a `where`, however it is worked out."""
+"""`where_needed` is a `where`, and `while_needed` a loop, however they are worked out."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from rktbtl_jax.speed.sparing import where_needed
+from rktbtl_jax.speed.sparing import where_needed, while_needed
 
 SIZE = 200
 ROWS = np.random.default_rng(0).random((SIZE, 3), np.float32)
@@ -33,3 +33,23 @@ def test_it_can_be_differentiated_and_mapped():
     assert slope == pytest.approx(ROWS[needed].sum(), rel=1e-5)
     both = jax.vmap(spared, (0, None, None))(jnp.stack([needed, ~needed]), ROWS, 1.0)[0]
     np.testing.assert_array_equal(both[0], -both[1])
+
+
+@jax.jit
+def halved(values, limits):
+    def halve(values, limits):
+        return values / 2, values / 2 > limits
+
+    return while_needed(halve, values > limits, values, limits, 3)
+
+
+@pytest.mark.parametrize("limit", [2.0, 0.95, 0.3, 0.001])
+def test_each_match_gets_just_the_passes_that_it_needs(limit):
+    values, limits = ROWS[:, 0], np.float32(limit) * (1 + ROWS[:, 1] / 100)
+    needed = np.maximum(np.ceil(np.log2(values / limits)), 0)
+    for form in (halved, jax.vmap(halved)):
+        after, is_unfinished = form(values, limits)
+        np.testing.assert_array_equal(after, values / 2 ** np.minimum(needed, 3))
+        np.testing.assert_array_equal(is_unfinished, needed > 3)
+    slopes = jax.grad(lambda values: halved(values, limits)[0].sum())(values)
+    np.testing.assert_array_equal(slopes, 0.5 ** np.minimum(needed, 3))

@@ -26,7 +26,7 @@ def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(ru
     settings, policy = resolve_settings(FOLDER / f"{run}.toml", {}), rk.load_pilot(name)
     assert settings.hidden == policy.description.network.hidden
     assert settings.fields == policy.description.fields
-    assert not {"hunter", "ambusher"} & {*settings.opponents, settings.eval_opponent}
+    assert not {"hunter", "ambusher", "squad"} & {*settings.opponents, settings.eval_opponent}
 
 
 def test_a_run_stores_the_lasting_name_of_the_champion(tmp_path):

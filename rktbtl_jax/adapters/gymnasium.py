@@ -1,4 +1,4 @@
-"""Gymnasium: importing this registers `RktBtl/Landing-v1`, `Duel-v1` and `Game-v1`."""
+"""Gymnasium: importing this registers `RktBtl/Landing-v1`, `Duel-v1`, `Soccer-v1` and `Game-v1`."""
 
 from collections.abc import Sequence
 from numbers import Integral
@@ -13,6 +13,7 @@ from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.registry import GAMES
 
 with from_extra("gymnasium", "the Gymnasium adapter"):
     import gymnasium
@@ -188,10 +189,12 @@ def _final_info(final: Any, ended: np.ndarray) -> _Info:
     return {"final_obs": observations, "final_info": _masked(info, ended)}
 
 
-for _name, _opponent in [("Landing", None), ("Duel", "lander"), ("Game", "random")]:
+_IDS: dict[str, Any] = {"Landing": {"opponent": None}, "Game": {"opponent": "random"}}
+_IDS |= {name.title(): {"game": name, "opponent": g.eval_opponent} for name, g in GAMES.items()}
+for _name, _options in _IDS.items():
     gymnasium.register(
         f"RktBtl/{_name}-v1",
         entry_point=f"{__name__}:RocketEnv",
         vector_entry_point=f"{__name__}:RocketVectorEnv",
-        kwargs={"opponent": _opponent},
+        kwargs=_options,
     )

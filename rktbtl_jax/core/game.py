@@ -107,7 +107,7 @@ class Game(Record):
         return action
 
     def tallies(self, state: Any, team: int) -> Mapping[str, Array]:
-        """What a team has scored so far, by name. Judging reports the means, and pictures the first."""
+        """What a team has scored, by name. Judging reports the means, and pictures the first."""
         return {}
 
     def rotated(self, teams: int) -> Self:

@@ -165,7 +165,7 @@ def pushed_apart(discs: Discs) -> Vec:
     # Two with one centre have no line between them, and so part along y.
     index = np.arange(discs.solids, dtype=np.float32)
     order = np.expand_dims(np.sign(index[:, None] - index), tuple(range(2, depth.ndim)))
-    normal = select(distance > 2 * TINY, offset * (1 / distance), Vec(0 * order, order))
+    normal = select(distance > 2 * TINY, offset * (1 / distance), Vec.of(0 * order, order))
     points = [(0, len(discs.is_there) - discs.solids)] + [(0, 0)] * (depth.ndim - 2)
     shift = jax.tree.map(lambda a: jnp.pad(fold(jnp.add, a * depth / 2, 1), points), normal)
     return discs.kept_inside(discs.position + shift)

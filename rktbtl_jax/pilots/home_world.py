@@ -10,9 +10,9 @@ import jax
 from rktbtl_jax.core.game import Game, same_game
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
-from rktbtl_jax.pilots.pilot import Pilot, check_plays
+from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
 from rktbtl_jax.pilots.policy import Policy
-from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
+from rktbtl_jax.registry import DEFAULT_GAME, GAMES, game_in_a_file
 from rktbtl_jax.worlds import World, describe
 
 
@@ -57,7 +57,7 @@ def load_to_play(
     named = list(zip(names or map(label_of, sources), pilots, strict=True))
     if game:
         check_all_play(named, game)
-    elif params is None and _policies_in(pilots):
+    elif params is None and (_policies_in(pilots) or game_of(named) is not DEFAULT_GAME):
         home = home_world(named)
         params = home if type(home) is not DEFAULT_GAME or describe(home) else None
     return without_worlds(pilots), params
@@ -74,7 +74,10 @@ def without_worlds(pilots: Any) -> Any:
 
 
 def game_of(pilots: Sequence[tuple[str, Pilot]]) -> type[Game]:
-    """That of the first policy, the user's own first, unless another one's is a variant of it."""
+    """That of the first pilot that has one, unless another one's is a variant of it.
+
+    The user's own policies come first, and scripted pilots last.
+    """
     games = []
     named = [(name, policy) for name, pilot in pilots for policy in _policies_in(pilot)]
     for name, policy in sorted(named, key=lambda each: each[1].is_bundled):
@@ -82,6 +85,7 @@ def game_of(pilots: Sequence[tuple[str, Pilot]]) -> type[Game]:
             games.append(game_in_a_file(policy.game))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
+    games += [GAMES[p.game] for _, p in pilots if isinstance(p, Script) and p.game in GAMES]
     return functools.reduce(lambda a, b: b if issubclass(b, a) else a, games or [DEFAULT_GAME])
 
 

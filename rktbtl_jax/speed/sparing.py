@@ -111,7 +111,8 @@ def _passes_by_handfuls(work: Pass, passes: int, carry: Any, given: Any) -> Any:
     def all_passes(carry: Any) -> Any:
         everyone = jnp.arange(size, dtype=jnp.int32)
         queue, count = _queued(carry[1], everyone, no_entry + handful, no_entry)
-        return lax.while_loop(lambda c: c[1] < c[2], one_more, (queue, 0, count, carry))[3]
+        start = queue, jnp.int32(0), count, carry
+        return lax.while_loop(lambda c: c[1] < c[2], one_more, start)[3]
 
     # A loop, and not a `cond`, so that the arrays stay in place when no match needs a pass.
     start = carry[1].any(), carry

@@ -87,7 +87,7 @@ class Settings:
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
     half_precision: bool = _setting(False, "Multiply between hidden layers in bfloat16.")
 
-    reward: str = _named("win", "win, zero_sum, shaped, soccer's goals, or module:function.")
+    reward: str = _named("win", "win, zero_sum, shaped, the game's own, or module:function.")
     loss_penalty: float = _setting(0.0, "Taken off for dying first; it does not fade.", 0, 100)
     team_spirit: float = _setting(1.0, "Share of a seat's reward that is its team's mean.", 0, 1)
     optimiser: str = _choice("muon", "muon or adam.", "optimiser", ["muon", "adam"])

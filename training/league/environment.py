@@ -96,7 +96,10 @@ class League:
             params, before.matches, after, self._shaping, self._hp.loss_penalty
         )
         own = [transition.reward[:, seat] + extra[seat] for seat in params.seats]
-        rewards, outlived = _shared(params, own, self._hp.team_spirit), _outlived(params, after)
+        rewards, outlived = (
+            shared_within_teams(params, own, self._hp.team_spirit),
+            _outlived(params, after),
+        )
         return self._with_new_draws(episodes, state, transition.match_done), self._by_agent(
             lambda seat: Step(
                 reward=rewards[seat],
@@ -187,7 +190,7 @@ def _extra_rewards(
     ]
 
 
-def _shared(params: rk.Game, rewards: list[Array], team_spirit: float) -> list[Array]:
+def shared_within_teams(params: rk.Game, rewards: list[Array], team_spirit: float) -> list[Array]:
     """By seat: its own reward, moved toward the mean of its team."""
     shared = list(rewards)
     for seats in map(params.seats_of, range(params.team_count)):

@@ -77,7 +77,7 @@ class View:
             ball.x > 0, clamp(ball.y / self.params.ball_radius, 2), 2 * jnp.sign(ball.y)
         )
 
-    def free_bullets(self) -> Array:
+    def free_bullets(self) -> Any:
         return sum((~b.flies).astype(jnp.float32) for b in self.state.bullets[self.seat])
 
     def mates_nearer(self) -> Any:
@@ -138,8 +138,12 @@ def _vector(
 
 def _other(name: str, read: Callable[[View], Seen]) -> dict[str, Field]:
     return {
-        **_vector(f"{name}_", _LENGTH, "m", "from the ship", lambda v: read(v).position),
-        **_vector(f"{name}_v", _SPEED, "m/s", "less the ship's", lambda v: read(v).velocity),
+        **_vector(
+            f"{name}_", _LENGTH, "m", "its position, from the ship", lambda v: read(v).position
+        ),
+        **_vector(
+            f"{name}_v", _SPEED, "m/s", "its velocity, less the ship's", lambda v: read(v).velocity
+        ),
         f"{name}_near": Field(1, "", "1 / (1 + (distance / 25 m)^2)", lambda v: read(v).near),
     }
 
@@ -160,33 +164,49 @@ _OWN = {
     **_vector("goal_", _LENGTH, "m", "the goal that it attacks", lambda v: v.goal),
     **_vector("own_goal_", _LENGTH, "m", "the goal that it defends", lambda v: v.own_goal),
     **_vector(
-        "upfield_", 1, "", "toward the far end wall", lambda v: Vec(v.side * v.ahead.x, -v.ahead.y)
+        "upfield_",
+        1,
+        "",
+        "the direction of the far end wall",
+        lambda v: Vec(v.side * v.ahead.x, -v.ahead.y),
     ),
     "far_wall": Field(
-        _LENGTH, "m", "behind the goal", lambda v: v.params.width / 2 - v.side * v.ship.x
+        _LENGTH,
+        "m",
+        "to the wall behind the goal that it attacks",
+        lambda v: v.params.width / 2 - v.side * v.ship.x,
     ),
     "own_wall": Field(
-        _LENGTH, "m", "behind its own goal", lambda v: v.params.width / 2 + v.side * v.ship.x
+        _LENGTH,
+        "m",
+        "to the wall behind its own goal",
+        lambda v: v.params.width / 2 + v.side * v.ship.x,
     ),
-    "top_wall": Field(_LENGTH, "m", "at +y", lambda v: v.params.height / 2 - v.ship.y),
-    "bottom_wall": Field(_LENGTH, "m", "at -y", lambda v: v.params.height / 2 + v.ship.y),
-    "reload": Field(1, "s", "until it is loaded", lambda v: v.ship.reload_ticks * v.params.dt),
-    "free_bullets": Field(2, "", "not in flight", View.free_bullets),
-    "goals_for": Field(3, "", "of its team", lambda v: v.state.goals[v.team]),
-    "goals_against": Field(3, "", "of the other team", lambda v: v.state.goals[1 - v.team]),
+    "top_wall": Field(_LENGTH, "m", "to the wall at +y", lambda v: v.params.height / 2 - v.ship.y),
+    "bottom_wall": Field(
+        _LENGTH, "m", "to the wall at -y", lambda v: v.params.height / 2 + v.ship.y
+    ),
+    "reload": Field(1, "s", "until the gun is loaded", lambda v: v.ship.reload_ticks * v.params.dt),
+    "free_bullets": Field(2, "", "its bullets that are not in flight", View.free_bullets),
+    "goals_for": Field(3, "", "the goals of its team", lambda v: v.state.goals[v.team]),
+    "goals_against": Field(
+        3, "", "the goals of the other team", lambda v: v.state.goals[1 - v.team]
+    ),
     "time_left": Field(
         120,
         "s",
-        "under 0 in extra time",
+        "until the time limit; under 0 in extra time",
         lambda v: (v.params.regular_ticks - v.state.tick) * v.params.dt,
     ),
 }
 # These follow from the others, and help a small network.
 _HINTS = {
     **_vector("to_ball_", 1, "", "the direction of the ball", lambda v: v.to_ball),
-    **_vector("ball_to_goal_", 1, "", "from the ball to the goal", lambda v: v.ball_to_goal),
-    "aim": Field(1, "ball radii", "by how much a shot would miss", View.aim),
-    "mates_nearer": Field(2, "", "to the ball than it is", View.mates_nearer),
+    **_vector(
+        "ball_to_goal_", 1, "", "the direction from the ball to the goal", lambda v: v.ball_to_goal
+    ),
+    "aim": Field(1, "ball radii", "from a shot's path to the ball, up to 2", View.aim),
+    "mates_nearer": Field(2, "", "the mates that are nearer to the ball", View.mates_nearer),
 }
 FIELDS = _OWN | _others(_OTHERS) | _HINTS
 HINT_FIELDS = tuple(_HINTS)

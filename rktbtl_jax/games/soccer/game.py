@@ -21,15 +21,17 @@ from rktbtl_jax.games.soccer.tick import tick
 from rktbtl_jax.speed.fusion import stored
 
 _TRAINING = {
-    "steps": 200_000_000,
+    "steps": 120_000_000,
     "reward": "goals",
+    "team_spirit": 0.2,
+    "hidden": (128, 64),
+    "learning_rate": 0.003,
     "discount": 0.99,
-    "gae_lambda": 0.9,
+    "gae_lambda": 0.95,
     "value_weight": 1.0,
-    "entropy_weight": 0.01,
+    "entropy_weight": 0.006,
     "opponent_share": 0.25,
     "past_share": 1 / 3,
-    "matches": 512,
 }
 
 

@@ -9,7 +9,8 @@ from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
 
 _FOR_THE_BALL = 0.5  # for moving it from the centre to a goal
-_FOR_THE_SHIP = 0.2  # for coming nearer to the ball by that distance
+_FOR_THE_SHIP = 0.5  # for coming nearer by that distance to its place behind the ball
+_BEHIND = 2.5  # in distances at which the two touch
 
 
 @usual_promotion()
@@ -22,13 +23,14 @@ def goals(before: State, after: State, seat: int, params: Physics) -> Array:
 
 
 def shaping(before: State, after: State, seat: int, params: Physics) -> Array:
-    """Goals, the ball's progress toward one, and the ship's toward the ball."""
+    """Goals, the ball's progress toward one, and the ship's toward a place to shoot from."""
     goal = Vec(side_of(params.teams[seat]) * params.goal_x, jnp.zeros_like(params.goal_x))
 
     def potential(state: State) -> Array:
         ball = state.ball.position
         lead = ((ball + goal).length() - (ball - goal).length()) / 2
-        distance = (ball - state.ships[seat].position).length()
+        behind = (ball - goal).unit() * (_BEHIND * (params.ship_radius + params.ball_radius))
+        distance = (ball + behind - state.ships[seat].position).length()
         return (_FOR_THE_BALL * lead - _FOR_THE_SHIP * distance) / params.goal_x
 
     is_kick_off = sum(after.goals) != sum(before.goals)

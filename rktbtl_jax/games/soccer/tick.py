@@ -12,10 +12,13 @@ from rktbtl_jax.games.soccer.move import move
 from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.start import kick_off
 from rktbtl_jax.games.soccer.state import Action, Ball, Bullet, Bullets, Moving, Ship, State
-from rktbtl_jax.physics.vector import Vec, direction, wrap
+from rktbtl_jax.physics.vector import Vec, clamp, direction, wrap
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.sparing import where_needed
 from rktbtl_jax.trees import select, stacked
+
+# In m/s. With no recoil, a shot adds energy in proportion to the ship's, and that can run away.
+_MOST_INHERITED = 1e5
 
 
 def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
@@ -41,7 +44,8 @@ def _fly(
 def _fire(ship: Ship, bullets: Bullets, wants: Array, params: Physics) -> tuple[Ship, Bullets]:
     ahead = direction(ship.heading)
     at = ship.position + ahead * params.ship_radius
-    velocity = ship.velocity + ahead * params.bullet_speed
+    inherited = Vec(clamp(ship.vx, _MOST_INHERITED), clamp(ship.vy, _MOST_INHERITED))
+    velocity = inherited + ahead * params.bullet_speed
     new = Bullet(
         at.x, at.y, velocity.x, velocity.y, jnp.maximum(params.ticks_in(params.bullet_life), 1)
     )

@@ -38,8 +38,9 @@ def backdrop(viewport: Viewport, params: Physics) -> Shape:
         shape.append(
             disc(f"#ffffff{chance.randrange(25, 150):02x}", *at, chance.uniform(0.8, 2), 6)
         )
-    left, bottom = viewport.place(-params.width / 2, -params.height / 2)
-    (right, top), (x, y) = viewport.place(params.width / 2, params.height / 2), viewport.place(0, 0)
+    end, side = float(params.width) / 2, float(params.height) / 2
+    left, bottom = viewport.place(-end, -side)
+    (right, top), (x, y) = viewport.place(end, side), viewport.place(0, 0)
     for colour, width in ((f"{_WALL}30", 8), (_WALL, 3)):
         shape.append(box(colour, left - width, bottom - width, right + width, top + width))
     for stripe in range(_STRIPES):
@@ -49,7 +50,7 @@ def backdrop(viewport: Viewport, params: Physics) -> Shape:
     circle = min(top - bottom, right - left) / 7
     shape += [box(_LINE, x - 1, bottom, x + 1, top), ring(_LINE, x, y, circle, 2)]
     for team in range(2):
-        at = viewport.place(-side_of(team) * params.goal_x, 0)
+        at = viewport.place(-side_of(team) * float(params.goal_x), 0)
         colour, radius = team_colour(team), float(params.goal_radius) * viewport.scale
         shape += [disc(f"{colour}26", *at, share * radius, 64) for share in (1, 0.66, 0.33)]
         shape.append(ring(colour, *at, radius, min(3, radius)))

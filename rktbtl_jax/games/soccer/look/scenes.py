@@ -22,11 +22,12 @@ class Director:
         self._last_goal = -math.inf, 0  # its tick, and the team that scored
 
     def draw(self, canvas: Canvas, state: State, params: Physics) -> None:
+        width, height = float(params.width), float(params.height)
         if (sizes := [float(getattr(params, name)) for name in _SIZES]) != self._sizes:
             self._sizes = sizes
             # As tall as the picture, so that the pitch lies in its middle.
-            half = max(params.height, params.width * (HEIGHT - PANEL_HEIGHT - 16) / WIDTH) / 2
-            canvas.show(-params.width / 2, -half, params.width / 2, half)
+            half = max(height, width * (HEIGHT - PANEL_HEIGHT - 16) / WIDTH) / 2
+            canvas.show(-width / 2, -half, width / 2, half)
             canvas.define({**art.SHAPES, BACKDROP: art.backdrop(canvas.viewport, params)})
         if self._before is not None and state.tick != self._before.tick:
             self._what_happened(canvas, self._before, state, params)
@@ -34,7 +35,7 @@ class Director:
         _objects(canvas, state, params)
         tick, team = self._last_goal
         if state.playing and state.tick - tick < _CHEER:
-            canvas.text(team, 0, params.height / 4, "GOAL", size=96)
+            canvas.text(team, 0, height / 4, "GOAL", size=96)
 
     def _what_happened(self, canvas: Canvas, before: State, state: State, params: Physics) -> None:
         for team in range(2):
@@ -78,13 +79,13 @@ def _blast(canvas: Canvas, bullet: Moving, state: State, params: Physics) -> Non
         return math.hypot(bullet.x - solid.x, bullet.y - solid.y)
 
     solids = [
-        (state.ball, params.ball_radius),
-        *((ship, params.ship_radius) for ship in state.ships),
+        (state.ball, float(params.ball_radius)),
+        *((ship, float(params.ship_radius)) for ship in state.ships),
     ]
     solid, radius = min(solids, key=lambda each: distance(each[0]) - each[1])
     share = radius / max(distance(solid), radius)
     rim = Moving(solid.x + share * (bullet.x - solid.x), solid.y + share * (bullet.y - solid.y))
-    _spark(canvas, "blast", rim, max(params.blast_radius, 1) / 4, 18, 3)
+    _spark(canvas, "blast", rim, max(float(params.blast_radius), 1) / 4, 18, 3)
 
 
 def _cheer(canvas: Canvas, team: int, params: Physics) -> None:
