@@ -270,6 +270,8 @@ def test_one_ship_of_a_soccer_team_is_flown(page):
     with served("--game=soccer", "--physics=team_size=2") as address:
         page.goto(address)
         expect(page.get_by_role("status")).to_have_text("ready")
+        expect(page).to_have_title("Soccer")
+        expect(page.locator("#credit")).to_contain_text("Bullen")
         for key in "wsa":
             page.keyboard.down(key)
             wait_for_ticks(page, 12)

@@ -109,6 +109,12 @@ def test_a_blast_gives_all_within_its_radius_the_same_energy():
     assert not state.ships[0].vx.any()  # there is no recoil
 
 
+def test_two_blasts_at_one_moment_both_push():
+    ships = [Ship(x=-40), Ship(y=-40, heading=np.pi / 2)]
+    ball = play(play(stage(ships, Ball()), 1, FREE, [Action.FIRE] * 2), 14, FREE).ball
+    assert_allclose([ball.vx, ball.vy], 2 * 2 * 120 / 102 + 20, rtol=1e-4)
+
+
 @pytest.mark.parametrize(
     ("changes", "shots"),
     [({}, [0, 25, 50, 75]), ({"reload": 0.1}, [0, 5, 50, 55]), ({"reload": 0}, [0, 1, 50, 51])],

@@ -1,11 +1,11 @@
-"""`where_needed` is a `where`, and `while_needed` a loop, however they are worked out."""
+"""`where_needed` and `if_needed` are a `where`, and `while_needed` a loop, however they are worked out."""
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from rktbtl_jax.speed.sparing import where_needed, while_needed
+from rktbtl_jax.speed.sparing import if_needed, where_needed, while_needed
 
 SIZE = 200
 ROWS = np.random.default_rng(0).random((SIZE, 3), np.float32)
@@ -53,3 +53,10 @@ def test_each_match_gets_just_the_passes_that_it_needs(limit):
         np.testing.assert_array_equal(is_unfinished, needed > 3)
     slopes = jax.grad(lambda values: halved(values, limits)[0].sum())(values)
     np.testing.assert_array_equal(slopes, 0.5 ** np.minimum(needed, 3))
+
+
+@pytest.mark.parametrize("count", [0, 1, SIZE])
+def test_rare_work_is_done_where_it_is_needed(count):
+    needed, columns = np.arange(SIZE) < count, ROWS.T
+    after = jax.jit(lambda needed, a: if_needed(needed, lambda: 2 * a, -a))(needed, columns)
+    np.testing.assert_array_equal(after, np.where(needed, 2 * columns, -columns))

@@ -11,6 +11,7 @@ from jax import Array
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.look import Look
 from rktbtl_jax.env import Env, EnvState
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
@@ -88,8 +89,7 @@ class Task:
 
     @property
     def title(self) -> str:
-        name = self.params.name.rpartition(":")[2]
-        return name[0].upper() + name[1:]
+        return Look(self.params).title  # from the class, whatever its own look calls it
 
     def reset(self, keys: Array) -> Matches:
         return Matches(

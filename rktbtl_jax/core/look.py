@@ -13,10 +13,16 @@ _MOST_CURVES = 7
 class Look:
     main_parameters: tuple[str, ...] = ()  # whose sliders come first; none means all
     solo_label = "nobody"
+    credit = ""  # for the original game
     has_maps = False  # whether `on_map` does anything
 
     def __init__(self, game: Any) -> None:
         self.game = game
+
+    @property
+    def title(self) -> str:
+        name = self.game.name.rpartition(":")[2]
+        return name[0].upper() + name[1:]
 
     @property
     def goal(self) -> str:

@@ -13,10 +13,11 @@ from jax import Array
 
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 from rktbtl_jax.speed.fusion import fold, one_loop, stored
-from rktbtl_jax.trees import select
+from rktbtl_jax.speed.sparing import if_needed
+from rktbtl_jax.trees import Tree, select
 
 NEVER = 1e30  # in seconds
-_HUGE = 1e9  # in metres
+_HUGE = 1e9  # in metres, or in m/s
 _TOUCH = 1e-6  # of the box's half size: a smaller gap is lost in float32's rounding
 _CREEP = 1e-4  # in m/s: so is the impulse from a slower approach
 
@@ -114,30 +115,20 @@ def time_to_first_contact(discs: Discs) -> Array:
 
 
 def bounce(discs: Discs) -> tuple[Vec, Array]:
-    """The velocities after every present contact, and which objects met a solid.
-
-    Each pair gets the impulse that it would get alone. Where pairs share an object, that would
-    change the energy, so all impulses are scaled alike to keep it. No order of pairs is needed.
-    """
-    offset, velocity, reach = discs.pairs()
-    distance = offset.length()
-    normal = offset * (1 / distance)
-    approach = -normal.dot(velocity)
-    touches = (distance < reach + discs.touch) & discs.is_there[:, None]
-    approach = jnp.where(touches & (approach > 0), approach, 0)
-    inverse_mass = 1 / discs.mass
-    impulse = 2 * approach / discs.sums(inverse_mass)
-    x, y, work = one_loop(lambda: (normal.x * impulse, normal.y * impulse, impulse * approach))()
-    total = Vec(discs.gathered(x, jnp.add, -x), discs.gathered(y, jnp.add, -y))
-    total, work = stored((total, discs.gathered(work, jnp.add)))  # this counts each pair twice
-    gained = fold(jnp.add, total.squared_length() * inverse_mass)
-    scale = stored(fold(jnp.add, work) / jnp.where(gained > 0, gained, 1))
-    after = discs.velocity + total * (scale * inverse_mass)
+    """The velocities after every present contact, and which objects met another."""
+    has_met = stored(discs.gathered(stored(_approaches(discs) > 0), jnp.logical_or))
+    # Nearly always that is one pair, which needs no further array over pairs.
+    each = 1, 1 / discs.mass
+    count, inverse_masses = stored([fold(jnp.add, jnp.where(has_met, a, 0)) for a in each])
+    offset, velocity = _less_the_others((discs.position, discs.velocity), has_met)
+    push = _push(-offset.dot(velocity), offset, inverse_masses)
+    after = discs.velocity + offset * jnp.where(has_met & (count == 2), push / discs.mass, 0)
+    after = if_needed(count > 2, lambda: _bounced_together(discs), after)
 
     def off_a_wall(at: Array, speed: Array, limit: Array) -> Array:
         return jnp.where((abs(at) > limit - discs.touch) & (at * speed > 0), -speed, speed)
 
-    return stored(jax.tree.map(off_a_wall, discs.position, after, discs.limit)), work > 0
+    return stored(jax.tree.map(off_a_wall, discs.position, after, discs.limit)), has_met
 
 
 def safe_times(discs: Discs) -> Array:
@@ -169,6 +160,50 @@ def pushed_apart(discs: Discs) -> Vec:
     points = [(0, len(discs.is_there) - discs.solids)] + [(0, 0)] * (depth.ndim - 2)
     shift = jax.tree.map(lambda a: jnp.pad(fold(jnp.add, a * depth / 2, 1), points), normal)
     return discs.kept_inside(discs.position + shift)
+
+
+def _approaches(discs: Discs) -> Array:
+    """For each pair that touches and closes in, its speed of approach times its distance."""
+    offset, velocity, reach = discs.pairs()
+    touches = (offset.squared_length() < (reach + discs.touch) ** 2) & discs.is_there[:, None]
+    return jnp.where(touches, jnp.maximum(-offset.dot(velocity), 0), 0)
+
+
+def _less_the_others(values: Tree, is_of_the_pair: Array) -> Tree:
+    """For each of two objects, its own values less the other's."""
+
+    def highest(each: Array) -> Array:
+        return fold(jnp.maximum, jnp.where(is_of_the_pair, each, -_HUGE))
+
+    def difference(own: Array, high: Array, negated_low: Array) -> Array:
+        return jnp.where(own == high, own + negated_low, own - high)
+
+    ends = jax.tree.map(highest, values), jax.tree.map(lambda each: highest(-each), values)
+    return jax.tree.map(difference, values, *stored(ends))
+
+
+def _push(approach: Array, offset: Vec, inverse_masses: Array) -> Array:
+    """The impulse of an elastic collision, as a multiple of the offset."""
+    return 2 * approach / (offset.squared_length() * inverse_masses + TINY)
+
+
+def _bounced_together(discs: Discs) -> Vec:
+    """Each pair gets the impulse that it would get alone. No order of pairs is needed.
+
+    Where pairs share an object, that would change the energy, so all are scaled alike to keep it.
+    """
+    offset, approach, inverse_mass = (
+        discs.offsets(discs.position),
+        _approaches(discs),
+        1 / discs.mass,
+    )
+    push = _push(approach, offset, discs.sums(inverse_mass))
+    x, y, work = one_loop(lambda: (offset.x * push, offset.y * push, push * approach))()
+    total = Vec(discs.gathered(x, jnp.add, -x), discs.gathered(y, jnp.add, -y))
+    total, work = stored((total, discs.gathered(work, jnp.add)))  # this counts each pair twice
+    gained = fold(jnp.add, total.squared_length() * inverse_mass)
+    scale = stored(fold(jnp.add, work) / jnp.where(gained > 0, gained, 1))
+    return discs.velocity + total * (scale * inverse_mass)
 
 
 def _time_to_a_wall(discs: Discs) -> Array:

@@ -46,7 +46,7 @@ class Tab:
             "backdrop": backdrop(),
             "hasMaps": look.has_maps,
             "keys": [key._asdict() for key in look.keypad.keys],
-            "goal": look.goal,
+            "texts": {"title": look.title, "goal": look.goal, "credit": look.credit},
             "opponents": [{"label": o.label, "people": o.people} for o in self._menu.opponents],
             "mainParameters": look.main_parameters or look.sliders,
             "parameters": [

@@ -129,3 +129,20 @@ def _passes_for_a_batch(work: Pass, passes: int, *arguments: Any) -> Any:
 _passes_for_a_batch.defjvp(
     lambda work, passes, *both: jax.jvp(functools.partial(_passes_for_all, work, passes), *both)
 )
+
+
+def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:
+    """`work()` where it is needed, which is very seldom. The batch's axis is the last.
+
+    A batch on a CPU skips the work if no match needs it, and else does it for all.
+    """
+
+    def for_all() -> Tree:
+        return select(needed, work(), otherwise)
+
+    def unless_for_none() -> Tree:
+        return lax.cond(needed.any(), for_all, lambda: otherwise)
+
+    if needed.ndim != 1:
+        return for_all()
+    return lax.platform_dependent(cpu=unless_for_none, default=for_all)

@@ -48,7 +48,7 @@ def page(frames: Sequence[Frame], seconds: np.ndarray, title: str) -> str:
 def inline(page: str) -> str:
     """For a notebook. The frame keeps the page's names and styles apart from the notebook's."""
     return (
-        '<iframe sandbox="allow-scripts" title="RKT.BTL replay" width="600" height="640" '
+        '<iframe sandbox="allow-scripts" title="Replay" width="600" height="640" '
         f'style="border:0;max-width:100%" srcdoc="{html.escape(page)}"></iframe>'
     )
 

@@ -36,7 +36,8 @@ const handlers = {
     painter = new Painter(byId("arena"), backdrop);
     sliders = makeSliders(menu.parameters, menu.mainParameters, (changes) => send("physics", changes));
     byId("opponent").append(...opponents.map(({ label }) => new Option(label)));
-    byId("goal").textContent = menu.goal;
+    for (const [id, text] of Object.entries(menu.texts)) byId(id).textContent = text;
+    document.title = menu.texts.title;
     boosters = new Boosters(menu.keys, byId("boosters"), (masks) => send("keys", masks));
     boosters.people = opponents[0].people;
     byId("keeping").hidden = !menu.hasMaps;

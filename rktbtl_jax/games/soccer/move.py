@@ -23,7 +23,7 @@ from rktbtl_jax.physics.discs import (
 )
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.fusion import fold, stored
-from rktbtl_jax.speed.sparing import while_needed
+from rktbtl_jax.speed.sparing import if_needed, while_needed
 
 EXACT_CONTACTS = 3
 
@@ -97,16 +97,31 @@ def _flown(flight: Flight, seconds: Array, params: Physics) -> Flight:
 
 def _exploded(flight: Flight, has_hit: Array, params: Physics) -> Flight:
     """Each bullet that has hit pushes all that is near it away, and is gone."""
-    discs = _discs(flight, params)
-    bullets = slice(discs.solids, None)
-    offset = jax.tree.map(lambda a: a[:, None] - a[None, bullets], flight.position)
-    distance = offset.length()
-    weight = jnp.where(has_hit[None, bullets] & (distance <= params.blast_radius), 1 / distance, 0)
-    away = jax.tree.map(lambda a: fold(jnp.add, a * weight, 1), offset)
-    velocity = flight.velocity + away * jnp.sqrt(2 * params.blast_energy / discs.mass + TINY)
-    is_there = flight.is_there & ~(has_hit & _by_kind(False, False, True, has_hit, params))
+    explodes = has_hit & _by_kind(False, False, True, has_hit, params)
+    # A blast nearly always comes alone, and then needs no array over pairs.
+    count, centre = stored(
+        jax.tree.map(lambda a: fold(jnp.add, jnp.where(explodes, a, 0)), (1, flight.position))
+    )
+    away = _away(flight.position - centre, count == 1, params)
+    away = if_needed(count > 1, lambda: _away_from_each(flight.position, explodes, params), away)
+    mass, is_there = _discs(flight, params).mass, flight.is_there & ~explodes
+    velocity = flight.velocity + away * jnp.sqrt(2 * params.blast_energy / mass + TINY)
     velocity, is_there = stored((velocity * is_there, is_there))
     return flight._replace(velocity=velocity, is_there=is_there)
+
+
+def _away(offset: Vec, explodes: Array, params: Physics) -> Vec:
+    """The direction of a blast's push at this offset from it, or zero."""
+    distance = offset.length()
+    return offset * jnp.where(explodes & (distance <= params.blast_radius), 1 / distance, 0)
+
+
+def _away_from_each(position: Vec, explodes: Array, params: Physics) -> Vec:
+    bullets = slice(len(params.teams) + 1, None)
+    offset = jax.tree.map(lambda a: a[:, None] - a[None, bullets], position)
+    return jax.tree.map(
+        lambda a: fold(jnp.add, a, 1), _away(offset, explodes[None, bullets], params)
+    )
 
 
 def _ball(flight: Flight, params: Physics) -> tuple[Vec, Vec]:

@@ -57,10 +57,15 @@ _CRAFT = Keypad(
 class DuelLook(Look):
     main_parameters = ("gravity", "thrust", "mass", "booster_offset", "inertia_scale", "burn_rate")
     solo_label = "nobody: just land"
+    credit = "The original RKT.BTL is by Tito Cazou."
 
     def __init__(self, game: Physics) -> None:
         super().__init__(game)
         self.has_maps = game.arena is not None
+
+    @property
+    def title(self) -> str:
+        return "RKT.BTL" if self.game.name == Physics.name else super().title
 
     @property
     def goal(self) -> str:

@@ -19,6 +19,7 @@ _HINTS = {
 
 class SoccerLook(Look):
     main_parameters = ("thrust", "turn_rate", "friction", "ball_mass", "blast_energy", "reload")
+    credit = "The physics is that of Starship Soccer, by Simon P. Bullen."
 
     @property
     def goal(self) -> str:
