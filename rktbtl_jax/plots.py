@@ -84,7 +84,8 @@ def telemetry(replay: Recording) -> Figure:
     """One match's numbers over time. A seat's lines end when it is out."""
     figure, seconds = Picture((10, 9), layout="constrained"), replay.seconds
     states, params = replay.states, replay.params
-    *panels, buttons = figure.subplots(len(params.look.curves(states, 0)) + 1, sharex=True)
+    heights = [1] * len(params.look.curves(states, 0)) + [min(max(len(params.teams) / 3, 1), 6)]
+    *panels, buttons = figure.subplots(len(heights), sharex=True, height_ratios=heights)
     keys, rows = [], list[str]()
     for team, name in _named(replay.names, params):
         colour = paper_colour(team)

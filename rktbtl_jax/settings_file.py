@@ -19,11 +19,12 @@ TABLES = ("physics", "randomise", "vary")
 TRAINING = (
     *("preset", "steps", "seed", "seeds", "start_from", "exploit", "solo"),
     *("matches", "horizon", "period", "hidden", "fields", "control", "samples"),
-    *("fused", "half_precision", "reward", "loss_penalty", "optimiser", "epochs", "minibatches"),
+    *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
+    *("optimiser", "epochs", "minibatches"),
     *("learning_rate", "discount", "gae_lambda", "clip", "entropy_weight", "value_weight"),
     *("max_grad_norm", "opponents", "opponent_share", "past_share", "pool_size", "rivals"),
     *("exploiters", "exploiter_steps", "truce_share", "feint_share", "shaping", "easy_starts"),
-    *("fade", "scattered_starts", "wild_share", "skip_landings", "team_spirit"),
+    *("fade", "scattered_starts", "wild_share", "skip_landings"),
     *("eval_opponent", "eval_matches", "reports", "replays"),
 )
 

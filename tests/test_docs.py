@@ -8,15 +8,17 @@ import rktbtl_jax as rk
 from rktbtl_jax.games.duel.arena.features import FEATURES
 from rktbtl_jax.games.duel.craft.fleet import Fleet
 from rktbtl_jax.games.duel.observation import FIELDS as OBSERVED
+from rktbtl_jax.games.soccer import Soccer
+from rktbtl_jax.games.soccer.fields import FIELDS as SOCCER_FIELDS
 from tests.helpers import ROOT, run_examples
 from training.config.settings import FIELDS as SETTINGS
 from training.config.settings import shown_default
 
 
-def parameter_rows():
+def parameter_rows(game=rk.Params):
     return [
         f"| `{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
-        for name, s in rk.Params.specs.items()
+        for name, s in game.specs.items()
     ]
 
 
@@ -41,6 +43,17 @@ def observation_rows(names=rk.OBSERVATION_FIELDS):
         for name, field in OBSERVED.items()
         if name in names
     ]
+
+
+def soccer_field_rows():
+    """One row serves both parts of a vector. Other ships and bullets are described in words."""
+    rows = {}
+    for name, field in SOCCER_FIELDS.items():
+        if not name.startswith(("mate_", "opponent_", "bullet_")):
+            rows.setdefault((f"{field.scale:g} {field.unit}".strip(), field.meaning), []).append(
+                name
+            )
+    return [f"| `{'`, `'.join(names)}` | {' | '.join(row)} |" for row, names in rows.items()]
 
 
 def setting_rows():
@@ -99,6 +112,13 @@ def test_the_craft_example():
 
 
 @pytest.mark.slow
+def test_the_soccer_example():
+    state = run_examples("docs/soccer.md")["state"]
+    assert state.ball.vx > 20
+    assert state.ball.vy > 0
+
+
+@pytest.mark.slow
 def test_the_watching_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = run_examples("docs/watching.md")
@@ -116,6 +136,8 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("training", setting_rows),
         ("arenas", arena_rows),
         ("craft", craft_rows),
+        ("soccer", lambda: parameter_rows(Soccer)),
+        ("soccer", soccer_field_rows),
         ("arenas", lambda: observation_rows(rk.ARENA_FIELDS)),
     ],
 )

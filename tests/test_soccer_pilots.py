@@ -12,6 +12,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.games import soccer
 from rktbtl_jax.games.soccer import Action, Ball, Ship
 from rktbtl_jax.games.soccer.fields import FIELDS
+from rktbtl_jax.judging.duels import load_roster, play_duel
 from rktbtl_jax.rewards import load_reward
 from tests.helpers import KEY
 from tests.soccer_helpers import (
@@ -27,6 +28,7 @@ from tests.soccer_helpers import (
     starts,
     swap_turns,
 )
+from training import train
 
 ALONE = rk.make("soccer", team_size=1)
 SCRIPTED = "chaser", "striker", "squad"
@@ -168,3 +170,17 @@ def test_the_squad_keeps_one_ship_near_its_goal():
         return np.median(np.min([np.hypot(s.x + 115, s.y) for s in states.ships[:3]], 0))
 
     assert distance_home("squad") < 0.6 * distance_home("striker")
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_united_beats_every_scripted_team():
+    united, *teams = load_roster(["united", *SCRIPTED], DEFAULT)[0]
+    assert min(play_duel(united, team, 100, 0, DEFAULT).wins.value for team in teams) > 0.85
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_an_eighth_of_the_default_run_beats_the_chaser():
+    _, metrics = train(game="soccer", steps=15_000_000, reports=1, eval_matches=128, quiet=True)
+    assert metrics["wins"][-1] > 0.8

@@ -14,10 +14,12 @@ from pettingzoo.test import parallel_api_test
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.adapters.pettingzoo import parallel_env
+from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.games import soccer
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
 from rktbtl_jax.watching.page import to_json
+from rktbtl_jax.watching.panel import panel
 from tests.helpers import DATA, KEY, command
 from tests.soccer_helpers import DEFAULT
 from training import train
@@ -60,6 +62,13 @@ def test_the_replay_sample_opens_and_is_drawn():
     assert "1 to 0" in repr(match)
     moved = np.any(match.frame(0, 320) != match.frame(50, 320), -1).mean()
     assert 0.005 < moved < 0.2
+
+
+def test_the_clock_counts_down_extra_time():
+    match, canvas = rk.Replay.load(SAMPLE), Canvas(["a", "b"])
+    state = jax.tree.map(lambda leaf: leaf[0], match.states).replace(tick=np.int32(6500))
+    panel(canvas, state, jax.device_get(match.params))
+    assert [label.text for label in canvas.frame.labels[:2]] == ["extra time", "50.0"]
 
 
 @pytest.mark.slow
@@ -172,6 +181,12 @@ def test_the_jax_adapters_pay_for_a_goal():
     env = MultiAgentDuel(**options)
     rewards = env.step(KEY, env.reset(KEY)[1], dict.fromkeys(env.agents, 0))[2]
     assert rewards == {"ship_0": 1, "ship_1": 1, "ship_2": -1, "ship_3": -1}
+
+
+@pytest.mark.slow
+def test_a_policy_that_reads_its_mates_also_flies_alone():
+    params = rk.make("soccer", team_size=1, time_limit=30)
+    assert rk.rollout("united", "idle", 8, 0, params).score().wins == 1
 
 
 @pytest.mark.slow

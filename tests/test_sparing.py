@@ -1,4 +1,4 @@
-"""`where_needed` and `if_needed` are a `where`, and `while_needed` a loop, however they are worked out."""
+"""Sparing changes no result, however it is worked out."""
 
 import jax
 import jax.numpy as jnp

@@ -14,6 +14,7 @@ class Look:
     main_parameters: tuple[str, ...] = ()  # whose sliders come first; none means all
     solo_label = "nobody"
     credit = ""  # for the original game
+    extra_seconds = 0.0  # by which the game's `tick_limit` lies past its `time_limit`
     has_maps = False  # whether `on_map` does anything
 
     def __init__(self, game: Any) -> None:

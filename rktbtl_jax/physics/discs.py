@@ -4,6 +4,7 @@ Arrays are [objects, *batch]. The first objects are solid. The others are points
 solid ones and never each other. So an array over pairs is [objects, solids, *batch].
 """
 
+import functools
 from typing import Any, NamedTuple
 
 import jax
@@ -79,10 +80,23 @@ def may_meet(discs: Discs, seconds: Array) -> Array:
     radius = discs.radius + 2 * (over.x + over.y)
     # `coast` knows of one bounce along each axis.
     end, radius = stored((end, jnp.where((over.x > limit.x) | (over.y > limit.y), _HUGE, radius)))
-    before, after = discs.offsets(discs.position), discs.offsets(end)
-    # The squared distance is a weighted mean of these two products and its value at the start.
-    least = jnp.minimum(before.dot(after), after.squared_length()) - discs.reaches(radius) ** 2
-    return fold(jnp.minimum, stored(jnp.where(discs.is_there, fold(jnp.minimum, least, 1), 0))) < 0
+
+    def clearance(rows: slice, solids: int) -> Array:
+        """For these objects, less than 0 if they may meet one of the first few solids."""
+        own = jax.tree.map(lambda a: a[rows], (discs.position, end, radius))
+
+        def to(solid: int) -> Array:
+            other = jax.tree.map(lambda a: a[solid, None], (discs.position, end, radius))
+            before, after, reach = own[0] - other[0], own[1] - other[1], own[2] + other[2]
+            # The squared distance is a weighted mean of these two and its value at the start.
+            return jnp.minimum(before.dot(after), after.squared_length()) - reach**2
+
+        return functools.reduce(jnp.minimum, map(to, range(solids)))
+
+    points = slice(discs.solids, None)
+    of_points = stored(jnp.where(discs.is_there[points], clearance(points, discs.solids), 0))
+    of_solids = stored([clearance(slice(n, n + 1), n)[0] for n in range(1, discs.solids)])
+    return functools.reduce(jnp.minimum, of_solids, fold(jnp.minimum, of_points)) < 0
 
 
 def coast(discs: Discs, seconds: Array) -> tuple[Vec, Vec]:

@@ -33,7 +33,7 @@ def one_loop(stage: Stage) -> Stage:
         given = {id(leaf) for leaf in jax.tree.leaves(arguments)}
         results = stage(*arguments)
         new = {id(leaf): leaf for leaf in jax.tree.leaves(results) if id(leaf) not in given}
-        stored = dict(zip(new, _together_p.bind(*new.values()), strict=True))
+        stored = dict(zip(new, _together_p.bind(*new.values()) if new else (), strict=True))
         return jax.tree.map(lambda leaf: stored.get(id(leaf), leaf), results)
 
     return cast(Stage, fused)

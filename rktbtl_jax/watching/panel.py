@@ -39,8 +39,8 @@ def panel(canvas: Canvas, state: Any, params: Game) -> None:
     teams, left = params.team_count, float(params.time_limit - state.tick * params.dt)
     clock_x = WIDTH / 2 if teams <= 2 else WIDTH - _CLOCK / 2
     canvas.frame.marks.append(Mark("panel"))
-    if is_extra := left < -params.dt / 2:  # a game's `tick_limit` may lie past its `time_limit`
-        left = float((int(params.tick_limit) - state.tick) * params.dt)
+    if is_extra := left < -params.dt / 2 and params.look.extra_seconds > 0:
+        left += params.look.extra_seconds
         canvas.frame.labels.append(Label("extra time", clock_x, _ROWS[2] - 2, 16, GOLD))
     canvas.frame.labels.append(
         Label(
