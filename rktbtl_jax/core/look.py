@@ -14,7 +14,6 @@ class Look:
     main_parameters: tuple[str, ...] = ()  # whose sliders come first; none means all
     solo_label = "nobody"
     credit = ""  # for the original game
-    extra_seconds = 0.0  # by which the game's `tick_limit` lies past its `time_limit`
     has_maps = False  # whether `on_map` does anything
 
     def __init__(self, game: Any) -> None:
@@ -29,6 +28,11 @@ class Look:
     def goal(self) -> str:
         """For the play page: the first paragraph of the game's docstring."""
         return " ".join((type(self.game).__doc__ or "").partition("\n\n")[0].split())
+
+    @property
+    def extra_seconds(self) -> float:
+        """By which the game's `tick_limit` lies past its `time_limit`."""
+        return 0.0
 
     @property
     def keypad(self) -> Keypad:

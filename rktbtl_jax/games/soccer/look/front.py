@@ -7,7 +7,7 @@ import numpy as np
 
 from rktbtl_jax.core.buttons import Keypad
 from rktbtl_jax.core.look import Look, paper_colour
-from rktbtl_jax.games.soccer.params import Physics, side_of
+from rktbtl_jax.games.soccer.params import side_of
 from rktbtl_jax.games.soccer.state import State
 
 _ADVICE = "You fly the blue ship in the gold ring, and score in the red goal."
@@ -21,9 +21,9 @@ class SoccerLook(Look):
     main_parameters = ("thrust", "turn_rate", "friction", "ball_mass", "blast_energy", "reload")
     credit = "The physics is that of Starship Soccer, by Simon P. Bullen."
 
-    def __init__(self, game: Physics) -> None:
-        super().__init__(game)
-        self.extra_seconds = float(np.max(game.extra_time))
+    @property
+    def extra_seconds(self) -> float:
+        return float(self.game.extra_time)
 
     @property
     def goal(self) -> str:
