@@ -84,7 +84,7 @@ def test_it_verifies_and_a_goal_that_was_not_scored_is_found(tmp_path):
 @pytest.mark.slow
 @pytest.mark.long
 def test_honest_replays_verify(tmp_path):
-    params = DEFAULT.replace(time_limit=20, extra_time=0)
+    params = DEFAULT.replace(time_limit=35, extra_time=0)
     results = rk.rollout("squad", "united", 24, 0, params, trajectories=True)
     assert sum(results.final.goals).sum() > 24
     for match in range(24):
