@@ -35,10 +35,18 @@ from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask, check_plays
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
-from rktbtl_jax.speed.sparing import by_handfuls
-from rktbtl_jax.stepping import observation_fields, observe, play_tick, reset, start_each
+from rktbtl_jax.speed.sparing import by_handfuls, where_needed
+from rktbtl_jax.speed.tiles import in_tiles
+from rktbtl_jax.stepping import (
+    observation_fields,
+    observe,
+    play_tick,
+    reset,
+    solo_start,
+    start_each,
+)
 
-_MATCHES_FOR_A_START, _LEAST_HANDFUL = 128, 16
+_MATCHES_FOR_A_START, _LEAST_HANDFUL = 64, 16
 
 
 class EnvState(NamedTuple):
@@ -251,6 +259,9 @@ class Env:
 
     def _play(self, state: EnvState, held: list[Array], keys: Array) -> tuple[Any, Any]:
         params, blocks = state.params, self._pilots_by_block(state.params)
+        if not self.opponents:
+            hold = functools.partial(_held_for, self.period)
+            return in_tiles(hold, state.matches, (held, params)), state.memory
 
         def tick(carry: tuple[Any, Any], _: None) -> tuple[Any, None]:
             matches, memory = carry[0], [list(each) for each in carry[1]]
@@ -330,15 +341,14 @@ class Env:
 
     def _with_fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:
         """Each match that has ended gets a start from a key of its own."""
-
-        def draw(indices: Array, params: Game) -> Any:
-            return start_each(self.start, counted_on(key, indices), params)
-
-        indices = jnp.arange(self.matches, dtype=jnp.int32)
+        draw = functools.partial(start_each, self.start)
+        given = counted_on(key, jnp.arange(self.matches, dtype=jnp.int32)), params
         handful = max(self.matches // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
-        if not params.has_slow_reset or self.matches <= 2 * handful:
-            return chosen(goes_on, after, draw(indices, params))
-        return by_handfuls(draw, ~goes_on, (indices, params), after, handful)
+        if params.has_slow_reset and self.matches > 2 * handful:
+            return by_handfuls(draw, handful, ~goes_on, given, after)
+        if self.start in (reset, solo_start):  # a user's own may close over traced values
+            return where_needed(~goes_on, draw, given, after, handful=2 * handful)
+        return chosen(goes_on, after, draw(*given))
 
     def tree_flatten(self) -> tuple[Any, _Layout]:
         return self.opponents, self._layout
@@ -348,6 +358,10 @@ class Env:
         env = object.__new__(cls)
         env.opponents, env._layout = tuple(opponents), layout
         return env
+
+
+def _held_for(ticks: int, matches: Any, inputs: tuple[list[Array], Game]) -> Any:
+    return lax.scan(lambda m, _: (play_tick(m, *inputs), None), matches, length=ticks)[0]
 
 
 def _by_seat(values: Sequence[Array]) -> Array:

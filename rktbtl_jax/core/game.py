@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import check_index, params_axes
+from rktbtl_jax.core.batch import check_index, chosen, params_axes
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import Observed, as_columns
@@ -284,8 +284,12 @@ class Game(Record):
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
         after = after.after_actions(actions).replace(tick=state.tick, outcome=state.outcome)
-        after = after.unless_ended(state).replace(tick=state.tick + state.playing)
+        after = self.unless_ended(after, state).replace(tick=state.tick + state.playing)
         return after.replace(outcome=jnp.where(state.playing, self._outcome(after), state.outcome))
+
+    def unless_ended(self, after: Any, before: Any) -> Any:
+        """`after` where the match was still playing, and elsewhere `before`."""
+        return chosen(before.playing, after, before)
 
     @usual_promotion()
     def read(self, state: Any, seat: int, fields: Sequence[str]) -> list[Array]:

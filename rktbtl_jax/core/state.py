@@ -10,7 +10,7 @@ from typing import Any, Self, dataclass_transform
 import jax
 from jax import Array
 
-from rktbtl_jax.core.batch import check_index, chosen
+from rktbtl_jax.core.batch import check_index
 from rktbtl_jax.core.serialising import serialisable
 
 _NO_WINNER = 3
@@ -81,7 +81,3 @@ class GameState:
 
     def after_actions(self, actions: Sequence[Array]) -> Self:
         return self.replace(actions=tuple(actions))
-
-    def unless_ended(self, before: Self) -> Self:
-        """This state where the match was still playing `before`, and elsewhere `before`."""
-        return chosen(before.playing, self, before)

@@ -1,7 +1,7 @@
 """Rigid clusters of equal blocks, which collide as discs. The blocks lie along a last axis."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import jax
@@ -10,7 +10,7 @@ from jax import Array
 
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.contact import Contact
-from rktbtl_jax.physics.geometry import Segment, chord
+from rktbtl_jax.physics.geometry import Segment, chord_end
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.trees import Tree
@@ -19,6 +19,7 @@ Other = TypeVar("Other")
 
 # What is already too near may close by the rest of its distance, so that nothing ever locks.
 _STILL_CLOSER = 0.9
+_BITS = 10
 
 
 class Bulk(NamedTuple):
@@ -66,6 +67,27 @@ def total(tree: Tree) -> Tree:
     return gathered(tree, None)[0]
 
 
+def total_where(counts: Sequence[Array], values: Array) -> Array:
+    """The sum over the blocks that count, with an array of flags for each of the first blocks.
+
+    Values that stay the same from tick to tick are then sorted by block only once.
+    """
+    each = (jnp.where(flag, values[..., block], 0) for block, flag in enumerate(counts))
+    return functools.reduce(jnp.add, each)
+
+
+def small_totals_where(counts: Sequence[Array], numbers: Sequence[Array]) -> list[Array]:
+    """`total_where` for up to three arrays of whole numbers, whose sums are from -511 to 511.
+
+    All are added at once, in the bits of one word.
+    """
+    shifts, half = range(0, _BITS * len(numbers), _BITS), 1 << _BITS - 1
+    parts = (each.astype(jnp.int32) << at for each, at in zip(numbers, shifts, strict=True))
+    packed = one_loop(total_where)(counts, functools.reduce(jnp.add, parts))
+    packed += sum(half << at for at in shifts)
+    return [((packed >> at & 2 * half - 1) - half).astype(jnp.float32) for at in shifts]
+
+
 def most(tree: Tree) -> Tree:
     return gathered(None, tree)[1]
 
@@ -94,7 +116,7 @@ def inverse_time_of_impact(flight: Flight, core: Segment, distance: Array) -> Ar
     """
     travel = flight.shift.length()
     distance = jnp.minimum(distance, _STILL_CLOSER * core.offset_of(flight.start).length())
-    entry = chord(flight.start, flight.shift * (1 / travel), core, distance).low
+    entry = chord_end(flight.start, flight.shift * (1 / travel), core, distance, -1)
     return jnp.where(entry > TINY, travel / jnp.maximum(entry, TINY), 0)
 
 

@@ -62,18 +62,20 @@ def squared_distance(a: Segment, b: Segment) -> Array:
 
 def chord(origin: Vec, way: Vec, core: Segment, radius: Array) -> Stretch:
     """The part of the line through `origin`, along the unit `way`, that is this near to `core`."""
-    start, way = (origin - core.origin).seen_along(core.axis), way.seen_along(core.axis)
-    height, slope = start.y * jnp.sign(way.y), abs(way.y) + _PARALLEL
+    return Stretch(*(chord_end(origin, way, core, radius, end) for end in (-1, 1)))
 
-    def edge(end: int) -> Array:
-        # It meets the circle about whichever point of the core lies beside the flank's crossing.
-        centre = core.nearest(start.x + way.x * ((end * radius - height) / slope))
-        to_centre = Vec(centre - start.x, -start.y).seen_along(way)
-        spare = radius**2 - to_centre.y**2
-        meets = to_centre.x + end * jnp.sqrt(jnp.maximum(spare, _PARALLEL**2))
-        return jnp.where(spare > 0, meets, -end * _NEVER)
 
-    return Stretch(edge(-1), edge(1))
+def chord_end(origin: Vec, way: Vec, core: Segment, radius: Array, end: Array | int) -> Array:
+    """The low end of that `chord` for -1, and its high end for 1."""
+    # In this frame, the line is the x axis.
+    start, axis = (core.origin - origin).seen_along(way), core.axis.seen_along(way)
+    side = jnp.where(axis.y < 0, jnp.float32(-1), 1)
+    # It meets the circle about whichever point of the core lies beside the flank's crossing.
+    along = core.nearest((end * radius * axis.x - side * start.y) / (abs(axis.y) + _PARALLEL))
+    centre = start + axis * along
+    spare = radius**2 - centre.y**2
+    meets = centre.x + end * jnp.sqrt(jnp.maximum(spare, _PARALLEL**2))
+    return jnp.where(spare > 0, meets, -end * _NEVER)
 
 
 def stretch_beside(a: Segment, b: Segment) -> Stretch:

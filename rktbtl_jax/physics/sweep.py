@@ -16,13 +16,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.physics.body import Body, Capsule
-from rktbtl_jax.physics.geometry import squared_distance
+from rktbtl_jax.physics.geometry import Segment, squared_distance
 from rktbtl_jax.physics.vector import Vec, small_direction, wrap
 from rktbtl_jax.speed.fusion import ZERO
 
 # Stop this share of the allowed overlap past first touch, so that rounding cannot undo the touch.
 _BITE = 0.1
 _WEDGED_CLOSING, _GRAZING_SPEED = 0.25, 3  # times the slowest hit that can stop a free body
+_SLACK = 1e-3  # metres; far more than rounding
 _WEDGED_DROP = 0.85  # share of a move
 
 
@@ -55,6 +56,36 @@ class Path(NamedTuple):
     def swing(self, shape: Capsule) -> Array:
         """How far turning alone carries the centreline's farther end."""
         return abs(self.turn) * jnp.maximum(-shape.low, shape.high)
+
+
+class Swept(NamedTuple):
+    """A capsule that holds another at every moment of a tick, for ruling out contact cheaply."""
+
+    middle: Vec
+    half: Vec  # from the middle to one end of the centreline
+    half_length: Array
+    radius: Array
+
+    @staticmethod
+    def of(start: Body, end: Body, shape: Capsule) -> "Swept":
+        shift, swing = end.position - start.position, end.up - start.up
+        arm, half_length = jnp.maximum(-shape.low, shape.high), (shape.high - shape.low) / 2
+        travel = abs(shift.x) + abs(shift.y) + arm * (abs(swing.x) + abs(swing.y))
+        middle = end.position + end.up * (shape.low + half_length)
+        return Swept(middle, end.up * half_length, half_length, shape.radius + _SLACK + travel)
+
+    @property
+    def reach(self) -> Array:
+        return self.half_length + self.radius
+
+    def may_meet(self, other: "Swept") -> Array:
+        return (self.middle - other.middle).squared_length() < (self.reach + other.reach) ** 2
+
+    def may_meet_fixed(self, line: Segment, radius: Array) -> Array:
+        """A capsule whose origin is midway between its ends. This compares their boxes."""
+        apart, half = (v.seen_along(line.axis) for v in (self.middle - line.origin, self.half))
+        gap = self.radius + radius
+        return (abs(apart.x) < abs(half.x) + gap + line.high) & (abs(apart.y) < abs(half.y) + gap)
 
 
 def share_to_drop(

@@ -5,6 +5,7 @@ a program is lowered.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
@@ -87,7 +88,9 @@ def _together_on_a_cpu(*values: Array) -> list[Array]:
     zeros = {index: jnp.zeros((), value.dtype) for index, value in chosen.items()}
     padding = [(0, 0, 0)] * len(batch) + [(1, 0, 0)]
     pairs = {index: lax.pad(chosen[index][..., None], zeros[index], padding) for index in chosen}
-    kept = lax.reduce(pairs, zeros, lambda _, second: second, [len(batch)])
+    # XLA would take seconds to fold a reduction of constants.
+    starts = zeros | lax.optimization_barrier(dict(itertools.islice(zeros.items(), 1)))
+    kept = lax.reduce(pairs, starts, lambda _, second: second, [len(batch)])
     return [kept.get(index, value) for index, value in enumerate(values)]
 
 
@@ -105,8 +108,8 @@ def _spread_on_a_gpu(over: Array, *values: Array) -> list[Array]:
 
 def _rows_on_a_cpu(*columns: Array) -> list[Array]:
     """Transpose in tiles: whole columns would push each other out of the cache."""
-    size = columns[0].size
-    tile = math.gcd(size, 64) if isinstance(size, int) else 1  # `jax.export` may leave it open
+    size, columns = columns[0].size, stored(columns)
+    tile = math.gcd(size, 16) if isinstance(size, int) else 1  # `jax.export` may leave it open
     tiles = jnp.stack([column.reshape(-1, tile) for column in columns], axis=1)
     return [tiles.swapaxes(1, 2).reshape(*columns[0].shape, len(columns))]
 

@@ -8,13 +8,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.speed.tiles import cache_friendly
+
 Matches = TypeVar("Matches")
 
 # Ticks between two refills. Most pilots' periods divide it, so all lanes decide on the same ticks.
 _BURST = 24
 # XLA's bookkeeping for a tick takes about as long as playing this many matches.
-_OVERHEAD = 32
-_MOST_LANES = 4096  # more do not fit a core's cache
+_OVERHEAD = 128
+_MOST_LANES = 3000  # more do not fit a core's cache
 
 
 def repeat(
@@ -31,9 +33,8 @@ def repeat(
     gives a lane the next match when its own has ended.
     """
     count, limit = len(jax.tree.leaves(matches)[0]), jnp.int32(ticks)
-    # Few lanes lose time to the bookkeeping, and many to waiting for the last matches. An odd
-    # multiple of 16 keeps a tick's many arrays from fighting over the same cache sets.
-    lanes = min(math.isqrt(_OVERHEAD * count), _MOST_LANES) // 32 * 32 + 16
+    # Few lanes lose time to the bookkeeping, and many to waiting for the last matches.
+    lanes = cache_friendly(min(math.isqrt(_OVERHEAD * count), _MOST_LANES))
 
     def at_once(matches: Matches, inputs: Any, ticks: Array) -> Matches:
         return lax.while_loop(
@@ -67,6 +68,6 @@ def repeat(
     def all_at_once() -> Matches:
         return at_once(matches, inputs, limit)
 
-    if count <= 4 * lanes:
+    if count <= 2 * lanes:
         return all_at_once()
     return lax.platform_dependent(cpu=in_lanes, default=all_at_once)

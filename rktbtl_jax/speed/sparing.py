@@ -1,6 +1,7 @@
 """Skipping work that only a few matches of a batch need. Nothing here changes a result."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -9,60 +10,86 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.speed.fusion import stored
+from rktbtl_jax.speed.platforms import by_platform
+from rktbtl_jax.speed.queues import flagged, put, queued, taken
 from rktbtl_jax.trees import Tree, select
 
 _LEAST_BATCH, _HANDFUL, _SMALL_HANDFUL = 128, 32, 16
+_LEAST_HANDFULS = 8  # in a batch, so that one which is nearly empty wastes little
 
 
-def where_needed(needed: Array, work: Callable[..., Tree], given: Any, otherwise: Tree) -> Tree:
+def where_needed(
+    needed: Array,
+    work: Callable[..., Tree],
+    given: Any,
+    otherwise: Tree,
+    *,
+    harmless: bool = False,
+    handful: int = _HANDFUL,
+) -> Tree:
     """`work(*given)` where it is needed, and elsewhere `otherwise`.
 
-    That is a plain `where`, but for a whole batch on a CPU, which works only on the matches that
-    need it. A leaf of `given` is one number for all, or has the batch's axis first.
+    That is a plain `where`, but for a whole batch on a CPU, which works only on those that need it,
+    up to `handful` at a time. Work is `harmless` if, where it is not needed, its result is as good
+    as `otherwise`: then there is not even a `where`.
+
+    `work` must get all its arrays from `given`. The shape of each of those begins with that of
+    `needed`, or is a beginning of it, as a single number's is.
     """
-    size = needed.shape[0] if needed.ndim == 1 else 0
-    if not isinstance(size, int) or size < _LEAST_BATCH:
-        return _for_all(work, needed, given, otherwise)
-    return _for_a_batch(work, needed, given, otherwise)
+    for_all = functools.partial(_for_all, work, harmless)
+    size = len(needed) if needed.ndim else 0
+    if not isinstance(size, int) or size < _LEAST_BATCH:  # `jax.export` may leave it open
+        return for_all(needed, given, otherwise)
+    few = functools.partial(by_handfuls, work, min(handful, needed.size // _LEAST_HANDFULS))
+    return by_platform(needed, given, otherwise, cpu=few, plain=for_all, like=otherwise)
 
 
-def _for_all(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
+def _for_all(
+    work: Callable[..., Tree], harmless: bool, needed: Array, given: Any, otherwise: Tree
+) -> Tree:
+    def with_axes(leaf: Array, count: int) -> Array:
+        return jnp.expand_dims(leaf, range(leaf.ndim, count)) if 0 < leaf.ndim < count else leaf
+
     def choose(new: Array, old: Array) -> Array:
-        return jnp.where(jnp.expand_dims(needed, range(needed.ndim, old.ndim)), new, old)
+        if harmless or new is old:
+            return new if new.shape == old.shape else jnp.broadcast_to(new, old.shape)
+        return jnp.where(with_axes(needed, old.ndim), new, old)
 
-    return jax.tree.map(choose, work(*given), otherwise)
+    results = work(*jax.tree.map(lambda leaf: with_axes(leaf, needed.ndim), given))
+    return jax.tree.map(choose, results, otherwise)
 
 
 def by_handfuls(
-    work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree, handful: int = _HANDFUL
+    work: Callable[..., Tree], handful: int, needed: Array, given: Any, otherwise: Tree
 ) -> Tree:
-    """`where_needed` for a batch on any device, as a loop over `handful` matches at a time."""
-    size = len(needed)
-    queue, count = _queued(needed, jnp.arange(size, dtype=jnp.int32), size + handful, size)
+    """`where_needed` for a batch on any device, as a loop over `handful` entries at a time."""
+    queue, count = flagged(needed.ravel(), handful)
+    olds, structure = jax.tree.flatten(otherwise)
+    places = {id(old): place for place, old in enumerate(olds)}
 
-    def one_more(number: Array, results: Tree) -> Tree:
+    def flat(leaf: Array) -> Array:
+        return leaf.reshape(-1, *leaf.shape[needed.ndim :])
+
+    def one_more(number: Array, results: list[Array]) -> list[Array]:
         these = lax.dynamic_slice(queue, [number * handful], [handful])
-        own = jax.tree.map(lambda a: a.at[these].get(mode="clip") if a.ndim else a, given)
-        return jax.tree.map(lambda a, new: a.at[these].set(new, mode="drop"), results, work(*own))
 
-    return lax.fori_loop(0, (count + handful - 1) // handful, one_more, otherwise)
+        def own(leaf: Array) -> Array:
+            # Read from the results where they began as this array, so that XLA need not copy it.
+            if id(leaf) in places:
+                return taken(results[places[id(leaf)]], these)
+            sharing = math.prod(needed.shape[leaf.ndim :])
+            return taken(flat(leaf), lax.div(these, jnp.int32(sharing)) if sharing > 1 else these)
 
+        arrays = {id(leaf): leaf for leaf in jax.tree.leaves(given) if leaf.ndim}
+        owns = {key: own(leaf) for key, leaf in arrays.items()}
+        news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
+        return [
+            result if new is owns.get(id(old)) else put(result, these, new)
+            for result, old, new in zip(results, olds, news, strict=True)
+        ]
 
-def _queued(needed: Array, items: Array, length: int, filler: int) -> tuple[Array, Array]:
-    """The items that are needed, moved to the front of an array this long, and their number."""
-    place = jnp.cumsum(needed, dtype=jnp.int32)
-    queue = jnp.full(length, filler, jnp.int32)
-    return queue.at[jnp.where(needed, place - 1, length)].set(items, mode="drop"), place[-1]
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
-def _for_a_batch(work: Callable[..., Tree], *arguments: Any) -> Tree:
-    on_a_cpu, elsewhere = (functools.partial(form, work) for form in (by_handfuls, _for_all))
-    return lax.platform_dependent(*arguments, cpu=on_a_cpu, default=elsewhere)
-
-
-# A loop of unknown length cannot be run backward.
-_for_a_batch.defjvp(lambda work, *both: jax.jvp(functools.partial(_for_all, work), *both))
+    results = lax.fori_loop(0, (count + handful - 1) // handful, one_more, list(map(flat, olds)))
+    return jax.tree.unflatten(structure, map(jnp.reshape, results, map(jnp.shape, olds)))
 
 
 Pass = Callable[[Any, Any], tuple[Any, Array]]
@@ -77,20 +104,24 @@ def while_needed(
     the last of each leaf.
     """
     size = needed.shape[0] if needed.ndim == 1 else 0
-    is_a_batch = isinstance(size, int) and size >= 2 * _SMALL_HANDFUL
-    form = _passes_for_a_batch if is_a_batch else _passes_for_all
-    return form(work, passes, (values, needed), given)
+    few, for_all = (
+        functools.partial(form, work, passes) for form in (_passes_by_handfuls, _passes_for_all)
+    )
+    if not isinstance(size, int) or size < 2 * _SMALL_HANDFUL:
+        return for_all(needed, values, given)
+    return by_platform(needed, values, given, cpu=few, plain=for_all, like=(values, needed))
 
 
-def _passes_for_all(work: Pass, passes: int, carry: Any, given: Any) -> Any:
+def _passes_for_all(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
+    carry = values, needed
     for _ in range(passes):
         carry = select(carry[1], work(carry[0], given), carry)
     return carry
 
 
-def _passes_by_handfuls(work: Pass, passes: int, carry: Any, given: Any) -> Any:
+def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
     """One queue serves all passes. An entry is a match's index, plus `size` for each pass done."""
-    size, handful = len(carry[1]), _SMALL_HANDFUL
+    size, handful = len(needed), _SMALL_HANDFUL
     no_entry = passes * size
 
     def one_more(loop: tuple[Array, Array, Array, Any]) -> tuple[Array, Array, Array, Any]:
@@ -102,7 +133,7 @@ def _passes_by_handfuls(work: Pass, passes: int, carry: Any, given: Any) -> Any:
         )
         new = stored(work(stored(values), own))
         carry = jax.tree.map(lambda a, b: a.at[..., these].set(b, mode="drop"), carry, new)
-        again, count = _queued(
+        again, count = queued(
             new[1] & (entries + size < no_entry), entries + size, handful, no_entry
         )
         queue = lax.dynamic_update_slice(queue, again, [tail])
@@ -110,25 +141,13 @@ def _passes_by_handfuls(work: Pass, passes: int, carry: Any, given: Any) -> Any:
 
     def all_passes(carry: Any) -> Any:
         everyone = jnp.arange(size, dtype=jnp.int32)
-        queue, count = _queued(carry[1], everyone, no_entry + handful, no_entry)
+        queue, count = queued(carry[1], everyone, no_entry + handful, no_entry)
         start = queue, jnp.int32(0), count, carry
         return lax.while_loop(lambda c: c[1] < c[2], one_more, start)[3]
 
     # A loop, and not a `cond`, so that the arrays stay in place when no match needs a pass.
-    start = carry[1].any(), carry
+    start: Any = needed.any(), (values, needed)
     return lax.while_loop(lambda c: c[0], lambda c: (False, all_passes(c[1])), start)[1]
-
-
-@functools.partial(jax.custom_jvp, nondiff_argnums=(0, 1))
-def _passes_for_a_batch(work: Pass, passes: int, *arguments: Any) -> Any:
-    forms = _passes_by_handfuls, _passes_for_all
-    on_a_cpu, elsewhere = (functools.partial(form, work, passes) for form in forms)
-    return lax.platform_dependent(*arguments, cpu=on_a_cpu, default=elsewhere)
-
-
-_passes_for_a_batch.defjvp(
-    lambda work, passes, *both: jax.jvp(functools.partial(_passes_for_all, work, passes), *both)
-)
 
 
 def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:

@@ -35,6 +35,9 @@ class Vehicle(NamedTuple):
         )
         return Vehicle(rocket, body, craft)
 
+    def with_rocket(self, **changes: Array) -> "Vehicle":
+        return self._replace(rocket=self.rocket.replace(**changes))
+
     def capacity(self, params: Physics) -> Array:
         return self.craft.capacity if self.craft else params.fuel
 

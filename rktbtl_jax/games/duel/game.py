@@ -28,7 +28,6 @@ from rktbtl_jax.games.duel.start_checks import start_checks
 from rktbtl_jax.games.duel.state import check_parts
 from rktbtl_jax.games.duel.tick import tick
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.speed.fusion import spread
 
 _CAUSES = {
     Death.GROUND: "hit the ground",
@@ -182,12 +181,22 @@ class Params(Physics, name=Physics.name, batched=True):
         )
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:
-        # `spread` makes a tick of rockets one GPU kernel.
-        game = self if state.craft else spread(self, state.tick)
         if state.has_default_params is not None:
-            mark = state.has_default_params & (game.are_defaults | ~state.playing)
+            are_defaults = self.spread_over(state.tick).are_defaults
+            mark = state.has_default_params & (are_defaults | ~state.playing)
             state = state.replace(has_default_params=mark)
-        return Game.advance(game, state, actions)
+        return super().advance(state, actions)
+
+    def unless_ended(self, after: Any, before: Any) -> Any:
+        if type(self).step is Params.step:
+            # The arena and debris already stop with the match, and they hold most of the numbers.
+            pairs = zip(before.craft or (), after.craft or (), strict=True)
+            craft = tuple(old._replace(debris=new.debris) for old, new in pairs) or None
+            before = before.replace(arena=after.arena, craft=craft)
+        return super().unless_ended(after, before)
+
+    def _outcome(self, state: Any) -> Array:
+        return Game._outcome(self.spread_over(state.tick), state)
 
     def _with_added_fields(
         self, fields: tuple[str, ...], of_craft: tuple[str, ...]

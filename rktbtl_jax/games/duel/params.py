@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from typing import Any
+from typing import Any, Self
 
 import jax.numpy as jnp
 import numpy as np
@@ -13,6 +13,7 @@ from rktbtl_jax.core.record import number, part
 from rktbtl_jax.physics.legs import Spring, integrable_spring
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.fusion import spread
 
 RULES, ARENA_RULES, CRAFT_RULES = "duel-v1", "arena-v1", "craft-v1"
 # For a craft, its modules decide these.
@@ -83,6 +84,10 @@ class Physics(Game, name="duel"):
     def rules(self) -> str:
         parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
         return "+".join(parts) or RULES
+
+    def spread_over(self, matches: Array) -> Self:
+        """The same numbers, in the form that makes a tick of rockets one GPU kernel."""
+        return self if self.craft else spread(self, matches)
 
     @property
     def air(self) -> Any:

@@ -11,7 +11,6 @@ from rktbtl_jax.core.batch import check_actions
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.bodies import Vehicle, killed
 from rktbtl_jax.games.duel.craft.damage import broken
-from rktbtl_jax.games.duel.craft.debris import with_the_lost
 from rktbtl_jax.games.duel.motion import lit_by
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death, check_seat
@@ -37,8 +36,6 @@ def _knock_out(state: State, seat: int, slots: Array, params: Physics) -> State:
     rocket = killed(rockets[seat], has_lost_its_core, Death.RAM)
     lit = lit_by(rocket.action, rockets[seat]) & crafts[seat].parts.thrusters
     whole = Vehicle.of(rocket, crafts[seat], params)._replace(lit=lit, destroyed=slots)
-    remains = broken(whole, params)
-    lost = whole.craft.attached & ~remains.craft.attached
-    debris = with_the_lost(whole.craft.debris, whole, lost, params)
-    rockets[seat], crafts[seat] = remains.to_rocket(), remains.craft._replace(debris=debris)
+    remains = broken(whole, jnp.ones_like(state.playing), params)
+    rockets[seat], crafts[seat] = remains.to_rocket(), remains.craft
     return state.replace(rockets=tuple(rockets), craft=tuple(crafts))

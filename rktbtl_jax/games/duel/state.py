@@ -40,12 +40,6 @@ class State(GameState):
     def after_actions(self, actions: Sequence[Array]) -> Self:
         return self  # each rocket keeps its own
 
-    def unless_ended(self, before: Self) -> Self:
-        # Debris already stops with the match, and choosing among its many numbers is slow.
-        pairs = zip(before.craft or (), self.craft or (), strict=True)
-        craft = tuple(old._replace(debris=new.debris) for old, new in pairs) or None
-        return super().unless_ended(before.replace(craft=craft))
-
     def vehicle(self, seat: int, params: Physics) -> Vehicle:
         return Vehicle.of(self.rockets[seat], self.craft[seat] if self.craft else None, params)
 

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from jax import Array
+from jax.tree_util import Partial
 
 from rktbtl_jax.games.duel.arena.feature import Hit, Turn
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.bodies import Dropped, Vehicle
+from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.craft import stages as craft_stages
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
@@ -26,26 +27,10 @@ class Stages(Protocol):
     ) -> Vehicle:
         """Thrust, legs, drag and gravity."""
 
-    def stop_at_first_touch(
-        self, before: _Pair, moved: _Pair, scene: Scene | None, params: Physics, /
-    ) -> tuple[_Pair, Dropped]:
-        """Take back the part of each move that would run deep into something."""
-
-    def meet_each_other(
-        self, before: _Pair, moved: _Pair, dropped: Dropped, params: Physics, /
-    ) -> tuple[_Pair, Array]:
-        """Bounce and crush. Also gives the closing speed."""
-
-    def meet_solids(
-        self,
-        vehicles: _Pair,
-        dropped: list[Array],
-        closing: Array,
-        scene: Scene | None,
-        params: Physics,
-        /,
+    def collide(
+        self, before: _Pair, moved: _Pair, scene: Scene | None, playing: Array, params: Physics, /
     ) -> tuple[_Pair, Sequence[Hit]]:
-        """The same against pads and obstacles. Also gives each one's hit on an obstacle."""
+        """Stop at first touch, then bounce and crush. Also gives each one's hit on an obstacle."""
 
     def squared_distance(self, vehicle: Vehicle, point: Vec, params: Physics, /) -> Array:
         """From a point to the middle of the nearest part of the hull."""
@@ -58,15 +43,16 @@ class Stages(Protocol):
 
 def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     stages: Stages = craft_stages if state.craft else rocket_stages
+    shared, params = params, params.spread_over(state.tick)
     scene, before = state.arena, [state.vehicle(seat, params) for seat in SEATS]
 
     vehicles: _Pair = [stages.move(before[s], actions[s], s, scene, params) for s in SEATS]
-    vehicles, dropped = stages.stop_at_first_touch(before, vehicles, scene, params)
-    vehicles, closing = stages.meet_each_other(before, vehicles, dropped, params)
-    vehicles, hits = stages.meet_solids(vehicles, dropped.by_solids, closing, scene, params)
+    vehicles, hits = stages.collide(before, vehicles, scene, state.playing, shared)
     if scene:
-        turn = Turn(vehicles, scene, hits, state.tick + 1, stages.squared_distance)
-        vehicles, scene = params.arena.act(turn, params)[:2]
+        turn = Turn(
+            vehicles, scene, hits, state.tick + 1, state.playing, Partial(stages.squared_distance)
+        )
+        vehicles, scene = params.arena.act(turn, shared)[:2]
     vehicles = [stages.break_up(vehicles[s], s, state.arena, state.playing, params) for s in SEATS]
 
     return state.replace(

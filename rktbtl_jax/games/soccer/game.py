@@ -57,6 +57,12 @@ class Soccer(Physics, name=Physics.name, batched=True):
     def step(self, state: State, actions: Any) -> State:
         return tick(state, actions, self)
 
+    def unless_ended(self, after: Any, before: Any) -> Any:
+        if type(self).step is Soccer.step:
+            # The tick already stops these with the match, and choosing among them again is slow.
+            before = before.replace(ships=after.ships, ball=after.ball, bullets=after.bullets)
+        return super().unless_ended(after, before)
+
     def has_won(self, state: State, team: int) -> Array:
         own, other = state.goals[team], state.goals[1 - team]
         return (own >= self.goals_to_win) | ((state.tick >= self.regular_ticks) & (own > other))

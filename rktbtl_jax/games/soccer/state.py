@@ -70,8 +70,3 @@ class State(GameState):
     bullets: tuple[Bullets, ...]  # by the seat that fired them
     goals: tuple[Array, Array]  # int32, by team
     key_words: tuple[Array, Array]  # uint32: they decide the jitter of every kick-off
-
-    def unless_ended(self, before: Self) -> Self:
-        # The tick already stops these with the match, and choosing among them again is slow.
-        objects = {"ships": self.ships, "ball": self.ball, "bullets": self.bullets}
-        return super().unless_ended(before.replace(**objects))

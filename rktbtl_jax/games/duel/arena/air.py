@@ -38,7 +38,7 @@ class Air(Feature, field_kind="air parameter"):
 
     def act(self, turn: Turn, params: Physics) -> Turn:
         old, new = turn.scene.wind, self._new_wind(turn.scene, turn.tick, params)
-        wind = one_loop(select)(turn.tick >= old.due, new, old)
+        wind = one_loop(select)(turn.playing & (turn.tick >= old.due), new, old)
         return turn._replace(scene=turn.scene._replace(wind=wind))
 
     def _new_wind(self, scene: Scene, tick: Array, params: Physics) -> Wind:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.record import Record
@@ -16,15 +17,23 @@ class Hit(NamedTuple):
     label: Array
     speed: Array  # of closing; not above 0 if they did not touch
 
+    @staticmethod
+    def none(batch: tuple[int, ...]) -> "Hit":
+        return Hit(jnp.zeros(batch, jnp.int32), jnp.zeros(batch, jnp.float32))
+
 
 class Turn(NamedTuple):
-    """What a feature gets in a tick, after all contact. It may change the first two."""
+    """What a feature gets in a tick, after all contact. It may change the first two.
+
+    It leaves the scene of a match that is not `playing` as it is.
+    """
 
     vehicles: Sequence[Vehicle]
     scene: Scene
     hits: Sequence[Hit]  # by seat, if there are obstacles
     tick: Array  # the one that now ends
-    squared_distance: Callable[[Vehicle, Vec, Physics], Array]
+    playing: Array
+    squared_distance: Callable[[Vehicle, Vec, Physics], Array]  # as a pytree
 
 
 class Feature(Record):

@@ -19,12 +19,12 @@ from rktbtl_jax.games.duel.arena.senses import (
     nearest_fields,
     seat_fields,
 )
-from rktbtl_jax.games.duel.arena.space import FAR, clearance, gap_to, gap_to_the_bounds, pad_piece
-from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.arena.space import FAR, clearance, is_about_within, is_open
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import ZERO, one_loop
+from rktbtl_jax.speed.sparing import where_needed
 from rktbtl_jax.trees import select
 
 _SLOTS = 2
@@ -58,6 +58,14 @@ class Supply(NamedTuple):
         return self._replace(jars=tuple(map(Jar.mirrored, self.jars)))
 
 
+class _Stock(NamedTuple):
+    """All that jars can change."""
+
+    fuel: Sequence[Array]  # by seat
+    boost_left: tuple[Array, ...]
+    supply: Supply
+
+
 class Jars(Feature, field_kind="jar parameter"):
     interval: Array = number(5.0, "s", 0.001, 1e6, "between two appearances")
     jitter: Array = number(1.0, "s", 0, 1e6, "give or take up to this")
@@ -77,43 +85,82 @@ class Jars(Feature, field_kind="jar parameter"):
 
     def act(self, turn: Turn, params: Physics) -> Turn:
         vehicles, scene = turn[:2]
-        # Less than half a tick is left only by rounding.
-        boosts = tuple(jnp.where(s < 1.5 * params.dt, 0, s - params.dt) for s in scene.boost_left)
-        left = []
-        for jar in scene.supply.jars:
-            vehicles, boosts, jar = _picked_up(turn, vehicles, boosts, jar, self, params)
-            left.append(jar)
-        supply = _restocked(scene.supply._replace(jars=tuple(left)), scene, turn.tick, self, params)
+        boost_left, has_room = _boost_left(turn, params), _has_room(scene, self, params)
+        stock = _Stock([vehicle.rocket.fuel for vehicle in vehicles], boost_left, scene.supply)
+        needed = _may_change(turn, has_room, params)
+        given = stock, turn, has_room, self, params
+        stock = where_needed(needed, _taken_and_restocked, given, stock, harmless=True, handful=64)
         return turn._replace(
-            vehicles=vehicles, scene=scene._replace(supply=supply, boost_left=boosts)
+            vehicles=[v.with_rocket(fuel=f) for v, f in zip(vehicles, stock.fuel, strict=True)],
+            scene=scene._replace(supply=stock.supply, boost_left=stock.boost_left),
         )
 
 
-def _restocked(supply: Supply, scene: Scene, tick: Array, jars: Jars, params: Physics) -> Supply:
+@one_loop
+def _boost_left(turn: Turn, params: Physics) -> tuple[Array, ...]:
+    # Less than half a tick is left only by rounding.
+    return tuple(
+        jnp.where(turn.playing, jnp.where(left < 1.5 * params.dt, 0, left - params.dt), left)
+        for left in turn.scene.boost_left
+    )
+
+
+@one_loop
+def _has_room(scene: Scene, jars: Jars, params: Physics) -> Array:
+    """For the next jar, at its spot."""
+    return is_open(scene.supply.spot, jnp.maximum(clearance(params), jars.radius), scene, params)
+
+
+@one_loop
+def _may_change(turn: Turn, has_room: Array, params: Physics) -> Array:
+    """False only if no jar is taken, appears or expires, and the next one keeps its spot."""
+    supply = turn.scene.supply
+    may_change = ~has_room | (turn.tick >= supply.due)
+    for jar in supply.jars:
+        may_go = turn.tick >= jar.expires
+        for vehicle in turn.vehicles:
+            reach = jar.radius + (vehicle.craft.reach if vehicle.craft else clearance(params))
+            may_go |= is_about_within(vehicle.body.position, Vec(jar.x, jar.y), reach)
+        may_change |= (jar.right | jar.left) & may_go
+    return turn.playing & may_change
+
+
+def _taken_and_restocked(
+    stock: _Stock, turn: Turn, has_room: Array, jars: Jars, params: Physics
+) -> _Stock:
+    fuel, boost_left, supply = stock
+    left = []
+    for jar in supply.jars:
+        fuel, boost_left, jar = _picked_up(turn, fuel, boost_left, jar, jars, params)
+        left.append(jar)
+    supply = _restocked(supply._replace(jars=tuple(left)), turn, has_room, jars, params)
+    return _Stock(fuel, boost_left, supply)
+
+
+def _restocked(supply: Supply, turn: Turn, has_room: Array, jars: Jars, params: Physics) -> Supply:
     """The next spot is sought on every tick before it is due, so that it can appear on time."""
-    appears, fresh, spot, due = _next(supply, scene, tick, jars, params)
+    appears, fresh, spot, due = _next(supply, turn, has_room, jars, params)
     kept = one_loop(select)(appears, (fresh, *supply.jars[:-1]), supply.jars)
-    lasting = [
-        jar._replace(right=jar.right & (tick < jar.expires), left=jar.left & (tick < jar.expires))
-        for jar in kept
-    ]
-    return Supply(tuple(lasting), spot, due)
+
+    def lasting(jar: Jar) -> Jar:
+        lasts = (turn.tick < jar.expires) | ~turn.playing
+        return jar._replace(right=jar.right & lasts, left=jar.left & lasts)
+
+    return Supply(tuple(map(lasting, kept)), spot, due)
 
 
 @one_loop
 def _next(
-    supply: Supply, scene: Scene, tick: Array, jars: Jars, params: Physics
+    supply: Supply, turn: Turn, has_room: Array, jars: Jars, params: Physics
 ) -> tuple[Array, Jar, Vec, Array]:
-    spot, uniforms = supply.spot, uniforms_for(Purpose.JAR, scene, tick)
-    gap = jnp.minimum(
-        gap_to([*scene.pieces(), pad_piece(1, params)], spot), gap_to_the_bounds(spot, params)
-    )
-    is_open = gap >= jnp.maximum(clearance(params), jars.radius)
-    appears = is_open & (tick >= supply.due)
+    scene, tick, spot = turn.scene, turn.tick, supply.spot
+    uniforms = uniforms_for(Purpose.JAR, scene, tick)
+    appears = turn.playing & has_room & (tick >= supply.due)
     due = jnp.where(appears, tick + _wait(uniforms, jars, params), supply.due)
     boosts, expires = next(uniforms) >= jars.fuel_share, tick + ticks_in(jars.lifetime, params)
     fresh = Jar(boosts, spot.x, spot.y, jars.radius, expires, appears, appears)
-    return appears, fresh, select(is_open & ~appears, spot, _spot(scene, tick, jars, params)), due
+    moves = appears | (turn.playing & ~has_room)
+    return appears, fresh, select(moves, _spot(scene, tick, jars, params), spot), due
 
 
 def _wait(uniforms: Uniforms, jars: Jars, params: Physics) -> Array:
@@ -129,17 +176,19 @@ def _spot(scene: Scene, tick: Array, jars: Jars, params: Physics) -> Vec:
 @one_loop
 def _picked_up(
     turn: Turn,
-    vehicles: Sequence[Vehicle],
+    fuel: Sequence[Array],
     boost_left: Sequence[Array],
     jar: Jar,
     jars: Jars,
     params: Physics,
-) -> tuple[list[Vehicle], tuple[Array, ...], Jar]:
+) -> tuple[list[Array], tuple[Array, ...], Jar]:
     """Two living rockets that reach it on the same tick get half each."""
+    vehicles = turn.vehicles
 
     def touches(seat: int, side: int) -> Array:
         squared = turn.squared_distance(vehicles[seat], Vec(side * jar.x, jar.y), params)
-        return vehicles[seat].rocket.alive & (squared <= (jar.radius + params.hull_radius) ** 2)
+        can_take = turn.playing & vehicles[seat].rocket.alive
+        return can_take & (squared <= (jar.radius + params.hull_radius) ** 2)
 
     shares, still_there = [ZERO] * len(vehicles), []
     for side, is_there in ((1, jar.right), (-1, jar.left)):
@@ -150,11 +199,10 @@ def _picked_up(
         still_there.append(is_there & (sum(takes) == 0))
 
     refuelled, boosted = [], []
-    for vehicle, seconds, share in zip(vehicles, boost_left, shares, strict=True):
-        rocket = vehicle.rocket
-        room = jnp.maximum(vehicle.capacity(params) - rocket.fuel, 0)
+    for vehicle, held, seconds, share in zip(vehicles, fuel, boost_left, shares, strict=True):
+        room = jnp.maximum(vehicle.capacity(params) - held, 0)
         poured = jnp.where(jar.boosts, 0, jnp.minimum(share * jars.refill * params.fuel, room))
-        refuelled.append(vehicle._replace(rocket=rocket.replace(fuel=rocket.fuel + poured)))
+        refuelled.append(held + poured)
         boosted.append(seconds + jnp.where(jar.boosts, share * jars.boost_time, 0))
     return refuelled, tuple(boosted), jar._replace(right=still_there[0], left=still_there[1])
 

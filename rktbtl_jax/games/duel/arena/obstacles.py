@@ -23,14 +23,37 @@ def within_reach(scene: Scene, x: Array, seat: int, params: Physics) -> list[Nea
 
     A layout need not. Of its two copies the seat's own comes first, so that ties are mirrored too.
     """
-    terrain = params.arena.terrain if params.arena else None
-    laid_out = len(terrain.obstacles.layout) if terrain else 0
+    laid_out = _laid_out(params)
     both = [jnp.int32(way * target_side(seat)) for way in (1, -1)]
     return [
         Near(side * (index + 1), obstacle.piece(side))
         for index, obstacle in enumerate(scene.obstacles)
         for side in (both if index < laid_out else [jnp.where(x < 0, -1, 1)])
     ]
+
+
+def across_the_centre(scene: Scene, x: Array, params: Physics) -> list[Piece]:
+    """The copies that `within_reach` leaves out. The transient on the centre line has none."""
+    paired = scene.obstacles[:-1] if scene.transients else scene.obstacles
+    return [each.piece(jnp.where(x < 0, 1, -1)) for each in paired[_laid_out(params) :]]
+
+
+def nearer_copies(scene: Scene, x: Array, params: Physics) -> list[Piece]:
+    """Of each drawn obstacle, the copy on the side of `x` unless that is gone; of a layout, both.
+
+    Whatever stands nearest to a point at `x` is among them. Any transients come last.
+    """
+    pieces: list[Piece] = []
+    for index, obstacle in enumerate(scene.obstacles):
+        is_left = jnp.where(x < 0, obstacle.left > 0, obstacle.right <= 0)
+        sides = (1, -1) if index < _laid_out(params) else [jnp.where(is_left, jnp.float32(-1), 1)]
+        pieces += map(obstacle.piece, sides)
+    return pieces
+
+
+def _laid_out(params: Physics) -> int:
+    terrain = params.arena.terrain if params.arena else None
+    return len(terrain.obstacles.layout) if terrain else 0
 
 
 def as_body(piece: Piece) -> tuple[Body, Capsule]:

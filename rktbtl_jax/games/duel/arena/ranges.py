@@ -1,22 +1,26 @@
 """Range finders, which see every solid."""
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
+from rktbtl_jax.games.duel.arena.obstacles import across_the_centre, within_reach
 from rktbtl_jax.games.duel.arena.scene import Piece
 from rktbtl_jax.games.duel.arena.senses import Senses
 from rktbtl_jax.games.duel.arena.space import pad_piece
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.physics.geometry import chord
+from rktbtl_jax.physics.geometry import chord_end
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.fusion import ZERO, one_loop
 
 RANGE = 10.0  # metres that a range finder reaches
 
 _DIAGONAL = 0.5**0.5
+_BothWays = tuple[Array, Array]
 
 # Each line of sight, with the names of its two ways.
 SIGHTS = {
@@ -25,22 +29,26 @@ SIGHTS = {
     ("up_right", "down_left"): (_DIAGONAL, _DIAGONAL),
     ("up_left", "down_right"): (-_DIAGONAL, _DIAGONAL),
 }
+_WAYS = [Vec(*(cast(Array, part) or ZERO for part in way)) for way in SIGHTS.values()]
 
 
 def _ranges(senses: Senses) -> Mapping[str, Array]:
-    pieces = [*senses.scene.pieces(), *(pad_piece(side, senses.params) for side in (1, -1))]
-    ranges: dict[str, Array] = {}
-    for names, way in SIGHTS.items():
-        ranges.update(
-            zip(names, _both_ways(senses.position, way, pieces, senses.params), strict=True)
-        )
-    return ranges
+    origin, scene, params = senses.position, senses.scene, senses.params
+    ranges = [_to_the_bounds(origin, way, params) for way in SIGHTS.values()]
+    is_inside = jnp.zeros_like(origin.x, bool)
+    near = [piece for _, piece in within_reach(scene, origin.x, 0, params)]
+    for piece in (*near, *(pad_piece(side, params) for side in (1, -1))):
+        ranges, is_inside = _by_any(ranges, is_inside, origin, piece)
+    for piece in across_the_centre(scene, origin.x, params):
+        ranges = _from_across(ranges, origin, piece)
+    return {
+        name: jnp.where(is_inside, 0, jnp.maximum(metres, 0))
+        for names, both in zip(SIGHTS, ranges, strict=True)
+        for name, metres in zip(names, both, strict=True)
+    }
 
 
-@one_loop
-def _both_ways(
-    origin: Vec, way: tuple[float, float], pieces: Sequence[Piece], params: Physics
-) -> tuple[Array, Array]:
+def _to_the_bounds(origin: Vec, way: tuple[float, float], params: Physics) -> _BothWays:
     ahead = behind = jnp.float32(RANGE)
     bounds = (
         (-params.arena_half_width, params.arena_half_width),
@@ -50,11 +58,39 @@ def _both_ways(
         if step:
             back, front = ((wall - place) / step for wall in walls[:: 1 if step > 0 else -1])
             ahead, behind = jnp.minimum(ahead, front), jnp.minimum(behind, -back)
-    for piece in pieces:
-        low, high = chord(origin, Vec.of(*way), piece.line, piece.radius)
-        ahead = jnp.where(piece.is_solid & (high > 0), jnp.minimum(ahead, low), ahead)
-        behind = jnp.where(piece.is_solid & (low < 0), jnp.minimum(behind, -high), behind)
-    return jnp.maximum(ahead, 0), jnp.maximum(behind, 0)
+    return ahead, behind
+
+
+@one_loop
+@jax.jit
+def _by_any(
+    ranges: Sequence[_BothWays], is_inside: Array, origin: Vec, piece: Piece
+) -> tuple[list[_BothWays], Array]:
+    """From outside a capsule, only a ray that points toward its nearest point can meet it."""
+    away = piece.line.offset_of(origin)
+    is_inside |= piece.is_solid & (away.squared_length() < piece.radius**2)
+    each = zip(ranges, _WAYS, strict=True)
+    return [
+        _shortened(both, origin, way, away.dot(way) < 0, piece) for both, way in each
+    ], is_inside
+
+
+@one_loop
+@jax.jit
+def _from_across(ranges: Sequence[_BothWays], origin: Vec, piece: Piece) -> list[_BothWays]:
+    """Only a ray toward the centre line can meet it."""
+    is_left = origin.x < 0
+    return [
+        both if way.x is ZERO else _shortened(both, origin, way, is_left == (way.x > 0), piece)
+        for both, way in zip(ranges, _WAYS, strict=True)
+    ]
+
+
+def _shortened(both: _BothWays, origin: Vec, way: Vec, is_ahead: Array, piece: Piece) -> _BothWays:
+    (ahead, behind), radius = both, jnp.where(piece.is_solid, piece.radius, 0)
+    at = chord_end(origin, way, piece.line, radius, jnp.where(is_ahead, jnp.float32(-1), 1))
+    ahead = jnp.where(is_ahead, jnp.minimum(ahead, at), ahead)
+    return ahead, jnp.where(is_ahead, behind, jnp.minimum(behind, -at))
 
 
 def _field(name: str) -> Field:

@@ -94,9 +94,6 @@ class Scene(NamedTuple):
         both = [each.piece(s) for each in self.obstacles for s in (1, -1)]
         return both[:-1] if self.transients else both
 
-    def terrain_pieces(self) -> list[Piece]:
-        return self.pieces()[: 2 * len(self.terrain)]
-
     def mirrored(self) -> "Scene":
         """The mirror image, with the seats swapped."""
 

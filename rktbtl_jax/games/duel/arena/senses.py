@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
+from rktbtl_jax.games.duel.arena.obstacles import nearer_copies
 from rktbtl_jax.games.duel.arena.scene import Piece, Scene
 from rktbtl_jax.games.duel.arena.space import FAR
 from rktbtl_jax.games.duel.params import Physics
@@ -42,10 +43,19 @@ class Senses:
         # `of(sense)` is `sense(self)`, worked out once however many fields read it.
         self.of = functools.cache(lambda sense: sense(self))
 
-    def candidate(self, piece: Piece, counts: Array) -> Candidate:
-        offset = piece.line.offset_of(self.position) * -1
-        gap = jnp.where(counts, offset.length() - piece.radius, FAR)
-        return Candidate(gap, offset, piece.integrity)
+    @functools.cached_property
+    def obstacles(self) -> list[Piece]:
+        """Those that may be nearest. Any transients come last."""
+        return nearer_copies(self.scene, self.position.x, self.params)
+
+    def nearest_of(self, pieces: Sequence[Piece], counts: Callable[[Piece], Array]) -> Nearest:
+        return nearest([_candidate(piece, counts(piece), self.position) for piece in pieces])
+
+
+def _candidate(piece: Piece, counts: Array, position: Vec) -> Candidate:
+    offset = piece.line.offset_of(position) * -1
+    gap = jnp.where(counts, offset.length() - piece.radius, FAR)
+    return Candidate(gap, offset, piece.integrity)
 
 
 def nearest_fields(

@@ -6,13 +6,15 @@ from collections.abc import Iterable
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.arena.scene import Kind, Piece
+from rktbtl_jax.games.duel.arena.obstacles import nearer_copies
+from rktbtl_jax.games.duel.arena.scene import Kind, Piece, Scene
 from rktbtl_jax.games.duel.bodies import pad_centre, pad_shape
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import Segment
 from rktbtl_jax.physics.vector import Vec
 
 FAR = 1e9
+_AMPLE = 1.01
 _LANDING_ROOM = 3.4  # body heights over a deck
 
 
@@ -50,6 +52,26 @@ def gap_to(pieces: Iterable[Piece], point: Vec) -> Array:
     """From a point to the nearest surface of those that stand. It is negative inside one."""
     gaps = (jnp.where(p.stands, p.line.offset_of(point).length() - p.radius, FAR) for p in pieces)
     return functools.reduce(jnp.minimum, gaps, jnp.float32(FAR))
+
+
+def is_clear_of(pieces: Iterable[Piece], point: Vec, gap: Array | float) -> Array:
+    """Whether `gap_to` gives at least this much, which needs no square root."""
+    is_clear = jnp.bool_(True)
+    for piece in pieces:
+        squared = piece.line.offset_of(point).squared_length()
+        is_clear &= ~piece.stands | (squared >= (piece.radius + gap) ** 2)
+    return is_clear
+
+
+def is_about_within(point: Vec, centre: Vec, reach: Array) -> Array:
+    """Of `centre` or its mirror image. It errs toward true, so that rounding hides nothing."""
+    return (Vec(abs(point.x), point.y) - centre).squared_length() < _AMPLE * reach**2
+
+
+def is_open(point: Vec, gap: Array, scene: Scene, params: Physics) -> Array:
+    """Whether a point of the right half is this far from every obstacle, pad and bound."""
+    pieces = [*nearer_copies(scene, jnp.float32(0), params), pad_piece(1, params)]
+    return is_clear_of(pieces, point, gap) & (gap_to_the_bounds(point, params) >= gap)
 
 
 def gap_to_the_bounds(point: Vec, params: Physics) -> Array:

@@ -1,6 +1,9 @@
 """Terrain: obstacles that stand from the start. Debris wears down, and hazard zones kill."""
 
+import functools
+import operator
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -11,12 +14,22 @@ from rktbtl_jax.games.duel.arena.feature import Feature, Hit, Turn
 from rktbtl_jax.games.duel.arena.obstacles import Near, within_reach
 from rktbtl_jax.games.duel.arena.placing import Obstacles
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Scene
-from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest, nearest_fields, seat_fields
-from rktbtl_jax.games.duel.arena.space import gap_to
+from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest_fields, seat_fields
+from rktbtl_jax.games.duel.arena.space import is_about_within, is_clear_of
 from rktbtl_jax.games.duel.bodies import Vehicle, killed
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, Death
+from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import ZERO, one_loop
+from rktbtl_jax.speed.sparing import where_needed
+
+
+class _Wear(NamedTuple):
+    """All that terrain can change."""
+
+    deaths: Sequence[Array]  # by seat
+    health: tuple[Array, ...]
+    integrities: Sequence[tuple[Array, Array]]  # of each obstacle's right and left copy
 
 
 class Terrain(Feature, field_kind="terrain parameter"):
@@ -40,20 +53,54 @@ class Terrain(Feature, field_kind="terrain parameter"):
         return scene._replace(terrain=terrain_of(scene, self, params), health=health)
 
     def act(self, turn: Turn, params: Physics) -> Turn:
-        vehicles, scene, health = list(turn.vehicles), turn.scene, list(turn.scene.health)
-        for seat in SEATS:
-            near = within_reach(scene, vehicles[seat].body.position.x, seat, params)
-            vehicles[seat], health[seat] = _worn_by_hazards(
-                vehicles[seat], health[seat], near, self, params
-            )
-        dented = tuple(_dented(o, index, turn.hits, self) for index, o in enumerate(scene.terrain))
+        wear = _Wear(
+            [vehicle.rocket.death for vehicle in turn.vehicles],
+            turn.scene.health,
+            [(each.right, each.left) for each in turn.scene.terrain],
+        )
+        wear = where_needed(
+            _may_wear(turn, self), _worn, (turn, self, params), wear, harmless=True, handful=64
+        )
+        pairs = zip(turn.scene.terrain, wear.integrities, strict=True)
+        terrain = tuple(each._replace(right=right, left=left) for each, (right, left) in pairs)
         return turn._replace(
-            vehicles=vehicles, scene=scene._replace(terrain=dented, health=tuple(health))
+            vehicles=[
+                v.with_rocket(death=d) for v, d in zip(turn.vehicles, wear.deaths, strict=True)
+            ],
+            scene=turn.scene._replace(terrain=terrain, health=wear.health),
         )
 
 
 @one_loop
-def _dented(obstacle: Obstacle, index: int, hits: Sequence[Hit], terrain: Terrain) -> Obstacle:
+def _may_wear(turn: Turn, terrain: Terrain) -> Array:
+    """False only if nothing was hit hard, and no rocket is in a hazard zone."""
+    may_wear = functools.reduce(operator.or_, (hit.speed > terrain.dent_speed for hit in turn.hits))
+    for each in turn.scene.terrain:
+        reach = jnp.where(each.kind == Kind.HAZARD.value, each.half_length + each.radius, 0)
+        for vehicle in turn.vehicles:
+            may_wear |= is_about_within(vehicle.body.position, Vec(each.x, each.y), reach)
+    return turn.playing & may_wear
+
+
+def _worn(turn: Turn, terrain: Terrain, params: Physics) -> _Wear:
+    scene, worn = turn.scene._replace(transients=()), []
+    for seat, vehicle in enumerate(turn.vehicles):
+        near = within_reach(scene, vehicle.body.position.x, seat, params)
+        worn.append(
+            _worn_by_hazards(vehicle, scene.health[seat], near, turn.playing, terrain, params)
+        )
+    hits = [Hit(jnp.where(turn.playing, label, 0), speed) for label, speed in turn.hits]
+    return _Wear(
+        [vehicle.rocket.death for vehicle, _ in worn],
+        tuple(health for _, health in worn),
+        [_dented(each, index, hits, terrain) for index, each in enumerate(scene.terrain)],
+    )
+
+
+@one_loop
+def _dented(
+    obstacle: Obstacle, index: int, hits: Sequence[Hit], terrain: Terrain
+) -> tuple[Array, Array]:
     def left_of(integrity: Array, side: int) -> Array:
         damage = ZERO
         for label, speed in hits:
@@ -62,16 +109,21 @@ def _dented(obstacle: Obstacle, index: int, hits: Sequence[Hit], terrain: Terrai
         damage *= obstacle.kind == Kind.DEBRIS.value
         return jnp.maximum(integrity - damage / terrain.hit_points, 0)
 
-    return obstacle._replace(right=left_of(obstacle.right, 1), left=left_of(obstacle.left, -1))
+    return left_of(obstacle.right, 1), left_of(obstacle.left, -1)
 
 
 @one_loop
 def _worn_by_hazards(
-    vehicle: Vehicle, health: Array, near: Sequence[Near], terrain: Terrain, params: Physics
+    vehicle: Vehicle,
+    health: Array,
+    near: Sequence[Near],
+    playing: Array,
+    terrain: Terrain,
+    params: Physics,
 ) -> tuple[Vehicle, Array]:
     """A living rocket loses health for as long as its centre of mass is inside any zone."""
     zones = [piece._replace(integrity=piece.is_hazard) for _, piece in near]
-    is_inside = vehicle.rocket.alive & (gap_to(zones, vehicle.body.position) < 0)
+    is_inside = playing & vehicle.rocket.alive & ~is_clear_of(zones, vehicle.body.position, 0)
     wear = params.dt / terrain.hazard_time
     # Less than half a tick's wear is left only by rounding.
     dies = is_inside & (health < 1.5 * wear)
@@ -80,11 +132,12 @@ def _worn_by_hazards(
 
 
 def _nearest_solid(senses: Senses) -> Nearest:
-    return nearest([senses.candidate(piece, piece.is_solid) for piece in senses.scene.pieces()])
+    return senses.nearest_of(senses.obstacles, lambda piece: piece.is_solid)
 
 
 def _nearest_hazard(senses: Senses) -> Nearest:
-    return nearest([senses.candidate(p, p.is_hazard) for p in senses.scene.terrain_pieces()])
+    terrain = senses.obstacles[: len(senses.obstacles) - len(senses.scene.transients)]
+    return senses.nearest_of(terrain, lambda piece: piece.is_hazard)
 
 
 SOLID_FIELDS = nearest_fields(

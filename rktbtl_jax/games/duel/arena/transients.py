@@ -1,8 +1,10 @@
 """Obstacles that come and go: a mirrored pair, and one on the centre line."""
 
+import functools
 import math
+import operator
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -12,19 +14,19 @@ from rktbtl_jax.core.record import number
 from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Scene, absent
-from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest, nearest_fields
+from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest_fields
 from rktbtl_jax.games.duel.arena.space import (
     centre_lane,
     clearance,
-    gap_to,
-    gap_to_the_bounds,
-    pad_piece,
+    is_clear_of,
+    is_open,
     reserved,
 )
-from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.vector import Vec, direction
 from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.sparing import where_needed
 from rktbtl_jax.trees import select
 
 PURPOSES = Purpose.TRANSIENT_PAIR, Purpose.TRANSIENT_CENTRE
@@ -48,36 +50,65 @@ class Transients(Feature, field_kind="transient parameter"):
         return scene._replace(transients=tuple(Transient(absent(), wait) for wait in waits))
 
     def act(self, turn: Turn, params: Physics) -> Turn:
-        scene, slots = turn.scene, list(turn.scene.transients)
-        for slot in range(len(slots)):
-            slots[slot] = _come_or_go(slot, scene, turn.vehicles, turn.tick, self, params)
-            scene = scene._replace(transients=tuple(slots))
-        return turn._replace(scene=scene)
+        scene = turn.scene
+        are_due = [turn.playing & (turn.tick >= each.due) for each in scene.transients]
+        given = scene, [vehicle.body for vehicle in turn.vehicles], are_due, turn.tick, self, params
+        is_due = functools.reduce(operator.or_, are_due)
+        slots = where_needed(
+            is_due, _come_and_go, given, scene.transients, harmless=True, handful=128
+        )
+        return turn._replace(scene=scene._replace(transients=_crumbled(slots, turn, self, params)))
+
+
+def _come_and_go(
+    scene: Scene, bodies: Sequence[Body], are_due: Sequence[Array], *others: Any
+) -> tuple[Transient, ...]:
+    slots = list(scene.transients)
+    for slot, is_due in enumerate(are_due):
+        slots[slot] = _come_or_go(slot, scene, bodies, is_due, *others)
+        scene = scene._replace(transients=tuple(slots))
+    return scene.transients
 
 
 @one_loop
 def _come_or_go(
     slot: int,
     scene: Scene,
-    vehicles: Sequence[Vehicle],
+    bodies: Sequence[Body],
+    is_due: Array,
     tick: Array,
     feature: Transients,
     params: Physics,
 ) -> Transient:
     """An empty slot that is due tries one place on each tick."""
     (obstacle, due), uniforms = scene.transients[slot], uniforms_for(PURPOSES[slot], scene, tick)
-    stands, is_due = obstacle.right > 0, tick >= due
+    stands = obstacle.right > 0
     fresh = _candidate(uniforms, PURPOSES[slot] is Purpose.TRANSIENT_CENTRE, params)
-    appears = ~stands & is_due & _has_room(fresh, scene, params)
-    for vehicle in vehicles:
-        appears &= _keeps_away(fresh, vehicle, feature)
+    appears, vanishes = ~stands & is_due & _has_room(fresh, scene, params), stands & is_due
+    for body in bodies:
+        appears &= _keeps_away(fresh, body, feature)
 
     life = ticks_in(feature.lifetime * between(uniforms, 0.75, 1.25), params)
     due = jnp.where(appears, tick + life, due)
-    integrity = jnp.clip((due - tick) * params.dt / feature.crumbling, 0, 1) * (stands | appears)
-    due = jnp.where(stands & is_due, tick + _pause(uniforms, feature, params), due)
+    due = jnp.where(vanishes, tick + _pause(uniforms, feature, params), due)
     obstacle = select(appears, fresh, obstacle)
-    return Transient(obstacle._replace(right=integrity, left=integrity), due)
+    return Transient(_with_integrity(obstacle, jnp.where(vanishes, 0, obstacle.right)), due)
+
+
+@one_loop
+def _crumbled(
+    slots: Sequence[Transient], turn: Turn, feature: Transients, params: Physics
+) -> tuple[Transient, ...]:
+    def crumbled(obstacle: Obstacle, due: Array) -> Transient:
+        left = jnp.clip((due - turn.tick) * params.dt / feature.crumbling, 0, 1)
+        crumbles = turn.playing & (obstacle.right > 0)
+        return Transient(_with_integrity(obstacle, jnp.where(crumbles, left, obstacle.right)), due)
+
+    return tuple(crumbled(*slot) for slot in slots)
+
+
+def _with_integrity(obstacle: Obstacle, integrity: Array) -> Obstacle:
+    return obstacle._replace(right=integrity, left=integrity)
 
 
 def _pause(uniforms: Uniforms, feature: Transients, params: Physics) -> Array:
@@ -99,25 +130,24 @@ def _candidate(uniforms: Uniforms, is_centred: bool, params: Physics) -> Obstacl
 def _has_room(fresh: Obstacle, scene: Scene, params: Physics) -> Array:
     """A rocket can pass on every side of it, so it closes no route."""
     middle, reach = Vec(fresh.x, fresh.y), fresh.half_length + fresh.radius
-    gap = gap_to([*scene.pieces(), pad_piece(1, params)], middle)
-    gap = jnp.minimum(gap, gap_to_the_bounds(middle, params))
-    has_room = (gap >= reach + 2 * clearance(params)) & (gap_to(reserved(params), middle) >= reach)
+    has_room = is_open(middle, reach + 2 * clearance(params), scene, params)
+    has_room &= is_clear_of(reserved(params), middle, reach)
     for jar in scene.supply.jars if scene.supply else ():
-        is_apart = (Vec(jar.x, jar.y) - middle).length() >= reach + clearance(params)
+        is_apart = (Vec(jar.x, jar.y) - middle).squared_length() >= (reach + clearance(params)) ** 2
         has_room &= is_apart | ~(jar.right | jar.left)
     return has_room
 
 
-def _keeps_away(fresh: Obstacle, vehicle: Vehicle, feature: Transients) -> Array:
-    position = vehicle.body.position
+def _keeps_away(fresh: Obstacle, body: Body, feature: Transients) -> Array:
+    position = body.position
     distance = (Vec(abs(position.x), position.y) - Vec(fresh.x, fresh.y)).length()
-    berth = feature.berth + feature.warning * vehicle.body.velocity.length()
+    berth = feature.berth + feature.warning * body.velocity.length()
     return distance >= fresh.half_length + fresh.radius + berth
 
 
 def _nearest_transient(senses: Senses) -> Nearest:
-    pieces = senses.scene.pieces()[2 * len(senses.scene.terrain) :]
-    return nearest([senses.candidate(piece, piece.stands) for piece in pieces])
+    transients = senses.obstacles[len(senses.obstacles) - len(senses.scene.transients) :]
+    return senses.nearest_of(transients, lambda piece: piece.stands)
 
 
 TRANSIENT_FIELDS = nearest_fields(

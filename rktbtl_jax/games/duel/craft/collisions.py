@@ -9,14 +9,15 @@ from jax import Array, lax
 
 from rktbtl_jax.games.duel.arena.feature import Hit
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.bodies import Dropped, Vehicle
+from rktbtl_jax.games.duel.arena.space import gap_to_the_bounds
+from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.craft.design import SLOTS, Module
 from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.craft.structure import module_size, offsets, places
 from rktbtl_jax.games.duel.craft.surroundings import (
     allowed_depth,
-    gap_to_anything,
     inverse_time_to_solids,
+    is_near_a_solid,
     touch_of,
 )
 from rktbtl_jax.games.duel.params import Physics
@@ -41,25 +42,20 @@ from rktbtl_jax.trees import Tree
 
 # Of a tick. Over each, a module goes straight, which at 40 rad/s is off by 0.6 % of its arm.
 _STRETCHES = 3
+_RESTING = 2e-6  # metres by which the reach of a wreck on the floor may round into that
 _NOWHERE = 1e5  # metres: where a slot without a module is put, on either side of everything
 
 
-def stop_at_first_touch(
-    before: Sequence[Vehicle], moved: Sequence[Vehicle], scene: Scene | None, params: Physics
-) -> tuple[list[Vehicle], Dropped]:
-    """At solids alone. Two craft stop at each other as they meet, which few of a batch do."""
-    stopped = [_stop_at_solids(before[s].body, moved[s], s, scene, params) for s in SEATS]
-    return [vehicle for vehicle, _ in stopped], Dropped([share for _, share in stopped], None)
-
-
-def meet_solids(
-    vehicles: Sequence[Vehicle],
-    dropped: Sequence[Array],
-    closing: Array,
+def collide(
+    before: Sequence[Vehicle],
+    moved: Sequence[Vehicle],
     scene: Scene | None,
+    playing: Array,
     params: Physics,
 ) -> tuple[list[Vehicle], list[Hit]]:
-    met = [_meet_solids(vehicles[s], dropped[s], closing, s, scene, params) for s in SEATS]
+    stopped = [_stop_at_solids(before[s].body, moved[s], s, scene, params) for s in SEATS]
+    vehicles, closing = _meet_each_other(before, [vehicle for vehicle, _ in stopped], params)
+    met = [_meet_solids(vehicles[s], stopped[s][1], closing, s, scene, params) for s in SEATS]
     return [vehicle for vehicle, _ in met], [hit for _, hit in met]
 
 
@@ -78,15 +74,16 @@ def _stop_at_solids(
         each = inverse_time_to_solids(flight, seat, *for_each((scene, params)))
         return most(jnp.where(craft.has, each, 0))
 
-    reach = vehicle.craft.reach + (vehicle.body.position - start.position).length()
-    is_near = gap_to_anything(start.position, scene, params) < reach
+    is_near = _may_be_stopped(start, vehicle.body, vehicle.craft, scene, params)
     given = start, vehicle.body, vehicle.craft, scene, params
-    kept = 1 / jnp.maximum(where_needed(is_near, inverse_time, given, 0 * reach), 1)
+    kept = 1 / jnp.maximum(
+        where_needed(is_near, inverse_time, given, 0 * start.spin, handful=64), 1
+    )
     return vehicle._replace(body=_stopped(start, vehicle.body, kept)), 1 - kept
 
 
-def meet_each_other(
-    before: Sequence[Vehicle], vehicles: Sequence[Vehicle], dropped: Dropped, params: Physics
+def _meet_each_other(
+    before: Sequence[Vehicle], vehicles: Sequence[Vehicle], params: Physics
 ) -> tuple[list[Vehicle], Array]:
     starts = [vehicle.body for vehicle in before]
     ends, crafts = [vehicle.body for vehicle in vehicles], [vehicle.craft for vehicle in vehicles]
@@ -107,14 +104,32 @@ def _meet_solids(
     params: Physics,
 ) -> tuple[Vehicle, Hit]:
     """`dropped` is the share of its move that they took back at first touch."""
-    is_near = gap_to_anything(vehicle.body.position, scene, params) < vehicle.craft.reach
+    is_near = _may_touch(vehicle.body.position, vehicle.craft, scene, params)
     nothing = 0 * vehicle.lit
     untouched = vehicle.body, nothing, nothing, Hit(nothing, 0 * vehicle.craft.reach)
     meet, given = functools.partial(_bounce_off, seat), (vehicle.body, vehicle.craft, scene, params)
-    body, struck, cause, hit = where_needed(is_near, meet, given, untouched)
+    body, struck, cause, hit = where_needed(is_near, meet, given, untouched, handful=64)
     closing, least_hit = jnp.maximum(hit.speed, craft_closing), allowed_depth(params) / params.dt
     body = slowed_if_wedged(body, vehicle.craft.reach, dropped, closing, least_hit)
     return _struck(vehicle, body, struck, cause), hit
+
+
+@one_loop
+def _may_be_stopped(
+    start: Body, end: Body, craft: Craft, scene: Scene | None, params: Physics
+) -> Array:
+    """The bounds stop only a module that moves by half the allowed depth."""
+    travel = (end.position - start.position).length()
+    reach, fastest = craft.reach + travel, travel + craft.reach * (end.up - start.up).length()
+    is_near_a_bound = gap_to_the_bounds(start.position, params) < reach
+    is_near_a_bound &= fastest > allowed_depth(params) / 2
+    return is_near_a_bound | is_near_a_solid(start.position, reach, scene, params)
+
+
+@one_loop
+def _may_touch(position: Vec, craft: Craft, scene: Scene | None, params: Physics) -> Array:
+    is_near_a_bound = gap_to_the_bounds(position, params) < craft.reach - _RESTING
+    return is_near_a_bound | is_near_a_solid(position, craft.reach, scene, params)
 
 
 def _struck(vehicle: Vehicle, body: Body, slots: Array, cause: Array | int) -> Vehicle:

@@ -1,10 +1,14 @@
 """A craft breaks: what was destroyed, and all that hung on it, goes its own way."""
 
+from typing import Any
+
 import jax.numpy as jnp
+from jax import Array
 
 from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.craft.debris import with_the_lost
 from rktbtl_jax.games.duel.craft.state import Craft
-from rktbtl_jax.games.duel.craft.structure import still_held, weighed
+from rktbtl_jax.games.duel.craft.structure import capacity_of, is_weighed, still_held, weighed
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.cluster import recentred
 from rktbtl_jax.physics.vector import TINY
@@ -21,10 +25,24 @@ def _remains(vehicle: Vehicle, old: Craft, new: Craft) -> Vehicle:
     return Vehicle(rocket, recentred(body, old.bulk, new.bulk))
 
 
-def broken(vehicle: Vehicle, params: Physics) -> Vehicle:
-    """What remains, with the debris as it was."""
-    old, core = vehicle.craft, vehicle.craft.parts.core
-    intact = jnp.where(vehicle.rocket.alive, old.attached & ~vehicle.destroyed, core)
-    held = where_needed(intact != old.attached, still_held, (old.modules, core, intact), intact)
-    new = weighed(old._replace(attached=held | core), params)
+def broken(vehicle: Vehicle, playing: Array, params: Physics) -> Vehicle:
+    """What remains, with all that it has lost among its debris."""
+    old = vehicle.craft
+    intact = jnp.where(vehicle.rocket.alive, old.attached & ~vehicle.destroyed, old.parts.core)
+    intact = jnp.where(playing, intact, old.attached)
+    changes = one_loop(lambda: (intact != old.attached) | ~is_weighed(old, params))()
+    given = vehicle, intact, params
+    new = old._replace(**where_needed(changes, _shed, given, _changeable(old), harmless=True))
+    new = new._replace(capacity=capacity_of(new, params))
     return _remains(vehicle, old, new)._replace(craft=new)
+
+
+def _shed(vehicle: Vehicle, intact: Array, params: Physics) -> dict[str, Any]:
+    old, core = vehicle.craft, vehicle.craft.parts.core
+    held = jnp.where(intact != old.attached, still_held(old.modules, core, intact), intact) | core
+    debris = with_the_lost(vehicle, old.attached & ~held, params)
+    return _changeable(weighed(old._replace(attached=held, debris=debris), params))
+
+
+def _changeable(craft: Craft) -> dict[str, Any]:
+    return {name: getattr(craft, name) for name in ("attached", "debris", "bulk", "reach")}

@@ -163,3 +163,8 @@ def loose_cells(grid: Grid) -> list[Cell]:
 def flags(mask: Array) -> Array:
     """bool[16], from a bit for each slot."""
     return mask[..., None] >> SLOTS & 1 == 1
+
+
+def bits(mask: Array, slots: int = MAX_MODULES) -> list[Array]:
+    """The same, with an array for each slot."""
+    return [mask & 1 << slot != 0 for slot in range(slots)]

@@ -9,6 +9,7 @@ from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.craft.structure import fleet_of, mask_of, module_size
 from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster, sum_of
 from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS
 from rktbtl_jax.physics.cluster import for_each
 from rktbtl_jax.speed.fusion import one_loop
 
@@ -31,7 +32,8 @@ def mask_for(intent: Array, craft: Craft, params: Physics) -> Array:
 def responses(craft: Craft, params: Physics) -> dict[Intent, Effect]:
     """The accelerations that each intent gives."""
     served, (mass, inertia, _) = one_loop(_served)(craft, params), craft.bulk
-    sums = {intent: sum_of(craft, served & intent.value != 0, params) for intent in Intent}
+    by_slot = jnp.unstack(served[..., :MAX_THRUSTERS], axis=-1)
+    sums = {way: sum_of(craft, [s & way.value != 0 for s in by_slot], params) for way in Intent}
     return {
         intent: Effect(push * (params.thrust / mass), turn * (params.thrust / inertia))
         for intent, (push, turn) in sums.items()

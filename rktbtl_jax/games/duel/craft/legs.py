@@ -1,5 +1,6 @@
 """A craft's legs: each has a foot straight below it, on the rocket's own spring."""
 
+import functools
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -11,10 +12,12 @@ from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.craft.structure import arms, mask_of
 from rktbtl_jax.games.duel.feet import Foot, Footing, are_legs_out, foot_at, tread
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.physics.body import Body
+from rktbtl_jax.physics.body import Body, Load
 from rktbtl_jax.physics.cluster import for_each, most, total
 from rktbtl_jax.physics.legs import Spring, integrable_spring
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.sparing import where_needed
 
 _FEET_TO_STAND = 2
 
@@ -30,11 +33,21 @@ class Outline(NamedTuple):
 
 def craft_footing(vehicle: Vehicle, target_side: int, params: Physics) -> Footing:
     """Its `exploded` is a mask of legs."""
+    body, craft = vehicle.body, vehicle.craft
+    legs_out, depth = are_legs_out(vehicle, params), params.deck_y - body.position.y
+    reach = craft.reach + params.leg_length
+    is_level_with_a_pad = (depth > -reach) & (depth < reach + params.pad_thickness)
+    under, zero = jnp.where(depth > 0, craft.attached & craft.parts.legs, 0), 0 * depth
+    aloft = Footing(legs_out, under, Load(Vec(zero, zero), zero), 0 * under, under < 0)
+    work, given = functools.partial(_footing, target_side), (vehicle, legs_out, params)
+    return where_needed(is_level_with_a_pad, work, given, aloft, harmless=True, handful=64)
+
+
+def _footing(target_side: int, vehicle: Vehicle, legs_out: Array, params: Physics) -> Footing:
     rocket, body, craft = vehicle[:3]
-    legs_out, is_leg = are_legs_out(vehicle, params), craft.has_of(Module.LEG)
-    feet = _feet(craft, body, params)
+    feet, is_leg = _feet(craft, body, params), craft.has_of(Module.LEG)
     carried = is_leg & feet.in_slab & ~flags(rocket.feet_under) & for_each(legs_out)
-    spring = for_each(_spring(craft, params))
+    spring = for_each(one_loop(_spring)(craft, params))
     load, too_fast, on_target = tread(
         feet, for_each(body), carried, spring, target_side, for_each(params)
     )

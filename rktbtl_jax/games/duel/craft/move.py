@@ -6,12 +6,12 @@ from jax import Array, lax
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.bounds import keep_wreck_inside
-from rktbtl_jax.games.duel.craft.design import flags
+from rktbtl_jax.games.duel.craft.design import bits
 from rktbtl_jax.games.duel.craft.legs import craft_footing
 from rktbtl_jax.games.duel.craft.thrusters import sum_of
 from rktbtl_jax.games.duel.motion import flown, lit_by, tallied, thrust_of
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.rocket import target_side
+from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, target_side
 from rktbtl_jax.physics.body import Load
 from rktbtl_jax.speed.fusion import one_loop
 
@@ -22,7 +22,7 @@ def move(
     rocket, body, craft = vehicle[:3]
     lit, thrust = lit_by(action, rocket), thrust_of(seat, scene, params)
     lit = one_loop(lambda: lit & craft.attached & craft.parts.thrusters)()
-    push, turn = sum_of(craft, flags(lit), params)
+    push, turn = sum_of(craft, bits(lit, MAX_THRUSTERS), params)
     burning = lax.population_count(lit).astype(jnp.float32)
     feet = craft_footing(vehicle, target_side(seat), params)
 

@@ -5,11 +5,9 @@ from jax import Array
 
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle
-from rktbtl_jax.games.duel.craft.collisions import meet_each_other as meet_each_other
-from rktbtl_jax.games.duel.craft.collisions import meet_solids as meet_solids
-from rktbtl_jax.games.duel.craft.collisions import stop_at_first_touch as stop_at_first_touch
+from rktbtl_jax.games.duel.craft.collisions import collide as collide
 from rktbtl_jax.games.duel.craft.damage import broken
-from rktbtl_jax.games.duel.craft.debris import debris_after
+from rktbtl_jax.games.duel.craft.debris import tumbled
 from rktbtl_jax.games.duel.craft.move import move as move
 from rktbtl_jax.games.duel.craft.structure import places
 from rktbtl_jax.games.duel.params import Physics
@@ -25,7 +23,5 @@ def squared_distance(vehicle: Vehicle, point: Vec, params: Physics) -> Array:
 def break_up(
     vehicle: Vehicle, seat: int, scene: Scene | None, playing: Array, params: Physics
 ) -> Vehicle:
-    remains = broken(vehicle, params)
-    lost = vehicle.craft.attached & ~remains.craft.attached
-    debris = debris_after(vehicle, lost, playing, seat, scene, params)
-    return remains._replace(craft=remains.craft._replace(debris=debris))
+    debris = tumbled(vehicle.craft, playing, seat, scene, params)
+    return broken(vehicle._replace(craft=vehicle.craft._replace(debris=debris)), playing, params)

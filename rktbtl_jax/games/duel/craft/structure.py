@@ -6,15 +6,17 @@ from typing import Any, cast
 import jax.numpy as jnp
 from jax import Array, lax
 
-from rktbtl_jax.games.duel.craft.design import SLOTS, Module, Modules
+from rktbtl_jax.games.duel.craft.design import SLOTS, Module, Modules, bits
 from rktbtl_jax.games.duel.craft.fleet import Fleet
 from rktbtl_jax.games.duel.craft.state import Craft, Debris, Parts
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import MAX_MODULES
 from rktbtl_jax.physics.body import Body
-from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total
+from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total, total_where
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.promotion import usual_promotion
+
+_ROUNDING = 4e-6
 
 
 def fleet_of(params: Physics) -> Fleet:
@@ -69,15 +71,30 @@ def built(modules: Modules, is_alive: Array, params: Physics) -> Craft:
 
 def weighed(craft: Craft, params: Physics) -> Craft:
     """With the bulk, capacity and reach of what is attached."""
-    size, fleet = module_size(params), fleet_of(params)
+    size = module_size(params)
     masses = jnp.where(craft.has, module_masses(craft.modules, params), 0)
     craft = craft._replace(bulk=bulk_of(masses, craft.modules.cell * for_each(size), size))
-    tanks = lax.population_count(craft.attached & craft.parts.tanks)
     farthest = most(jnp.where(craft.has, arms(craft, params).squared_length(), 0))
     return craft._replace(
-        capacity=params.fuel * (fleet.core_fuel + tanks * fleet.tank_fuel),
+        capacity=capacity_of(craft, params),
         reach=jnp.sqrt(farthest + TINY) + params.hull_radius,
     )
+
+
+def is_weighed(craft: Craft, params: Physics) -> Array:
+    """Whether `weighed` has used these parameters: any other mass or size changes the inertia."""
+    size, (mass, inertia, centre) = for_each(module_size(params)), craft.bulk
+    squared = (craft.modules.cell.squared_length() + 1 / 6) * size**2
+    each = module_masses(craft.modules, params) * squared
+    about_the_core = total_where(bits(craft.attached), each)
+    return (
+        abs(inertia + mass * centre.squared_length() - about_the_core) < _ROUNDING * about_the_core
+    )
+
+
+def capacity_of(craft: Craft, params: Physics) -> Array:
+    fleet, tanks = fleet_of(params), lax.population_count(craft.attached & craft.parts.tanks)
+    return params.fuel * (fleet.core_fuel + tanks * fleet.tank_fuel)
 
 
 def still_held(modules: Modules, core: Array, intact: Array) -> Array:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.arena.obstacles import Near, within_reach
+from rktbtl_jax.games.duel.arena.obstacles import Near, nearer_copies, within_reach
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.arena.space import gap_to, gap_to_the_bounds, pad_piece
+from rktbtl_jax.games.duel.arena.space import is_clear_of, pad_piece
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death
 from rktbtl_jax.physics.cluster import Flight, Press, inverse_time_of_impact, pressed
@@ -27,9 +27,11 @@ def allowed_depth(params: Physics) -> Array:
     return jnp.minimum(params.allowed_overlap, params.hull_radius / 3)
 
 
-def gap_to_anything(point: Vec, scene: Scene | None, params: Physics) -> Array:
-    pieces = [pad_piece(jnp.where(point.x < 0, -1, 1), params), *(scene.pieces() if scene else ())]
-    return jnp.minimum(gap_to(pieces, point), gap_to_the_bounds(point, params))
+def is_near_a_solid(point: Vec, reach: Array, scene: Scene | None, params: Physics) -> Array:
+    obstacles = nearer_copies(scene, point.x, params) if scene else ()
+    return ~is_clear_of(
+        [pad_piece(jnp.where(point.x < 0, -1, 1), params), *obstacles], point, reach
+    )
 
 
 def inverse_time_to_solids(

@@ -1,15 +1,17 @@
 """What a craft's thrusters do, alone and together."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.games.duel.craft.state import Craft
-from rktbtl_jax.games.duel.craft.structure import arms
+from rktbtl_jax.games.duel.craft.structure import arms, module_size
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS
-from rktbtl_jax.physics.cluster import for_each, total
+from rktbtl_jax.physics.cluster import for_each, small_totals_where
 from rktbtl_jax.physics.vector import TINY, Vec
 
 ALL_THRUSTERS = 2**MAX_THRUSTERS - 1
@@ -28,9 +30,13 @@ def each_thruster(craft: Craft, params: Physics) -> Effect:
     return Effect(push, arms(craft, params).cross(push))
 
 
-def sum_of(craft: Craft, is_lit: Array, params: Physics) -> Effect:
-    (push, turn), is_lit = each_thruster(craft, params), is_lit.astype(jnp.float32)
-    return total(Effect(push * is_lit, turn * is_lit))
+@jax.jit
+def sum_of(craft: Craft, are_lit: Sequence[Array], params: Physics) -> Effect:
+    """Of the thrusters that are lit, with a flag for each slot. They must be attached."""
+    push = craft.modules.push
+    right, up, turn = small_totals_where(are_lit, [push.x, push.y, craft.modules.cell.cross(push)])
+    push = Vec(right, up)
+    return Effect(push, turn * module_size(params) - craft.bulk.centre.cross(push))
 
 
 def steady_lift(craft: Craft, params: Physics) -> Array:

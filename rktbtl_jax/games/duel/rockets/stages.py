@@ -1,8 +1,11 @@
 """The `Stages` of a tick for two rockets."""
 
+from collections.abc import Sequence
+
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.games.duel.arena.feature import Hit
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle, hull_shape
 from rktbtl_jax.games.duel.bounds import death_outside, keep_nose_inside, keep_wreck_inside
@@ -10,12 +13,14 @@ from rktbtl_jax.games.duel.feet import footing
 from rktbtl_jax.games.duel.motion import flown, lit_by, tallied, thrust_of
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death, target_side
-from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch as stop_at_first_touch
-from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other as meet_each_other
-from rktbtl_jax.games.duel.rockets.solid_contact import meet_solids as meet_solids
+from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch
+from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other
+from rktbtl_jax.games.duel.rockets.nearness import may_touch
+from rktbtl_jax.games.duel.rockets.solid_contact import meet_solids
 from rktbtl_jax.physics.body import Load
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.sparing import where_needed
 
 
 @one_loop
@@ -37,6 +42,28 @@ def move(
     body = keep_nose_inside(body, death == Death.NONE.value, params)
     body = keep_wreck_inside(body, ~rocket.alive, params)
     return Vehicle(tallied(rocket, body, action, left + right, feet, death, params), body)
+
+
+def collide(
+    before: Sequence[Vehicle],
+    moved: Sequence[Vehicle],
+    scene: Scene | None,
+    playing: Array,
+    params: Physics,
+) -> tuple[Sequence[Vehicle], Sequence[Hit]]:
+    given = before, moved, scene, params
+    is_near = one_loop(lambda: playing & may_touch(*given))()
+    misses: Sequence[Hit] = [Hit.none(playing.shape) for _ in moved if scene and scene.obstacles]
+    return where_needed(is_near, _collide, given, (moved, misses), harmless=True, handful=128)
+
+
+def _collide(
+    before: Sequence[Vehicle], moved: Sequence[Vehicle], scene: Scene | None, params: Physics
+) -> tuple[Sequence[Vehicle], Sequence[Hit]]:
+    params = params.spread_over(before[0].rocket.death)
+    vehicles, dropped = stop_at_first_touch(before, moved, scene, params)
+    vehicles, closing = meet_each_other(before, vehicles, dropped, params)
+    return meet_solids(vehicles, dropped.by_solids, closing, scene, params)
 
 
 def squared_distance(vehicle: Vehicle, point: Vec, params: Physics) -> Array:
