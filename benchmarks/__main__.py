@@ -23,9 +23,8 @@ from benchmarks import report
 from benchmarks.cases import CASES
 from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
-from rktbtl_jax.command import plain_errors
 from rktbtl_jax.core.files import write_atomically
-from rktbtl_jax.errors import unknown_name
+from rktbtl_jax.errors import plain_errors, unknown_name
 from rktbtl_jax.speed.cores import count_cores
 
 _BATCHES = [10**power for power in range(7)]

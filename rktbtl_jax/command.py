@@ -1,8 +1,8 @@
 """What every command shares."""
 
+import atexit
 import contextlib
-import re
-import sys
+import gc
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
@@ -15,9 +15,9 @@ from rktbtl_jax.games.duel.craft.picture import BUNDLED
 from rktbtl_jax.registry import DEFAULT_GAME, GAMES
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.speed.process import join_other_hosts, speed_up
+from rktbtl_jax.waiting import Watcher, watching_the_compiler
 
-# XLA's words for it differ by device, and by the moment at which it runs out.
-_OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|out of memory|bad_alloc", re.IGNORECASE)
+_OBJECTS_BETWEEN_COLLECTIONS = 200_000
 
 GameOption = Annotated[
     str | None,
@@ -61,27 +61,27 @@ def say(message: str) -> None:
         typer.echo(message)
 
 
-def run(app: Callable[[], object]) -> None:
-    """Run a command on all the cores, devices and hosts that it is given."""
+@contextlib.contextmanager
+def running() -> Iterator[Watcher]:
+    """For a command, which runs on all the cores, devices and hosts that it is given."""
     # Too late if a program that has used JAX calls a command's `main`, which then runs as it is.
     with contextlib.suppress(InputError):
         speed_up()
-    with plain_errors():
-        join_other_hosts()
-        app()
+    join_other_hosts()
+    with _seldom_collecting_garbage(), watching_the_compiler() as watcher:
+        yield watcher
 
 
 @contextlib.contextmanager
-def plain_errors() -> Iterator[None]:
-    """What the user can mend ends in one line, not in a traceback."""
+def _seldom_collecting_garbage() -> Iterator[None]:
+    """Tracing makes millions of objects, and little garbage."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
     try:
         yield
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    except (MemoryError, RuntimeError, ValueError) as error:
-        if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
-            raise
-        sys.exit("error: out of memory; ask for fewer matches")
+    finally:
+        gc.set_threshold(*usual)
+        atexit.register(gc.freeze)  # or Python would search them all again as it exits
 
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:

@@ -35,6 +35,7 @@ from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask, check_plays
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
+from rktbtl_jax.speed.fusion import joined_up
 from rktbtl_jax.speed.sparing import by_handfuls, where_needed
 from rktbtl_jax.speed.tiles import in_tiles
 from rktbtl_jax.stepping import (
@@ -276,7 +277,7 @@ class Env:
                         parts[index], memory[index][seat] = ask(
                             pilot, own_keys, states, seat, own_params, memory[index][seat]
                         )
-                actions[seat] = joined(parts)
+                actions[seat] = joined_up(parts)
             return (play_tick(matches, actions, params), tuple(memory)), None
 
         return lax.scan(tick, (state.matches, state.memory), length=self.period)[0]

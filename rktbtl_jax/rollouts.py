@@ -26,6 +26,7 @@ from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
+from rktbtl_jax.speed.compiling import big_program
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
 from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each
@@ -123,7 +124,7 @@ def rollout(
     if fused and trajectories:
         raise InputError("fused=True keeps the matches in registers, so it records no trajectories")
     ticks = _ticks_to_record(params, matches, max_ticks) if trajectories else None
-    arguments = pilots, as_key(key), params, jnp.int32(max_ticks or MAX_TICKS)
+    arguments = pilots, as_key(key), params, np.int32(max_ticks or MAX_TICKS)
     devices = default_devices(matches, arguments) if devices is None else devices
     mesh = None if devices is None else mesh_of(devices)
     if mesh is not None:
@@ -183,7 +184,7 @@ class Plan(NamedTuple):
     fused: bool = False
 
 
-@functools.partial(jax.jit, static_argnames="plan")
+@big_program("the matches", static_argnames="plan")
 @usual_promotion()
 def play_padded(
     pilots: Sequence[Pilot], key: Array, params: Game, max_ticks: Array, plan: Plan

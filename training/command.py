@@ -2,7 +2,6 @@
 
 import dataclasses
 import datetime
-import functools
 import inspect
 import sys
 from collections.abc import Callable
@@ -19,10 +18,10 @@ from rktbtl_jax.command import (
     given_parts,
     parse_lists,
     parse_physics,
-    run,
+    running,
     say,
 )
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.errors import InputError, plain_errors
 from rktbtl_jax.pilots.loading import as_source
 from training.config.settings import FIELDS, shown_default
 from training.next_steps import next_steps, quoted
@@ -68,15 +67,17 @@ def command(
         out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
     plan = make_plan(settings, given, out, resume)
     assert plan.folder
+    trainer, watcher = context.obj
+    watcher.last_words = f"Stopped. To go on, give --resume --out {quoted(str(out))}"
     try:
         if plan.settings.is_sweep:
-            print_results(context.obj.carry_out_sweep(plan, quiet=False).results)
+            print_results(trainer.carry_out_sweep(plan, quiet=False).results)
             folder, which = plan.folder / "0", "run 0"
         else:
-            context.obj.carry_out_run(plan, quiet=False)
+            trainer.carry_out_run(plan, quiet=False)
             folder, which = plan.folder, "it"
     except (KeyboardInterrupt, Terminated) as stop:
-        typer.echo(f"Stopped. To go on, give --resume --out {quoted(str(out))}", err=True)
+        typer.echo(watcher.last_words, err=True)
         raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
     say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, plan.settings.physics)!r}).")
     say("\n".join(next_steps(folder, plan.settings)))
@@ -135,6 +136,7 @@ def _unless_left_by_orbax(unraisable: Any) -> None:
 def main_for(trainer: Trainer) -> Callable[[], None]:
     def main() -> None:
         sys.unraisablehook = _unless_left_by_orbax
-        run(functools.partial(app, obj=trainer))
+        with plain_errors(), running() as watcher:
+            app(obj=(trainer, watcher))
 
     return main

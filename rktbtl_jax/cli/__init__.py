@@ -1,24 +1,66 @@
-"""The `rktbtl` command."""
+"""The `rktbtl` command. A subcommand is imported only when it is run, as that brings in JAX."""
 
-from typing import Annotated
+import importlib
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from rktbtl_jax.cli import craft, judging, parameters, playing, watching
-from rktbtl_jax.command import run
+from rktbtl_jax.errors import plain_errors
 from rktbtl_jax.version import __version__
 
+# By name: the module that holds a function of that name, and what it does.
+_COMMANDS = {
+    "play": (
+        "playing",
+        "Play a game yourself, in the browser: alone, against a pilot, or against a friend.",
+    ),
+    "watch": ("watching", "Write one match as a page, a GIF, an MP4 or a replay."),
+    "verify": (
+        "watching",
+        "Run a replay again, and confirm it or name the first span that differs.",
+    ),
+    "plot": (
+        "watching",
+        "Draw many flights overlaid, where players die and of what, or one match's telemetry.",
+    ),
+    "duel": ("judging", "Score one pilot against another, playing each start from every side."),
+    "tournament": (
+        "judging",
+        "Play every pilot against every other, from every side, and rate them.",
+    ),
+    "solo": (
+        "judging",
+        "Score a pilot on the solo task: in the duel, landing with the opponent already dead.",
+    ),
+    "craft": (
+        "craft",
+        "Draw a design, and report its thrust to weight, its authority and whether it can hover.",
+    ),
+    "params": ("parameters", "List a game's parameters, with their defaults and limits."),
+}
+
+
+class _OnDemand(TyperGroup):
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args and (name := args[0]) in _COMMANDS:
+            ctx.with_resource(importlib.import_module("rktbtl_jax.command").running())
+            module, summary = _COMMANDS[name]
+            function = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            (alone := typer.Typer(add_completion=False)).command(help=summary)(function)
+            self.commands[name] = typer.main.get_command(alone)
+        return super().resolve_command(ctx, args)
+
+
 app = typer.Typer(
+    cls=_OnDemand,
     help="Play, watch and judge games. To train a pilot, run python -m training.ppo.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-for command in (
-    *(playing.play, watching.watch, watching.verify, watching.plot),
-    *(judging.duel, judging.tournament, judging.solo, craft.craft, parameters.params),
-):
-    app.command()(command)
+for _name, (_, _summary) in _COMMANDS.items():
+    app.command(_name, help=_summary)(lambda: None)  # only to be listed
 
 
 def _print_version(is_asked_for: bool) -> None:
@@ -40,4 +82,5 @@ def _options(
 
 
 def main() -> None:
-    run(app)
+    with plain_errors():
+        app()

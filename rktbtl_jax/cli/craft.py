@@ -36,7 +36,6 @@ def craft(
     settings: SettingsFile = None,
     physics: PhysicsOption = None,
 ) -> None:
-    """Draw a design, and report its thrust to weight, its authority and whether it can hover."""
     if out:
         check_output(out, "picture", PICTURE_SUFFIXES)
     design, params = load_design(file), chosen_params([], game, settings, physics)

@@ -49,7 +49,6 @@ def duel(
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
-    """Score one pilot against another, playing each start from every side."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
     names = pilot, opponent
@@ -77,7 +76,6 @@ def tournament(
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
-    """Play every pilot against every other, from every side, and rate them."""
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
     params = chosen_params(pilots, game, settings, physics, arena, craft)
@@ -105,7 +103,6 @@ def solo(
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Score a pilot on the solo task: in the duel, landing with the opponent already dead."""
     params = chosen_params([pilot], game, settings, physics, arena, craft)
     results = rollout(pilot, None, matches, seed, params)
     _print_score(f"{pilot} alone", results.score()[:3], matches, params)

@@ -8,7 +8,6 @@ from rktbtl_jax.registry import DEFAULT_GAME, load_game
 
 
 def params(game: GameOption = None) -> None:
-    """List a game's parameters, with their defaults and limits."""
     table = Table("name", "default", "limits", "meaning", box=None)
     table.columns[0].no_wrap = True
     kind = load_game(game or DEFAULT_GAME)

@@ -29,7 +29,6 @@ def play(
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Play a game yourself, in the browser: alone, against a pilot, or against a friend."""
     with from_extra("play", "the browser game"):
         import websockets  # noqa: F401, as uvicorn would miss it only once it serves
 

@@ -52,7 +52,6 @@ def watch(
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Write one match as a page, a GIF, an MP4 or a replay."""
     for path in out:
         check_output(path, "replay", SUFFIXES)
     match = _one_match(source, opponent, seed, game, settings, physics, arena, craft)
@@ -65,7 +64,6 @@ def watch(
 def verify(
     file: Annotated[Path, typer.Argument(help=f"A {SUFFIX} file.")], game: GameOption = None
 ) -> None:
-    """Run a replay again, and confirm it or name the first span that differs."""
     match = Replay.load(file, game)
     if difference := match.verify():
         say(f"{file} does not follow the rules {match.rules}: {difference}")
@@ -95,7 +93,6 @@ def plot(
     arena: ArenaOption = None,
     craft: CraftOption = None,
 ) -> None:
-    """Draw many flights overlaid, where players die and of what, or one match's telemetry."""
     from rktbtl_jax import plots  # matplotlib is slow to import
 
     check_output(out, "picture", PICTURE_SUFFIXES)

@@ -54,6 +54,7 @@ class Game(Record):
     name: ClassVar[str] = ""
     is_batched: ClassVar[bool] = False
     has_slow_reset: Any = False  # if so, `Env` draws starts only for the matches that have ended
+    has_light_matches: Any = False  # if so, a few hundred are played without optimising for them
 
     def __init_subclass__(cls, name: str = "", batched: bool = False) -> None:
         """With `batched`, the methods also take whole batches, and so need no `vmap`."""

@@ -35,7 +35,7 @@ class Spec(NamedTuple):
         if is_traced(value):
             return jax.lax.convert_element_type(jnp.asarray(value), self.dtype)
         with jax.ensure_compile_time_eval():
-            return jnp.asarray(self.check(name, value))
+            return jax.device_put(self.check(name, value))
 
     def check(self, name: str, value: Any) -> np.ndarray:
         try:

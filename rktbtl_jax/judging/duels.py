@@ -18,7 +18,10 @@ from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rollouts import Score, rollout
+from rktbtl_jax.speed.compiling import Effort, with_effort
 from rktbtl_jax.speed.devices import on_every_host
+
+FEW_MATCHES = 256  # take less time to play than to compile for
 
 
 class Quartiles(NamedTuple):
@@ -68,9 +71,9 @@ def duel(
     `pilot` takes team 0's equipment along, such as the first of two designs.
     """
     (first, second), params = load_roster([pilot, opponent], params)
-    return play_duel(
-        first, second, count_starts(matches, params), key, params, keeps_equipment=True
-    )
+    starts = count_starts(matches, params)
+    with with_effort(effort_for(matches, params_for((starts,), params))):
+        return play_duel(first, second, starts, key, params, keeps_equipment=True)
 
 
 def judge(
@@ -83,6 +86,13 @@ def judge(
     """`pilot`'s three shares in a `duel`."""
     result = duel(pilot, opponent, matches, key, params)
     return Score(result.wins.value, result.losses.value, result.no_winner.value, result.rules)
+
+
+def effort_for(matches: int, params: Game) -> Effort:
+    """That with which compiling and playing them takes least time."""
+    if matches > FEW_MATCHES:
+        return Effort.FULL
+    return Effort.NONE if params.has_light_matches else Effort.LITTLE
 
 
 def load_roster(

@@ -12,7 +12,8 @@ from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.contact import Contact
 from rktbtl_jax.physics.geometry import Segment, chord_end
 from rktbtl_jax.physics.vector import TINY, Vec
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.compiling import is_short_job
+from rktbtl_jax.speed.fusion import in_turn, one_loop
 from rktbtl_jax.trees import Tree
 
 Other = TypeVar("Other")
@@ -54,6 +55,9 @@ def for_each(tree: Tree) -> Tree:
 
 def gathered(sums: Tree, greatest: Other) -> tuple[Tree, Other]:
     """The sum of each leaf of one tree, and the greatest value in each leaf of another."""
+
+    if is_short_job():
+        return jax.tree.map(lambda a: a.sum(-1), sums), jax.tree.map(lambda a: a.max(-1), greatest)
 
     # Spelt out, this vectorises over the batch. A reduction does not.
     def over_all(combine: Callable[[Array, Array], Array], tree: Any) -> Any:
@@ -122,15 +126,16 @@ def inverse_time_of_impact(flight: Flight, core: Segment, distance: Array) -> Ar
 
 def inverse_time_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
     """The same, to come this near to any of `others`."""
-    greatest = jnp.float32(0)
-    for other in _one_by_one(others):
+
+    def sooner(greatest: Array, other: Flight) -> Array:
         apart, shift = other.start - flight.start, flight.shift - other.shift
         squared, approach = apart.squared_length(), apart.dot(shift)
         slack = jnp.maximum(squared - distance**2, (1 - _STILL_CLOSER**2) * squared + TINY)
         spare = approach**2 - slack * shift.squared_length()
         inverse_time = (approach + jnp.sqrt(jnp.maximum(spare, TINY**2))) / slack
-        greatest = jnp.maximum(greatest, jnp.where(spare > 0, inverse_time, 0))
-    return greatest
+        return jnp.maximum(greatest, jnp.where(spare > 0, inverse_time, 0))
+
+    return in_turn(sooner, jnp.float32(0), _one_by_one(others))
 
 
 def pressed(away: Vec, reach: Array, velocity: Vec, hard_speed: Array) -> tuple[Press, Array]:
@@ -145,12 +150,14 @@ def pressed_by_discs(
     places: Vec, others: Vec, diameter: Array, velocity: Vec, hard_speed: Array
 ) -> tuple[Press, Array]:
     """And for each disc, a bit for every one of `others` that it hits hard."""
-    presses, hits = [], jnp.int32(0)
-    for index, other in enumerate(_one_by_one(others)):
-        press, is_hard = pressed(places - other, diameter, velocity, hard_speed)
-        presses.append(press)
-        hits |= jnp.where(is_hard, 1 << index, 0)
-    return functools.reduce(Press.plus, presses), hits
+
+    def one_more(so_far: tuple[Press, Array], other: tuple[int, Vec]) -> tuple[Press, Array]:
+        press, is_hard = pressed(places - other[1], diameter, velocity, hard_speed)
+        return so_far[0].plus(press), so_far[1] | jnp.where(is_hard, 1 << other[0], 0)
+
+    zero = jnp.float32(0)
+    start = Press(Vec(zero, zero), zero, zero), jnp.int32(0)
+    return in_turn(one_more, start, list(enumerate(_one_by_one(others))))
 
 
 def as_one_contact(press: Press, turn: Array, to_the_other: Vec) -> Contact:

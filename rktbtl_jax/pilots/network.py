@@ -41,6 +41,10 @@ def initial_weights(key: Array, network: nn.Module, inputs: int) -> Weights:
     return nn.unbox(network.init(key, jnp.zeros((1, inputs), jnp.float32))["params"])
 
 
+def weight_shapes(network: nn.Module, inputs: int) -> Weights:
+    return jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, inputs))
+
+
 def evaluate(network: nn.Module, weights: Weights, observation: Array) -> tuple[Array, Array]:
     """The action logits and the value. A network sees a batch, even if it is a batch of one."""
     batch = observation.shape[:-1]

@@ -7,7 +7,6 @@ from typing import Any
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 import safetensors
 import safetensors.numpy
@@ -24,7 +23,7 @@ from rktbtl_jax.pilots.network import (
     ActorCritic,
     Weights,
     check_network,
-    initial_weights,
+    weight_shapes,
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
@@ -155,12 +154,11 @@ def _read_weights(file: Any, description: Description) -> Weights:
     tensors = {name: file.get_tensor(name) for name in names}
     _check_tensors(tensors, description)
     with jax.ensure_compile_time_eval():
-        return jax.tree.map(jnp.asarray, unflatten_dict(tensors, sep="."))
+        return jax.device_put(unflatten_dict(tensors, sep="."))
 
 
 def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
-    network, inputs = description.network, len(description.fields)
-    wanted = jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, inputs))
+    wanted = weight_shapes(description.network, len(description.fields))
     if misfit := first_misfit(tensors, named(wanted)):
         raise InputError(
             "weights {!r} do not fit the described network: "

@@ -2,11 +2,12 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.core.game import Game
@@ -54,8 +55,11 @@ class Roster:
             alike = kinds.setdefault(_kind(pilot), [])
             choices.append((list(kinds).index(_kind(pilot)), len(alike)))
             alike.append(pilot)
-        roster = cls(tuple(map(stacked, kinds.values())), jnp.int32(0), jnp.int32(0))
-        return [replace(roster, kind=jnp.int32(k), place=jnp.int32(p)) for k, p in choices]
+        stacks = tuple(_stack(alike) for alike in kinds.values())
+        return [
+            cls(stacks, *jax.device_put((np.int32(kind), np.int32(place))))
+            for kind, place in choices
+        ]
 
     def init_memory(self, params: Game) -> list[Any]:
         return [first_memory(member(stack, self.place), params) for stack in self.stacks]
@@ -73,6 +77,9 @@ class Roster:
             return action, [*memory[:kind], own, *memory[kind + 1 :]]
 
         return lax.switch(self.kind, [functools.partial(branch, k) for k in range(len(memory))])
+
+
+_stack = jax.jit(stacked)  # one small program, and not one for each shape
 
 
 def _kind(pilot: Pilot) -> Any:

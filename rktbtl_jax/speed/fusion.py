@@ -16,6 +16,7 @@ from jax import Array, lax
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
+from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.trees import Tree
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
@@ -66,6 +67,21 @@ def as_rows(columns: Sequence[Array]) -> Array:
     return _rows_p.bind(*columns)[0]
 
 
+def joined_up(parts: Sequence[Array]) -> Array:
+    """Concatenate along the first axis."""
+    return _joined_p.bind(*parts)[0]
+
+
+def in_turn(step: Callable[[Tree, Any], Tree], start: Tree, items: Sequence[Any]) -> Tree:
+    """`functools.reduce` over like pytrees: spelt out, or for a short job, as a loop."""
+    if not is_short_job() or len(items) < 2:
+        return functools.reduce(step, items, start)
+    stack = jax.tree.map(lambda *leaves: jnp.stack(jnp.broadcast_arrays(*leaves)), *items)
+    like = jax.eval_shape(step, start, jax.tree.map(lambda leaf: leaf[0], stack))
+    start = jax.tree.map(lambda a, b: jnp.broadcast_to(a, b.shape).astype(b.dtype), start, like)
+    return lax.scan(lambda carry, item: (step(carry, item), None), start, stack)[0]
+
+
 def fold(combine: Callable[[Array, Array], Array], values: Array, axis: int = 0) -> Array:
     """Reduce a short axis slice by slice, so that the loop over a later axis vectorises."""
     return functools.reduce(combine, jnp.unstack(values, axis=axis))
@@ -114,6 +130,14 @@ def _rows_on_a_cpu(*columns: Array) -> list[Array]:
     return [tiles.swapaxes(1, 2).reshape(*columns[0].shape, len(columns))]
 
 
+def _joined_on_a_cpu(*parts: Array) -> list[Array]:
+    """XLA would work each part out inside the loop that joins them, which does not vectorise.
+
+    It leaves a loop with two results alone.
+    """
+    return [jnp.concatenate([_together_on_a_cpu(part, -part)[0] for part in parts])]
+
+
 def _together_unless_zero(values: Sequence[Any]) -> list[Any]:
     stored = iter(_together_p.bind(*(value for value in values if type(value) is not ad.Zero)))
     return [value if type(value) is ad.Zero else next(stored) for value in values]
@@ -132,6 +156,10 @@ def _spread_batched(values: Sequence[Array], axes: _Axes) -> tuple[Any, _Axes]:
 
 def _rows_batched(columns: Sequence[Array], axes: _Axes) -> tuple[Any, _Axes]:
     return _rows_p.bind(*jax.vmap(jnp.broadcast_arrays, tuple(axes))(*columns)), [0]
+
+
+def _joined_batched(parts: Sequence[Array], axes: _Axes) -> tuple[Any, _Axes]:
+    return [jax.vmap(lambda *each: jnp.concatenate(each), tuple(axes))(*parts)], [0]
 
 
 def _hint(
@@ -169,6 +197,9 @@ _spread_p = _hint(
 )
 _rows_p = _hint(
     "rows", lambda *columns: [jnp.stack(columns, -1)], _rows_batched, cpu=_rows_on_a_cpu
+)
+_joined_p = _hint(
+    "joined", lambda *parts: [jnp.concatenate(parts)], _joined_batched, cpu=_joined_on_a_cpu
 )
 
 

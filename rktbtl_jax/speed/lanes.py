@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.speed.tiles import cache_friendly
 
 Matches = TypeVar("Matches")
@@ -16,6 +17,7 @@ Matches = TypeVar("Matches")
 _BURST = 24
 # XLA's bookkeeping for a tick takes about as long as playing this many matches.
 _OVERHEAD = 128
+_LANES_OF_A_SHORT_JOB = 8  # its loops are not vectorised, so more lanes would save nothing
 _MOST_LANES = 3000  # more do not fit a core's cache
 
 
@@ -35,6 +37,8 @@ def repeat(
     count, limit = len(jax.tree.leaves(matches)[0]), jnp.int32(ticks)
     # Few lanes lose time to the bookkeeping, and many to waiting for the last matches.
     lanes = cache_friendly(min(math.isqrt(_OVERHEAD * count), _MOST_LANES))
+    if is_short_job():
+        lanes = _LANES_OF_A_SHORT_JOB
 
     def at_once(matches: Matches, inputs: Any, ticks: Array) -> Matches:
         return lax.while_loop(
@@ -70,4 +74,6 @@ def repeat(
 
     if count <= 2 * lanes:
         return all_at_once()
+    if is_short_job():  # on a CPU, so the other form need not be traced
+        return in_lanes()
     return lax.platform_dependent(cpu=in_lanes, default=all_at_once)

@@ -11,7 +11,6 @@ from rktbtl_jax.speed.cores import count_cores
 
 # NEON's vectors are short, so LLVM has to work on two at a time to keep a core busy.
 _ARM_FLAG = "--xla_backend_extra_options=-force-vector-interleave=2"
-_IMPORTED_IN = os.getpid()
 _VISIBLE_GPUS = ("jax_cuda_visible_devices", "jax_rocm_visible_devices")
 
 
@@ -32,13 +31,11 @@ def speed_up() -> None:
     # JAX would take three quarters of a GPU at once, and leave too little for a second command.
     if not any(name.endswith("CLIENT_MEM_FRACTION") for name in os.environ):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+    # Each operation would carry a traceback through the compiler, for profilers alone.
+    if "JAX_TRACEBACK_IN_LOCATIONS_LIMIT" not in os.environ:
+        jax.config.update("jax_traceback_in_locations_limit", 0)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         keep_compiled_programs()
-
-
-def is_forked() -> bool:
-    """Whether this is a copy of the process that imported us. JAX's threads do not survive that."""
-    return os.getpid() != _IMPORTED_IN
 
 
 def join_other_hosts() -> None:

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.platforms import by_platform
 from rktbtl_jax.speed.queues import flagged, put, queued, taken
@@ -38,7 +39,10 @@ def where_needed(
     """
     for_all = functools.partial(_for_all, work, harmless)
     size = len(needed) if needed.ndim else 0
-    if not isinstance(size, int) or size < _LEAST_BATCH:  # `jax.export` may leave it open
+    if is_short_job() and not harmless:
+        return lax.cond(needed.any(), lambda: for_all(needed, given, otherwise), lambda: otherwise)
+    # `jax.export` may leave the size open.
+    if is_short_job() or not isinstance(size, int) or size < _LEAST_BATCH:
         return for_all(needed, given, otherwise)
     few = functools.partial(by_handfuls, work, min(handful, needed.size // _LEAST_HANDFULS))
     return by_platform(needed, given, otherwise, cpu=few, plain=for_all, like=otherwise)

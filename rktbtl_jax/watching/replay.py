@@ -22,6 +22,7 @@ from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
 from rktbtl_jax.rollouts import Results, recorded, rollout
+from rktbtl_jax.speed.compiling import Effort, with_effort
 from rktbtl_jax.watching import page
 from rktbtl_jax.watching.animation import EPILOGUE, frames_of
 
@@ -101,16 +102,17 @@ def watch(
         [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
     )
     ticks = min(int(params_for((), params).tick_limit), MAX_TICKS)
-    results = rollout(
-        first,
-        second[0] if second else None,
-        1,
-        key,
-        params,
-        start=start,
-        trajectories=True,
-        max_ticks=ticks,
-    )
+    with with_effort(Effort.NONE):
+        results = rollout(
+            first,
+            second[0] if second else None,
+            1,
+            key,
+            params,
+            start=start,
+            trajectories=True,
+            max_ticks=ticks,
+        )
     return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1))
 
 

@@ -83,7 +83,12 @@ class League:
     def observe(self, episodes: Episodes) -> Array:
         """float32[agents, fields]"""
         state, params = episodes.state, episodes.params(self._hp.physics)
-        return as_rows(self._by_agent(lambda seat: params.read(state, seat, self._env.fields)))
+
+        def rows(seat: int, count: int) -> Array:
+            own_state, own_params = sliced((state, params), slice(count))
+            return as_rows(own_params.read(own_state, seat, self._env.fields))
+
+        return joined(rows(seat, count) for seat, count in self._lineup.learning if count)
 
     def step(self, episodes: Episodes, action: Array, noise: StepNoise) -> tuple[Episodes, Step]:
         lineup, before = self._lineup, self._env_state(episodes)

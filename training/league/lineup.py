@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
+from rktbtl_jax.speed.fusion import joined_up
 from training.config.resolving import load_named
 from training.config.settings import Settings
 
@@ -83,7 +84,7 @@ class Lineup:
         edges = list(itertools.accumulate(count for _, count in self.learning))
         actions = dict(zip(dict(self.learning), jnp.split(of_agents, edges[:-1]), strict=True))
         for seat, rivals in zip(self.other_seats, of_rivals, strict=True):
-            own = jnp.concatenate([actions[seat], rivals])
+            own = joined_up([actions[seat], rivals])
             actions[seat] = jnp.pad(own, (0, self.env.matches - len(own)))
         return jnp.stack([actions[seat] for seat in sorted(actions)], -1)
 

@@ -11,6 +11,7 @@ from jax.sharding import PartitionSpec
 
 from rktbtl_jax.pilots.network import Weights, initial_weights
 from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.compiling import big_program
 from rktbtl_jax.speed.devices import AXIS
 from training.config.hyperparameters import Hyperparameters
 from training.league.environment import League, Noise, Step, StepNoise, results_by_rival
@@ -69,7 +70,7 @@ class Program(NamedTuple):
     sharding: Sharding
 
 
-@functools.partial(jax.jit, static_argnames="program")
+@big_program("the start of the run", static_argnames="program")
 @usual_promotion()
 def begin(
     key: Array, hp: Hyperparameters, lineup: Lineup, weights: Weights | None, program: Program
@@ -104,7 +105,7 @@ def begin(
     )(key, start_keys, weights, hp, lineup.part(mesh.shape[AXIS]))
 
 
-@functools.partial(jax.jit, static_argnames="program")
+@big_program("the training", static_argnames="program")
 @usual_promotion()
 def learn(
     learner: Learner, hp: Hyperparameters, lineup: Lineup, schedule: Schedule, program: Program

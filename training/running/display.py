@@ -50,9 +50,8 @@ class Display:
         )
         if self._out:
             self._console.print(f"Writing to {self._out}")
-        self._console.print("Compiling...")
-        if self._is_live:
-            self._live.start()
+        if not self._is_live:
+            self._console.print("Compiling...")
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -89,6 +88,7 @@ class Display:
 
     def _draw(self) -> None:
         bar = ProgressBar(self._total, self._steps, width=min(self._console.width, 72))
+        self._live.start()
         self._live.update(Group(bar, Text(), Text(self._pace()), Text(self._score)), refresh=True)
         self._drawn = time.perf_counter()
 

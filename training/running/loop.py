@@ -10,6 +10,8 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.judging.duels import FEW_MATCHES
+from rktbtl_jax.speed.compiling import Effort, compiling_ahead, with_effort
 from rktbtl_jax.speed.devices import (
     from_all_hosts,
     is_first_host,
@@ -17,6 +19,7 @@ from rktbtl_jax.speed.devices import (
     stopping_all_hosts,
 )
 from training.config.resolving import to_toml
+from training.config.settings import Settings
 from training.records.checkpoints import (
     Checkpoint,
     filled,
@@ -35,6 +38,7 @@ from training.running.run import Run, TrainState
 # About a second of a laptop's time, after which it can redraw, or stop for Ctrl-C.
 _STEPS_IN_A_CALL = 500_000
 _SECONDS_BETWEEN_CHECKPOINTS = 60
+_FEW_STEPS = 50_000
 
 
 class Progress(NamedTuple):
@@ -50,6 +54,13 @@ def rounds_in_a_call(steps_in_a_round: int) -> int:
     return max(_STEPS_IN_A_CALL // steps_in_a_round, 1)
 
 
+def is_short(settings: Settings) -> bool:
+    """Whether it takes less time to train than to compile."""
+    steps = settings.steps + settings.exploiters * settings.exploiter_steps
+    matches = settings.reports * settings.eval_matches
+    return settings.runs * steps <= _FEW_STEPS and settings.runs * matches <= FEW_MATCHES
+
+
 def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple[TrainState, Rows]:
     """Every host takes part in every update and report, and one of them writes and prints."""
     weights = None if resumes else run.starting_weights()
@@ -60,6 +71,8 @@ def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple
         interrupts = stack.enter_context(Interrupts(enabled=folder is not None))
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
         loop = TrainingLoop(run, folder, display)
+        stack.enter_context(with_effort(Effort.NONE if is_short(run.settings) else Effort.FULL))
+        stack.enter_context(compiling_ahead(run.later_jobs(bool(folder and run.settings.replays))))
         if not (resumes and loop.restore()):
             loop.state = run.begin(run.starting_weights() if resumes else weights)
         try:

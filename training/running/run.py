@@ -1,22 +1,23 @@
 """One run: what it carries along, and how it learns, is scored and is saved."""
 
 import functools
+import importlib
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
-from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network
+from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network, weight_shapes
 from rktbtl_jax.pilots.policy import Description
 from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.stepping import solo_start
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import World, in_brackets
@@ -24,7 +25,6 @@ from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import load_named, starting_policy
 from training.config.settings import Settings
 from training.league.lineup import Lineup
-from training.records.curves import draw_curves
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import REPLAYS
@@ -124,22 +124,43 @@ class Run:
             rules=settings.physics.rules,
             worlds=(World.of(settings.physics),),
         )
-        return rk.Policy(jax.tree.map(jnp.asarray, weights), description)
+        return rk.Policy(jax.device_put(weights), description)
 
     def scores(self, on_host: TrainState) -> list[rk.Score]:
+        return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]
+
+    def _score(self, settings: Settings, policy: rk.Policy, opponent: rk.Pilot) -> rk.Score:
         """On team 0 alone: no side is favoured, and another would only compile again."""
-        return [
-            rk.rollout(
-                policy,
-                on_host.eval_opponent,
-                settings.eval_matches,
-                keys_of(settings)[1],
-                settings.physics,
-                start=self._true_start,
-                max_ticks=_MAX_EVAL_TICKS,
-            ).score()
-            for settings, policy in self.members(on_host)
-        ]
+        return rk.rollout(
+            policy,
+            opponent,
+            settings.eval_matches,
+            keys_of(settings)[1],
+            settings.physics,
+            start=self._true_start,
+            max_ticks=_MAX_EVAL_TICKS,
+        ).score()
+
+    def _replay(
+        self, settings: Settings, policy: rk.Policy, opponent: rk.Pilot, names: Any = None
+    ) -> rk.Replay:
+        key = keys_of(settings)[1]
+        return rk.watch(
+            policy, opponent, key, settings.physics, start=self._true_start, names=names
+        )
+
+    def later_jobs(self, saves_replays: bool) -> list[Callable[[], object]]:
+        """Stand-ins for what each report does, whose programs can be compiled ahead."""
+
+        def stand_in(job: Callable[..., object]) -> object:
+            shapes = weight_shapes(self.network, len(self.settings.fields))
+            weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
+            opponent = on_every_host(self.eval_opponent)
+            return job(self.settings, self._policy(self.settings, weights), opponent)
+
+        jobs: list[Any] = [self._score, *[self._replay] * saves_replays]
+        load_matplotlib = functools.partial(importlib.import_module, "training.records.curves")
+        return [*(functools.partial(stand_in, job) for job in jobs), load_matplotlib]
 
     def labels(self) -> list[dict[str, Any]]:
         """The columns that tell each run's rows from the others'."""
@@ -156,15 +177,16 @@ class Run:
     def save_replays(self, folder: Path, on_host: TrainState, steps: int) -> None:
         """From the same start each time, so that one can be compared with the next."""
         other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
-        names, start = (f"after {steps:,} steps", other), self._true_start
+        names = f"after {steps:,} steps", other
         name = f"{steps:0{len(str(self.rounds * self.steps_per_round))}}{SUFFIX}"
         for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
-            key, params = keys_of(settings)[1], settings.physics
-            replay = rk.watch(policy, on_host.eval_opponent, key, params, start=start, names=names)
+            replay = self._replay(settings, policy, on_host.eval_opponent, names)
             (home / REPLAYS).mkdir(exist_ok=True)
             replay.save(home / REPLAYS / name)
 
     def picture(self, rows: Rows) -> bytes:
+        from training.records.curves import draw_curves  # matplotlib is slow to import
+
         return draw_curves(rows, self.settings.eval_label + in_brackets(self.settings.physics))
 
 

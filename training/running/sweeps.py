@@ -1,7 +1,6 @@
 """Independent runs over seeds and numeric settings, as one `vmap` spread over the devices."""
 
 import dataclasses
-import functools
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -16,13 +15,13 @@ from jax.sharding import Mesh
 import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically, write_table
 from rktbtl_jax.pilots.network import Weights
+from rktbtl_jax.speed.compiling import big_program
 from rktbtl_jax.speed.devices import AXIS, on_every_host
 from rktbtl_jax.trees import is_finite, select, stacked
 from rktbtl_jax.worlds import in_brackets
 from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import to_toml
 from training.config.settings import Settings
-from training.records.curves import draw_sweep
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import RESULTS_FILE, SETTINGS_FILE
@@ -91,6 +90,8 @@ class Sweep(Run):
         return [folder / str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
+        from training.records.curves import draw_sweep  # matplotlib is slow to import
+
         eval_label = self.settings.eval_label + in_brackets(self.settings.physics)
         return draw_sweep(rows, list(self.settings.vary), eval_label)
 
@@ -111,7 +112,7 @@ def _each_run(settings: Settings) -> list[Settings]:
     return [at(point) for point in _points(settings)]
 
 
-@functools.partial(jax.jit, static_argnames=("function", "program"))
+@big_program("the sweep", static_argnames=("function", "program"))
 def _for_each(function: Callable[..., Any], own: Any, shared: Any, program: Program) -> Any:
     return jax.vmap(lambda each: function(*each, *shared, program), spmd_axis_name=_RUNS)(own)
 

@@ -67,6 +67,10 @@ class Params(Physics, name=Physics.name, batched=True):
     def has_slow_reset(self) -> bool:
         return bool(self.arena and self.arena.terrain)
 
+    @property
+    def has_light_matches(self) -> bool:
+        return not self.craft
+
     def reset(self, key: Array) -> Any:
         return duel_start(key, self)
 

@@ -1,6 +1,6 @@
 """Drawing the obstacles of one half."""
 
-import functools
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -18,10 +18,11 @@ from rktbtl_jax.games.duel.arena.space import centre_lane, clearance, reserved
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import squared_distance
 from rktbtl_jax.physics.vector import TINY, Vec, direction
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.fusion import in_turn, one_loop
 
 TRIES = 8  # at a whole half; if all fail, it stays empty
 _PLACES = 16  # drawn for each obstacle, which takes the first that is free
+_UNIFORMS = 5  # for each of those places
 _LOWEST = 0.12  # of the arena's height; hardly any flight goes lower
 # For walls, pillars, debris and hazards: the least and most length, and then radius.
 _SIZES = (3, 6, 0.35, 0.35), (3, 7, 0.2, 0.2), (0, 1, 0.55, 0.9), (0, 0, 1.4, 2.2)
@@ -35,14 +36,19 @@ def terrain_of(scene: Scene, terrain: Any, params: Physics) -> tuple[Obstacle, .
 
     def attempt(last: tuple[Any, Array, Array]) -> tuple[tuple[Obstacle, ...], Array, Array]:
         uniforms = uniforms_for(Purpose.PLACES, scene, last[2] * _PLACES + jnp.arange(_PLACES))
-        placed: list[Obstacle] = []
-        for kind in kinds:
-            others = [each.piece(1) for each in placed]
-            places = one_loop(functools.partial(_places, uniforms))(kind, others, terrain, params)
-            placed.append(_first_free(places))
+
+        def place_one(placed: tuple[Obstacle, ...], drawn: Any) -> tuple[Obstacle, ...]:
+            """The newest comes last, and pushes out an absent one."""
+            kind, own = drawn
+            others = [each.piece(1) for each in placed[1:]]
+            places = one_loop(_places)(iter(own), kind, others, terrain, params)
+            return *placed[1:], _first_free(places)
+
+        draws = [(kind, list(itertools.islice(uniforms, _UNIFORMS))) for kind in kinds]
+        placed = in_turn(place_one, first[0], draws)
         pieces = [each.piece(1) for each in placed]
         is_good = jnp.stack([each.stands for each in pieces]).all() & is_playable(pieces, params)
-        return tuple(placed), is_good, last[2] + 1
+        return placed, is_good, last[2] + 1
 
     first = (absent(),) * len(kinds), jnp.bool_(False), jnp.int32(0)
     drawn, is_good, _ = lax.while_loop(lambda last: ~last[1] & (last[2] < TRIES), attempt, first)
@@ -83,6 +89,6 @@ def _places(
     places = Obstacle(jnp.full(_PLACES, kind), x, y, axis, half_length, radius, radius, radius)
     is_free = (low.x <= high.x) & (low.y <= high.y)
     for other in (*reserved(params), *others):
-        is_free &= ~overlaps(places.piece(1), other)
+        is_free &= ~(other.stands & overlaps(places.piece(1), other))
     integrity = is_free.astype(jnp.float32)
     return places._replace(right=integrity, left=integrity)

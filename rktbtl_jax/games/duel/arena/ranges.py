@@ -1,5 +1,6 @@
 """Range finders, which see every solid."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import cast
 
@@ -15,7 +16,7 @@ from rktbtl_jax.games.duel.arena.space import pad_piece
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import chord_end
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.speed.fusion import ZERO, one_loop
+from rktbtl_jax.speed.fusion import ZERO, in_turn, one_loop
 
 RANGE = 10.0  # metres that a range finder reaches
 
@@ -37,10 +38,10 @@ def _ranges(senses: Senses) -> Mapping[str, Array]:
     ranges = [_to_the_bounds(origin, way, params) for way in SIGHTS.values()]
     is_inside = jnp.zeros_like(origin.x, bool)
     near = [piece for _, piece in within_reach(scene, origin.x, 0, params)]
-    for piece in (*near, *(pad_piece(side, params) for side in (1, -1))):
-        ranges, is_inside = _by_any(ranges, is_inside, origin, piece)
-    for piece in across_the_centre(scene, origin.x, params):
-        ranges = _from_across(ranges, origin, piece)
+    near += [pad_piece(side, params) for side in (1, -1)]
+    ranges, is_inside = in_turn(functools.partial(_by_any, origin), (ranges, is_inside), near)
+    across = across_the_centre(scene, origin.x, params)
+    ranges = in_turn(functools.partial(_from_across, origin), ranges, across)
     return {
         name: jnp.where(is_inside, 0, jnp.maximum(metres, 0))
         for names, both in zip(SIGHTS, ranges, strict=True)
@@ -64,10 +65,10 @@ def _to_the_bounds(origin: Vec, way: tuple[float, float], params: Physics) -> _B
 @one_loop
 @jax.jit
 def _by_any(
-    ranges: Sequence[_BothWays], is_inside: Array, origin: Vec, piece: Piece
+    origin: Vec, found: tuple[Sequence[_BothWays], Array], piece: Piece
 ) -> tuple[list[_BothWays], Array]:
     """From outside a capsule, only a ray that points toward its nearest point can meet it."""
-    away = piece.line.offset_of(origin)
+    (ranges, is_inside), away = found, piece.line.offset_of(origin)
     is_inside |= piece.is_solid & (away.squared_length() < piece.radius**2)
     each = zip(ranges, _WAYS, strict=True)
     return [
@@ -77,7 +78,7 @@ def _by_any(
 
 @one_loop
 @jax.jit
-def _from_across(ranges: Sequence[_BothWays], origin: Vec, piece: Piece) -> list[_BothWays]:
+def _from_across(origin: Vec, ranges: Sequence[_BothWays], piece: Piece) -> list[_BothWays]:
     """Only a ray toward the centre line can meet it."""
     is_left = origin.x < 0
     return [

@@ -54,7 +54,9 @@ def collide(
     params: Physics,
 ) -> tuple[list[Vehicle], list[Hit]]:
     stopped = [_stop_at_solids(before[s].body, moved[s], s, scene, params) for s in SEATS]
-    vehicles, closing = _meet_each_other(before, [vehicle for vehicle, _ in stopped], params)
+    vehicles, closing = _meet_each_other(
+        before, [vehicle for vehicle, _ in stopped], playing, params
+    )
     met = [_meet_solids(vehicles[s], stopped[s][1], closing, s, scene, params) for s in SEATS]
     return [vehicle for vehicle, _ in met], [hit for _, hit in met]
 
@@ -83,12 +85,14 @@ def _stop_at_solids(
 
 
 def _meet_each_other(
-    before: Sequence[Vehicle], vehicles: Sequence[Vehicle], params: Physics
+    before: Sequence[Vehicle], vehicles: Sequence[Vehicle], playing: Array, params: Physics
 ) -> tuple[list[Vehicle], Array]:
     starts = [vehicle.body for vehicle in before]
     ends, crafts = [vehicle.body for vehicle in vehicles], [vehicle.craft for vehicle in vehicles]
     first, last = (a.position - b.position for a, b in (starts, ends))
-    is_near = first.length() - (last - first).length() < crafts[0].reach + crafts[1].reach
+    is_near = playing & (
+        first.length() - (last - first).length() < crafts[0].reach + crafts[1].reach
+    )
     untouched = ends, [0 * vehicle.lit for vehicle in vehicles], 0 * ends[0].spin
     given = starts, ends, crafts, params
     bodies, struck, closing = where_needed(is_near, _meet, given, untouched)

@@ -39,7 +39,9 @@ def broken(vehicle: Vehicle, playing: Array, params: Physics) -> Vehicle:
 
 def _shed(vehicle: Vehicle, intact: Array, params: Physics) -> dict[str, Any]:
     old, core = vehicle.craft, vehicle.craft.parts.core
-    held = jnp.where(intact != old.attached, still_held(old.modules, core, intact), intact) | core
+    held = core | where_needed(
+        intact != old.attached, still_held, (old.modules, core, intact), intact
+    )
     debris = with_the_lost(vehicle, old.attached & ~held, params)
     return _changeable(weighed(old._replace(attached=held, debris=debris), params))
 

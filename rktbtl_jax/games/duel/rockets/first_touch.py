@@ -1,8 +1,10 @@
 """The end of stage 1: a move that would run deep into anything solid stops at first touch."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -12,7 +14,7 @@ from rktbtl_jax.games.duel.bodies import Dropped, Vehicle, hull_shape, nearer_pa
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.sweep import Path, share_to_drop, taken_back
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.fusion import in_turn, one_loop
 
 # The fewest moments that meet the sweep's guarantee at the default sizes, 80 m/s and 40 rad/s:
 # a hull then closes on a pad by 1.99 m a tick (0.502 a moment is safe), and on a hull by 2.64
@@ -37,8 +39,10 @@ def stop_at_first_touch(
         near = (
             within_reach(scene, _halfway(move), seat, params) for seat, move in enumerate((a, b))
         )
-        for (_, by_a), (_, by_b) in zip(*near, strict=True):
-            a, b = _meet_obstacles((a, b), (by_a, by_b), params)
+        pairs = [(by_a, by_b) for (_, by_a), (_, by_b) in zip(*near, strict=True)]
+        meet = functools.partial(_meet_obstacles, (a.path, b.path), params)
+        past_a, past_b = in_turn(meet, [a.past_pad, b.past_pad], pairs)
+        a, b = _Move(a.path, past_a), _Move(b.path, past_b)
     past_hull = _meet_hull(a, b, params)
     stopped = [
         Vehicle(vehicle.rocket, _stop(vehicle.body, move, past_hull))
@@ -57,18 +61,19 @@ def _meet_pad(start: Body, end: Body, params: Physics) -> _Move:
 
 
 @one_loop
+@jax.jit
 def _meet_obstacles(
-    moves: Sequence[_Move], pieces: Sequence[Piece], params: Physics
-) -> list[_Move]:
+    paths: Sequence[Path], params: Physics, pasts: Sequence[Array], pieces: Sequence[Piece]
+) -> list[Array]:
     """One for each rocket. Together, since XLA merges loops that have a single result."""
 
-    def meet(move: _Move, piece: Piece) -> _Move:
+    def meet(path: Path, past: Array, piece: Piece) -> Array:
         solid, shape = as_body(piece)
-        path, hull = Path.at_rest(solid), hull_shape(params)
-        past = share_to_drop(move.path, hull, path, shape, params.allowed_overlap, _PAD_MOMENTS)
-        return _Move(move.path, jnp.maximum(move.past_pad, jnp.where(piece.is_solid, past, 0)))
+        at_rest, hull = Path.at_rest(solid), hull_shape(params)
+        own = share_to_drop(path, hull, at_rest, shape, params.allowed_overlap, _PAD_MOMENTS)
+        return jnp.maximum(past, jnp.where(piece.is_solid, own, 0))
 
-    return list(map(meet, moves, pieces))
+    return list(map(meet, paths, pasts, pieces))
 
 
 def _halfway(move: _Move) -> Array:

@@ -17,7 +17,7 @@ from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
 from rktbtl_jax.physics.geometry import closest_points
 from rktbtl_jax.physics.sweep import slowed_if_wedged
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.fusion import in_turn, one_loop
 from rktbtl_jax.trees import select
 
 
@@ -72,11 +72,12 @@ def _hulls_meet_obstacles(
 @one_loop
 def _deepest(body: Body, near: Sequence[Near], params: Physics) -> Near:
     hull = hull_shape(params).centreline(body.position, body.up)
-    least, deepest = jnp.float32(FAR), near[0]
-    for each in near:
+
+    def deeper(best: tuple[Array, Near], each: Near) -> tuple[Array, Near]:
         gap = closest_points(hull, each.piece.line).gap.length() - each.piece.radius
-        least, deepest = select(each.piece.is_solid & (gap < least), (gap, each), (least, deepest))
-    return deepest
+        return select(each.piece.is_solid & (gap < best[0]), (gap, each), best)
+
+    return in_turn(deeper, (jnp.float32(FAR), near[0]), near)[1]
 
 
 @one_loop

@@ -1,0 +1,122 @@
+"""All that `import rktbtl_jax as rk` gives."""
+
+import rktbtl_jax.rewards as rewards
+from rktbtl_jax.conformance import check_game
+from rktbtl_jax.core.buttons import Button
+from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT
+from rktbtl_jax.core.game import Cause, Game
+from rktbtl_jax.core.look import Look
+from rktbtl_jax.core.record import count, number
+from rktbtl_jax.core.state import GameState, Outcome
+from rktbtl_jax.env import Env, EnvState, Transition
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.games.duel.arena.scene import Kind
+from rktbtl_jax.games.duel.control import MOVES, mirror_action, thrusters_for
+from rktbtl_jax.games.duel.craft.abilities import abilities
+from rktbtl_jax.games.duel.craft.catalogue import catalogue
+from rktbtl_jax.games.duel.craft.design import Design, Module
+from rktbtl_jax.games.duel.craft.intents import Intent
+from rktbtl_jax.games.duel.craft.picture import load_design
+from rktbtl_jax.games.duel.game import Params
+from rktbtl_jax.games.duel.observation import (
+    ARENA_FIELDS,
+    COLLISION_FIELDS,
+    COMBAT_FIELDS,
+    CRAFT_FIELDS,
+    LAYOUT_FIELDS,
+    OBSERVATION_FIELDS,
+)
+from rktbtl_jax.games.duel.params import RULES
+from rktbtl_jax.games.duel.pilots.attitude import turn_to
+from rktbtl_jax.games.duel.rocket import Action, Death, Rocket
+from rktbtl_jax.games.duel.staging import knock_out
+from rktbtl_jax.games.duel.start import place, reset_solo
+from rktbtl_jax.games.duel.state import State
+from rktbtl_jax.judging.duels import Duel, duel, judge
+from rktbtl_jax.judging.payoff import Payoffs, payoffs
+from rktbtl_jax.judging.tournaments import Tournament, tournament
+from rktbtl_jax.pilots.loading import load_pilot
+from rktbtl_jax.pilots.pilot import Pilot
+from rktbtl_jax.pilots.policy import Policy
+from rktbtl_jax.pilots.policy_file import save_policy
+from rktbtl_jax.pilots.roster import stack_pilots
+from rktbtl_jax.pilots.wrapping import wrap_numpy_policy, wrap_policy
+from rktbtl_jax.registry import make
+from rktbtl_jax.rollouts import Results, Score, rollout
+from rktbtl_jax.speed.process import speed_up
+from rktbtl_jax.stepping import observation_fields, observe, reset, step
+from rktbtl_jax.version import __version__
+from rktbtl_jax.watching.replay import Replay, render, watch
+
+__all__ = [
+    "ARENA_FIELDS",
+    "COLLISION_FIELDS",
+    "COMBAT_FIELDS",
+    "CRAFT_FIELDS",
+    "LAYOUT_FIELDS",
+    "MOVES",
+    "OBSERVATION_FIELDS",
+    "OBSERVATION_LIMIT",
+    "RULES",
+    "Action",
+    "Button",
+    "Canvas",
+    "Cause",
+    "Death",
+    "Design",
+    "Duel",
+    "Env",
+    "EnvState",
+    "Game",
+    "GameState",
+    "InputError",
+    "Intent",
+    "Kind",
+    "Look",
+    "Module",
+    "Outcome",
+    "Params",
+    "Payoffs",
+    "Pilot",
+    "Policy",
+    "Replay",
+    "Results",
+    "Rocket",
+    "Score",
+    "State",
+    "Tournament",
+    "Transition",
+    "__version__",
+    "abilities",
+    "catalogue",
+    "check_game",
+    "count",
+    "duel",
+    "judge",
+    "knock_out",
+    "load_design",
+    "load_pilot",
+    "make",
+    "mirror_action",
+    "number",
+    "observation_fields",
+    "observe",
+    "payoffs",
+    "place",
+    "render",
+    "reset",
+    "reset_solo",
+    "rewards",
+    "rollout",
+    "save_policy",
+    "speed_up",
+    "stack_pilots",
+    "step",
+    "thrusters_for",
+    "tournament",
+    "turn_to",
+    "watch",
+    "wrap_numpy_policy",
+    "wrap_policy",
+]

@@ -1,0 +1,112 @@
+"""Shortening the wait for XLA: less effort for a short job, and compiling ahead of need."""
+
+import contextlib
+import enum
+import functools
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import jax
+
+from rktbtl_jax.trees import is_traced
+
+
+class Effort(enum.IntEnum):
+    """Below FULL, these are LLVM's levels of optimisation, and loops are not spelt out."""
+
+    NONE = 0  # compiles in under half the time, and runs 3 to 20 times as slowly
+    LITTLE = 1
+    FULL = 2
+
+
+# What each of the big programs is called on the screen, by the name of its function.
+TITLES: dict[str, str] = {}
+
+_EFFORT = jax.make_user_context(Effort.FULL)  # JAX keeps apart what is traced under each value
+_ONLY_COMPILES = threading.local()
+# XLA's older code generator is much the quicker, but later releases have dropped it.
+_OLDER_EMITTERS: Any = {"xla_cpu_use_fusion_emitters": False}
+
+
+class _CompiledError(Exception):
+    """Ends a job whose program is all that was wanted."""
+
+
+class _Program:
+    def __init__(self, function: Callable[..., Any], static_argnames: Any) -> None:
+        @functools.cache
+        def jitted(effort: Effort) -> Any:
+            options = _options(effort)
+            return jax.jit(function, static_argnames=static_argnames, compiler_options=options)
+
+        self._jitted, self.lower = jitted, jitted(Effort.FULL).lower
+
+    def __call__(self, *arguments: Any) -> Any:
+        # JAX takes options only for an outermost program.
+        chosen = self._jitted(Effort.FULL if is_traced(arguments) else _EFFORT.value)
+        if getattr(_ONLY_COMPILES, "value", False):
+            chosen.lower(*arguments).compile()
+            raise _CompiledError
+        return chosen(*arguments)
+
+
+def big_program(title: str, static_argnames: Any = ()) -> Callable[[Callable[..., Any]], _Program]:
+    """`jax.jit`, for a function that `with_effort` and `compiling_ahead` apply to."""
+
+    def decorate(function: Callable[..., Any]) -> _Program:
+        TITLES[function.__name__] = title
+        return _Program(function, static_argnames)
+
+    return decorate
+
+
+def with_effort(effort: Effort) -> contextlib.AbstractContextManager[Any]:
+    """For a job that is too short to repay full optimisation. Only a CPU heeds it."""
+    return _EFFORT(effort if jax.default_backend() == "cpu" else Effort.FULL)
+
+
+def is_short_job() -> bool:
+    return _EFFORT.value != Effort.FULL
+
+
+@contextlib.contextmanager
+def compiling_ahead(jobs: Iterable[Callable[[], object]]) -> Iterator[None]:
+    """While the body runs, another thread compiles the first big program of each job.
+
+    It does not run them. Any error is dropped, since the job itself will raise it again.
+    """
+
+    def compile_for(job: Callable[[], object], effort: Effort) -> None:
+        _ONLY_COMPILES.value = True
+        with with_effort(effort):
+            job()
+
+    with ThreadPoolExecutor(1) as thread:
+        for job in jobs:
+            thread.submit(compile_for, job, _EFFORT.value)
+        try:
+            yield
+        except BaseException:
+            thread.shutdown(cancel_futures=True)
+            raise
+
+
+def _options(effort: Effort) -> dict[str, Any] | None:
+    if effort == Effort.FULL:
+        return None
+    options = {
+        "xla_backend_optimization_level": int(effort),
+        "xla_llvm_disable_expensive_passes": True,
+    }
+    return options | _OLDER_EMITTERS if _has_older_emitters() else options
+
+
+@functools.cache
+def _has_older_emitters() -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile(_OLDER_EMITTERS)
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
