@@ -20,6 +20,7 @@ from rich.console import Console
 
 import rktbtl_jax as rk
 from benchmarks import report
+from benchmarks.accelerator import measure_accelerator
 from benchmarks.cases import CASES
 from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
@@ -47,6 +48,16 @@ def main(
     longest_call: Annotated[
         float, typer.Option(min=0, help="End a sweep before a call would take more seconds.")
     ] = 30,
+    accelerator: Annotated[
+        bool,
+        typer.Option("--accelerator", help="In place of the cases, check and time a GPU or TPU."),
+    ] = False,
+    minutes: Annotated[
+        float, typer.Option(min=0, max=1440, help="The most that --accelerator takes.")
+    ] = 7.5,
+    tiny: Annotated[
+        bool, typer.Option("--tiny", help="Only try --accelerator out, at a tiny size.")
+    ] = False,
     out: Annotated[
         Path | None,
         typer.Option(help="A new folder for the results.", show_default="runs/benchmark-DATE-TIME"),
@@ -56,6 +67,8 @@ def main(
     for name in cases or []:
         if name not in _NAMES:
             raise rk.InputError(unknown_name("case", name, _NAMES))
+    if accelerator and (cases or batch != _BATCHES):
+        raise rk.InputError("--accelerator chooses its own cases and batches: leave them out")
     out = out or Path("runs", f"benchmark-{datetime.datetime.now():%Y%m%d-%H%M%S}")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise rk.InputError(f"{out} is already in use: choose another folder")
@@ -64,6 +77,9 @@ def main(
     machine, console = _describe_machine(), Console(markup=False, highlight=False, width=110)
     heading = "{devices} x {device}, {processor}, jax {jax}".format(**machine)
     console.print(heading)
+    if accelerator:
+        faults = measure_accelerator(machine, out, 60 * minutes, tiny)
+        sys.exit(f"error: {'; '.join(faults)}" if faults else 0)
     rows: list[Measurement] = []
     learned: list[Learned] = []
     landed: dict[str, Learned] = {}

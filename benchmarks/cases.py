@@ -5,6 +5,13 @@ from typing import Any, NamedTuple
 
 from jax import Array
 
+# As settings of the trainer.
+WORLDS: Mapping[str, Mapping[str, Any]] = {
+    "duel": {},
+    "wild": {"arena": "wild"},
+    "wasp": {"craft": "wasp"},
+    "soccer": {"game": "soccer"},
+}
 CRAFT = "barge", "wasp"  # the two largest bundled designs
 SOCCER = {1: "soccer-1", 3: "soccer", 5: "soccer-5", 10: "soccer-10"}  # by the ships a side
 CRASHING_TICKS = 240  # by then, random play has flown nearly all into something
@@ -36,6 +43,7 @@ CASES: Mapping[str, Case] = {
     "env": Case("environment", "ticks", "workloads:env", ours=True),
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
+    "wasp": Case("environment, wasp", "ticks", "workloads:wasp", ours=True),
     "craft": Case("physics, craft", "ticks", "workloads:craft", ours=True),
     "craft-fight": Case(
         "hunter against lander, craft", "ticks", "workloads:craft_fight", ours=True
@@ -52,11 +60,28 @@ CASES: Mapping[str, Case] = {
     ),
     "scripted": Case("hunter against lander", "ticks", "workloads:scripted", ours=True),
     "policy": Case("policy against policy", "ticks", "workloads:policy", ours=True),
+    "real": Case("champion against veteran", "ticks", "workloads:real", ours=True),
     "ppo": Case("PPO", "decisions", "workloads:ppo", ours=True, multiple=64),
     "fused-ppo": Case(
         "PPO, fused", "decisions", "workloads:fused_ppo", ours=True, gpu_only=True, multiple=64
     ),
     "league": Case("the default run", "decisions", "workloads:league", ours=True, multiple=64),
+    "round": Case(
+        "the accelerator preset",
+        "decisions",
+        "workloads:accelerator_round",
+        ours=True,
+        gpu_only=True,
+        multiple=64,
+    ),
+    "fused-round": Case(
+        "the accelerator preset, fused",
+        "decisions",
+        "workloads:fused_round",
+        ours=True,
+        gpu_only=True,
+        multiple=64,
+    ),
     "vector": Case(
         "Gymnasium, native vector of 4,096",
         "steps",

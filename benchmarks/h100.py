@@ -3,20 +3,32 @@
 It needs the `h100` extra. These are counts and not timings, and a real H100 may tune differently.
 """
 
+import functools
 import re
 import sys
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any
 
 import jax
 import jax.numpy as jnp
+import typer
+from jax import lax
 from jax.experimental import topologies
 
 import rktbtl_jax as rk
 from benchmarks import workloads
+from benchmarks.cases import WORLDS
+from benchmarks.workloads import make
+from rktbtl_jax.speed.devices import mesh_of
+from training.config.resolving import resolve_settings
+from training.ppo import PPO
+from training.running.compiled import Schedule, learn
+from training.running.run import Run
 
 MOST_KERNELS_IN_A_TICK = {"duel": 8, "soccer": 80}
 _BATCHES = {"duel": (1024, 4096, 65_536, 1_048_576), "soccer": (65_536,)}
+_MOST_IN_A_STEP = {"duel": 40, "wild": 300, "wasp": 600, "soccer": 400}
+_STEPS = 8
 _OLDER_GPUS = {"T4": (7, 5), "A100": (8, 0), "L4": (8, 9)}
 
 # The H100 SXM5's public figures, as XLA's GpuTargetConfigProto.
@@ -36,10 +48,16 @@ device_description_str: "NVIDIA H100 80GB HBM3"
 """
 
 
+@functools.cache
+def _device(target: str) -> Any:
+    return topologies.get_topology_desc(
+        "h100", "cuda", target_config=target, topology="1x1x1"
+    ).devices[0]
+
+
 def compile_for_h100(function: Callable[..., Any], *arguments: Any, target: str = _H100) -> str:
     """The optimised HLO."""
-    topology = topologies.get_topology_desc("h100", "cuda", target_config=target, topology="1x1x1")
-    sharding = jax.sharding.SingleDeviceSharding(topology.devices[0])
+    sharding = jax.sharding.SingleDeviceSharding(_device(target))
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
     )
@@ -48,23 +66,63 @@ def compile_for_h100(function: Callable[..., Any], *arguments: Any, target: str 
 
 
 def launches_in_loops(hlo: str) -> list[int]:
-    """For each loop, the kernels and copies in one pass of its body, the counter's included."""
-    bodies = dict(re.findall(r"^(?:ENTRY )?%(\S+) [^\n]*\{\n(.*?)^\}$", hlo, re.M | re.S))
+    """For each loop, the kernels and copies in one pass of its body, the counter's included.
 
-    def launches(name: str) -> int:
-        own = re.findall(r" (?:fusion|custom-call|sort|copy)(?:-start)?\(", bodies[name])
-        callees = re.findall(
-            r" (?:call|call-start|async-start)\(.*(?:calls|to_apply)=%([\w.-]+)", bodies[name]
-        )
-        return len(own) + sum(map(launches, callees))
+    Of the loops within it, one of unknown length counts as one pass. Every branch counts as taken.
+    """
+    bodies = _computations(hlo)
+    return [_launches(bodies, body) for body in re.findall(r" while\(.*body=%([\w.-]+)", hlo)]
 
-    return [launches(body) for body in re.findall(r" while\(.*body=%([\w.-]+)", hlo)]
+
+def _computations(hlo: str) -> dict[str, str]:
+    return dict(re.findall(r"^(?:ENTRY )?%(\S+) [^\n]*\{\n(.*?)^\}$", hlo, re.M | re.S))
+
+
+def _launches(bodies: Mapping[str, str], name: str) -> int:
+    count = 0
+    for line in bodies[name].splitlines():
+        if re.search(r" (?:fusion|custom-call|sort|copy)(?:-start)?\(", line):
+            count += 1
+        elif re.search(r" (?:call|call-start|async-start|while|conditional)\(", line):
+            callees = re.findall(r"(?:calls|to_apply|body|_computations?)=(\{.*?\}|%[\w.-]+)", line)
+            passes = re.search(r'known_trip_count":\{"n":"(\d+)', line)
+            each = sum(_launches(bodies, c) for c in re.findall(r"%([\w.-]+)", " ".join(callees)))
+            count += each * (int(passes[1]) if passes else 1)
+    return count
 
 
 def plain_launches(matches: int, game: str) -> int:
     given = jax.eval_shape(lambda: workloads.plain(matches, game).state)
     (launches,) = launches_in_loops(compile_for_h100(workloads.plain(1, game).run, given))
     return launches
+
+
+def step_launches(world: str) -> int:
+    """In an `Env.step` of 4 ticks, inside the caller's own loop."""
+    params, env = make(world), rk.Env(65_536)
+
+    def play(state: rk.EnvState, actions: jax.Array) -> Any:
+        def step(state: rk.EnvState, own: jax.Array) -> Any:
+            state, seen = env.step(state, own)
+            return state, (seen.observation, seen.reward, seen.done, seen.active)
+
+        return lax.scan(step, state, actions)
+
+    state, _ = jax.eval_shape(env.reset, jax.random.key(0), params)
+    actions = jax.ShapeDtypeStruct((_STEPS, env.matches, len(params.teams)), jnp.int32)
+    return max(launches_in_loops(compile_for_h100(play, state, actions)))
+
+
+def round_launches(world: str) -> int:
+    """In one round of the `accelerator` preset: 32 decisions, and 32 gradient steps."""
+    run = Run(resolve_settings(None, {"preset": "accelerator", **WORLDS[world]}), None, PPO)
+    state = jax.eval_shape(run.begin, None)
+    program = run.program._replace(
+        sharding=run.program.sharding._replace(mesh=mesh_of([_device(_H100)]))
+    )
+    given = jax.eval_shape(lambda: (run.hp, run.lineup, Schedule(1, 0.5, 0.0)))
+    hlo = compile_for_h100(lambda *each: learn(*each, program), state.learner, *given)
+    return max(launches_in_loops(hlo))
 
 
 def fused_programs() -> dict[str, str]:
@@ -94,7 +152,12 @@ def refuses_to_fuse(major: int, minor: int) -> bool:
     return False
 
 
-def main() -> None:
+def main(
+    rounds: Annotated[
+        bool, typer.Option(help="Also count a training round, which takes minutes.")
+    ] = False,
+) -> None:
+    """Count the kernels that an H100 would launch."""
     jax.config.update("jax_platforms", "cpu")
     passed = True
     for game, batches in _BATCHES.items():
@@ -102,6 +165,11 @@ def main() -> None:
             launches = plain_launches(matches, game)
             print(f"plain path, {game}, {matches:,} matches: {launches} launches a tick")
             passed &= 1 <= launches <= MOST_KERNELS_IN_A_TICK[game]
+    for world, most in _MOST_IN_A_STEP.items():
+        print(f"Env.step, {world}: {(launches := step_launches(world))} launches")
+        passed &= 1 <= launches <= most
+        if rounds:
+            print(f"a training round, {world}: {round_launches(world):,} launches")
     for name, hlo in fused_programs().items():
         kernels, loops = hlo.count('custom_call_target="mosaic_gpu'), len(launches_in_loops(hlo))
         print(f"fused path, {name}: {kernels} Pallas kernel, and {loops} loops around it")
@@ -115,4 +183,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

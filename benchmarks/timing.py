@@ -69,7 +69,9 @@ def _sweep(job: Job) -> Iterator[Measurement]:
         if batch * seconds_for_each > job.longest_call:
             return
         try:
-            seconds, per_second, compile_seconds, peak = _time(make(batch))
+            compiled, compile_seconds = compiled_for(work := make(batch))
+            seconds, per_second, peak = timed(compiled, work.state)
+            del work  # or it would hold its memory while the next is made
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
                 raise
@@ -78,15 +80,19 @@ def _sweep(job: Job) -> Iterator[Measurement]:
         yield Measurement(job.case, count_cores(), batch, per_second, compile_seconds, peak)
 
 
-def _time(work: Work) -> tuple[float, float, float, int]:
-    """Seconds for a call and steps a second, in the best round; compile time; and peak bytes."""
+def compiled_for(work: Work) -> tuple[Any, float]:
+    """With the seconds that it took."""
     began = time.perf_counter()
-    compiled: Any = jax.jit(work.run).lower(work.state).compile()
-    compile_seconds, plan = time.perf_counter() - began, compiled.memory_analysis()
+    return jax.jit(work.run).lower(work.state).compile(), time.perf_counter() - began
+
+
+def timed(compiled: Any, state: Any) -> tuple[float, float, int]:
+    """Seconds for a call and steps a second, in the best round; and peak bytes."""
+    plan = compiled.memory_analysis()
     peak = plan.argument_size_in_bytes + plan.output_size_in_bytes + plan.temp_size_in_bytes
     devices = max(sharding.num_devices for sharding in jax.tree.leaves(compiled.output_shardings))
 
-    state, spent = work.state, 0.0
+    spent = 0.0
     rounds: list[tuple[float, float]] = []
     # The first round also warms up, and so is rarely the best.
     while len(rounds) < 2 or (len(rounds) < _ROUNDS and spent < _ENOUGH_SECONDS):
@@ -98,7 +104,7 @@ def _time(work: Work) -> tuple[float, float, float, int]:
         rounds.append((sum(map(int, counts)) / seconds, seconds / len(counts)))
         spent += seconds
     per_second, seconds = max(rounds)
-    return seconds, per_second, compile_seconds, peak * devices
+    return seconds, per_second, peak * devices
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from jax import Array, lax
 from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
-from benchmarks.cases import CRAFT, CRASHING_TICKS, SOCCER, Work
+from benchmarks.cases import CRAFT, CRASHING_TICKS, SOCCER, WORLDS, Work
 from rktbtl_jax.games.duel.observation import USUAL_INPUTS
 from rktbtl_jax.speed.devices import AXIS, mesh_of
 from training.config.resolving import resolve_settings
@@ -26,6 +26,11 @@ _DECISIONS = 24
 _FIGHT_TICKS = 900  # later, crippled craft mostly lie still
 _RESTLESS_FIELDS = {"duel": [rk.OBSERVATION_FIELDS[1]], "soccer": ["ball_x", "time_left"]}
 _POLICY = Path(__file__).parent / "policies" / "default-seed-0.safetensors"
+
+
+def make(world: str) -> rk.Game:
+    parameters = dict(WORLDS[world])
+    return rk.make(parameters.pop("game", "duel"), **parameters)
 
 
 def plain(matches: int, game: str = "duel") -> Work:
@@ -67,6 +72,7 @@ fused = functools.partial(physics, fused=True)
 craft = functools.partial(physics, craft=CRAFT, max_ticks=CRASHING_TICKS)
 scripted = functools.partial(_rollout, "hunter", "lander")
 craft_fight = functools.partial(scripted, craft=CRAFT, max_ticks=_FIGHT_TICKS)
+real = functools.partial(_rollout, "champion", "veteran")
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 
@@ -132,11 +138,14 @@ ppo = functools.partial(
     past_share=0,
 )
 obstacles, wild = (functools.partial(env, arena=name) for name in ("obstacles", "wild"))
+wasp = functools.partial(env, craft="wasp")
 soccer_1, soccer_3, soccer_5, soccer_10 = (
     functools.partial(env, game="soccer", team_size=size) for size in SOCCER
 )
 plain_soccer = functools.partial(plain, game="soccer")
 fused_env = functools.partial(env, fused=True)
+accelerator_round = functools.partial(league, preset="accelerator")
+fused_round = functools.partial(accelerator_round, fused=True)
 fused_ppo = functools.partial(ppo, fused=True)
 
 

@@ -32,5 +32,5 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return globals()[name]
 
-    if "jax" in sys.modules:
+    if sys.modules.get("jax"):  # then waiting would save little
         _load()

@@ -52,7 +52,7 @@ _MATCHES_FOR_A_START, _LEAST_HANDFUL = 64, 16
 
 class EnvState(NamedTuple):
     matches: Any  # [n]
-    params: Game  # [] or [n]
+    params: Any  # the `Game`: [] or [n]
     key: Array
     memory: Any = ()  # of the opponents: by block, and then by seat
 
@@ -203,7 +203,9 @@ class Env:
         """
         held = check_actions(actions, (self.matches, len(state.params.teams)))
         state.params.control(self.control).check(actions)
-        return self._step(state, held, starts, learners, keys)
+        after, transition = self._step(state, held, starts, learners, keys)
+        # Given back by a compiled program, each of their numbers would be copied.
+        return after._replace(params=state.params), transition
 
     @usual_promotion()
     def advance(self, state: EnvState, actions: Array, keys: Array) -> tuple[EnvState, Array]:
@@ -333,7 +335,7 @@ class Env:
 
         active = self.in_episode(before, params) & learners
         seen = observed(state.matches), reward, active, active & ~lasts
-        return state, Transition(*seen, ~goes_on, observed(after), after)
+        return state._replace(params=None), Transition(*seen, ~goes_on, observed(after), after)
 
     def _callers_seats(self, params: Game) -> Array:
         is_own = jnp.arange(self.matches) < self.own_matches

@@ -53,6 +53,9 @@ class Watcher:
     def ended(self, event: str, *_: Any, **__: Any) -> None:
         if event in _VERBS and (own := self._stages.get(threading.get_ident())):
             own.pop()
+            if isinstance(sys.exception(), KeyboardInterrupt) and _VERBS[event] == "Compiling":
+                # JAX has stopped waiting, but XLA works on, and would crash as Python exits.
+                self._exit(signal.SIGINT)
             if not own:
                 with self._lock:
                     self._erase()

@@ -6,6 +6,7 @@ import matplotlib.image
 import pytest
 
 from benchmarks import h100, report
+from benchmarks.accelerator_report import faults, to_markdown
 from benchmarks.learning import Learned, median_seconds
 from benchmarks.timing import Measurement
 from tests.helpers import ROOT
@@ -61,3 +62,45 @@ ENTRY %main (p: f32[]) -> f32[] {
 }
 """
     assert h100.launches_in_loops(hlo) == [3]
+
+
+def test_a_loop_counts_once_for_each_pass():
+    hlo = """
+%inner (p: f32[]) -> f32[] {
+  ROOT %a = f32[] fusion(%p), kind=kLoop, calls=%fused
+}
+%outer (p: f32[]) -> f32[] {
+  %a = f32[] while(%p), condition=%test, body=%inner, backend_config={"known_trip_count":{"n":"5"}}
+  ROOT %b = f32[] conditional(%a), branch_computations={%inner, %inner}
+}
+ENTRY %main (p: f32[]) -> f32[] {
+  ROOT %b = f32[] while(%a), condition=%test, body=%outer
+}
+"""
+    assert h100.launches_in_loops(hlo) == [1, 7]
+
+
+def test_the_accelerators_table_names_what_is_wrong_or_missing():
+    findings = [
+        {"world": "duel", "fused": False, "agreement": 1.0},
+        {"world": "duel", "fused": True, "agreement": 0.9},
+        {"case": "env", "batch": 4096, "per_second": 2.5e9},
+        {"case": "wild", "batch": 4096, "left_out": "out of time"},
+        {"preset": "accelerator", "error": "it broke"},
+    ]
+    page = to_markdown({"devices": 1, "device": "H100", "jax": "1.0"}, findings)
+    assert "| environment, in ticks | 2,500.000 |" in page
+    assert "- `wild` at 4,096: out of time" in page
+    assert faults(findings) == [
+        "`duel`, fused: its results are not those of the CPU",
+        "the `accelerator` preset: it broke",
+    ]
+
+
+@pytest.mark.slow
+def test_the_accelerator_benchmark_keeps_to_its_time_and_saves_what_it_has(tmp_path):
+    done = benchmark("--accelerator", "--minutes=0.01", "--out", tmp_path)
+    assert done.returncode == 0, done.stderr
+    findings = json.loads((tmp_path / "results.json").read_bytes())["findings"]
+    assert {finding["left_out"] for finding in findings} == {"out of time"}
+    assert "`wasp` at 65,536: out of time" in (tmp_path / "results.md").read_text()

@@ -4,8 +4,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from rktbtl_jax.speed.queues import flagged, put
 from rktbtl_jax.speed.sparing import if_needed, where_needed, while_needed
+from rktbtl_jax.speed.tiles import in_tiles
 
 SIZE = 200
 ROWS = np.random.default_rng(0).random((SIZE, 3), np.float32)
@@ -60,3 +64,41 @@ def test_rare_work_is_done_where_it_is_needed(count):
     needed, columns = np.arange(SIZE) < count, ROWS.T
     after = jax.jit(lambda needed, a: if_needed(needed, lambda: 2 * a, -a))(needed, columns)
     np.testing.assert_array_equal(after, np.where(needed, 2 * columns, -columns))
+
+
+@pytest.mark.parametrize("share", [0, 0.05, 1])
+def test_an_entry_may_be_one_of_several_in_a_match(share):
+    def work(entries, own, shared):
+        return entries * own + shared
+
+    needed, own = share > ROWS, ROWS[:, 0]
+    after = jax.jit(lambda *given: where_needed(given[0], work, given[1:], given[1]))(
+        needed, ROWS, own, 1.0
+    )
+    np.testing.assert_allclose(after, np.where(needed, ROWS * own[:, None] + 1, ROWS), rtol=1e-6)
+
+
+@given(st.integers(0, 2**32 - 1), st.sampled_from([0, 0.02, 0.5, 1]))
+def test_the_queue_holds_each_flagged_index_once(seed, share):
+    needed = np.random.default_rng(seed).random(SIZE + 3) < share
+    for form in (flagged, jax.jit(flagged, static_argnums=1)):  # the plain one, and the CPU's
+        queue, count = map(np.asarray, form(jnp.asarray(needed), 5))
+        np.testing.assert_array_equal(np.sort(queue[:count]), np.flatnonzero(needed))
+        np.testing.assert_array_equal(queue[count:], np.full(SIZE + 8 - count, SIZE + 3))
+
+
+def test_both_ways_to_put_values_back_agree():
+    indices, wanted = jnp.array([7, SIZE, 2]), ROWS.copy()
+    wanted[[7, 2]] = ROWS[[0, 2]]
+    for form in (put, jax.jit(put)):
+        np.testing.assert_array_equal(form([jnp.asarray(ROWS)], indices, [ROWS[:3]])[0], wanted)
+
+
+@pytest.mark.parametrize("count", [3001, 4096, 9001])
+def test_tiles_advance_every_match_once(count):
+    def advance(matches, inputs):
+        return matches[0] + inputs[0] * inputs[1], matches[1]
+
+    own = np.arange(count)
+    after = jax.jit(in_tiles, static_argnums=0)(advance, (own, -own), (own, 2))
+    np.testing.assert_array_equal(after, (3 * own, -own))

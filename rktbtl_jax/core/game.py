@@ -284,7 +284,11 @@ class Game(Record):
         after = self.step(state, actions if self.is_batched else jnp.stack(actions))
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
-        after = after.after_actions(actions).replace(tick=state.tick, outcome=state.outcome)
+        return self.concluded(after.after_actions(actions), state)
+
+    def concluded(self, after: Any, state: Any) -> Any:
+        """What `step` made of `state`, with its clock and outcome."""
+        after = after.replace(tick=state.tick, outcome=state.outcome)
         after = self.unless_ended(after, state).replace(tick=state.tick + state.playing)
         return after.replace(outcome=jnp.where(state.playing, self._outcome(after), state.outcome))
 

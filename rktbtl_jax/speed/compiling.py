@@ -72,10 +72,11 @@ def is_short_job() -> bool:
 
 
 @contextlib.contextmanager
-def compiling_ahead(jobs: Iterable[Callable[[], object]]) -> Iterator[None]:
+def compiling_ahead(jobs: Iterable[Callable[[], object]]) -> Iterator[Callable[[], None]]:
     """While the body runs, another thread compiles the first big program of each job.
 
-    It does not run them. Any error is dropped, since the job itself will raise it again.
+    It does not run them. Any error is dropped, since the job itself will raise it again. This
+    gives a function that waits for the thread.
     """
 
     def compile_for(job: Callable[[], object], effort: Effort) -> None:
@@ -87,7 +88,7 @@ def compiling_ahead(jobs: Iterable[Callable[[], object]]) -> Iterator[None]:
         for job in jobs:
             thread.submit(compile_for, job, _EFFORT.value)
         try:
-            yield
+            yield thread.shutdown
         except BaseException:
             thread.shutdown(cancel_futures=True)
             raise

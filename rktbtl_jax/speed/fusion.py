@@ -22,6 +22,7 @@ from rktbtl_jax.trees import Tree
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 _Axes = Sequence[int | None]
 _RESULTS_OF_A_LOOP = 12
+_UNROLLED = 16
 
 # What each primitive means, in plain JAX.
 MEANINGS: dict[Primitive, Callable[..., Sequence[Array]]] = {}
@@ -80,6 +81,16 @@ def in_turn(step: Callable[[Tree, Any], Tree], start: Tree, items: Sequence[Any]
     like = jax.eval_shape(step, start, jax.tree.map(lambda leaf: leaf[0], stack))
     start = jax.tree.map(lambda a, b: jnp.broadcast_to(a, b.shape).astype(b.dtype), start, like)
     return lax.scan(lambda carry, item: (step(carry, item), None), start, stack)[0]
+
+
+def short_scan(
+    step: Callable[[Any, Any], Any], start: Any, items: Any = None, **options: Any
+) -> Any:
+    """`lax.scan` of a small step. On a GPU, where each pass is a launch, one does many steps."""
+    scan = functools.partial(lax.scan, step, start, items, **options)
+    if is_short_job():
+        return scan()
+    return lax.platform_dependent(cpu=scan, default=functools.partial(scan, unroll=_UNROLLED))
 
 
 def fold(combine: Callable[[Array, Array], Array], values: Array, axis: int = 0) -> Array:

@@ -61,6 +61,27 @@ def taken(array: Array, indices: Array) -> Array:
     return array.at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
-def put(array: Array, indices: Array, values: Array) -> Array:
-    """`array` with these values, where an index past the end changes nothing."""
-    return array.at[indices].set(values, mode="drop", wrap_negative_indices=False)
+def put(arrays: list[Array], indices: Array, values: list[Array]) -> list[Array]:
+    """Each array with its own values at these indices. An index past the end changes nothing."""
+    if not arrays:
+        return []
+    return by_platform(arrays, indices, values, cpu=_scattered, plain=_looked_up, like=arrays)
+
+
+def _scattered(arrays: list[Array], indices: Array, values: list[Array]) -> list[Array]:
+    return [
+        array.at[indices].set(own, mode="drop", wrap_negative_indices=False)
+        for array, own in zip(arrays, values, strict=True)
+    ]
+
+
+def _looked_up(arrays: list[Array], indices: Array, values: list[Array]) -> list[Array]:
+    """A GPU launches a kernel for each scatter, but does many gathers in one."""
+    nowhere = jnp.full(len(arrays[0]), len(indices), jnp.int32)
+    (places,) = _scattered([nowhere], indices, [jnp.arange(len(indices), dtype=jnp.int32)])
+
+    def chosen(array: Array, own: Array) -> Array:
+        is_new = jnp.expand_dims(places < len(indices), range(1, array.ndim))
+        return jnp.where(is_new, taken(own, places) if own.ndim else own, array)
+
+    return list(map(chosen, arrays, values))

@@ -87,10 +87,9 @@ def by_handfuls(
         arrays = {id(leaf): leaf for leaf in jax.tree.leaves(given) if leaf.ndim}
         owns = {key: own(leaf) for key, leaf in arrays.items()}
         news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
-        return [
-            result if new is owns.get(id(old)) else put(result, these, new)
-            for result, old, new in zip(results, olds, news, strict=True)
-        ]
+        changed = [at for at, new in enumerate(news) if new is not owns.get(id(olds[at]))]
+        written = put([results[at] for at in changed], these, [news[at] for at in changed])
+        return list((dict(enumerate(results)) | dict(zip(changed, written, strict=True))).values())
 
     results = lax.fori_loop(0, (count + handful - 1) // handful, one_more, list(map(flat, olds)))
     return jax.tree.unflatten(structure, map(jnp.reshape, results, map(jnp.shape, olds)))
@@ -111,6 +110,8 @@ def while_needed(
     few, for_all = (
         functools.partial(form, work, passes) for form in (_passes_by_handfuls, _passes_for_all)
     )
+    if is_short_job():
+        return _passes_in_a_loop(work, passes, needed, values, given)
     if not isinstance(size, int) or size < 2 * _SMALL_HANDFUL:
         return for_all(needed, values, given)
     return by_platform(needed, values, given, cpu=few, plain=for_all, like=(values, needed))
@@ -121,6 +122,14 @@ def _passes_for_all(work: Pass, passes: int, needed: Array, values: Any, given: 
     for _ in range(passes):
         carry = select(carry[1], work(carry[0], given), carry)
     return carry
+
+
+def _passes_in_a_loop(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
+    return lax.while_loop(
+        lambda loop: (loop[0] < passes) & loop[1][1].any(),
+        lambda loop: (loop[0] + 1, _passes_for_all(work, 1, loop[1][1], loop[1][0], given)),
+        (0, (values, needed)),
+    )[1]
 
 
 def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:

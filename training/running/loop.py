@@ -3,6 +3,7 @@
 import contextlib
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -72,11 +73,12 @@ def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
         loop = TrainingLoop(run, folder, display)
         stack.enter_context(with_effort(Effort.NONE if is_short(run.settings) else Effort.FULL))
-        stack.enter_context(compiling_ahead(run.later_jobs(bool(folder and run.settings.replays))))
+        jobs = run.later_jobs(bool(folder and run.settings.replays))
+        finish_compiling = stack.enter_context(compiling_ahead(jobs))
         if not (resumes and loop.restore()):
             loop.state = run.begin(run.starting_weights() if resumes else weights)
         try:
-            loop.run_to_the_end(interrupts)
+            loop.run_to_the_end(interrupts, finish_compiling)
         except BaseException:
             with contextlib.suppress(OSError):  # the first failure is the one to tell of
                 loop.draw()
@@ -119,7 +121,7 @@ class TrainingLoop:
         self._save(on_every_host(self.state))
         return True
 
-    def run_to_the_end(self, interrupts: Interrupts) -> None:
+    def run_to_the_end(self, interrupts: Interrupts, finish_compiling: Callable[[], None]) -> None:
         while self.record.rounds < self._run.rounds:
             if not self._learn():
                 self._save(on_every_host(self.state))
@@ -127,6 +129,7 @@ class TrainingLoop:
                     f"training diverged after {self._steps():,} steps: the loss or the weights are "
                     "no longer finite. The last good state is kept; try a lower learning_rate"
                 )
+            finish_compiling()  # a signal ends a command that compiles, without a checkpoint
             is_overdue = time.perf_counter() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
             signal, is_overdue = from_all_hosts([interrupts.received, is_overdue]).max(0)
             if self.record.rounds in self._report_after:

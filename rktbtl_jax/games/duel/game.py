@@ -199,8 +199,8 @@ class Params(Physics, name=Physics.name, batched=True):
             before = before.replace(arena=after.arena, craft=craft)
         return super().unless_ended(after, before)
 
-    def _outcome(self, state: Any) -> Array:
-        return Game._outcome(self.spread_over(state.tick), state)
+    def concluded(self, after: Any, state: Any) -> Any:
+        return Game.concluded(self.spread_over(state.tick), after, state)
 
     def _with_added_fields(
         self, fields: tuple[str, ...], of_craft: tuple[str, ...]

@@ -28,7 +28,7 @@ class Stages(Protocol):
         """Thrust, legs, drag and gravity."""
 
     def collide(
-        self, before: _Pair, moved: _Pair, scene: Scene | None, playing: Array, params: Physics, /
+        self, before: _Pair, moved: _Pair, state: State, params: Physics, /
     ) -> tuple[_Pair, Sequence[Hit]]:
         """Stop at first touch, then bounce and crush. Also gives each one's hit on an obstacle."""
 
@@ -43,11 +43,12 @@ class Stages(Protocol):
 
 def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     stages: Stages = craft_stages if state.craft else rocket_stages
+    # Stages that work on a few matches of a batch take the numbers that all share as they are.
     shared, params = params, params.spread_over(state.tick)
     scene, before = state.arena, [state.vehicle(seat, params) for seat in SEATS]
 
     vehicles: _Pair = [stages.move(before[s], actions[s], s, scene, params) for s in SEATS]
-    vehicles, hits = stages.collide(before, vehicles, scene, state.playing, shared)
+    vehicles, hits = stages.collide(before, vehicles, state, shared)
     if scene:
         turn = Turn(
             vehicles, scene, hits, state.tick + 1, state.playing, Partial(stages.squared_distance)

@@ -41,7 +41,7 @@ def terrain_of(scene: Scene, terrain: Any, params: Physics) -> tuple[Obstacle, .
             """The newest comes last, and pushes out an absent one."""
             kind, own = drawn
             others = [each.piece(1) for each in placed[1:]]
-            places = one_loop(_places)(iter(own), kind, others, terrain, params)
+            places = one_loop(_places)(own, kind, others, terrain, params)
             return *placed[1:], _first_free(places)
 
         draws = [(kind, list(itertools.islice(uniforms, _UNIFORMS))) for kind in kinds]
@@ -70,9 +70,10 @@ def _first_free(places: Obstacle) -> Obstacle:
 
 
 def _places(
-    uniforms: Uniforms, kind: Array, others: Sequence[Piece], terrain: Any, params: Physics
+    drawn: Sequence[Array], kind: Array, others: Sequence[Piece], terrain: Any, params: Physics
 ) -> Obstacle:
     """Several tries at once. Those that are not free have no integrity."""
+    uniforms = iter(drawn)
     shortest, longest, thinnest, thickest = (
         jnp.float32(_SIZES)[kind - Kind.WALL.value] * terrain.size
     )

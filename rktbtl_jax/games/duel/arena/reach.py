@@ -4,13 +4,14 @@ from collections.abc import Iterable
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from rktbtl_jax.games.duel.arena.scene import Piece
 from rktbtl_jax.games.duel.arena.space import clearance, pad_piece
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import chord
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.fusion import short_scan
 
 _COLUMNS, _ROWS = 32, 48
 # Down, up and down again. A route that turns back more often counts as none.
@@ -40,7 +41,7 @@ def is_playable(pieces: Iterable[Piece], params: Physics) -> Array:
 
     reached = at(params.pad_x, params.start_y)
     for is_downward in _SWEEPS:
-        _, reached = lax.scan(_flood_a_row, jnp.uint32(0), (reached, free), reverse=is_downward)
+        _, reached = short_scan(_flood_a_row, jnp.uint32(0), (reached, free), reverse=is_downward)
     over_the_pad = at(params.pad_x, params.deck_y + 1.5 * room + cell.y)
     return (reached & 1).any() & (reached & over_the_pad).any()
 

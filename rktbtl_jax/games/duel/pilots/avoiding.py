@@ -4,7 +4,7 @@ import math
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 
 from rktbtl_jax.games.duel.arena.scene import Piece, Scene
 from rktbtl_jax.games.duel.arena.space import FAR, pad_piece
@@ -13,7 +13,7 @@ from rktbtl_jax.games.duel.pilots.flying import Handling, approach_speed
 from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.geometry import chord
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.fusion import one_loop, short_scan
 from rktbtl_jax.trees import stacked
 
 # From straight at the goal, by ever wider turns either way.
@@ -39,7 +39,7 @@ def weave_toward(
     turns = Vec(jnp.cos(_TURNS), jnp.sin(_TURNS) * jnp.where(to_goal.x < 0, -1, 1))
     headings = (to_goal * (1 / distance)).rotated(turns)
 
-    free, _ = lax.scan(
+    free, _ = short_scan(
         lambda free, piece: (jnp.minimum(free, _until(piece, position, headings, room)), None),
         _inside_the_bounds(position, headings, 1.5 * room, params),
         stacked(pieces),
