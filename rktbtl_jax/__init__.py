@@ -25,9 +25,9 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> Any:
-        # Python also asks this of a submodule that it has yet to import.
-        if not importlib.util.find_spec(f"{__name__}.{name}") or name == "rewards":
-            _load()
+        if not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
+            return importlib.import_module(f"{__name__}.{name}")
+        _load()
         if name not in globals():
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return globals()[name]

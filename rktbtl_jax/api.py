@@ -1,6 +1,6 @@
 """All that `import rktbtl_jax as rk` gives."""
 
-import rktbtl_jax.rewards as rewards
+from rktbtl_jax import rewards
 from rktbtl_jax.conformance import check_game
 from rktbtl_jax.core.buttons import Button
 from rktbtl_jax.core.canvas import Canvas

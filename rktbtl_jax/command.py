@@ -3,9 +3,11 @@
 import atexit
 import contextlib
 import gc
+import os
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
+import jax
 import typer
 
 from rktbtl_jax.errors import InputError
@@ -67,6 +69,9 @@ def running() -> Iterator[Watcher]:
     # Too late if a program that has used JAX calls a command's `main`, which then runs as it is.
     with contextlib.suppress(InputError):
         speed_up()
+    # Each operation would carry a traceback through the compiler, for profilers alone.
+    if "JAX_TRACEBACK_IN_LOCATIONS_LIMIT" not in os.environ:
+        jax.config.update("jax_traceback_in_locations_limit", 0)
     join_other_hosts()
     with _seldom_collecting_garbage(), watching_the_compiler() as watcher:
         yield watcher

@@ -142,11 +142,12 @@ def _rows_on_a_cpu(*columns: Array) -> list[Array]:
 
 
 def _joined_on_a_cpu(*parts: Array) -> list[Array]:
-    """XLA would work each part out inside the loop that joins them, which does not vectorise.
-
-    It leaves a loop with two results alone.
-    """
-    return [jnp.concatenate([_together_on_a_cpu(part, -part)[0] for part in parts])]
+    """XLA would work all parts out in the one loop that joins them, which does not vectorise."""
+    whole, first = jnp.zeros_like(jnp.concatenate(parts)), 0
+    for part in parts:
+        whole = lax.dynamic_update_slice_in_dim(whole, part, first, 0)
+        first += len(part)
+    return [whole]
 
 
 def _together_unless_zero(values: Sequence[Any]) -> list[Any]:

@@ -31,9 +31,6 @@ def speed_up() -> None:
     # JAX would take three quarters of a GPU at once, and leave too little for a second command.
     if not any(name.endswith("CLIENT_MEM_FRACTION") for name in os.environ):
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    # Each operation would carry a traceback through the compiler, for profilers alone.
-    if "JAX_TRACEBACK_IN_LOCATIONS_LIMIT" not in os.environ:
-        jax.config.update("jax_traceback_in_locations_limit", 0)
     if jax.config.values["jax_compilation_cache_dir"] is None:
         keep_compiled_programs()
 
