@@ -22,6 +22,7 @@ class Work(NamedTuple):
 
     run: Callable[[Any], tuple[Any, Array | int, Any]]
     state: Any
+    untimed_calls: int = 0
 
 
 class Case(NamedTuple):
@@ -44,6 +45,12 @@ CASES: Mapping[str, Case] = {
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
     "wasp": Case("environment, wasp", "ticks", "workloads:wasp", ours=True),
+    **{
+        f"{name}-late": Case(
+            f"environment, {world}, after 16 s", "ticks", f"workloads:{name}_late", ours=True
+        )
+        for name, world in (("env", "duel"), ("wild", "wild"), ("wasp", "wasp"))
+    },
     "craft": Case("physics, craft", "ticks", "workloads:craft", ours=True),
     "craft-fight": Case(
         "hunter against lander, craft", "ticks", "workloads:craft_fight", ours=True

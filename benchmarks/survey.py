@@ -48,7 +48,7 @@ def _prepare(case: str, batch: int) -> Any:
 
 def _time(prepared: concurrent.futures.Future[Any]) -> dict[str, Any]:
     work, compiled, compile_seconds = prepared.result()
-    _, per_second, peak = timed(compiled, work.state)
+    _, per_second, peak = timed(compiled, work)
     return {"per_second": per_second, "compile_seconds": compile_seconds, "peak_bytes": peak}
 
 

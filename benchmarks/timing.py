@@ -70,7 +70,7 @@ def _sweep(job: Job) -> Iterator[Measurement]:
             return
         try:
             compiled, compile_seconds = compiled_for(work := make(batch))
-            seconds, per_second, peak = timed(compiled, work.state)
+            seconds, per_second, peak = timed(compiled, work)
             del work  # or it would hold its memory while the next is made
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
@@ -86,13 +86,15 @@ def compiled_for(work: Work) -> tuple[Any, float]:
     return jax.jit(work.run).lower(work.state).compile(), time.perf_counter() - began
 
 
-def timed(compiled: Any, state: Any) -> tuple[float, float, int]:
+def timed(compiled: Any, work: Work) -> tuple[float, float, int]:
     """Seconds for a call and steps a second, in the best round; and peak bytes."""
     plan = compiled.memory_analysis()
     peak = plan.argument_size_in_bytes + plan.output_size_in_bytes + plan.temp_size_in_bytes
     devices = max(sharding.num_devices for sharding in jax.tree.leaves(compiled.output_shardings))
 
-    spent = 0.0
+    state, spent = work.state, 0.0
+    for _ in range(work.untimed_calls):
+        state = jax.block_until_ready(compiled(state)[0])
     rounds: list[tuple[float, float]] = []
     # The first round also warms up, and so is rarely the best.
     while len(rounds) < 2 or (len(rounds) < _ROUNDS and spent < _ENOUGH_SECONDS):

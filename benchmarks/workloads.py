@@ -108,6 +108,11 @@ def env(matches: int, fused: bool = False, game: str = "duel", **parameters: Any
     return Work(run, jax.jit(on_each_device(reset))(keys))
 
 
+def late(matches: int, **world: Any) -> Work:
+    """`env`, once its matches are of all ages. Far more of them are then in contact."""
+    return env(matches, **world)._replace(untimed_calls=10)
+
+
 def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
     """The default run."""
     sizes = {
@@ -139,6 +144,9 @@ ppo = functools.partial(
 )
 obstacles, wild = (functools.partial(env, arena=name) for name in ("obstacles", "wild"))
 wasp = functools.partial(env, craft="wasp")
+env_late, wild_late, wasp_late = (
+    functools.partial(late, **WORLDS[world]) for world in ("duel", "wild", "wasp")
+)
 soccer_1, soccer_3, soccer_5, soccer_10 = (
     functools.partial(env, game="soccer", team_size=size) for size in SOCCER
 )

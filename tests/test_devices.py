@@ -186,8 +186,9 @@ by_hand = jax.shard_map(mapped, in_specs=jax.P("x"), out_specs=jax.P("x"))
 actions = np.arange(512).reshape(256, 2) % 3
 expected = direct(states, actions)
 kinds = jax.sharding.AxisType
+whole = jax.shard_map(direct, in_specs=jax.P("x"), out_specs=jax.P("x"))
 for kind, tick in [(kinds.Auto, mapped), (kinds.Explicit, mapped), (kinds.Explicit, direct),
-                   (kinds.Explicit, by_hand)]:
+                   (kinds.Explicit, by_hand), (kinds.Auto, direct), (kinds.Explicit, whole)]:
     with jax.set_mesh(jax.make_mesh((2,), ("x",), (kind,))):
         given = jax.device_put((states, actions), jax.P("x"))
         compiled = jax.jit(tick).lower(*given).compile()

@@ -73,8 +73,10 @@ def test_compiling_ahead_runs_nothing_and_saves_the_next_call_its_wait(compilati
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("trains", [False, True])
 def test_a_command_says_that_it_compiles_and_a_signal_ends_it_there(number, trains, tmp_path):
-    module = ["training.ppo", f"--out={tmp_path}"] if trains else ["rktbtl_jax", "solo", "lander"]
-    variables = {"JAX_ENABLE_COMPILATION_CACHE": "false", "JAX_LOG_COMPILES": "1", "TERM": "xterm"}
+    module = (
+        ["training.ppo", f"--out={tmp_path}/run"] if trains else ["rktbtl_jax", "solo", "lander"]
+    )
+    variables = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache"), "TERM": "xterm"}
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", *module, "--arena=wild"]
     with subprocess.Popen(
@@ -90,5 +92,6 @@ def test_a_command_says_that_it_compiles_and_a_signal_ends_it_there(number, trai
                 said += os.read(screen, 1 << 16)
     os.close(screen)
     assert process.returncode in {128 + number, -number}
-    assert not re.search(rb"Finished XLA compilation of jit\((play_padded|learn)\)|Traceback", said)
+    assert b"Traceback" not in said
+    assert not list(tmp_path.glob("cache/jit_[pl][le]a*")), "it finished play_padded or learn"
     assert (b"To go on, give --resume" in said) == trains

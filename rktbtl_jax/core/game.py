@@ -20,6 +20,7 @@ from rktbtl_jax.core.state import GameState, Outcome, win_code
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.compiling import Effort
 from rktbtl_jax.trees import as_arrays, first_change_of_type, same_structure
 
 Start = Callable[[Array, Any], Any]
@@ -54,7 +55,7 @@ class Game(Record):
     name: ClassVar[str] = ""
     is_batched: ClassVar[bool] = False
     has_slow_reset: Any = False  # if so, `Env` draws starts only for the matches that have ended
-    has_light_matches: Any = False  # if so, a few hundred are played without optimising for them
+    effort_for_few: Any = Effort.FULL  # with which to compile for a few hundred matches
 
     def __init_subclass__(cls, name: str = "", batched: bool = False) -> None:
         """With `batched`, the methods also take whole batches, and so need no `vmap`."""

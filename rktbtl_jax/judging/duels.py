@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
+import jax
 import numpy as np
 from jax import Array
 
@@ -18,10 +19,8 @@ from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rollouts import Score, rollout
-from rktbtl_jax.speed.compiling import Effort, with_effort
+from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, with_effort
 from rktbtl_jax.speed.devices import on_every_host
-
-FEW_MATCHES = 256  # take less time to play than to compile for
 
 
 class Quartiles(NamedTuple):
@@ -90,9 +89,9 @@ def judge(
 
 def effort_for(matches: int, params: Game) -> Effort:
     """That with which compiling and playing them takes least time."""
-    if matches > FEW_MATCHES:
+    if matches > FEW_MATCHES or np.max(jax.device_get(params.tick_limit)) > FEW_TICKS:
         return Effort.FULL
-    return Effort.NONE if params.has_light_matches else Effort.LITTLE
+    return params.effort_for_few
 
 
 def load_roster(

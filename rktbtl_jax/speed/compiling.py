@@ -21,6 +21,9 @@ class Effort(enum.IntEnum):
     FULL = 2
 
 
+# No more than these take less time to play than to compile for.
+FEW_MATCHES, FEW_TICKS = 256, 7200
+
 # What each of the big programs is called on the screen, by the name of its function.
 TITLES: dict[str, str] = {}
 

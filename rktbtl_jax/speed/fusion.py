@@ -84,10 +84,10 @@ def in_turn(step: Callable[[Tree, Any], Tree], start: Tree, items: Sequence[Any]
 
 
 def short_scan(
-    step: Callable[[Any, Any], Any], start: Any, items: Any = None, **options: Any
+    step: Callable[[Any, Any], Any], start: Any, items: Any, reverse: bool = False
 ) -> Any:
     """`lax.scan` of a small step. On a GPU, where each pass is a launch, one does many steps."""
-    scan = functools.partial(lax.scan, step, start, items, **options)
+    scan = functools.partial(lax.scan, step, start, items, reverse=reverse)
     if is_short_job():
         return scan()
     return lax.platform_dependent(cpu=scan, default=functools.partial(scan, unroll=_UNROLLED))

@@ -21,11 +21,13 @@ def by_platform(
 ) -> Tree:
     """`cpu(*arguments)` on a CPU, and `plain(*arguments)` elsewhere. Both give arrays as in `like`.
 
-    `plain` also serves for derivatives, and for a batch that XLA shares out over devices. Unlike
+    `plain` also serves for derivatives, and for a batch that JAX shares out over devices. Unlike
     `lax.platform_dependent`, this traces a form only as it is lowered, so neither may close over a
     traced value.
     """
     leaves, structure = jax.tree.flatten(arguments)
+    if any(map(_is_sharded_by_type, leaves)):
+        return plain(*arguments)
     places = {id(leaf): leaf for leaf in leaves}
     order = {key: place for place, key in enumerate(places)}
     sources = [order[id(leaf)] for leaf in leaves]
@@ -46,8 +48,14 @@ def by_platform(
     return jax.tree.unflatten(jax.tree.structure(like), results)
 
 
+def _is_sharded_by_type(value: Any) -> bool:
+    """On an explicit mesh, or in a `shard_map` that checks what varies between devices."""
+    kind: Any = jax.typeof(value)
+    return any(kind.sharding.spec) or bool(kind.manual_axis_type.varying)
+
+
 def _types(*given: Any, types: Any, **_: Any) -> list[Any]:
-    """They lie on the devices of the first argument."""
+    """They have the mesh of the first argument."""
 
     def filled(first: Array) -> list[Array]:
         return [lax.full_like(first, 0, dtype, shape) for shape, dtype in distinct]
@@ -81,6 +89,8 @@ def _batched(values: Any, axes: Any, cpu: _Flat, plain: _Flat, types: Any) -> An
 
     types = tuple(((count, *shape), dtype) for shape, dtype in types)
     plain = jax.vmap(plain, tuple(axes), axis_size=count)
+    if any(map(_is_sharded_by_type, values)):
+        return plain(*values), [0] * len(types)
     return _by_platform_p.bind(*values, cpu=one_by_one, plain=plain, types=types), [0] * len(types)
 
 

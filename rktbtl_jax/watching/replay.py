@@ -22,7 +22,7 @@ from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
 from rktbtl_jax.rollouts import Results, recorded, rollout
-from rktbtl_jax.speed.compiling import Effort, with_effort
+from rktbtl_jax.speed.compiling import FEW_TICKS, Effort, with_effort
 from rktbtl_jax.watching import page
 from rktbtl_jax.watching.animation import EPILOGUE, frames_of
 
@@ -101,8 +101,9 @@ def watch(
     (first, *second), params = load_to_play(
         [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
     )
-    ticks = min(int(params_for((), params).tick_limit), MAX_TICKS)
-    with with_effort(Effort.NONE):
+    game = params_for((), params)
+    ticks = min(int(game.tick_limit), MAX_TICKS)
+    with with_effort(game.effort_for_few if ticks <= FEW_TICKS else Effort.FULL):
         results = rollout(
             first,
             second[0] if second else None,

@@ -84,8 +84,8 @@ class Lineup:
         edges = list(itertools.accumulate(count for _, count in self.learning))
         actions = dict(zip(dict(self.learning), jnp.split(of_agents, edges[:-1]), strict=True))
         for seat, rivals in zip(self.other_seats, of_rivals, strict=True):
-            own = joined_up([actions[seat], rivals])
-            actions[seat] = jnp.pad(own, (0, self.env.matches - len(own)))
+            unused = jnp.zeros(self.env.matches - self.env.own_matches, jnp.int32)
+            actions[seat] = joined_up([actions[seat], rivals, unused])
         return jnp.stack([actions[seat] for seat in sorted(actions)], -1)
 
     @property

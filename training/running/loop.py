@@ -11,8 +11,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically
-from rktbtl_jax.judging.duels import FEW_MATCHES
-from rktbtl_jax.speed.compiling import Effort, compiling_ahead, with_effort
+from rktbtl_jax.speed.compiling import FEW_MATCHES, Effort, compiling_ahead, with_effort
 from rktbtl_jax.speed.devices import (
     from_all_hosts,
     is_first_host,

@@ -28,6 +28,7 @@ from rktbtl_jax.games.duel.start_checks import start_checks
 from rktbtl_jax.games.duel.state import check_parts
 from rktbtl_jax.games.duel.tick import tick
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.speed.compiling import Effort
 
 _CAUSES = {
     Death.GROUND: "hit the ground",
@@ -68,8 +69,8 @@ class Params(Physics, name=Physics.name, batched=True):
         return bool(self.arena and self.arena.terrain)
 
     @property
-    def has_light_matches(self) -> bool:
-        return not self.craft
+    def effort_for_few(self) -> Effort:
+        return Effort.LITTLE if self.craft else Effort.NONE
 
     def reset(self, key: Array) -> Any:
         return duel_start(key, self)

@@ -18,6 +18,7 @@ from rktbtl_jax.games.soccer.pilots.scripted import PILOTS
 from rktbtl_jax.games.soccer.start import first_state, training_start
 from rktbtl_jax.games.soccer.state import Action, State
 from rktbtl_jax.games.soccer.tick import tick
+from rktbtl_jax.speed.compiling import Effort
 from rktbtl_jax.speed.fusion import stored
 
 _TRAINING = {
@@ -46,6 +47,7 @@ class Soccer(Physics, name=Physics.name, batched=True):
     )
     causes: Any = {}  # nobody dies  # noqa: RUF012
     has_slow_reset = True
+    effort_for_few = Effort.LITTLE
     pilots = PILOTS
     rewards = {"goals": rewards.goals}  # noqa: RUF012
     training_opponents, eval_opponent = ("striker",), "chaser"

@@ -15,7 +15,7 @@ from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total, total_where
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.speed.fusion import short_scan
+from rktbtl_jax.speed.compiling import is_short_job
 
 _ROUNDING = 4e-6
 
@@ -102,8 +102,9 @@ def still_held(modules: Modules, core: Array, intact: Array) -> Array:
     """A flood fill from the core, through the intact modules. All three are masks of slots."""
     links = jnp.unstack(modules.links, axis=-1)
 
-    def flood(reached: Array, _: None) -> tuple[Array, None]:
+    def flood(_: int, reached: Array) -> Array:
         beside = (jnp.where(joined & reached != 0, 1 << s, 0) for s, joined in enumerate(links))
-        return functools.reduce(jnp.bitwise_or, beside, reached) & intact, None
+        return functools.reduce(jnp.bitwise_or, beside, reached) & intact
 
-    return short_scan(flood, core & intact, length=MAX_MODULES - 1)[0]
+    # Each pass of a loop is a launch on a GPU.
+    return lax.fori_loop(1, MAX_MODULES, flood, core & intact, unroll=1 if is_short_job() else 5)
