@@ -193,4 +193,9 @@ def finish(*processes, status=0):
         for process in processes:
             process.kill()
     assert [process.returncode for process in processes] == [status] * len(processes), printed
-    return printed
+    return [(out, without_progress(errors)) for out, errors in printed]
+
+
+def without_progress(errors):
+    """Less the lines that a command prints if it happens to compile for long."""
+    return re.sub(r"(?m)^\w+ing the [a-z ]+\.\.\. \d+ s\n", "", errors)

@@ -16,7 +16,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import rktbtl_jax as rk
-from tests.helpers import DATA, ROOT
+from tests.helpers import DATA, ROOT, without_progress
 from training.config.resolving import resolve_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
@@ -51,7 +51,7 @@ def served(*arguments):
             yield re.search(r"http://127\.0\.0\.1:\d+/", game.stdout.readline())[0]
         finally:
             game.send_signal(signal.SIGINT)
-        assert (game.communicate(timeout=60)[1], game.returncode) == ("", 0)
+        assert (without_progress(game.communicate(timeout=60)[1]), game.returncode) == ("", 0)
 
 
 @pytest.fixture(scope="module")

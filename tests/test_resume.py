@@ -21,7 +21,7 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import evaluate
-from tests.helpers import DATA, ROOT, command
+from tests.helpers import DATA, ROOT, command, without_progress
 from training import ppo, train
 from training.records import checkpoints
 from training.running import loop, run
@@ -418,7 +418,7 @@ def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
             assert b"Traceback" not in trainer.communicate()[1]
             assert trainer.returncode in {-signal.SIGKILL, 128 + number}
     with launch(tmp_path / "broken", "sh", "-c", 'ulimit -f 16 && exec "$@"', "sh") as trainer:
-        assert trainer.communicate()[1].count(b"\n") == 1
+        assert without_progress(trainer.communicate()[1].decode()).count("\n") == 1
         assert trainer.returncode == 1
     assert launch(tmp_path / "broken").wait() == 0
     check_the_same(tmp_path / "broken", tmp_path / "unbroken")

@@ -64,7 +64,7 @@ def test_compiling_ahead_runs_nothing_and_saves_the_next_call_its_wait(compilati
     with compiling_ahead([lambda: 1 / 0, lambda: calls.append(program(np.float32(1)))]):
         pass
     assert (calls, len(compilations)) == ([], 1)
-    assert program(np.float32(3)) == 6
+    assert float(program(np.float32(3))) == 6
     assert len(compilations) == len(tracers) == 1
     assert tracers[0] is not threading.current_thread()
 

@@ -16,7 +16,7 @@ Matches = TypeVar("Matches")
 # Ticks between two refills. Most pilots' periods divide it, so all lanes decide on the same ticks.
 _BURST = 24
 # XLA's bookkeeping for a tick takes about as long as playing this many matches.
-_OVERHEAD = 128
+_OVERHEAD = 32
 _LANES_OF_A_SHORT_JOB = 8  # its loops are not vectorised, so more lanes would save nothing
 _MOST_LANES = 3000  # more do not fit a core's cache
 
