@@ -27,7 +27,7 @@ from training.running.run import Run
 
 MOST_KERNELS_IN_A_TICK = {"duel": 8, "soccer": 80}
 _BATCHES = {"duel": (1024, 4096, 65_536, 1_048_576), "soccer": (65_536,)}
-_MOST_IN_A_STEP = {"duel": 40, "wild": 300, "wasp": 600, "soccer": 400}
+_MOST_IN_A_STEP = {"duel": 40, "wild": 300, "wasp": 700, "soccer": 400}
 _STEPS = 8
 _OLDER_GPUS = {"T4": (7, 5), "A100": (8, 0), "L4": (8, 9)}
 
