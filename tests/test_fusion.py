@@ -92,5 +92,5 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
 
     run = Run(resolve_settings(None, {"preset": "smoke"}), None, PPO)
     given = run.hp, run.lineup
-    learner = begin.eval_shape(KEY, *given, None, run.program)
+    learner = jax.eval_shape(lambda: begin(KEY, *given, None, run.program))
     assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.program)

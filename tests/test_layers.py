@@ -18,7 +18,7 @@ LAYERS = [
     ],
 ]
 # The package's exports, the table of bundled games, and the duel's own flags and command.
-MAY_IMPORT_A_GAME = {"__init__", "plots", "registry", "command", "cli.craft"}
+MAY_IMPORT_A_GAME = {"api", "plots", "registry", "command", "cli.craft"}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for package in ("rktbtl_jax", "training", "benchmarks")

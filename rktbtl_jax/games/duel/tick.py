@@ -28,7 +28,14 @@ class Stages(Protocol):
         """Thrust, legs, drag and gravity."""
 
     def collide(
-        self, before: _Pair, moved: _Pair, state: State, params: Physics, /
+        self,
+        before: _Pair,
+        moved: _Pair,
+        scene: Scene | None,
+        playing: Array,
+        tick: Array,
+        params: Physics,
+        /,
     ) -> tuple[_Pair, Sequence[Hit]]:
         """Stop at first touch, then bounce and crush. Also gives each one's hit on an obstacle."""
 
@@ -48,7 +55,7 @@ def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     scene, before = state.arena, [state.vehicle(seat, params) for seat in SEATS]
 
     vehicles: _Pair = [stages.move(before[s], actions[s], s, scene, params) for s in SEATS]
-    vehicles, hits = stages.collide(before, vehicles, state, shared)
+    vehicles, hits = stages.collide(before, vehicles, scene, state.playing, state.tick, shared)
     if scene:
         turn = Turn(
             vehicles, scene, hits, state.tick + 1, state.playing, Partial(stages.squared_distance)

@@ -22,7 +22,6 @@ from rktbtl_jax.games.duel.craft.surroundings import (
 )
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, Death
-from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.body import Body, lying_fixed
 from rktbtl_jax.physics.cluster import (
     Flight,
@@ -48,9 +47,13 @@ _NOWHERE = 1e5  # metres: where a slot without a module is put, on either side o
 
 
 def collide(
-    before: Sequence[Vehicle], moved: Sequence[Vehicle], state: State, params: Physics
+    before: Sequence[Vehicle],
+    moved: Sequence[Vehicle],
+    scene: Scene | None,
+    playing: Array,
+    tick: Array,
+    params: Physics,
 ) -> tuple[list[Vehicle], list[Hit]]:
-    scene, playing = state.arena, state.playing
     stopped = [_stop_at_solids(before[s].body, moved[s], s, scene, params) for s in SEATS]
     vehicles, closing = _meet_each_other(
         before, [vehicle for vehicle, _ in stopped], playing, params

@@ -17,7 +17,6 @@ from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch
 from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other
 from rktbtl_jax.games.duel.rockets.nearness import may_touch
 from rktbtl_jax.games.duel.rockets.solid_contact import meet_solids
-from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.body import Load
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
@@ -46,18 +45,27 @@ def move(
 
 
 def collide(
-    before: Sequence[Vehicle], moved: Sequence[Vehicle], state: State, params: Physics
+    before: Sequence[Vehicle],
+    moved: Sequence[Vehicle],
+    scene: Scene | None,
+    playing: Array,
+    tick: Array,
+    params: Physics,
 ) -> tuple[Sequence[Vehicle], Sequence[Hit]]:
-    scene, given = state.arena, (before, moved, state, params)
-    is_near = one_loop(lambda: state.playing & may_touch(before, moved, scene, params))()
+    given = before, moved, scene, tick, params
+    is_near = one_loop(lambda: playing & may_touch(before, moved, scene, params))()
     misses: Sequence[Hit] = [Hit.none(is_near.shape) for _ in moved if scene and scene.obstacles]
     return where_needed(is_near, _collide, given, (moved, misses), harmless=True, handful=128)
 
 
 def _collide(
-    before: Sequence[Vehicle], moved: Sequence[Vehicle], state: State, params: Physics
+    before: Sequence[Vehicle],
+    moved: Sequence[Vehicle],
+    scene: Scene | None,
+    tick: Array,
+    params: Physics,
 ) -> tuple[Sequence[Vehicle], Sequence[Hit]]:
-    scene, params = state.arena, params.spread_over(state.tick)
+    params = params.spread_over(tick)
     vehicles, dropped = stop_at_first_touch(before, moved, scene, params)
     vehicles, closing = meet_each_other(before, vehicles, dropped, params)
     return meet_solids(vehicles, dropped.by_solids, closing, scene, params)
