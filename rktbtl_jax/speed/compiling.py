@@ -44,7 +44,8 @@ class _Program:
             options = _options(effort)
             return jax.jit(function, static_argnames=static_argnames, compiler_options=options)
 
-        self._jitted, self.lower = jitted, jitted(Effort.FULL).lower
+        self._jitted = jitted
+        self.trace, self.lower = jitted(Effort.FULL).trace, jitted(Effort.FULL).lower
 
     def __call__(self, *arguments: Any) -> Any:
         # JAX takes options only for an outermost program.
