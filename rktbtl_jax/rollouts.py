@@ -26,7 +26,7 @@ from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.speed.compiling import big_program
+from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_program
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
 from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each
@@ -146,6 +146,13 @@ def default_devices(matches: int, arguments: Any) -> tuple[Any, ...] | None:
     """None leaves the choice to JAX: with one device, or inside the caller's own `jit`."""
     is_worth_sharing = 1 < jax.device_count() <= matches
     return tuple(jax.devices()) if is_worth_sharing and not is_traced(arguments) else None
+
+
+def effort_for(matches: int, params: Game) -> Effort:
+    """That with which compiling and playing them takes least time."""
+    if matches > FEW_MATCHES or np.max(jax.device_get(params.tick_limit)) > FEW_TICKS:
+        return Effort.FULL
+    return params.effort_for_few
 
 
 def as_key(key: Array | int) -> Array:

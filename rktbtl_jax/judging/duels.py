@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-import jax
 import numpy as np
 from jax import Array
 
@@ -18,8 +17,8 @@ from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.rollouts import Score, rollout
-from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, with_effort
+from rktbtl_jax.rollouts import Score, effort_for, rollout
+from rktbtl_jax.speed.compiling import with_effort
 from rktbtl_jax.speed.devices import on_every_host
 
 
@@ -85,13 +84,6 @@ def judge(
     """`pilot`'s three shares in a `duel`."""
     result = duel(pilot, opponent, matches, key, params)
     return Score(result.wins.value, result.losses.value, result.no_winner.value, result.rules)
-
-
-def effort_for(matches: int, params: Game) -> Effort:
-    """That with which compiling and playing them takes least time."""
-    if matches > FEW_MATCHES or np.max(jax.device_get(params.tick_limit)) > FEW_TICKS:
-        return Effort.FULL
-    return params.effort_for_few
 
 
 def load_roster(

@@ -89,7 +89,8 @@ def by_handfuls(
         news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
         changed = [at for at, new in enumerate(news) if new is not owns.get(id(olds[at]))]
         written = put([results[at] for at in changed], these, [news[at] for at in changed])
-        return list((dict(enumerate(results)) | dict(zip(changed, written, strict=True))).values())
+        by_place = dict(zip(changed, written, strict=True))
+        return [by_place.get(at, result) for at, result in enumerate(results)]
 
     results = lax.fori_loop(0, (count + handful - 1) // handful, one_more, list(map(flat, olds)))
     return jax.tree.unflatten(structure, map(jnp.reshape, results, map(jnp.shape, olds)))

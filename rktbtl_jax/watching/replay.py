@@ -21,8 +21,8 @@ from rktbtl_jax.registry import GameSource, load_game, params_for
 from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
-from rktbtl_jax.rollouts import Results, recorded, rollout
-from rktbtl_jax.speed.compiling import FEW_TICKS, Effort, with_effort
+from rktbtl_jax.rollouts import Results, effort_for, recorded, rollout
+from rktbtl_jax.speed.compiling import with_effort
 from rktbtl_jax.watching import page
 from rktbtl_jax.watching.animation import EPILOGUE, frames_of
 
@@ -103,7 +103,7 @@ def watch(
     )
     game = params_for((), params)
     ticks = min(int(game.tick_limit), MAX_TICKS)
-    with with_effort(game.effort_for_few if ticks <= FEW_TICKS else Effort.FULL):
+    with with_effort(effort_for(1, game)):
         results = rollout(
             first,
             second[0] if second else None,
