@@ -44,6 +44,8 @@ CASES: Mapping[str, Case] = {
     "env": Case("environment", "ticks", "workloads:env", ours=True),
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
+    "missiles": Case("environment, missiles", "ticks", "workloads:missiles", ours=True),
+    "armed": Case("environment, armed", "ticks", "workloads:armed", ours=True),
     "wasp": Case("environment, wasp", "ticks", "workloads:wasp", ours=True),
     **{
         f"{name}-late": Case(

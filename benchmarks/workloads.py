@@ -142,7 +142,10 @@ ppo = functools.partial(
     opponent_share=0.75,
     past_share=0,
 )
-obstacles, wild = (functools.partial(env, arena=name) for name in ("obstacles", "wild"))
+obstacles, wild, armed, missiles = (
+    functools.partial(env, arena=arena)
+    for arena in ("obstacles", "wild", "armed", {"missiles": True})
+)
 wasp = functools.partial(env, craft="wasp")
 env_late, wild_late, wasp_late = (
     functools.partial(late, **WORLDS[world]) for world in ("duel", "wild", "wasp")

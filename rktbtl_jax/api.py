@@ -11,6 +11,7 @@ from rktbtl_jax.core.record import count, number
 from rktbtl_jax.core.state import GameState, Outcome
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.games.duel.aiming import Shot, aim
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.control import MOVES, mirror_action, thrusters_for
 from rktbtl_jax.games.duel.craft.abilities import abilities
@@ -25,6 +26,7 @@ from rktbtl_jax.games.duel.observation import (
     COMBAT_FIELDS,
     CRAFT_FIELDS,
     LAYOUT_FIELDS,
+    MISSILE_FIELDS,
     OBSERVATION_FIELDS,
 )
 from rktbtl_jax.games.duel.params import RULES
@@ -55,6 +57,7 @@ __all__ = [
     "COMBAT_FIELDS",
     "CRAFT_FIELDS",
     "LAYOUT_FIELDS",
+    "MISSILE_FIELDS",
     "MOVES",
     "OBSERVATION_FIELDS",
     "OBSERVATION_LIMIT",
@@ -84,11 +87,13 @@ __all__ = [
     "Results",
     "Rocket",
     "Score",
+    "Shot",
     "State",
     "Tournament",
     "Transition",
     "__version__",
     "abilities",
+    "aim",
     "catalogue",
     "check_game",
     "count",

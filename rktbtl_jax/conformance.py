@@ -77,7 +77,8 @@ def _play(keys: Array, params: Game, ticks: int) -> Any:
 
 def _faults(game: Game, before: Any, after: Any) -> Mapping[str, Array]:
     """For each promise, whether this tick breaks it."""
-    seats, teams, masks = game.seats, range(game.team_count), jnp.arange(2 ** len(game.buttons))
+    seats, teams = game.seats, range(game.team_count)
+    masks = jnp.arange(2 ** len(game.buttons)) & game.button_mask
     was, alive = ([game.any_alive(each, [s]) for s in seats] for each in (before, after))
     observed = [v for s in seats for v in game.read(after, s, game.default_fields)]
     ends_at_once = [game.is_over(before), *(game.has_won(before, team) for team in teams)]

@@ -10,7 +10,7 @@ from tests.helpers import FAR_AWAY, replay, stage
 
 TICKS = 300  # of every staged flight, so that all share one compiled program
 _NEVER = 1e6
-_QUIET = {
+QUIET = {
     "terrain": {},
     "air": {"drag": 0, "spin_drag": 0, "wind": 0, "updraught": 0},
     "jars": {"interval": _NEVER},
@@ -20,7 +20,7 @@ _QUIET = {
 
 def quiet(gravity=0, **features):
     """`wild`, in which nothing happens but what is asked for."""
-    arena = {name: numbers | features.get(name, {}) for name, numbers in _QUIET.items()}
+    arena = {name: numbers | features.get(name, {}) for name, numbers in QUIET.items()}
     return rk.Params(gravity=gravity, arena=arena)
 
 

@@ -119,7 +119,7 @@ def check_a_broken_game(changes, message):
     [
         ({"rules": None}, "must have a rules id"),
         ({"teams": (0, 2, 2)}, "no team left out"),
-        ({"buttons": ()}, "1 to 8 buttons"),
+        ({"buttons": ()}, "1 to 10 buttons"),
         ({"has_won": rk.Game.has_won}, "must define has_won"),
         ({"reset": lambda self, key: {}}, "must be an rk.GameState"),
         ({"is_alive": lambda self, state, seat: ~state.is_out}, "is_alive .* one number"),

@@ -76,7 +76,7 @@ def test_concrete_values_are_checked_under_jit_too():
     [
         ({"x": float("nan")}, "x must be from"),
         ({"fuel": -1}, "fuel must be from 0"),
-        ({"death": 9}, "death must be from 0 to 8"),
+        ({"death": 10}, "death must be from 0 to 9"),
         ({"stable_ticks": 1.5}, "stable_ticks must be a whole number"),
         ({"thetta": 1}, "unknown rocket field 'thetta': did you mean 'theta'"),
     ],

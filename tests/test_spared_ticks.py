@@ -41,7 +41,7 @@ def disagreements(state, params, ticks):
     alone, rng = jax.jit(jax.vmap(rk.step, (0, 0, params_axes(params)))), np.random.default_rng(0)
     ended, differ = jax.tree.map(lambda leaf: np.asarray(leaf)[9::10], state), []
     for _ in range(ticks):
-        actions = rng.integers(256, size=(MATCHES, 2))
+        actions = rng.integers(1024, size=(MATCHES, 2))
         state, wanted = rk.step(state, actions, params), alone(state, actions, params)
         differ.append(~are_alike(state, wanted))
     for each in (state, wanted):
@@ -69,6 +69,7 @@ def test_a_busy_arena_misses_no_event(craft):
         "air": {"interval": 0.1},
         "jars": {"interval": 0.1, "jitter": 0, "lifetime": 0.15, "radius": 2},
         "transients": {"pause": 0.05, "lifetime": 0.2, "crumbling": 0.1, "berth": 0},
+        "missiles": {"reload": 0.05, "shield_time": 0.03, "damage": 0.4},
     }
     params = rk.Params(arena=arena, craft=craft)
     share, state = disagreements(scattered(params, 0), params, 30)
@@ -76,6 +77,7 @@ def test_a_busy_arena_misses_no_event(craft):
     scene = state.arena
     events = [scene.health[0] < 1, scene.boost_left[0] > 0, scene.transients[0].obstacle.right > 0]
     events += [state.rockets[0].death == rk.Death.OBSTACLE, scene.terrain[0].right < 1]
+    events += [state.rockets[0].death == rk.Death.MISSILE]
     assert min(int(each.sum()) for each in events) >= 3
 
 

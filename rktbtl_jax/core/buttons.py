@@ -11,7 +11,7 @@ from jax import Array
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.trees import is_traced, nan_where
 
-MAX_BUTTONS = 8
+MAX_BUTTONS = 10
 # From a choice, a state and a seat to the action of `step`.
 ToAction = Callable[[Array, Any, int], Array]
 
@@ -29,6 +29,16 @@ class Control(NamedTuple):
     choices: int
     action: ToAction
     index_of: str = ""  # the table that a choice indexes; without one, any bit mask will do
+    # The same control in the game's other worlds, where it has another number of choices. Of two
+    # forms, the larger repeats the choices of the smaller, with more buttons held.
+    other_forms: tuple["Control", ...] = ()
+
+    @staticmethod
+    def either(usual: "Control", *others: "Control") -> "Control":
+        return usual._replace(other_forms=others)
+
+    def with_choices(self, choices: int) -> "Control | None":
+        return next((each for each in (self, *self.other_forms) if each.choices == choices), None)
 
     def is_invalid(self, choices: Any) -> Any:
         return (choices < 0) | (choices >= self.choices)
@@ -79,7 +89,9 @@ class Keypad(NamedTuple):
         keys, hints = [], []
         for index, given in enumerate(buttons):
             label, names = Button(given) if isinstance(given, str) else given
-            names = (names,) if isinstance(names, str) else names or (str(index + 1),)
+            if not label:
+                continue
+            names = (names,) if isinstance(names, str) else names or (str(index + 1)[-1],)
             codes = [
                 f"{'Digit' if n.isdigit() else 'Key'}{n.upper()}" if not n[1:] else n for n in names
             ]

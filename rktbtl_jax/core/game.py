@@ -66,7 +66,7 @@ class Game(Record):
 
     rules: Any = None  # an id such as "sumo-v1", to be changed whenever matches play out otherwise
     teams: Any = ()  # each seat's team, counted from 0
-    buttons: Any = ()  # a `Button` or a label for each bit of an action
+    buttons: Any = ()  # a `Button` or a label for each bit of an action; "" skips a bit
 
     def reset(self, key: Array) -> Any:
         """The `GameState` in which a match starts."""
@@ -179,7 +179,7 @@ class Game(Record):
         canvas.list(self.read(state, 0, self.default_fields), self.default_fields)
 
     def gauges(self, state: Any, team: int) -> Mapping[str, float]:
-        """Up to two bars beside the team's name, each from 0 to 1."""
+        """Up to four bars beside the team's name, each from 0 to 1."""
         return {}
 
     def position(self, state: Any, seat: int) -> tuple[Any, Any]:
@@ -196,6 +196,11 @@ class Game(Record):
     @property
     def team_count(self) -> int:
         return max(self.teams) + 1
+
+    @property
+    def button_mask(self) -> int:
+        """The action that holds every button."""
+        return sum(1 << bit for bit, button in enumerate(self.buttons) if button)
 
     @property
     def has_solo(self) -> bool:
@@ -281,7 +286,7 @@ class Game(Record):
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:
         """`step`, and then the clock and the outcome. A match that has ended stays as it is."""
-        actions = [each & 2 ** len(self.buttons) - 1 for each in actions]
+        actions = [each & self.button_mask for each in actions]
         after = self.step(state, actions if self.is_batched else jnp.stack(actions))
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")

@@ -25,4 +25,5 @@ def random(key: Array, state: GameState, seat: int, params: Game) -> Array:
     bits = words[0] * _STIR + words[-1]
     for _ in range(3):
         bits = (bits ^ bits >> 16) * _STIR
-    return params.mirror_action((bits >> 32 - len(params.buttons)).astype(jnp.int32), seat)
+    action = (bits >> 32 - len(params.buttons)).astype(jnp.int32)
+    return params.mirror_action(action & params.button_mask, seat)

@@ -82,11 +82,11 @@ class Policy:
     @usual_promotion()
     def _act(self, key: Array, state: GameState, seat: int, params: Game) -> Array:
         check_plays(self, params, "this policy")
-        control = params.control(self.description.control)
-        if control.choices != self.description.choices:
+        usual = params.control(self.description.control)
+        if not (control := usual.with_choices(self.description.choices)):
             raise InputError(
                 f"this policy chooses among {self.description.choices} actions, "
-                f"and {params.name} now has {control.choices}"
+                f"and {params.name} now has {usual.choices}"
             )
         fields = params.read(state, seat, self.description.fields)
         logits, _ = evaluate(self.description.network, self.weights, as_rows(fields))

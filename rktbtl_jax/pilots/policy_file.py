@@ -37,6 +37,7 @@ _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
 _NO_WORLD = ("network", "action_space")
 _KINDS_IN_VERSION_1 = {"boosters": "mirrored_booster_mask", "intents": "mirrored_intent"}
+_IN_VERSION_1 = {("boosters", 4), ("intents", 9)}
 
 
 def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
@@ -44,7 +45,9 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     description = policy.description
     policy.check_one_world()
     (world,), control = description.worlds, description.control
-    is_version_1 = world.game == DEFAULT_GAME.name and control in _KINDS_IN_VERSION_1
+    is_version_1 = (
+        world.game == DEFAULT_GAME.name and (control, description.choices) in _IN_VERSION_1
+    )
     header = {
         **({"version": 1} if is_version_1 else {"version": VERSION, "game": world.game}),
         "rules": description.rules,
@@ -110,7 +113,7 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     world, params = World(game, tables), None
     if game in GAMES:
         world = World.of(params := world.params())
-        if control not in params.controls or params.control(control).choices != choices:
+        if control not in params.controls or not params.control(control).with_choices(choices):
             raise InputError(f"unknown action space {space}")
     names = [str(name) for name in entry(header, "observation_fields", list)]
     fields = check_fields(names, params.fields if params else None)

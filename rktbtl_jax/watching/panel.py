@@ -76,13 +76,25 @@ def _column(canvas: Canvas, state: Any, params: Game, team: int, edge: float, ro
     if phrase := fate(state, params, team):
         write(phrase, _ROWS[1] - 8, 19, FAINT, abs(room))
         return
-    indent = math.copysign(min(_CAPTION, abs(room) / 2), room)
-    for y, (caption, share) in zip(_ROWS[1:], params.gauges(state, team).items(), strict=False):
-        write(caption, y, 17, FAINT, abs(indent) - 4)
-        canvas.frame.marks.append(Mark("groove", edge + indent, y + 6, 0, room - indent, 11))
-        length = round((room - indent) * min(max(float(share), 0), 1))
-        bar = canvas.shape("box", params.look.gauge_colour(caption, team))
-        canvas.frame.marks.append(Mark(bar, edge + indent + length / 2, y + 6, 0, length, 11))
+    gauges = list(params.gauges(state, team).items())[: 2 * len(_ROWS[1:])]
+    columns = 1 + (len(gauges) > len(_ROWS[1:]))
+    gap = math.copysign(_MARGIN / 2, room) * (columns - 1)
+    width = (room - gap) / columns
+    for index, (caption, share) in enumerate(gauges):
+        column, row = divmod(index, len(_ROWS[1:]))
+        colour = params.look.gauge_colour(caption, team)
+        _gauge(canvas, caption, share, colour, edge + column * (width + gap), _ROWS[1 + row], width)
+
+
+def _gauge(
+    canvas: Canvas, caption: str, share: float, colour: str, edge: float, y: float, room: float
+) -> None:
+    indent, frame = math.copysign(min(_CAPTION, abs(room) / 2), room), canvas.frame
+    frame.labels.append(Label(caption, edge, y, 17, FAINT, int(room < 0), abs(indent) - 4))
+    frame.marks.append(Mark("groove", edge + indent, y + 6, 0, room - indent, 11))
+    length = round((room - indent) * min(max(float(share), 0), 1))
+    bar = canvas.shape("box", colour)
+    frame.marks.append(Mark(bar, edge + indent + length / 2, y + 6, 0, length, 11))
 
 
 def ending(canvas: Canvas, state: Any, params: Game) -> None:

@@ -33,6 +33,7 @@ from training.running.sharding import Sharding, share_out
 
 # Under a very long time limit, one stand-off must not hold up the run.
 _MAX_EVAL_TICKS = 36_000
+_RARER = 3.0  # in logits
 
 
 class TrainState(NamedTuple):
@@ -80,8 +81,13 @@ class Run:
         weights = jax.device_get(policy.weights)
         if old.network == self.network and old.fields == fields:
             return weights
-        can_widen = isinstance(old.network, ActorCritic) and set(old.fields) <= set(fields)
-        if old.network != self.network or not can_widen:
+        control = self.settings.physics.control(self.settings.control)
+        if not (
+            isinstance(old.network, ActorCritic)
+            and old.network.clone(choices=control.choices) == self.network
+            and control.with_choices(old.choices)
+            and set(old.fields) <= set(fields)
+        ):
             raise rk.InputError(
                 "start_from has other layers, fields or control than this run: "
                 "leave out hidden, fields and control, and the run takes that policy's"
@@ -90,7 +96,8 @@ class Run:
         first = weights["hidden_0"]
         kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
         np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
-        return {**weights, "hidden_0": {**first, "kernel": kernel}}
+        head = _with_choices(weights["head"], old.choices, control.choices)
+        return {**weights, "hidden_0": {**first, "kernel": kernel}, "head": head}
 
     def begin(self, weights: Weights | None) -> TrainState:
         learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
@@ -188,6 +195,14 @@ class Run:
         from training.records.curves import draw_curves  # matplotlib is slow to import
 
         return draw_curves(rows, self.settings.eval_label + in_brackets(self.settings.physics))
+
+
+def _with_choices(head: Weights, old: int, new: int) -> Weights:
+    """Each added choice repeats an old one with more buttons held, and starts out far rarer."""
+    columns = [*(choice % old for choice in range(new)), old]  # the last is the value
+    is_added = np.array([choice >= old for choice in range(new)] + [False])
+    bias = head["bias"][columns] - np.float32(_RARER) * is_added
+    return {"kernel": head["kernel"][:, columns], "bias": bias}
 
 
 def keys_of(settings: Settings) -> jax.Array:

@@ -1,13 +1,17 @@
 """Rockets and pads as the physics sees them."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death, Rocket
 from rktbtl_jax.physics.body import Body, Capsule, lying_fixed, up_axis
+from rktbtl_jax.physics.cluster import Flight
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
 
@@ -51,6 +55,21 @@ class Vehicle(NamedTuple):
             theta=self.body.angle,
             omega=self.body.spin,
         )
+
+
+@jax.tree_util.register_static
+@dataclass(frozen=True)
+class Hull:
+    """What an arena has to know of the shape of a rocket, or of a craft."""
+
+    # From a point to the middle of the nearest part.
+    squared_distance: Callable[[Vehicle, Vec, Physics], Array]
+    # From the centre of mass up to where a missile leaves, given the `Craft` or None.
+    nose: Callable[[Any, Physics], Array]
+    # The share of a point's path that lies before the hull, and a mask of the modules met there.
+    first_hit: Callable[[Vehicle, Flight, Physics], tuple[Array, Array]]
+    # After missiles have struck that mask of modules.
+    shot: Callable[[Vehicle, Array], Vehicle]
 
 
 def killed(rocket: Rocket, condition: Array, cause: Death) -> Rocket:

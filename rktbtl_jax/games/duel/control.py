@@ -20,6 +20,7 @@ MOVES = (
     Intent.FORWARD | Intent.TURN_LEFT,
     Intent.FORWARD | Intent.TURN_RIGHT,
 )
+WEAPONS = (Action.FIRE | Action.SHIELD).value
 _BY_BOOSTERS = Intent(0), Intent.TURN_RIGHT, Intent.TURN_LEFT, Intent.FORWARD  # by `Action`
 _MIRRORED = {Intent.STRAFE_LEFT: Intent.STRAFE_RIGHT, Intent.TURN_LEFT: Intent.TURN_RIGHT}
 _MIRRORED |= {right: left for left, right in _MIRRORED.items()}
@@ -43,19 +44,22 @@ def as_a_rocket(action: Array, state: State, seat: int, params: Physics) -> Arra
     """What a rocket's `Action` comes to, for whatever this seat flies."""
     if state.craft is None:
         return action
-    return thrusters_for(_chosen(action & Action.BOTH.value, _BY_BOOSTERS), state, seat, params)
+    intent = _chosen(action & Action.BOTH.value, _BY_BOOSTERS)
+    return thrusters_for(intent, state, seat, params) | action & WEAPONS
 
 
 def mirror_action(action: Array, seat: int) -> Array:
     """From a seat's mirrored view to a rocket's real boosters, or back: seat 1 swaps the two."""
-    return action if check_seat(seat) == 0 else (action & 1) << 1 | (action >> 1 & 1)
+    if check_seat(seat) == 0:
+        return action
+    return (action & 1) << 1 | (action >> 1 & 1) | action & WEAPONS
 
 
 def controls(params: Physics) -> dict[str, Control]:
     """What a choice in a seat's mirrored view can be."""
 
     def boosters(choice: Array, state: State, seat: int) -> Array:
-        return as_a_rocket(mirror_action(choice, seat), state, seat, params)
+        return as_a_rocket(mirror_action(choice & Action.BOTH.value, seat), state, seat, params)
 
     def intents(choice: Array, state: State, seat: int) -> Array:
         moves = [_mirrored(move) for move in MOVES] if seat else MOVES
@@ -63,12 +67,28 @@ def controls(params: Physics) -> dict[str, Control]:
 
     by_boosters = Control(len(_BY_BOOSTERS), boosters)
     # Seat 1's craft is itself the mirror image, so its thrusters need no swapping.
-    by_thrusters = Control(ALL_THRUSTERS + 1, lambda choice, *_: choice)
-    return {
+    by_thrusters = Control(ALL_THRUSTERS + 1, lambda choice, *_: choice & ALL_THRUSTERS)
+    unarmed = {
         "thrusters": by_thrusters if params.craft else by_boosters,
         "boosters": by_boosters,  # a craft takes one as a turn, and both as forward
         "intents": Control(len(MOVES), intents, index_of="rk.MOVES"),
     }
+    both = {name: (control, _armed(control)) for name, control in unarmed.items()}
+    order = -1 if params.missiles else 1
+    usual = {name: Control.either(*pair[::order]) for name, pair in both.items()}
+    return usual | {f"unarmed_{name}": control for name, control in unarmed.items()}
+
+
+def _armed(unarmed: Control) -> Control:
+    """With four times the choices: `choice + n * (fire + 2 * shield)`."""
+
+    def action(choice: Array, state: State, seat: int) -> Array:
+        times, flying = jnp.divmod(choice, unarmed.choices)
+        # Where a choice is a mask, it may also hold `Action.FIRE` and `Action.SHIELD` themselves.
+        weapons = (times * Action.FIRE.value | choice) & WEAPONS
+        return unarmed.action(flying, state, seat) | weapons
+
+    return Control(4 * unarmed.choices, action, unarmed.index_of)
 
 
 def _mirrored(move: Intent) -> Intent:

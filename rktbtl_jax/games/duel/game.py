@@ -39,6 +39,7 @@ _CAUSES = {
     Death.RAM: "was rammed",
     Death.OBSTACLE: "hit an obstacle",
     Death.HAZARD: "was worn away",
+    Death.MISSILE: "was shot down",
 }
 
 
@@ -47,8 +48,8 @@ class Params(Physics, name=Physics.name, batched=True):
 
     All parameters are traced, so that changing one compiles nothing anew. Give any of them as an
     array, and all take its shape: one set for each match of a batch. `Params.specs` is the table of
-    defaults, units and limits. `arena` takes "obstacles", "wild" or a table of features. `craft`
-    takes a design, one for each seat, or a table.
+    defaults, units and limits. `arena` takes "obstacles", "wild", "armed" or a table of features.
+    `craft` takes a design, one for each seat, or a table.
     """
 
     arena: Any = ARENA
@@ -62,7 +63,9 @@ class Params(Physics, name=Physics.name, batched=True):
     @property
     def buttons(self) -> tuple[str, ...]:
         thrusters = tuple(f"thruster {slot}" for slot in range(MAX_THRUSTERS))
-        return thrusters if self.craft else ("left booster", "right booster")
+        own = thrusters if self.craft else ("left booster", "right booster")
+        unused = ("",) * (MAX_THRUSTERS - len(own))
+        return (*own, *unused, "fire", "shield") if self.missiles else own
 
     @property
     def has_slow_reset(self) -> bool:
@@ -93,7 +96,8 @@ class Params(Physics, name=Physics.name, batched=True):
 
     @property
     def causes(self) -> dict[int, Cause]:
-        possible = (death for death in _CAUSES if self.arena or death < Death.OBSTACLE)
+        last = Death.MISSILE if self.missiles else Death.HAZARD if self.arena else Death.RAM
+        possible = (death for death in _CAUSES if death <= last)
         return {death.value: Cause(death.name, _CAUSES[death]) for death in possible}
 
     def reset_solo(self, key: Array) -> Any:
@@ -161,10 +165,15 @@ class Params(Physics, name=Physics.name, batched=True):
 
     def gauges(self, state: Any, team: int) -> Mapping[str, float]:
         rocket, tank = state.rockets[team], state.craft[team].capacity if state.craft else self.fuel
-        return {
+        gauges = {
             "fuel": rocket.fuel / (tank or 1),
             "landing": rocket.stable_ticks / self.landing_ticks,
         }
+        if missiles := self.missiles:
+            weapons = state.arena.weapons[team]
+            gauges["missiles"] = weapons.magazine / (missiles.magazine + missiles.surge or 1)
+            gauges["energy"] = weapons.energy / (missiles.energy + missiles.overdrive or 1)
+        return gauges
 
     def position(self, state: Any, seat: int) -> tuple[Any, Any]:
         return state.rockets[seat].x, state.rockets[seat].y
@@ -207,9 +216,8 @@ class Params(Physics, name=Physics.name, batched=True):
         self, fields: tuple[str, ...], of_craft: tuple[str, ...]
     ) -> tuple[str, ...]:
         own = tuple(name for name in self.fields if name not in observation.FIELDS)
-        return (
-            fields + observation.ARENA_FIELDS * bool(self.arena) + of_craft * bool(self.craft) + own
-        )
+        fields += observation.ARENA_FIELDS * bool(self.arena) + of_craft * bool(self.craft)
+        return fields + observation.MISSILE_FIELDS * bool(self.missiles) + own
 
     def _check_together(self, original: Self | None) -> None:
         # A fault that came with a stored file must not forbid every other change.

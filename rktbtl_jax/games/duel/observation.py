@@ -13,7 +13,7 @@ from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.features import ARENA_TABLE
 from rktbtl_jax.games.duel.arena.senses import Senses
 from rktbtl_jax.games.duel.bounds import pushes_on_a_wall
-from rktbtl_jax.games.duel.fields import craft, duel
+from rktbtl_jax.games.duel.fields import craft, duel, missiles
 from rktbtl_jax.games.duel.fields.view import Seen, View
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, target_side
@@ -28,12 +28,14 @@ FIELDS: Mapping[str, Field] = {
     **duel.COLLISION_FIELDS,
     **ARENA_TABLE,
     **craft.CRAFT_FIELDS,
+    **missiles.MISSILE_TABLE,
 }
 OBSERVATION_FIELDS = (*duel.MATCH_FIELDS, *duel.PHYSICS_FIELDS)
 PHYSICS_FIELDS = tuple(duel.PHYSICS_FIELDS)
 COMBAT_FIELDS = tuple(duel.COMBAT_FIELDS)
 COLLISION_FIELDS = tuple(duel.COLLISION_FIELDS)
 ARENA_FIELDS = tuple(ARENA_TABLE)
+MISSILE_FIELDS = tuple(missiles.MISSILE_TABLE)
 CRAFT_FIELDS = tuple(craft.CRAFT_FIELDS)
 LAYOUT_FIELDS = tuple(craft.LAYOUT_FIELDS)
 
@@ -58,6 +60,7 @@ def observed(state: State, seat: int, params: Physics) -> dict[str, Any]:
     view = View(
         me=me,
         opponent=_seen(state.rockets[1 - seat], other, side, -params.pad_x, params),
+        tick=state.tick,
         ticks_left=jnp.maximum(params.tick_limit - state.tick, 0).astype(jnp.float32),
         senses=Senses(me.position, scene.mirrored() if scene and seat else scene, params),
         airframe=own,

@@ -15,7 +15,7 @@ from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.fusion import spread
 
-RULES, ARENA_RULES, CRAFT_RULES = "duel-v1", "arena-v1", "craft-v1"
+RULES, ARENA_RULES, CRAFT_RULES, MISSILE_RULES = "duel-v1", "arena-v1", "craft-v1", "missiles-v1"
 # For a craft, its modules decide these.
 ROCKET_ONLY = (
     "width",
@@ -83,6 +83,7 @@ class Physics(Game, name="duel"):
     @property
     def rules(self) -> str:
         parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
+        parts += [MISSILE_RULES] * bool(self.missiles)
         return "+".join(parts) or RULES
 
     def spread_over(self, matches: Array) -> Self:
@@ -92,6 +93,10 @@ class Physics(Game, name="duel"):
     @property
     def air(self) -> Any:
         return self.arena.air if self.arena else None
+
+    @property
+    def missiles(self) -> Any:
+        return self.arena.missiles if self.arena else None
 
     @property
     def inertia(self) -> Array:

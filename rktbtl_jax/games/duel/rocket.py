@@ -20,6 +20,8 @@ class Action(enum.IntFlag):
     LEFT = 1
     RIGHT = 2
     BOTH = 3
+    FIRE = 256
+    SHIELD = 512
 
 
 class Death(enum.IntEnum):
@@ -32,6 +34,7 @@ class Death(enum.IntEnum):
     RAM = 6
     OBSTACLE = 7
     HAZARD = 8
+    MISSILE = 9
 
 
 class Rocket(Record, field_kind="rocket field"):
@@ -47,7 +50,7 @@ class Rocket(Record, field_kind="rocket field"):
     legs_out: Array = number(0, "", 0, 1, "whether the legs are out", np.bool_)
     stable_ticks: Array = number(0, "", 0, _FAR, "in a row, standing on its target", np.int32)
     death: Array = number(0, "", 0, max(Death), "a `Death` code", np.int32)
-    action: Array = number(0, "", 0, 2**MAX_THRUSTERS - 1, "the last one asked for", np.int32)
+    action: Array = number(0, "", 0, 2 * Action.SHIELD - 1, "the last one asked for", np.int32)
     # Bit 0 is the left foot and bit 1 the right, or a craft's slots. `place` derives this field.
     feet_under: Array = number(0, "", 0, 2**MAX_MODULES - 1, "below deck, not carried", np.int32)
 

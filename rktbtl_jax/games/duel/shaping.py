@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.games.duel.airframe import Airframe
+from rktbtl_jax.games.duel.fields.missiles import shot_passing
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import target_side
 from rktbtl_jax.games.duel.state import State
@@ -13,6 +14,9 @@ from rktbtl_jax.promotion import usual_promotion
 
 # What each kind of progress is worth, beside 1 for a win.
 _CHASE, _KILL, _HOMING, _SETTLING, _POISE = 0.3, 0.5, 0.4, 0.3, 0.1
+# With missiles: for a full health, a perfect aim, and a full magazine and energy. Without the last
+# two, a pilot that explores spends them before it meets its opponent.
+_HEALTH, _AIM, _MAGAZINE, _ENERGY = 0.4, 0.15, 0.05, 0.05
 # For any end but a win. Small, because a pilot that fears death learns to keep its distance.
 _FAILURE = 0.05
 _NEAR = 3.0  # metres from the landing spot, and metres a second, that count half as settled
@@ -43,4 +47,17 @@ def _progress(state: State, seat: int, params: Physics) -> Array:
     homing = _KILL + _HOMING * (1 - to_spot / width) + _SETTLING * (settled + landed)
     chasing = _CHASE * (1 - to_opponent / width)
     poise = up_axis(rocket.theta).y - jnp.minimum(abs(rocket.omega), 10) / 4
-    return jnp.where(opponent.alive, chasing, homing) + _POISE * poise
+    progress = jnp.where(opponent.alive, chasing, homing) + _POISE * poise
+    return progress + _armament(state, seat, params) if params.missiles else progress
+
+
+def _armament(state: State, seat: int, params: Physics) -> Array:
+    assert state.arena
+    health, weapons = state.arena.health, state.arena.weapons[seat]
+    lead = health[seat] / 2 - health[1 - seat] * state.rockets[1 - seat].alive
+    me, opponent = (state.vehicle(each, params).body for each in (seat, 1 - seat))
+    _, aim = shot_passing(me, opponent, state.arena, params)
+    aim *= state.rockets[1 - seat].alive & (weapons.magazine >= 1)
+    stores = _MAGAZINE * weapons.magazine / jnp.maximum(params.missiles.magazine, 1)
+    stores += _ENERGY * weapons.energy / jnp.maximum(params.missiles.energy, 1)
+    return _HEALTH * lead + _AIM * aim + stores

@@ -49,9 +49,14 @@ def check_parts(state: State, params: Physics) -> None:
     if not isinstance(state, State):
         raise InputError("this state is not of the duel: pass the params that it began with")
     scene, arena = state.arena, params.arena
-    found = scene and (len(scene.terrain), *map(bool, (scene.wind, scene.supply, scene.transients)))
+    found = scene and (
+        len(scene.terrain),
+        len(scene.missiles[0]) if scene.missiles else 0,
+        *map(bool, (scene.wind, scene.supply, scene.transients)),
+    )
     wanted = arena and (
         arena.terrain.obstacles.count if arena.terrain else 0,
+        arena.missiles.in_flight if arena.missiles else 0,
         *map(bool, (arena.air, arena.jars, arena.transients)),
     )
     if found != wanted:

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from jax import Array
-from jax.tree_util import Partial
 
 from rktbtl_jax.games.duel.arena.feature import Hit, Turn
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.bodies import Hull, Vehicle
 from rktbtl_jax.games.duel.craft import stages as craft_stages
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.games.duel.rockets import stages as rocket_stages
 from rktbtl_jax.games.duel.state import State
-from rktbtl_jax.physics.vector import Vec
 
 _Pair = Sequence[Vehicle]
 
 
 class Stages(Protocol):
     """All that differs between a rocket and a craft."""
+
+    HULL: Hull
 
     def move(
         self, vehicle: Vehicle, action: Array, seat: int, scene: Scene | None, params: Physics, /
@@ -39,9 +39,6 @@ class Stages(Protocol):
     ) -> tuple[_Pair, Sequence[Hit]]:
         """Stop at first touch, then bounce and crush. Also gives each one's hit on an obstacle."""
 
-    def squared_distance(self, vehicle: Vehicle, point: Vec, params: Physics, /) -> Array:
-        """From a point to the middle of the nearest part of the hull."""
-
     def break_up(
         self, vehicle: Vehicle, seat: int, scene: Scene | None, playing: Array, params: Physics, /
     ) -> Vehicle:
@@ -57,9 +54,7 @@ def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     vehicles: _Pair = [stages.move(before[s], actions[s], s, scene, params) for s in SEATS]
     vehicles, hits = stages.collide(before, vehicles, scene, state.playing, state.tick, shared)
     if scene:
-        turn = Turn(
-            vehicles, scene, hits, state.tick + 1, state.playing, Partial(stages.squared_distance)
-        )
+        turn = Turn(vehicles, scene, hits, state.tick + 1, state.playing, before, stages.HULL)
         vehicles, scene = params.arena.act(turn, shared)[:2]
     vehicles = [stages.break_up(vehicles[s], s, state.arena, state.playing, params) for s in SEATS]
 

@@ -1,6 +1,6 @@
 """What a feature of an arena is."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,9 +8,8 @@ from jax import Array
 
 from rktbtl_jax.core.record import Record
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.bodies import Vehicle
+from rktbtl_jax.games.duel.bodies import Hull, Vehicle
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.physics.vector import Vec
 
 
 class Hit(NamedTuple):
@@ -33,7 +32,8 @@ class Turn(NamedTuple):
     hits: Sequence[Hit]  # by seat, if there are obstacles
     tick: Array  # the one that now ends
     playing: Array
-    squared_distance: Callable[[Vehicle, Vec, Physics], Array]  # as a pytree
+    before: Sequence[Vehicle]  # as the tick began
+    hull: Hull
 
 
 class Feature(Record):

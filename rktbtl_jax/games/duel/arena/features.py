@@ -11,6 +11,7 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.games.duel.arena.air import WIND_FIELDS, Air
 from rktbtl_jax.games.duel.arena.feature import Turn
 from rktbtl_jax.games.duel.arena.jars import BOOST_FIELDS, JAR_FIELDS, Jars
+from rktbtl_jax.games.duel.arena.missiles import Missiles
 from rktbtl_jax.games.duel.arena.ranges import RANGE_FIELDS
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.arena.terrain import HAZARD_FIELDS, HEALTH_FIELDS, SOLID_FIELDS, Terrain
@@ -21,6 +22,7 @@ PRESETS: Mapping[str, tuple[str, ...]] = {
     "classic": (),
     "obstacles": ("terrain",),
     "wild": ("terrain", "air", "jars", "transients"),
+    "armed": ("missiles", "terrain", "air", "jars", "transients"),
 }
 
 
@@ -37,11 +39,13 @@ def _feature(kind: type[Record]) -> Callable[[Any], Any]:
 
 
 FEATURES: Mapping[str, type[Record]] = {
-    kind.__name__.lower(): kind for kind in (Terrain, Air, Jars, Transients)
+    kind.__name__.lower(): kind for kind in (Terrain, Air, Jars, Transients, Missiles)
 }
 
 
 class Arena(Record, field_kind="feature of an arena"):
+    # They act in this order, so missiles meet the obstacles and the wind that pilots saw.
+    missiles: Missiles | None = part(_feature(Missiles))
     terrain: Terrain | None = part(_feature(Terrain))
     air: Air | None = part(_feature(Air))
     jars: Jars | None = part(_feature(Jars))

@@ -1,7 +1,7 @@
 """Jars: where and when they appear, and who gets them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
@@ -19,7 +19,8 @@ from rktbtl_jax.games.duel.arena.senses import (
     nearest_fields,
     seat_fields,
 )
-from rktbtl_jax.games.duel.arena.space import FAR, clearance, is_about_within, is_open
+from rktbtl_jax.games.duel.arena.space import FAR, clearance, is_about_within, is_open, reach_of
+from rktbtl_jax.games.duel.arena.weapons import Weapons
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.physics.vector import Vec
@@ -35,13 +36,19 @@ _CENTRED = 0.5  # the share of spots on the centre line
 class Jar(NamedTuple):
     """One on the right half and its mirror image, or at x = 0 a single one."""
 
-    boosts: Array  # bool; otherwise it refuels
+    boosts: Array  # bool
     x: Array
     y: Array
     radius: Array
     expires: Array  # int32: a tick
     right: Array  # bool: still there
     left: Array
+    surges: Any = None  # bool, with missiles
+    overdrives: Any = None
+
+    @property
+    def arms(self) -> Any:
+        return False if self.surges is None else self.surges | self.overdrives
 
     def mirrored(self) -> "Jar":
         return self._replace(right=self.left, left=self.right)
@@ -63,6 +70,7 @@ class _Stock(NamedTuple):
 
     fuel: Sequence[Array]  # by seat
     boost_left: tuple[Array, ...]
+    weapons: tuple[Weapons, ...]
     supply: Supply
 
 
@@ -71,7 +79,7 @@ class Jars(Feature, field_kind="jar parameter"):
     jitter: Array = number(1.0, "s", 0, 1e6, "give or take up to this")
     lifetime: Array = number(8.0, "s", 0, 1e6, "a jar lasts this long, or until two more appear")
     radius: Array = number(0.5, "m", 0.01, 100, "a hull that touches this takes it")
-    fuel_share: Array = number(0.5, "", 0, 1, "share of jars that refuel; the others boost")
+    fuel_share: Array = number(0.5, "", 0, 1, "of jars that refuel or boost, the share that refuel")
     refill: Array = number(0.3, "", 0, 1, "share of a tank that a fuel jar holds")
     boost: Array = number(1.5, "", 0, 10, "multiplies thrust")
     boost_time: Array = number(3.0, "s", 0, 1e6, "for this long")
@@ -79,6 +87,8 @@ class Jars(Feature, field_kind="jar parameter"):
     def start(self, scene: Scene, params: Physics) -> Scene:
         tick, no = jnp.int32(0), jnp.bool_(False)
         none = Jar(no, jnp.float32(0), jnp.float32(0), self.radius, tick, no, no)
+        if params.missiles:
+            none = none._replace(surges=no, overdrives=no)
         due = _wait(uniforms_for(Purpose.JAR, scene, tick), self, params)
         supply = Supply((none,) * _SLOTS, _spot(scene, tick, self, params), due)
         return scene._replace(supply=supply, boost_left=(jnp.float32(0),) * len(SEATS))
@@ -86,13 +96,16 @@ class Jars(Feature, field_kind="jar parameter"):
     def act(self, turn: Turn, params: Physics) -> Turn:
         vehicles, scene = turn[:2]
         boost_left, has_room = _boost_left(turn, params), _has_room(scene, self, params)
-        stock = _Stock([vehicle.rocket.fuel for vehicle in vehicles], boost_left, scene.supply)
+        fuel = [vehicle.rocket.fuel for vehicle in vehicles]
+        stock = _Stock(fuel, boost_left, scene.weapons, scene.supply)
         needed = _may_change(turn, has_room, params)
         given = stock, turn, has_room, self, params
         stock = where_needed(needed, _taken_and_restocked, given, stock, harmless=True, handful=64)
         return turn._replace(
             vehicles=[v.with_rocket(fuel=f) for v, f in zip(vehicles, stock.fuel, strict=True)],
-            scene=scene._replace(supply=stock.supply, boost_left=stock.boost_left),
+            scene=scene._replace(
+                supply=stock.supply, boost_left=stock.boost_left, weapons=stock.weapons
+            ),
         )
 
 
@@ -119,7 +132,7 @@ def _may_change(turn: Turn, has_room: Array, params: Physics) -> Array:
     for jar in supply.jars:
         may_go = turn.tick >= jar.expires
         for vehicle in turn.vehicles:
-            reach = jar.radius + (vehicle.craft.reach if vehicle.craft else clearance(params))
+            reach = jar.radius + reach_of(vehicle, params)
             may_go |= is_about_within(vehicle.body.position, Vec(jar.x, jar.y), reach)
         may_change |= (jar.right | jar.left) & may_go
     return turn.playing & may_change
@@ -128,13 +141,12 @@ def _may_change(turn: Turn, has_room: Array, params: Physics) -> Array:
 def _taken_and_restocked(
     stock: _Stock, turn: Turn, has_room: Array, jars: Jars, params: Physics
 ) -> _Stock:
-    fuel, boost_left, supply = stock
     left = []
-    for jar in supply.jars:
-        fuel, boost_left, jar = _picked_up(turn, fuel, boost_left, jar, jars, params)
+    for jar in stock.supply.jars:
+        stock, jar = _picked_up(turn, stock, jar, jars, params)
         left.append(jar)
-    supply = _restocked(supply._replace(jars=tuple(left)), turn, has_room, jars, params)
-    return _Stock(fuel, boost_left, supply)
+    supply = _restocked(stock.supply._replace(jars=tuple(left)), turn, has_room, jars, params)
+    return stock._replace(supply=supply)
 
 
 def _restocked(supply: Supply, turn: Turn, has_room: Array, jars: Jars, params: Physics) -> Supply:
@@ -159,6 +171,11 @@ def _next(
     due = jnp.where(appears, tick + _wait(uniforms, jars, params), supply.due)
     boosts, expires = next(uniforms) >= jars.fuel_share, tick + ticks_in(jars.lifetime, params)
     fresh = Jar(boosts, spot.x, spot.y, jars.radius, expires, appears, appears)
+    if missiles := params.missiles:
+        arms, surges = next(uniforms) < missiles.jar_share, next(uniforms) < missiles.surge_share
+        fresh = fresh._replace(
+            boosts=boosts & ~arms, surges=arms & surges, overdrives=arms & ~surges
+        )
     moves = appears | (turn.playing & ~has_room)
     return appears, fresh, select(moves, _spot(scene, tick, jars, params), spot), due
 
@@ -175,18 +192,13 @@ def _spot(scene: Scene, tick: Array, jars: Jars, params: Physics) -> Vec:
 
 @one_loop
 def _picked_up(
-    turn: Turn,
-    fuel: Sequence[Array],
-    boost_left: Sequence[Array],
-    jar: Jar,
-    jars: Jars,
-    params: Physics,
-) -> tuple[list[Array], tuple[Array, ...], Jar]:
+    turn: Turn, stock: _Stock, jar: Jar, jars: Jars, params: Physics
+) -> tuple[_Stock, Jar]:
     """Two living rockets that reach it on the same tick get half each."""
     vehicles = turn.vehicles
 
     def touches(seat: int, side: int) -> Array:
-        squared = turn.squared_distance(vehicles[seat], Vec(side * jar.x, jar.y), params)
+        squared = turn.hull.squared_distance(vehicles[seat], Vec(side * jar.x, jar.y), params)
         can_take = turn.playing & vehicles[seat].rocket.alive
         return can_take & (squared <= (jar.radius + params.hull_radius) ** 2)
 
@@ -198,24 +210,47 @@ def _picked_up(
         shares = [share + each * took for share, took in zip(shares, takes, strict=True)]
         still_there.append(is_there & (sum(takes) == 0))
 
-    refuelled, boosted = [], []
-    for vehicle, held, seconds, share in zip(vehicles, fuel, boost_left, shares, strict=True):
-        room = jnp.maximum(vehicle.capacity(params) - held, 0)
-        poured = jnp.where(jar.boosts, 0, jnp.minimum(share * jars.refill * params.fuel, room))
-        refuelled.append(held + poured)
-        boosted.append(seconds + jnp.where(jar.boosts, share * jars.boost_time, 0))
-    return refuelled, tuple(boosted), jar._replace(right=still_there[0], left=still_there[1])
+    fuel, boost_left, weapons = list(stock.fuel), list(stock.boost_left), list(stock.weapons)
+    for seat, share in enumerate(shares):
+        room = jnp.maximum(vehicles[seat].capacity(params) - fuel[seat], 0)
+        poured = jnp.minimum(share * jars.refill * params.fuel, room)
+        fuel[seat] += jnp.where(jar.boosts | jar.arms if weapons else jar.boosts, 0, poured)
+        boost_left[seat] += jnp.where(jar.boosts, share * jars.boost_time, 0)
+        if missiles := params.missiles:
+            weapons[seat] = (old := weapons[seat])._replace(
+                magazine=old.magazine + jnp.where(jar.surges, share * missiles.surge, 0),
+                energy=old.energy + jnp.where(jar.overdrives, share * missiles.overdrive, 0),
+            )
+    stock = _Stock(fuel, tuple(boost_left), tuple(weapons), stock.supply)
+    return stock, jar._replace(right=still_there[0], left=still_there[1])
 
 
-def _nearest_jar(senses: Senses) -> Nearest:
-    candidates = []
-    for jar in senses.scene.supply.jars if senses.scene.supply else ():
-        for side, is_there in ((1, jar.right), (-1, jar.left)):
-            offset = Vec(side * jar.x, jar.y) - senses.position
-            gap = jnp.where(is_there, offset.length() - jar.radius, FAR)
-            candidates.append(Candidate(gap, offset, jar.boosts.astype(jnp.float32)))
-    return nearest(candidates)
+def _nearest_jar(counts: Callable[[Jar], Array | None]) -> Callable[[Senses], Nearest]:
+    """Of those that count. None stands for a kind that this arena lacks."""
+
+    def sense(senses: Senses) -> Nearest:
+        candidates = []
+        for jar in senses.scene.supply.jars if senses.scene.supply else ():
+            if (is_wanted := counts(jar)) is None:
+                continue
+            for side, is_there in ((1, jar.right), (-1, jar.left)):
+                offset = Vec(side * jar.x, jar.y) - senses.position
+                gap = jnp.where(is_there & is_wanted, offset.length() - jar.radius, FAR)
+                candidates.append(Candidate(gap, offset, jar.boosts.astype(jnp.float32)))
+        return nearest(candidates)
+
+    return sense
 
 
-JAR_FIELDS = nearest_fields("jar", "jar", _nearest_jar, "boosts", "1 if it boosts; 0 if it refuels")
+JAR_FIELDS = nearest_fields(
+    "jar",
+    "jar that refuels or boosts",
+    _nearest_jar(lambda jar: jnp.logical_not(jar.arms)),
+    "boosts",
+    "1 if it boosts; 0 if it refuels",
+)
+ARMING_JAR_FIELDS = {
+    **nearest_fields("surge", "surge", _nearest_jar(lambda jar: jar.surges)),
+    **nearest_fields("overdrive", "overdrive", _nearest_jar(lambda jar: jar.overdrives)),
+}
 BOOST_FIELDS = seat_fields("boost_left", 3, "s", "of a jar's boost", usual=0)

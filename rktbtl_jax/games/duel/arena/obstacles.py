@@ -51,6 +51,16 @@ def nearer_copies(scene: Scene, x: Array, params: Physics) -> list[Piece]:
     return pieces
 
 
+def folded(scene: Scene, params: Physics) -> list[Piece]:
+    """For a point that is mirrored into the right half: every solid that may be nearest to it."""
+    pieces = []
+    for index, obstacle in enumerate(scene.obstacles):
+        is_solid = obstacle.piece(1).is_solid | obstacle.piece(-1).is_solid
+        sides = (1, -1) if index < _laid_out(params) else (1,)
+        pieces += [obstacle.piece(side)._replace(integrity=is_solid) for side in sides]
+    return pieces
+
+
 def _laid_out(params: Physics) -> int:
     terrain = params.arena.terrain if params.arena else None
     return len(terrain.obstacles.layout) if terrain else 0

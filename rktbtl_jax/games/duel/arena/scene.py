@@ -74,11 +74,13 @@ class Scene(NamedTuple):
 
     key_words: tuple[Array, Array]  # uint32
     terrain: tuple[Obstacle, ...] = ()
-    health: tuple[Array, ...] = ()  # by seat, from 1 to 0; hazard zones wear it down
+    health: tuple[Array, ...] = ()  # by seat, from 1 to 0; hazard zones and missiles wear it down
     wind: Any = None
     supply: Any = None
     boost_left: tuple[Array, ...] = ()  # seconds, by seat
     transients: tuple[Any, ...] = ()  # a mirrored pair, and one on the centre line
+    weapons: tuple[Any, ...] = ()  # by seat
+    missiles: tuple[tuple[Any, ...], ...] = ()  # by seat, and then by slot
 
     @property
     def key(self) -> Array:
@@ -102,6 +104,8 @@ class Scene(NamedTuple):
             health=self.health[::-1],
             supply=self.supply and self.supply.mirrored(),
             boost_left=self.boost_left[::-1],
+            weapons=self.weapons[::-1],
+            missiles=tuple(tuple(m.mirrored() for m in own) for own in self.missiles[::-1]),
         )
 
 

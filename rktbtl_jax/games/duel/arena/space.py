@@ -8,7 +8,7 @@ from jax import Array
 
 from rktbtl_jax.games.duel.arena.obstacles import nearer_copies
 from rktbtl_jax.games.duel.arena.scene import Kind, Piece, Scene
-from rktbtl_jax.games.duel.bodies import pad_centre, pad_shape
+from rktbtl_jax.games.duel.bodies import Vehicle, pad_centre, pad_shape
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import Segment
 from rktbtl_jax.physics.vector import Vec
@@ -23,6 +23,11 @@ def clearance(params: Physics) -> Array:
     if params.craft:
         return params.craft.reach * 2 * params.hull_radius
     return jnp.maximum(params.com, 1 - params.com) * params.height + params.hull_radius
+
+
+def reach_of(vehicle: Vehicle, params: Physics) -> Array:
+    """From its centre of mass to its farthest edge."""
+    return vehicle.craft.reach if vehicle.craft else clearance(params)
 
 
 def centre_lane(params: Physics) -> Array:

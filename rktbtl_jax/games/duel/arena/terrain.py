@@ -144,4 +144,6 @@ SOLID_FIELDS = nearest_fields(
     "solid", "solid obstacle", _nearest_solid, "integrity", "1 if whole; 0 is gone"
 )
 HAZARD_FIELDS = nearest_fields("hazard", "hazard zone", _nearest_hazard)
-HEALTH_FIELDS = seat_fields("health", 1, "", "from 1 to 0, as hazards wear it", usual=1)
+HEALTH_FIELDS = seat_fields(
+    "health", 1, "", "from 1 to 0, as hazards and missiles wear it", usual=1
+)

@@ -96,8 +96,8 @@ def _meet_each_other(
     )
     untouched = ends, [0 * vehicle.lit for vehicle in vehicles], 0 * ends[0].spin
     given = starts, ends, crafts, params
-    bodies, struck, closing = where_needed(is_near, _meet, given, untouched)
-    return [_struck(vehicles[s], bodies[s], struck[s], Death.RAM.value) for s in SEATS], closing
+    bodies, slots, closing = where_needed(is_near, _meet, given, untouched)
+    return [struck(vehicles[s], bodies[s], slots[s], Death.RAM.value) for s in SEATS], closing
 
 
 def _meet_solids(
@@ -113,10 +113,10 @@ def _meet_solids(
     nothing = 0 * vehicle.lit
     untouched = vehicle.body, nothing, nothing, Hit(nothing, 0 * vehicle.craft.reach)
     meet, given = functools.partial(_bounce_off, seat), (vehicle.body, vehicle.craft, scene, params)
-    body, struck, cause, hit = where_needed(is_near, meet, given, untouched, handful=64)
+    body, slots, cause, hit = where_needed(is_near, meet, given, untouched, handful=64)
     closing, least_hit = jnp.maximum(hit.speed, craft_closing), allowed_depth(params) / params.dt
     body = slowed_if_wedged(body, vehicle.craft.reach, dropped, closing, least_hit)
-    return _struck(vehicle, body, struck, cause), hit
+    return struck(vehicle, body, slots, cause), hit
 
 
 @one_loop
@@ -137,7 +137,7 @@ def _may_touch(position: Vec, craft: Craft, scene: Scene | None, params: Physics
     return is_near_a_bound | is_near_a_solid(position, craft.reach, scene, params)
 
 
-def _struck(vehicle: Vehicle, body: Body, slots: Array, cause: Array | int) -> Vehicle:
+def struck(vehicle: Vehicle, body: Body, slots: Array, cause: Array | int) -> Vehicle:
     """Armour withstands it. `cause` is the `Death`, should the core be among the slots."""
     rocket, parts = vehicle.rocket, vehicle.craft.parts
     death = jnp.where(rocket.alive & (slots & parts.core != 0), cause, rocket.death)
@@ -193,10 +193,10 @@ def _bounce_off(
     touch = touch_of(whole.position + arm, whole.velocity_at(arm), seat, *for_each((scene, params)))
     press, harm, label = jax.tree.map(lambda leaf: jnp.where(craft.has, leaf, 0), touch)
     greatest = jnp.where(craft.modules.are(Module.CORE), harm, 0), label, -label
-    press, turn, struck, (cause, right, left) = _as_a_whole(press, arm, harm != 0, greatest)
+    press, turn, slots, (cause, right, left) = _as_a_whole(press, arm, harm != 0, greatest)
     contact, ground = as_one_contact(press, turn, Vec.of(0, 0)), lying_fixed(body.position)
     hit = Hit(jnp.where(right > left, right, -left), closing_speed(body, ground, contact))
-    return bounce(body, ground, contact, params.restitution)[0], struck, cause, hit
+    return bounce(body, ground, contact, params.restitution)[0], slots, cause, hit
 
 
 def _flight(craft: Craft, start: Body, end: Body, params: Physics) -> Flight:
@@ -214,8 +214,8 @@ def _as_a_whole(
 ) -> tuple[Press, Array, Array, Tree]:
     """With the torque, the mask of those struck, and the greatest in each leaf of a tree."""
     sums = press.push, press.effort, arm.cross(press.push), jnp.where(is_struck, 1 << SLOTS, 0)
-    (push, effort, turn, struck), (depth, greatest) = gathered(sums, (press.depth, greatest))
-    return Press(push, effort, depth), turn, struck, greatest
+    (push, effort, turn, slots), (depth, greatest) = gathered(sums, (press.depth, greatest))
+    return Press(push, effort, depth), turn, slots, greatest
 
 
 def _or_nowhere(craft: Craft, seat: int, at: Vec) -> Vec:

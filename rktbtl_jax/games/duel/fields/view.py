@@ -1,6 +1,8 @@
 """The mirrored view that the fields are read from."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from jax import Array
 
@@ -24,11 +26,20 @@ class Seen(NamedTuple):
     alive: Array
 
 
-class View(NamedTuple):
+@dataclass(frozen=True)
+class View:
     me: Seen
     opponent: Seen
+    tick: Array
     ticks_left: Array
     senses: Senses
     airframe: Airframe
     opponents_airframe: Airframe
     params: Physics
+    _known: dict[Any, Any] = field(default_factory=dict)
+
+    def of(self, sense: Callable[["View"], Any]) -> Any:
+        """`sense(self)`, worked out once however many fields read it."""
+        if sense not in self._known:
+            self._known[sense] = sense(self)
+        return self._known[sense]

@@ -10,6 +10,7 @@ from rktbtl_jax.games.duel.arena.scene import Kind
 
 WEAR_STAGES = 4  # pictures from whole to nearly gone
 HAZARD, FUEL, BOOST = "#c6f53d", "#3ddc97", "#c58bff"
+SURGE, SHIELD = "#ff9a4d", "#8fe9ff"
 _MOST_DETAILS = 16
 
 
@@ -106,7 +107,12 @@ def _small_things() -> Shapes:
 
     drop = [(0, 0.4), *arc(0, -0.35, 0.36, 2.6, math.tau + 0.54, 8)]
     bolt = [(0.2, 0.45), (-0.4, -0.25), (-0.05, -0.25), (-0.2, -0.8), (0.4, -0.05), (0.05, -0.05)]
+    dart = [(0, 0.5), (0.2, 0.15), (0.2, -0.45), (0.42, -0.75)]
+    buckler = [(0, 0.4), (0.45, 0.25), (0.4, -0.35), (0, -0.78)]
+    dart, buckler = ([*half, *((-x, y) for x, y in half[::-1])] for half in (dart, buckler))
     return {
+        "surge jar": jar(SURGE, dart),
+        "overdrive jar": jar(SHIELD, buckler),
         "fuel jar": jar(FUEL, drop),
         "boost jar": jar(BOOST, bolt),
         "aura": [disc(f"{BOOST}50", 0, 0, 1, 20)],

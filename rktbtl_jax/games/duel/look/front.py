@@ -1,6 +1,5 @@
 """The duel on the play page and in plots."""
 
-import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -13,9 +12,10 @@ from rktbtl_jax.core.buttons import Key, Keypad
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.marks import GOLD
 from rktbtl_jax.games.duel.airframe import Airframe
-from rktbtl_jax.games.duel.control import thrusters_for
+from rktbtl_jax.games.duel.control import WEAPONS, thrusters_for
 from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.structure import weighed
+from rktbtl_jax.games.duel.look.arena_art import HAZARD, SHIELD, SURGE
 from rktbtl_jax.games.duel.params import ROCKET_ONLY, Physics
 from rktbtl_jax.games.duel.rocket import Action
 from rktbtl_jax.games.duel.state import State
@@ -52,6 +52,18 @@ _CRAFT = Keypad(
         2: "blue flies with W A S D and Q E, red with the arrows, comma and full stop",
     },
 )
+_MISSILE_ADVICE = (
+    "A missile leaves the nose, and a lob hurts more. Orange jars hold missiles, and blue ones "
+    "energy for the shield."
+)
+_WEAPONS = Keypad(
+    (
+        Key("Fire", Action.FIRE, ("KeyF", "KeyK")),
+        Key("Shield", Action.SHIELD, ("KeyG", "KeyL")),
+    ),
+    {1: "F fires, and G raises the shield", 2: "blue fires and shields with F G, red with K L"},
+)
+_GAUGE_COLOURS = {"landing": GOLD, "health": HAZARD, "missiles": SURGE, "energy": SHIELD}
 
 
 class DuelLook(Look):
@@ -70,16 +82,25 @@ class DuelLook(Look):
     @property
     def goal(self) -> str:
         goal = _GOAL if self.game.name == Physics.name else super().goal
-        return f"{goal} {_CRAFT_ADVICE if self.game.craft else _ROCKET_ADVICE}"
+        advice = _CRAFT_ADVICE if self.game.craft else _ROCKET_ADVICE
+        return " ".join([goal, advice, *[_MISSILE_ADVICE] * bool(self.game.missiles)])
 
     @property
     def keypad(self) -> Keypad:
-        by_intents = _CRAFT._replace(action=functools.partial(thrusters_for, params=self.game))
-        return by_intents if self.game.craft else _ROCKET
+        def by_intents(held: Array, state: State, seat: int) -> Array:
+            return thrusters_for(held & ~WEAPONS, state, seat, self.game) | held & WEAPONS
+
+        pad = _CRAFT._replace(action=by_intents) if self.game.craft else _ROCKET
+        if not self.game.missiles:
+            return pad
+        hints = {people: f"{hint}; {_WEAPONS.hints[people]}" for people, hint in pad.hints.items()}
+        return pad._replace(keys=pad.keys + _WEAPONS.keys, hints=hints)
 
     @property
     def opponents(self) -> Sequence[str]:
-        return _FOR_CRAFT if self.game.craft else [*_TRAINED, "idle", "random", *self.game.pilots]
+        usual = _FOR_CRAFT if self.game.craft else [*_TRAINED, "idle", "random", *self.game.pilots]
+        # Without missiles, it is `hunter`.
+        return ["gunner"] * bool(self.game.missiles) + [name for name in usual if name != "gunner"]
 
     @property
     def sliders(self) -> list[str]:
@@ -93,7 +114,7 @@ class DuelLook(Look):
         }
 
     def gauge_colour(self, caption: str, team: int) -> str:
-        return GOLD if caption == "landing" else super().gauge_colour(caption, team)
+        return _GAUGE_COLOURS.get(caption) or super().gauge_colour(caption, team)
 
     def draw_map(self, axes: Any, states: State) -> None:
         from rktbtl_jax.games.duel.look.figures import draw_map  # matplotlib is slow to import
@@ -119,7 +140,12 @@ class DuelLook(Look):
         if states.craft:
             lit &= states.craft[seat].attached[:-1]
             names = list(map(str, range(states.craft[seat].parts.thrusters[0].item().bit_count())))
-        return {name: lit >> bit & 1 > 0 for bit, name in enumerate(names)}
+        held = {name: lit >> bit & 1 > 0 for bit, name in enumerate(names)}
+        if states.arena and states.arena.weapons:
+            weapons = states.arena.weapons[seat]
+            held["fire"] = np.diff(weapons.reloaded) > 0
+            held["shield"] = states.tick[1:] <= weapons.shield_ends[1:]
+        return held
 
 
 @jax.jit

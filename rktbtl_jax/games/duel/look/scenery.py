@@ -38,7 +38,7 @@ class Scenery:
         for jar in scene.supply.jars if scene.supply else ():
             size = jar.radius * min(0.4 + 0.6 * max(jar.expires - state.tick, 0) / _FADING, 1)
             for side in [1] * jar.right + [-1] * (jar.left and jar.x != 0):
-                self._put("boost jar" if jar.boosts else "fuel jar", (side * jar.x, jar.y), 0, size)
+                self._put(_shape_of(jar), (side * jar.x, jar.y), 0, size)
         for seat, rocket in enumerate(state.rockets):
             if rocket.alive:
                 self._condition(
@@ -106,3 +106,8 @@ class Scenery:
         scale = self._stage.scale
         mark = mark_at(shape, self._stage.place(*at), angle, *(each * scale for each in size))
         self._frame.sparks.append(Spark(mark, life, *(round(each * scale) for each in drift)))
+
+
+def _shape_of(jar: Any) -> str:
+    kinds = {"boost": jar.boosts, "surge": jar.surges, "overdrive": jar.overdrives, "fuel": True}
+    return next(f"{kind} jar" for kind, is_it in kinds.items() if is_it)

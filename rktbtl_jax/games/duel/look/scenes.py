@@ -11,6 +11,7 @@ from rktbtl_jax.games.duel.look.arena_art import arena_shapes
 from rktbtl_jax.games.duel.look.art import Stage, shapes_of, target_of
 from rktbtl_jax.games.duel.look.craft_actor import CraftActor
 from rktbtl_jax.games.duel.look.craft_art import module_shapes
+from rktbtl_jax.games.duel.look.gunfire import Gunfire, gunfire_shapes
 from rktbtl_jax.games.duel.look.rocket_actor import RocketActor
 from rktbtl_jax.games.duel.look.scenery import Scenery
 from rktbtl_jax.games.duel.params import Physics
@@ -24,7 +25,7 @@ class Director:
 
     def __init__(self) -> None:
         self._actors: list[RocketActor] = []
-        self._scenery = Scenery()
+        self._scenery, self._gunfire = Scenery(), Gunfire()
         self._first_tick = self._tick = 0
         self._sizes: Any = None
 
@@ -37,9 +38,9 @@ class Director:
         has_moved, self._tick = state.tick != self._tick, state.tick
         if self._sizes != (sizes := (stage, Scenery.outlines(state.arena))):
             self._sizes, obstacles = sizes, {} if sizes[1] is None else arena_shapes(sizes[1])
-            canvas.define(
-                {**shapes_of(stage), **obstacles, **(module_shapes() if state.craft else {})}
-            )
+            modules = module_shapes() if state.craft else {}
+            gunfire = gunfire_shapes() if params.missiles else {}
+            canvas.define({**shapes_of(stage), **obstacles, **modules, **gunfire})
 
         frame, canvas.viewport = canvas.frame, stage.viewport
         for seat in SEATS:
@@ -48,6 +49,8 @@ class Director:
             self._scenery.draw(frame, state, stage, has_moved)
         for actor in self._actors:
             actor.draw(frame, state, stage, has_moved)
+        if params.missiles:
+            self._gunfire.draw(frame, state, stage, params)
         if state.tick - self._first_tick < _NAMES_SHOWN and state.playing:
             frame.labels.extend(_name_tags(canvas.names, state, stage))
         frame.marks.append(Mark("walls"))

@@ -1,6 +1,7 @@
 """Finding a way among obstacles, from what is in sight."""
 
 import math
+from collections.abc import Sequence
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,7 +12,7 @@ from rktbtl_jax.games.duel.arena.space import FAR, pad_piece
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.flying import Handling, approach_speed
 from rktbtl_jax.games.duel.rocket import Rocket
-from rktbtl_jax.physics.geometry import chord
+from rktbtl_jax.physics.geometry import Segment, chord, squared_distance
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop, short_scan
 from rktbtl_jax.trees import stacked
@@ -25,6 +26,29 @@ _DETOUR = 0.25  # the cost of a metre flown, beside that of a metre still to go
 _STEADINESS = 0.6  # seconds: a heading is worth the way that the rocket already makes along it
 _LEAST_LEG = 2.0  # clearances; a heading with less room than this is a dead end
 _BERTH, _SHOVE = 1.1, 2.0  # clearances, and the speed for each metre within them, in lags
+_SQUEEZE = 0.7  # clearances: a rocket that is not turning passes this near
+_FORESIGHT = 0.8  # seconds
+
+
+def is_in_the_way(
+    goal: Vec, wanted: Vec, rocket: Rocket, scene: Scene, handling: Handling
+) -> Array:
+    """Whether an obstacle is on the way to `goal`, or ahead at the wanted or present velocity."""
+    position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
+    to_stop = handling.lag / 2 + velocity.length() / (4 * handling.sideways)
+    ways = stacked([goal - position, wanted * _FORESIGHT, velocity * to_stop])
+    return passes_within(position, ways, scene.pieces(), _SQUEEZE * handling.frame.reach).any(0)
+
+
+def passes_within(start: Vec, way: Vec, pieces: Sequence[Piece], gap: Array | float) -> Array:
+    """Whether each straight path comes this near to a piece that stands."""
+    path = Segment(start, way.unit(), jnp.float32(0), way.length())
+
+    def one_more(is_near: Array, piece: Piece) -> tuple[Array, None]:
+        meets = squared_distance(path, piece.line) < (piece.radius + gap) ** 2
+        return is_near | piece.stands & meets, None
+
+    return short_scan(one_more, jnp.zeros(way.x.shape, bool), stacked(pieces))[0]
 
 
 def weave_toward(

@@ -3,9 +3,8 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.pilots.flying import Handling, fly_at, velocity_toward
-from rktbtl_jax.games.duel.pilots.landing import around_the_pads
+from rktbtl_jax.games.duel.pilots.course import Cockpit, Course
+from rktbtl_jax.games.duel.pilots.landing import fly_to
 from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.trees import select
@@ -23,23 +22,24 @@ def passing_offset(rocket: Rocket, opponent: Rocket) -> Vec:
     return offset + velocity * jnp.clip(seconds, 0, _WARNING)
 
 
-def is_threatened(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+def is_threatened(cockpit: Cockpit) -> Array:
+    rocket, opponent, handling = cockpit[:3]
     return opponent.alive & (
         passing_offset(rocket, opponent).length() < _BERTH * handling.frame.size
     )
 
 
-def roam(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+def roam(cockpit: Cockpit) -> Course:
     """Step aside from a threat, and else keep to the far side of the arena."""
+    rocket, opponent, handling, params, _ = cockpit
     offset = passing_offset(rocket, opponent)
     aside = Vec(rocket.x, rocket.y) + offset * (_SIDESTEP * handling.frame.size / offset.length())
     far_side = Vec(-jnp.sign(opponent.x) * params.pad_x / 2, params.start_y - opponent.y / 2)
-    goal = select(is_threatened(rocket, opponent, handling, params), aside, far_side)
+    goal = select(is_threatened(cockpit), aside, far_side)
 
     margin = 2 * handling.frame.size
     wall, ceiling = params.arena_half_width - margin, params.arena_height - margin
     goal = Vec(
         jnp.clip(goal.x, -wall, wall), jnp.clip(goal.y, handling.frame.standing_y + margin, ceiling)
     )
-    wanted = around_the_pads(velocity_toward(goal, rocket, handling), rocket, handling, params)
-    return fly_at(wanted, rocket, handling, params)
+    return fly_to(goal, cockpit)

@@ -3,15 +3,12 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.arena.air import wind_at
-from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.pilots.avoiding import weave_toward
-from rktbtl_jax.games.duel.pilots.flying import Handling, fly_at, velocity_toward
+from rktbtl_jax.games.duel.pilots.course import Cockpit, Course
+from rktbtl_jax.games.duel.pilots.flying import Handling, velocity_toward
 from rktbtl_jax.games.duel.rocket import Action, Rocket
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
-from rktbtl_jax.trees import select
 
 # Touch down at this share of the speed that would destroy the rocket.
 _TOUCHDOWN = 0.2
@@ -25,15 +22,9 @@ _GATE = 1.0
 _STANDING_TILT = 0.3
 
 
-def land(
-    side: Array | int,
-    scene: Scene | None,
-    rocket: Rocket,
-    opponent: Rocket,
-    handling: Handling,
-    params: Physics,
-) -> Array:
-    """The action that lands on the left (-1) or right (+1) pad, and stays there."""
+def land(side: Array | int, cockpit: Cockpit) -> Course:
+    """On the left (-1) or right (+1) pad, to stay there."""
+    rocket, opponent, handling, params, scene = cockpit
     pad_x = side * params.pad_x
     room = (
         params.pad_width / 2 - handling.frame.half_stance
@@ -50,20 +41,13 @@ def land(
     touchdown = jnp.minimum(_TOUCHDOWN * params.explode_speed, handling.vertical * handling.lag)
     wanted = Vec(wanted.x, wanted.y - jnp.where(miss <= 0, touchdown, 0))
     wanted = around_the_pads(wanted, rocket, handling, params)
-    if scene and scene.obstacles:
-        # The room over a pad is always clear, and the funnel takes over there.
-        gate = Vec(spot, handling.frame.standing_y + _GATE * handling.frame.size)
-        over = Vec(rocket.x - pad_x, rocket.y - params.deck_y)
-        has_arrived = (
-            (abs(over.x) < params.pad_width / 2)
-            & (over.y > 0)
-            & (rocket.y < gate.y + handling.frame.size)
-        )
-        wanted = select(has_arrived, wanted, weave_toward(gate, rocket, scene, handling, params))
-    if scene and scene.wind and params.air:
-        drift = rocket.vx - wind_at(rocket.x, scene.wind, params.air).x
-        wanted = Vec(wanted.x + drift * params.air.drag * handling.lag, wanted.y)
-    action = fly_at(wanted, rocket, handling, params)
+    # The room over a pad is always clear of obstacles, and the funnel takes over there.
+    gate = Vec(spot, handling.frame.standing_y + _GATE * handling.frame.size)
+    has_arrived = (
+        (abs(rocket.x - pad_x) < params.pad_width / 2)
+        & (rocket.y > params.deck_y)
+        & (rocket.y < gate.y + handling.frame.size)
+    )
 
     lowest_foot = (
         rocket.y - handling.frame.standing_y - abs(rocket.theta) * handling.frame.half_stance
@@ -76,7 +60,14 @@ def land(
         & (abs(rocket.theta) < _STANDING_TILT)
         & (abs(rocket.x + slide - pad_x) < room)
     )
-    return jnp.where(standing, Action.OFF.value, action)
+    return Course(wanted, gate, ~has_arrived).unless(standing, Action.OFF.value)
+
+
+def fly_to(goal: Vec, cockpit: Cockpit) -> Course:
+    """To hover there."""
+    rocket, _, handling, params, _ = cockpit
+    wanted = around_the_pads(velocity_toward(goal, rocket, handling), rocket, handling, params)
+    return Course.toward(goal, wanted, cockpit)
 
 
 def around_the_pads(wanted: Vec, rocket: Rocket, handling: Handling, params: Physics) -> Vec:

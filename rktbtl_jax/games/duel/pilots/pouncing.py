@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
-from rktbtl_jax.games.duel.pilots.flying import Handling
-from rktbtl_jax.games.duel.rocket import Action, Rocket
+from rktbtl_jax.games.duel.pilots.avoiding import passes_within
+from rktbtl_jax.games.duel.pilots.course import Cockpit
+from rktbtl_jax.games.duel.rocket import Action
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import Vec, clamp
 
@@ -19,11 +19,17 @@ _MAX_TILT, _LEAST_LIFT = 1.0, 0.85  # radians, and times gravity
 _AIMED = 0.25  # radians
 
 
-def is_in_reach(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
-    """Whether the opponent is near, hardly any lower, and with room to stop beyond it."""
+def is_in_reach(cockpit: Cockpit) -> Array:
+    """Whether the opponent is near, hardly any lower, in the open, and with room beyond it."""
+    rocket, opponent, handling, params, scene = cockpit
     offset = Vec(opponent.x - rocket.x, opponent.y - rocket.y)
+    is_exposed = opponent.alive
+    if scene and scene.obstacles:
+        beyond = offset + offset.unit() * handling.frame.size
+        position, gap = Vec(rocket.x, rocket.y), handling.frame.reach / 2
+        is_exposed &= ~passes_within(position, beyond, scene.pieces(), gap)
     return (
-        opponent.alive
+        is_exposed
         & (offset.length() < _REACH * handling.frame.size)
         & (offset.y > _LOWEST * handling.frame.size + _LOWEST_SLOPE * abs(offset.x))
         & (opponent.y < params.arena_height - 4 * handling.frame.size)
@@ -31,8 +37,9 @@ def is_in_reach(rocket: Rocket, opponent: Rocket, handling: Handling, params: Ph
     )
 
 
-def pounce(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+def pounce(cockpit: Cockpit) -> Array:
     """Hold a collision course: match the opponent's velocity, and add a strike along the sight."""
+    rocket, opponent, handling, params, _ = cockpit
     offset = Vec(opponent.x - rocket.x, opponent.y - rocket.y)
     strike = offset * (_STRIKE * params.crush_speed / offset.length())
     lacking = strike + Vec(opponent.vx - rocket.vx, opponent.vy - rocket.vy)

@@ -1,19 +1,15 @@
 """Driving a nose into the opponent's engine half."""
 
 import jax.numpy as jnp
-from jax import Array
 
-from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
+from rktbtl_jax.games.duel.pilots.course import Cockpit, Course
 from rktbtl_jax.games.duel.pilots.flying import (
-    Handling,
     approach_speed,
     climb_toward,
-    fly_at,
     velocity_toward,
 )
 from rktbtl_jax.games.duel.pilots.landing import around_the_pads
-from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.trees import select
 
@@ -25,8 +21,9 @@ _LUNGE = 0.3
 _WILD_TILT = 1.0
 
 
-def ram(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -> Array:
+def ram(cockpit: Cockpit) -> Course:
     """A joust: fly through the opponent one body lower, so that nose meets engine."""
+    rocket, opponent, handling, params, _ = cockpit
     way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
     closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)
     has_run_up = closing**2 + 2 * handling.sideways * gap > params.crush_speed**2
@@ -47,12 +44,13 @@ def ram(rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics) -
     middle = Vec.of(0, (params.deck_y + params.arena_height) / 2)
     is_wild = (abs(opponent.theta) > _WILD_TILT) | (abs(opponent.vx) > 2 * ram_speed)
     wanted = select(is_wild, velocity_toward(middle, rocket, handling), wanted)
-    joust = fly_at(around_the_pads(wanted, rocket, handling, params), rocket, handling, params)
+    under = Vec(opponent.x, jnp.maximum(opponent.y - handling.frame.size, lowest))
+    wanted = around_the_pads(wanted, rocket, handling, params)
+    joust = Course.toward(select(is_wild, middle, under), wanted, cockpit)
 
     # With no room under the opponent, lean at the last moment, so that the nose strikes first.
     no_room = (opponent.y - handling.frame.size < lowest) & (rocket.y > params.deck_y)
     time_to_lean = 2 * jnp.sqrt(_LUNGE / (handling.frame.authority[0] + TINY))
     lunges = no_room & (closing > params.crush_speed) & (gap < closing * time_to_lean)
-    return jnp.where(
-        lunges, turn_to(-way * _LUNGE, rocket, params, authority=handling.frame.authority), joust
-    )
+    lunge = turn_to(-way * _LUNGE, rocket, params, authority=handling.frame.authority)
+    return joust.unless(lunges, lunge)

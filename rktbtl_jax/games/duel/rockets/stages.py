@@ -7,18 +7,18 @@ from jax import Array
 
 from rktbtl_jax.games.duel.arena.feature import Hit
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.bodies import Vehicle, hull_shape
+from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.bounds import death_outside, keep_nose_inside, keep_wreck_inside
 from rktbtl_jax.games.duel.feet import footing
 from rktbtl_jax.games.duel.motion import flown, lit_by, tallied, thrust_of
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death, target_side
 from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch
+from rktbtl_jax.games.duel.rockets.hull import HULL as HULL
 from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other
 from rktbtl_jax.games.duel.rockets.nearness import may_touch
 from rktbtl_jax.games.duel.rockets.solid_contact import meet_solids
 from rktbtl_jax.physics.body import Load
-from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.speed.sparing import where_needed
 
@@ -69,11 +69,6 @@ def _collide(
     vehicles, dropped = stop_at_first_touch(before, moved, scene, params)
     vehicles, closing = meet_each_other(before, vehicles, dropped, params)
     return meet_solids(vehicles, dropped.by_solids, closing, scene, params)
-
-
-def squared_distance(vehicle: Vehicle, point: Vec, params: Physics) -> Array:
-    hull = hull_shape(params).centreline(vehicle.body.position, vehicle.body.up)
-    return hull.offset_of(point).squared_length()
 
 
 def break_up(
