@@ -159,6 +159,23 @@ def test_a_wild_arena_is_drawn_kept_for_a_rematch_and_exported(page):
     assert errors[0] < errors[1] / 2
 
 
+def test_keys_and_touches_fire_and_shield(page):
+    with served("--arena=armed") as address:
+        page.goto(address)
+        expect(page.get_by_role("status")).to_have_text("ready")
+        against(page, "a friend, on this keyboard")
+        drifting(page)
+        for key in ("f", "l"):
+            page.keyboard.press(key)
+            wait_for_ticks(page, 15)
+        page.get_by_role("button", name="Fire").nth(1).tap()
+        wait_for_ticks(page, 15)
+        match = rk.Replay.load(download(page, "Save replay"))
+        page.goto("about:blank")
+    left = [(own.magazine[-1], own.energy[-1]) for own in match.states.arena.weapons]
+    assert left == [(14, 50), (14, 25)]
+
+
 def test_two_people_and_the_touch_buttons(game):
     against(game, "a friend, on this keyboard")
     drifting(game)

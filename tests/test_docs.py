@@ -22,11 +22,11 @@ def parameter_rows(game=rk.Params):
     ]
 
 
-def arena_rows():
+def arena_rows(features=("terrain", "air", "jars", "transients")):
     return [
         f"| `{feature}.{name}` | {s.default:g} | {s.low:g} to {s.high:g} | {s.unit} | {s.meaning} |"
-        for feature, kind in FEATURES.items()
-        for name, s in kind.specs.items()
+        for feature in features
+        for name, s in FEATURES[feature].specs.items()
     ]
 
 
@@ -107,6 +107,11 @@ def test_the_arena_example():
 
 
 @pytest.mark.slow
+def test_the_missile_example():
+    assert run_examples("docs/missiles.md")["state"].arena.health[1] == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.slow
 def test_the_craft_example():
     assert run_examples("docs/craft.md")["state"].craft[0].has.sum() == 10
 
@@ -135,6 +140,9 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("api", lambda: observation_rows(rk.COLLISION_FIELDS)),
         ("training", setting_rows),
         ("arenas", arena_rows),
+        ("missiles", lambda: arena_rows(["missiles"])),
+        ("missiles", lambda: observation_rows(rk.MISSILE_FIELDS)),
+        ("missiles", lambda: observation_rows(rk.GUNNERY_FIELDS)),
         ("craft", craft_rows),
         ("soccer", lambda: parameter_rows(Soccer)),
         ("soccer", soccer_field_rows),

@@ -140,6 +140,7 @@ class Params(Physics, name=Physics.name, batched=True):
 
     def training_defaults(self, randomised: bool) -> dict[str, Any]:
         inputs = observation.USUAL_INPUTS + ("x", "y", *observation.PHYSICS_FIELDS) * randomised
+        inputs += observation.GUNNERY_FIELDS * bool(self.missiles)
         return {
             "fields": self._with_added_fields(inputs, observation.LAYOUT_FIELDS),
             "control": "intents" if self.craft else "boosters",

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.games.duel.arena.feature import Turn
-from rktbtl_jax.games.duel.arena.obstacles import folded
+from rktbtl_jax.games.duel.arena.near_misses import near_misses
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Piece, Scene
-from rktbtl_jax.games.duel.arena.space import is_clear_of, pad_piece, reach_of
+from rktbtl_jax.games.duel.arena.space import pad_piece
 from rktbtl_jax.games.duel.arena.weapons import Missile
 from rktbtl_jax.games.duel.bodies import killed
 from rktbtl_jax.games.duel.params import Physics
@@ -78,33 +78,10 @@ class _Harm(NamedTuple):
 
 def after_bursts(turn: Turn, params: Physics) -> Turn:
     """The missiles have flown this tick. All their bursts are judged on one snapshot."""
-    may_burst = [
-        _may_burst(missile, seat, turn, params)
-        for seat in SEATS
-        for missile in turn.scene.missiles[seat]
-    ]
+    may_burst = near_misses(turn, params)
     needed, given = functools.reduce(jnp.logical_or, may_burst), (turn, may_burst, params)
-    harm = where_needed(needed, _harm, given, _Harm.of(turn), harmless=True, handful=128)
+    harm = where_needed(needed, _harm, given, _Harm.of(turn), harmless=True, handful=256)
     return harm.done_to(turn)
-
-
-@one_loop
-@functools.partial(jax.jit, static_argnums=1)
-def _may_burst(missile: Missile, owner: int, turn: Turn, params: Physics) -> Array:
-    """False only if it meets nothing in this tick."""
-    start, shift = missile.last_flight(params)
-    middle, margin = start + shift * 0.5, (abs(shift.x) + abs(shift.y)) / 2 + SKIN
-    may_burst = (turn.tick >= missile.ends) | (middle.y < margin)
-    may_burst |= abs(middle.x) + margin > params.arena_half_width
-    may_burst |= abs(middle.x - missile.launch_x) + margin > params.missiles.range
-    solids = [*folded(turn.scene, params), pad_piece(1, params)]
-    may_burst |= ~is_clear_of(solids, Vec(abs(middle.x), middle.y), margin)
-    for seat, vehicle in enumerate(turn.vehicles):
-        moved = _move_of(turn, seat)
-        reach = reach_of(vehicle, params) + margin + abs(moved.x) + abs(moved.y)
-        is_near = (middle - vehicle.body.position).squared_length() < reach**2
-        may_burst |= is_near & missile.has_left if seat == owner else is_near
-    return turn.playing & missile.flies & may_burst
 
 
 def _harm(turn: Turn, may_burst: Sequence[Array], params: Physics) -> _Harm:
@@ -115,7 +92,7 @@ def _harm(turn: Turn, may_burst: Sequence[Array], params: Physics) -> _Harm:
     no_slots = jnp.zeros(needed.shape, jnp.int32)
     flies_on = _Burst(zero + MISS, [zero] * targets, [no_slots] * len(SEATS))
     given = missiles, owners, _for_each_missile(turn, len(everyone)), params
-    bursts = where_needed(needed, _burst, given, flies_on, handful=48)
+    bursts = where_needed(needed, _burst, given, flies_on, handful=192)
 
     shares = iter(jnp.unstack(bursts.share, axis=-1))
     spent = tuple(
@@ -166,7 +143,7 @@ def _to_a_hull(
     missile: Missile, owner: Array, seat: int, turn: Turn, params: Physics
 ) -> tuple[Array, Array]:
     """Seen from a hull, the missile has the hull's move taken off its own."""
-    (start, shift), moved = missile.last_flight(params), _move_of(turn, seat)
+    (start, shift), moved = missile.last_flight(params), turn.move_of(seat)
     flight = Flight(start + moved, shift - moved)
     share, slots = turn.hull.first_hit(turn.vehicles[seat], flight, params)
     return stored((jnp.where(missile.has_left | (owner != seat), share, MISS), slots))
@@ -196,7 +173,7 @@ def _splash(
     burst, gaps, sights = flight.start + flight.shift * share, [], []
     for seat, vehicle in enumerate(turn.vehicles):
         # The hull was still this far short of where it ends the tick.
-        seen = burst + _move_of(turn, seat) * (1 - share)
+        seen = burst + turn.move_of(seat) * (1 - share)
         gaps.append(
             jnp.sqrt(turn.hull.squared_distance(vehicle, seen, params)) - params.hull_radius
         )
@@ -250,10 +227,6 @@ def _dented(obstacle: Obstacle, right: Array, left: Array, params: Physics) -> O
 
 def _less(whole: Array, loss: Array) -> Array:
     return jnp.where(whole - loss < _ROUNDING, 0, whole - loss)
-
-
-def _move_of(turn: Turn, seat: int) -> Vec:
-    return turn.vehicles[seat].body.position - turn.before[seat].body.position
 
 
 def _for_each_missile(turn: Turn, count: int) -> Turn:

@@ -10,6 +10,7 @@ from rktbtl_jax.core.record import Record
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Hull, Vehicle
 from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.physics.vector import Vec
 
 
 class Hit(NamedTuple):
@@ -34,6 +35,10 @@ class Turn(NamedTuple):
     playing: Array
     before: Sequence[Vehicle]  # as the tick began
     hull: Hull
+
+    def move_of(self, seat: int) -> Vec:
+        """Of its centre of mass, over this tick."""
+        return self.vehicles[seat].body.position - self.before[seat].body.position
 
 
 class Feature(Record):

@@ -1,7 +1,6 @@
 """Missiles and shields: the parameters, the two buttons, and the flight."""
 
 import functools
-from collections.abc import Sequence
 
 import jax.numpy as jnp
 from jax import Array
@@ -19,14 +18,12 @@ from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, Action
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.speed.sparing import where_needed
 from rktbtl_jax.trees import select
 
 _HALF_DRIFT = 20.0  # m/s: the launch speed at which a missile takes on half of the wind
 _LOB_BONUS = 0.5
 
 _Slots = tuple[Missile, ...]
-_Presses = tuple[Array, Array]  # whether a seat fires, and whether it raises its shield
 
 
 class Missiles(Feature, field_kind="missile parameter"):
@@ -56,15 +53,10 @@ class Missiles(Feature, field_kind="missile parameter"):
         )
 
     def act(self, turn: Turn, params: Physics) -> Turn:
-        scene, presses = turn.scene, _presses(turn, self)
-        needed = functools.reduce(jnp.logical_or, (press for seat in presses for press in seat))
-        given, idle = (turn, presses, self, params), (scene.weapons, scene.missiles)
-        weapons, missiles = where_needed(needed, _pressed, given, idle, harmless=True, handful=128)
-        flown = tuple(
-            tuple(_flown(missile, turn.before[seat], turn.playing, params) for missile in slots)
-            for seat, slots in enumerate(missiles)
+        weapons, missiles = zip(
+            *(_fired_and_flown(turn, s, self, params) for s in SEATS), strict=True
         )
-        scene = scene._replace(weapons=weapons, missiles=flown)
+        scene = turn.scene._replace(weapons=weapons, missiles=missiles)
         return after_bursts(turn._replace(scene=scene), params)
 
     def carried(self, position: Vec, velocity: Vec, scene: Scene, params: Physics) -> Vec:
@@ -80,48 +72,51 @@ def can_fire(weapons: Weapons, slots: _Slots, tick: Array) -> Array:
     return (weapons.magazine >= 1) & (tick >= weapons.reloaded) & has_a_free_slot
 
 
-@one_loop
-def _presses(turn: Turn, missiles: Missiles) -> list[_Presses]:
-    """Those that take effect."""
+def _fired_and_flown(
+    turn: Turn, seat: int, missiles: Missiles, params: Physics
+) -> tuple[Weapons, _Slots]:
+    weapons, chosen = _pressed(turn, seat, missiles, params)
+    launched = _launched(turn, turn.before[seat], missiles, params)
 
-    def of(seat: int) -> _Presses:
-        weapons, began = turn.scene.weapons[seat], turn.tick - 1
-        can_act = turn.playing & turn.before[seat].rocket.alive
-        action = jnp.where(can_act, turn.vehicles[seat].rocket.action, 0)
-        can_shield = (weapons.energy >= missiles.shield_cost) & (began >= weapons.shield_ends)
-        return (
-            (action & Action.FIRE.value != 0) & can_fire(weapons, turn.scene.missiles[seat], began),
-            (action & Action.SHIELD.value != 0) & can_shield,
+    @one_loop
+    def flown(slot: int, missile: Missile) -> Missile:
+        missile = select(chosen == slot, launched, missile)
+        return select(
+            missile.flies & turn.playing, _flown(missile, turn.before[seat], params), missile
         )
 
-    return [of(seat) for seat in SEATS]
-
-
-def _pressed(
-    turn: Turn, presses: Sequence[_Presses], missiles: Missiles, params: Physics
-) -> tuple[tuple[Weapons, ...], tuple[_Slots, ...]]:
-    scene, began = turn.scene, turn.tick - 1
-    weapons, in_the_air = [], []
-    for seat, (fires, shields) in enumerate(presses):
-        weapons.append(_paid(scene.weapons[seat], fires, shields, began, missiles, params))
-        launched = _launched(turn, turn.before[seat], missiles, params)
-        in_the_air.append(_in_a_free_slot(launched, fires, scene.missiles[seat]))
-    return tuple(weapons), tuple(in_the_air)
+    return weapons, tuple(flown(*each) for each in enumerate(turn.scene.missiles[seat]))
 
 
 @one_loop
-def _paid(
-    weapons: Weapons, fires: Array, shields: Array, tick: Array, missiles: Missiles, params: Physics
-) -> Weapons:
+def _pressed(turn: Turn, seat: int, missiles: Missiles, params: Physics) -> tuple[Weapons, Array]:
+    """After its two buttons, with the slot that it fires from, or -1."""
+    weapons, slots, began = turn.scene.weapons[seat], turn.scene.missiles[seat], turn.tick - 1
+    can_act = turn.playing & turn.before[seat].rocket.alive
+    action = jnp.where(can_act, turn.vehicles[seat].rocket.action, 0)
+    fires = (action & Action.FIRE.value != 0) & can_fire(weapons, slots, began)
+    shields = (action & Action.SHIELD.value != 0) & (began >= weapons.shield_ends)
+    shields &= weapons.energy >= missiles.shield_cost
+
     fired = weapons._replace(
-        magazine=weapons.magazine - 1, reloaded=tick + ticks_in(missiles.reload, params)
+        magazine=weapons.magazine - 1, reloaded=began + ticks_in(missiles.reload, params)
     )
     weapons = select(fires, fired, weapons)
     shielded = weapons._replace(
         energy=weapons.energy - missiles.shield_cost,
-        shield_ends=tick + ticks_in(missiles.shield_time, params),
+        shield_ends=began + ticks_in(missiles.shield_time, params),
     )
-    return select(shields, shielded, weapons)
+    return select(shields, shielded, weapons), jnp.where(fires, _longest_free(slots), -1)
+
+
+def _longest_free(slots: _Slots) -> Array:
+    """So that a burst stays in the state for as long as it can, for pictures to show."""
+    best = jnp.int32(2**31 - 1), jnp.int32(-1)
+    for slot, missile in enumerate(slots):
+        best = select(
+            ~missile.flies & (missile.ends < best[0]), (missile.ends, jnp.int32(slot)), best
+        )
+    return best[1]
 
 
 @one_loop
@@ -144,23 +139,12 @@ def _launched(turn: Turn, vehicle: Vehicle, missiles: Missiles, params: Physics)
     )
 
 
-def _in_a_free_slot(launched: Missile, fires: Array, slots: _Slots) -> _Slots:
-    """The one that has been free longest, so that a picture can still show a recent burst."""
-    oldest, chosen = jnp.int32(2**31 - 1), jnp.int32(-1)
-    for index, missile in enumerate(slots):
-        is_older = fires & ~missile.flies & (missile.ends < oldest)
-        oldest, chosen = select(is_older, (missile.ends, jnp.int32(index)), (oldest, chosen))
-    return tuple(one_loop(select)(chosen == i, launched, old) for i, old in enumerate(slots))
-
-
-@one_loop
-def _flown(missile: Missile, shooter: Vehicle, playing: Array, params: Physics) -> Missile:
+def _flown(missile: Missile, shooter: Vehicle, params: Physics) -> Missile:
     away = missile.position - shooter.body.position
     fall = params.gravity * params.dt
-    later = missile._replace(
+    return missile._replace(
         x=missile.x + missile.vx * params.dt,
         y=missile.y + (missile.vy - fall / 2) * params.dt,
         vy=missile.vy - fall,
         has_left=missile.has_left | (away.squared_length() > reach_of(shooter, params) ** 2),
     )
-    return select(missile.flies & playing, later, missile)

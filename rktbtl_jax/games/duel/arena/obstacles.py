@@ -52,13 +52,12 @@ def nearer_copies(scene: Scene, x: Array, params: Physics) -> list[Piece]:
 
 
 def folded(scene: Scene, params: Physics) -> list[Piece]:
-    """For a point that is mirrored into the right half: every solid that may be nearest to it."""
-    pieces = []
-    for index, obstacle in enumerate(scene.obstacles):
-        is_solid = obstacle.piece(1).is_solid | obstacle.piece(-1).is_solid
-        sides = (1, -1) if index < _laid_out(params) else (1,)
-        pieces += [obstacle.piece(side)._replace(integrity=is_solid) for side in sides]
-    return pieces
+    """For a point that is mirrored into the right half: all that may be nearest to it."""
+    return [
+        obstacle.piece(side)._replace(integrity=jnp.maximum(obstacle.right, obstacle.left))
+        for index, obstacle in enumerate(scene.obstacles)
+        for side in ((1, -1) if index < _laid_out(params) else (1,))
+    ]
 
 
 def _laid_out(params: Physics) -> int:

@@ -117,6 +117,10 @@ MISSILE_TABLE = {
     **_weapon_fields("", 0),
     **_weapon_fields("opponent_", 1),
     **_threat_fields("incoming", "me"),
+    **ARMING_JAR_FIELDS,
+}
+# These help a small network to learn to shoot.
+GUNNERY_TABLE = {
     **_threat_fields("opponent_incoming", "opponent"),
     "shot_miss": Field(
         _WIDE,
@@ -127,5 +131,4 @@ MISSILE_TABLE = {
     "shot_nearness": Field(
         1, "", "2 m / (2 m + the distance at which that shot passes)", lambda v: v.of(_shot)[1]
     ),
-    **ARMING_JAR_FIELDS,
 }

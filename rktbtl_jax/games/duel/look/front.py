@@ -15,7 +15,7 @@ from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.control import WEAPONS, thrusters_for
 from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.structure import weighed
-from rktbtl_jax.games.duel.look.arena_art import HAZARD, SHIELD, SURGE
+from rktbtl_jax.games.duel.look.arena_art import SHIELD, SURGE
 from rktbtl_jax.games.duel.params import ROCKET_ONLY, Physics
 from rktbtl_jax.games.duel.rocket import Action
 from rktbtl_jax.games.duel.state import State
@@ -63,7 +63,7 @@ _WEAPONS = Keypad(
     ),
     {1: "F fires, and G raises the shield", 2: "blue fires and shields with F G, red with K L"},
 )
-_GAUGE_COLOURS = {"landing": GOLD, "health": HAZARD, "missiles": SURGE, "energy": SHIELD}
+_GAUGE_COLOURS = {"landing": GOLD, "missiles": SURGE, "energy": SHIELD}
 
 
 class DuelLook(Look):
@@ -99,8 +99,8 @@ class DuelLook(Look):
     @property
     def opponents(self) -> Sequence[str]:
         usual = _FOR_CRAFT if self.game.craft else [*_TRAINED, "idle", "random", *self.game.pilots]
-        # Without missiles, it is `hunter`.
-        return ["gunner"] * bool(self.game.missiles) + [name for name in usual if name != "gunner"]
+        armed = ["gunner"] if self.game.craft else ["marksman", "gunner"]
+        return armed * bool(self.game.missiles) + [name for name in usual if name not in armed]
 
     @property
     def sliders(self) -> list[str]:

@@ -20,9 +20,9 @@ from rktbtl_jax.promotion import usual_promotion
 _RAYS, _STEPS = 72, 16  # of a burst, and along each ray
 _ANGLES = np.linspace(0, math.tau, _RAYS, endpoint=False, dtype=np.float32)
 _SHARES = np.linspace(0, 1, _STEPS + 1, dtype=np.float32)[1:]
-_BURST_LIFE, _TRAIL_LIFE = 36, 45  # frames
+_BURST_LIFE, _TRAIL_LIFE = 36, 60  # frames
 _FLICKER = 15  # ticks before a shield falls
-_LENGTH = 0.45  # of a missile, in metres
+_LENGTH = 0.36  # from a missile's middle to its tip, in metres
 
 
 def gunfire_shapes() -> Shapes:
@@ -56,6 +56,8 @@ class Gunfire:
 
     def draw(self, frame: Frame, state: Any, stage: Stage, params: Physics) -> None:
         self._frame, self._stage = frame, stage
+        if not self._last:  # compiled now, so that the first burst does not stall a live match
+            _splash_reaches((0.0, 0.0), state.arena, params)
         last, self._last = self._last or state, state
         for seat, slots in enumerate(state.arena.missiles):
             for now, before in zip(slots, last.arena.missiles[seat], strict=True):
@@ -83,7 +85,7 @@ class Gunfire:
     def _trail(self, seat: int, start: Point, end: Point) -> None:
         if start != end and min(start[1], end[1]) < self._stage.arena_height:
             angle = math.atan2(end[1] - start[1], end[0] - start[0])
-            size = math.dist(start, end), 2.5 / self._stage.scale
+            size = math.dist(start, end), 3.5 / self._stage.scale
             mark = self._mark(f"contrail{seat}", start, angle, *size)
             self._frame.sparks.append(Spark(mark, _TRAIL_LIFE))
 
@@ -99,8 +101,8 @@ class Gunfire:
 
     def _rays(self, at: Point, scene: Any, params: Physics) -> Iterator[tuple[float, float]]:
         """Each one's angle and length. Cover cuts it short, and so do the floor and the walls."""
-        stage, reaches = self._stage, np.asarray(_reaches(Vec.of(*at), scene, params))
-        for angle, reach in zip(_ANGLES.tolist(), reaches.tolist(), strict=True):
+        stage, reaches = self._stage, _splash_reaches(at, scene, params)
+        for angle, reach in zip(_ANGLES.tolist(), reaches, strict=True):
             cos, sin = math.cos(angle), math.sin(angle)
             to_a_wall = (stage.arena_half_width - math.copysign(1, cos) * at[0]) / (abs(cos) + 1e-9)
             reach = min(reach, to_a_wall, at[1] / -sin if sin < 0 else reach)
@@ -111,6 +113,11 @@ class Gunfire:
         """In metres."""
         scaled = (each * self._stage.scale for each in size)
         return mark_at(shape, self._stage.place(*at), angle, *scaled)
+
+
+def _splash_reaches(at: Point, scene: Any, params: Physics) -> list[float]:
+    obstacles = scene._replace(key_words=(), supply=None, weapons=(), missiles=())
+    return _reaches(Vec.of(*at), obstacles, params).tolist()
 
 
 @jax.jit
