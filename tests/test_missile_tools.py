@@ -16,6 +16,7 @@ from rktbtl_jax.games.duel.arena.placing import Placed, laid_out
 from tests.arena_helpers import among
 from tests.helpers import DATA, KEY, ROOT, command
 from tests.missile_helpers import FIRE, SHIELD, armed, with_missile
+from tests.test_trained_pilots import assert_as_documented
 from training import train
 from training.config.resolving import resolve_settings, to_toml
 
@@ -193,12 +194,13 @@ def test_the_gunner_shields_itself_and_fetches_a_surge():
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_the_armed_policy_beats_the_unarmed_one_by_missiles_and_rams(tmp_path, monkeypatch, capsys):
+def test_the_armed_policy_beats_the_unarmed_one_by_missiles_and_rams(monkeypatch, capsys):
     assert (
         command(cli.main, monkeypatch, "duel", "marksman", UNARMED, "--matches=2000", "--json") == 0
     )
     document = json.loads(capsys.readouterr().out)
-    assert document["wins"]["value"] > 2 * document["losses"]["value"]
+    assert_as_documented(document["wins"]["value"], 53.9)
+    assert_as_documented(document["losses"]["value"], 27.0)
     deaths = document["opponent"]["deaths"]
     assert deaths["MISSILE"] > deaths["RAM"] > 0.02
 
