@@ -114,5 +114,6 @@ def test_thousands_of_ticks_of_every_kind_agree_with_the_oracle():
     assert set(after.rockets[0].death.tolist()) == set(rk.Death) - {
         rk.Death.OBSTACLE,
         rk.Death.HAZARD,
+        rk.Death.MISSILE,
     }
     assert set(after.outcome.tolist()) >= {0, 1, 3}

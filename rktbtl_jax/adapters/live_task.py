@@ -36,7 +36,7 @@ class Stepped(NamedTuple):
 
 class About(NamedTuple):
     fields: int
-    control: Control  # without its function, so that it can be pickled
+    control: Control  # without its functions, so that it can be pickled
     decisions_a_second: int
     agents: tuple[str, ...]
     title: str
@@ -51,7 +51,7 @@ class LiveTask:
 
     def about(self) -> About:
         task, dt = self._task, np.mean(self._task.params.dt).item()
-        control = task.control._replace(action=cast(Any, None))
+        control = task.control._replace(action=cast(Any, None), other_forms=())
         rate = max(round(1 / (dt * task.env.period)), 1)
         return About(len(task.env.fields), control, rate, task.agents, task.title)
 
