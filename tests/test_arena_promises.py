@@ -244,7 +244,8 @@ def test_nothing_stops_being_finite_anywhere_within_the_limits():
         )
 
     arena = {
-        name: {n: anywhere(s) for n, s in kind.specs.items()} for name, kind in FEATURES.items()
+        name: {n: anywhere(s) for n, s in kind.specs.items() if not s.is_static}
+        for name, kind in FEATURES.items()
     }
     # As a stored file or traced values may have them, since some have no weight above 0.
     params = rk.Params.as_stored(**vars(absurd_params(rng, count)) | {"arena": arena})
