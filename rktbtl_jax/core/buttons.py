@@ -33,10 +33,6 @@ class Control(NamedTuple):
     # forms, the larger repeats the choices of the smaller, with more buttons held.
     other_forms: tuple["Control", ...] = ()
 
-    @staticmethod
-    def either(usual: "Control", *others: "Control") -> "Control":
-        return usual._replace(other_forms=others)
-
     def with_choices(self, choices: int) -> "Control | None":
         return next((each for each in (self, *self.other_forms) if each.choices == choices), None)
 

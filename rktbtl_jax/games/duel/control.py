@@ -73,9 +73,10 @@ def controls(params: Physics) -> dict[str, Control]:
         "boosters": by_boosters,  # a craft takes one as a turn, and both as forward
         "intents": Control(len(MOVES), intents, index_of="rk.MOVES"),
     }
-    both = {name: (control, _armed(control)) for name, control in unarmed.items()}
-    order = -1 if params.missiles else 1
-    usual = {name: Control.either(*pair[::order]) for name, pair in both.items()}
+    usual = {}
+    for name, plain in unarmed.items():
+        here, elsewhere = (_armed(plain), plain) if params.missiles else (plain, _armed(plain))
+        usual[name] = here._replace(other_forms=(elsewhere,))
     return usual | {f"unarmed_{name}": control for name, control in unarmed.items()}
 
 

@@ -11,7 +11,7 @@ from jax import Array
 from rktbtl_jax.games.duel.arena.feature import Turn
 from rktbtl_jax.games.duel.arena.near_misses import near_misses
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Piece, Scene
-from rktbtl_jax.games.duel.arena.space import pad_piece
+from rktbtl_jax.games.duel.arena.space import pieces_and_pads
 from rktbtl_jax.games.duel.arena.weapons import Missile
 from rktbtl_jax.games.duel.bodies import killed
 from rktbtl_jax.games.duel.params import Physics
@@ -191,7 +191,7 @@ def _splash(
 
 def solids_of(scene: Scene, like: Array, params: Physics) -> Piece:
     """All that may be solid, along a new first axis. The terrain's copies come first."""
-    return _stacked([*scene.pieces(), pad_piece(1, params), pad_piece(-1, params)], like)
+    return _stacked(pieces_and_pads(scene, params), like)
 
 
 def is_covered(burst: Vec, sights: Vec, solids: Piece) -> Array:

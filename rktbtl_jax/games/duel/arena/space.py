@@ -43,6 +43,10 @@ def pad_piece(side: Array | int, params: Physics) -> Piece:
     return _level(pad_centre(side * params.pad_x, params), shape.high, shape.radius)
 
 
+def pieces_and_pads(scene: Scene, params: Physics) -> list[Piece]:
+    return [*scene.pieces(), pad_piece(1, params), pad_piece(-1, params)]
+
+
 def reserved(params: Physics) -> list[Piece]:
     """Around a start, and around a pad with the room to land on it."""
     around_a_start = params.spawn_jitter * 2**0.5 + 1.5 * clearance(params)

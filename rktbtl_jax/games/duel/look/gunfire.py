@@ -27,14 +27,11 @@ _LENGTH = 0.36  # from a missile's middle to its tip, in metres
 
 def gunfire_shapes() -> Shapes:
     half = math.tan(math.pi / _RAYS)
-
-    def band(colour: str, near: float) -> list[Any]:
-        return [polygon(colour, [(near, -near * half), (1, -half), (1, half), (near, near * half)])]
-
+    ray = [(0, 0), (1, -half), (1, half)]
     rim = [*arc(0, 0, 1, 0, math.tau, 32), *arc(0, 0, 0.9, math.tau, 0, 32)]
     shapes = {
-        "inner ring": band("#ffd166a0", 0),
-        "outer ring": band("#ff7a3d70", 0),
+        "inner ring": [polygon("#ffd166a0", ray)],
+        "outer ring": [polygon("#ff7a3d70", ray)],
         "shield": [disc(f"{SHIELD}38", 0, 0, 1, 32), polygon(f"{SHIELD}e0", rim)],
     }
     for seat, colour in enumerate(SEAT_COLOURS):

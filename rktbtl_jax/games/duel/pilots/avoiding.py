@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.games.duel.arena.scene import Piece, Scene
-from rktbtl_jax.games.duel.arena.space import FAR, pad_piece
+from rktbtl_jax.games.duel.arena.space import FAR, pieces_and_pads
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.flying import Handling, approach_speed
 from rktbtl_jax.games.duel.rocket import Rocket
@@ -56,7 +56,7 @@ def weave_toward(
 ) -> Vec:
     """The velocity along whichever straight, free heading leads nearest to `goal`."""
     position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
-    pieces = [*scene.pieces(), pad_piece(1, params), pad_piece(-1, params)]
+    pieces = pieces_and_pads(scene, params)
     to_goal, room = goal - position, handling.frame.reach
     distance = to_goal.length()
     # Upward turns come first whichever way it flies, so that ties fall alike in both seats.

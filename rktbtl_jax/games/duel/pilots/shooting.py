@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.games.duel.aiming import Shot, aim, nose_of
+from rktbtl_jax.games.duel.arena.chance import ticks_in
 from rktbtl_jax.games.duel.arena.missiles import can_fire
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.arena.senses import nearness_at
-from rktbtl_jax.games.duel.arena.space import pad_piece
+from rktbtl_jax.games.duel.arena.space import pieces_and_pads
 from rktbtl_jax.games.duel.fields.missiles import threat_to
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
 from rktbtl_jax.games.duel.pilots.avoiding import passes_within
@@ -53,7 +54,7 @@ def shoot(state: State, seat: int, cockpit: Cockpit) -> tuple[Course, Array]:
 
     stays = has_a_shot & _is_settling(cockpit)
     course = fly_to(select(stays, position, _station(state.tick, seat, cockpit)), cockpit)
-    soon = state.tick + jnp.round(_READY / params.dt).astype(jnp.int32)
+    soon = state.tick + ticks_in(jnp.float32(_READY), params)
     aims = has_a_shot & can_fire(scene.weapons[seat], scene.missiles[seat], soon)
     aims &= (Vec(rocket.vx, rocket.vy).length() < _CALM) & ~jnp.asarray(course.weaves)
     turn = turn_to(shot.angle, rocket, params, authority=handling.frame.authority)
@@ -136,7 +137,7 @@ def _is_clear(shots: Shot, nose: Array, cockpit: Cockpit) -> Array:
     x, y = at.x, at.y - params.gravity * times**2 / 2
     solids = [
         piece._replace(integrity=piece.is_solid & (piece.kind != Kind.DEBRIS.value))
-        for piece in (*scene.pieces(), pad_piece(1, params), pad_piece(-1, params))
+        for piece in pieces_and_pads(scene, params)
     ]
     chords = Vec(jnp.diff(x, axis=0), jnp.diff(y, axis=0))
     return ~passes_within(Vec(x[:-1], y[:-1]), chords, solids, _GAP).any(0)
