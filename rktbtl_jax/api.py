@@ -7,10 +7,13 @@ from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.core.game import Cause, Game
 from rktbtl_jax.core.look import Look
-from rktbtl_jax.core.record import count, number
+from rktbtl_jax.core.raster import Raster
+from rktbtl_jax.core.record import count, number, switch
 from rktbtl_jax.core.state import GameState, Outcome
+from rktbtl_jax.datasets import Dataset
 from rktbtl_jax.env import Env, EnvState, Transition
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.exporting import export_policy
 from rktbtl_jax.games.duel.aiming import Shot, aim
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.control import MOVES, mirror_action, thrusters_for
@@ -45,6 +48,7 @@ from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import save_policy
 from rktbtl_jax.pilots.roster import stack_pilots
 from rktbtl_jax.pilots.wrapping import wrap_numpy_policy, wrap_policy
+from rktbtl_jax.rasterising import pixels
 from rktbtl_jax.registry import make
 from rktbtl_jax.rollouts import Results, Score, rollout
 from rktbtl_jax.speed.process import speed_up
@@ -68,6 +72,7 @@ __all__ = [
     "Button",
     "Canvas",
     "Cause",
+    "Dataset",
     "Death",
     "Design",
     "Duel",
@@ -85,6 +90,7 @@ __all__ = [
     "Payoffs",
     "Pilot",
     "Policy",
+    "Raster",
     "Replay",
     "Results",
     "Rocket",
@@ -100,6 +106,7 @@ __all__ = [
     "check_game",
     "count",
     "duel",
+    "export_policy",
     "judge",
     "knock_out",
     "load_design",
@@ -110,6 +117,7 @@ __all__ = [
     "observation_fields",
     "observe",
     "payoffs",
+    "pixels",
     "place",
     "render",
     "reset",
@@ -120,6 +128,7 @@ __all__ = [
     "speed_up",
     "stack_pilots",
     "step",
+    "switch",
     "thrusters_for",
     "tournament",
     "turn_to",

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,6 @@ from jax import Array, lax
 from rktbtl_jax.core.batch import (
     MAX_MATCHES,
     Actions,
-    check_actions,
     check_count,
     check_index,
     chosen,
@@ -26,12 +26,13 @@ from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.fused import fly_fused
+from rktbtl_jax.fused import check_fusable, fly_fused
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, ask, check_plays
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
@@ -40,7 +41,6 @@ from rktbtl_jax.speed.sparing import by_handfuls, where_needed
 from rktbtl_jax.speed.tiles import in_tiles
 from rktbtl_jax.stepping import (
     observation_fields,
-    observe,
     play_tick,
     reset,
     solo_start,
@@ -54,7 +54,7 @@ class EnvState(NamedTuple):
     matches: Any  # [n]
     params: Any  # the `Game`: [] or [n]
     key: Array
-    memory: Any = ()  # of the opponents: by block, and then by seat
+    memory: Any = ()  # of the opponents: by block, and then by seat; last, any delayed actions
 
 
 class Transition(NamedTuple):
@@ -80,6 +80,7 @@ class _Layout:
     fused: bool
     reward: Reward
     control: str | None
+    view: View
 
 
 @jax.tree_util.register_pytree_node_class
@@ -91,6 +92,9 @@ class Env:
     `opponent_share` of the matches. There they fly all seats but `seats`, by default team 0's.
     `fused` plays all the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`,
     or a function. `control` names one of the game's action spaces.
+
+    The caller's seats see each field with normal `noise`, see nothing beyond `sight`, and act
+    `delay` decisions late. With `pixels`, an observation is a picture that wide.
     """
 
     def __init__(
@@ -106,6 +110,10 @@ class Env:
         fused: bool = False,
         reward: RewardSource = "win",
         control: str | None = None,
+        noise: float = 0.0,
+        delay: int = 0,
+        sight: float = math.inf,
+        pixels: int = 0,
     ) -> None:
         matches = check_count("matches", matches, MAX_MATCHES)
         if not isinstance(opponents, list | tuple):
@@ -125,6 +133,7 @@ class Env:
             fused=fused,
             reward=load_reward(reward),
             control=control,
+            view=View(noise, delay, sight, pixels).checked(fields),
         )
 
     @property
@@ -141,8 +150,8 @@ class Env:
         return self.fields_for(None)
 
     def fields_for(self, params: Game | None) -> tuple[str, ...]:
-        """Those that were asked for, or else the game's defaults."""
-        return self._layout.fields or observation_fields(params)
+        """Those that were asked for, or else the game's defaults. A picture has none."""
+        return () if self.view.pixels else self._layout.fields or observation_fields(params)
 
     @property
     def start(self) -> Start:
@@ -156,8 +165,12 @@ class Env:
     def control(self) -> str | None:
         return self._layout.control
 
+    @property
+    def view(self) -> View:
+        return self._layout.view
+
     def choices(self, params: Game | None = None) -> int:
-        """How many actions there are."""
+        """How many actions there are or, with a throttle, how many levels in an action."""
         return (params or params_for((), None)).control(self.control).choices
 
     @property
@@ -178,9 +191,17 @@ class Env:
         layout = dataclasses.replace(self._layout, matches=matches, own_matches=own)
         return self.tree_unflatten(layout, self.opponents)
 
+    def check_suits(self, params: Game) -> None:
+        """Refuse a game that these options cannot play."""
+        params.control(self.control)
+        self.view.check_suits(params)
+        if self._layout.fused:
+            check_fusable(params)
+
     def reset(self, key: Array, params: Game | None = None) -> tuple[EnvState, Array]:
         """New matches, and their observation. The state carries `params` from here on."""
         own = params_for((self.matches,), params)
+        self.check_suits(own)
         try_own_code(self.opponents, self.reward, params)
         state, observation = self._reset(key, own)
         matches, observation = unless_omitted((state.matches, observation), state.matches, params)
@@ -195,14 +216,15 @@ class Env:
         learners: Any = None,
         keys: Array | None = None,
     ) -> tuple[EnvState, Transition]:
-        """Hold `actions`, int[n, seats], for one period.
+        """Hold `actions`, int[n, seats] or a throttle's float[n, seats, buttons], for one period.
 
         A match that ends gives way to its own one of `starts`, which are drawn afresh if left out.
         With `learners`, bool[n, seats], only those seats are active, and a match gives way as soon
         as their episodes are over. `keys` [n] take the place of those drawn for the opponents.
         """
-        held = check_actions(actions, (self.matches, len(state.params.teams)))
-        state.params.control(self.control).check(actions)
+        control = state.params.control(self.control)
+        held = control.as_choices(actions, (self.matches, len(state.params.teams)))
+        control.check(actions)
         after, transition = self._step(state, held, starts, learners, keys)
         # Given back by a compiled program, each of their numbers would be copied.
         return after._replace(params=state.params), transition
@@ -213,13 +235,27 @@ class Env:
         before, params, state = state.matches, state.params, self._with_memory(state)
 
         def real(game: Game, match: Any, choices: list[Array]) -> list[Array]:
-            return [game.control(self.control).action(choices[s], match, s) for s in game.seats]
+            actions = [game.control(self.control).action(choices[s], match, s) for s in game.seats]
+            return [game.as_actions(action, match.tick.shape) for action in actions]
 
         held = params.each_match(real, before, [actions[:, seat] for seat in params.seats])
-        after, memory = (self._play_fused if self._layout.fused else self._play)(state, held, keys)
+        held, waiting = self._delayed(held, state)
+        play = self._play_fused if self._layout.fused else self._play
+        after, memory = play(state._replace(memory=state.memory[: len(self.blocks)]), held, keys)
         reward = _by_seat([self.reward.paid(before, after, seat, params) for seat in params.seats])
         reward = params.control(self.control).nan_if_invalid(actions, reward)
-        return state._replace(matches=after, memory=memory), reward
+        return state._replace(matches=after, memory=(*memory, *waiting)), reward
+
+    def observe(self, matches: Any, params: Game, keys: Any = None) -> Array:
+        """[n, seats, fields]. Noise needs a key for each match."""
+        return self.view.observe(params, matches, params.seats, self.fields_for(params), keys)
+
+    def _delayed(self, held: list[Array], state: EnvState) -> tuple[list[Array], list[Any]]:
+        """The actions that are due, and the entry of the memory that holds the others."""
+        if not self.view.delay:
+            return held, []
+        each = list(map(jax.vmap(self.view.delayed), state.memory[-1], held))
+        return [action for action, _ in each], [[queue for _, queue in each]]
 
     @usual_promotion()
     def in_episode(self, matches: Any, params: Game) -> Array:
@@ -232,17 +268,19 @@ class Env:
 
     def _restarted(self, state: EnvState, matches: Any, goes_on: Array) -> EnvState:
         kept, fresh = self._with_memory(state).memory, self.first_memory(state.params)
-        blocks = zip(self.blocks, kept, fresh, strict=True)
+        blocks = zip(self.blocks + [slice(None)] * bool(self.view.delay), kept, fresh, strict=True)
         memory = tuple(chosen(goes_on[block], old, new) for block, old, new in blocks)
         return state._replace(matches=matches, memory=memory)
 
     @usual_promotion()
     def first_memory(self, params: Game) -> tuple[Any, ...]:
         """`EnvState.memory` for new matches."""
-        return tuple(
+        of_pilots = tuple(
             [first_memory(p, sliced(params, block), block.stop - block.start) for p in pilots]
             for block, pilots in self._pilots_by_block(params)
         )
+        queues = [self.view.first_queue(params, (self.matches,)) for _ in params.seats]
+        return (*of_pilots, queues) if self.view.delay else of_pilots
 
     def _with_memory(self, state: EnvState) -> EnvState:
         """A state without any may have been built by hand, or by an `Env` with other opponents."""
@@ -298,13 +336,12 @@ class Env:
 
     @jax.jit
     def _reset(self, key: Array, params: Game) -> tuple[EnvState, Array]:
-        params.control(self.control)
         for pilot in self.opponents:
             check_plays(pilot, params, f"the opponent {label_of(pilot)}")
         key, start_key = jax.random.split(key)
-        matches = start_each(self.start, jax.random.split(start_key, self.matches), params)
+        matches = start_each(self.start, keys := jax.random.split(start_key, self.matches), params)
         state = EnvState(matches, params, key, self.first_memory(params))
-        return state, observe(matches, params, self.fields_for(params))
+        return state, self.observe(matches, params, keys)
 
     @jax.jit
     @usual_promotion()
@@ -330,7 +367,7 @@ class Env:
         state = self._restarted(state, matches, goes_on)
 
         def observed(matches: Any) -> Array:
-            observation = observe(matches, params, self.fields_for(params))
+            observation = self.observe(matches, params, keys)
             return params.control(self.control).nan_if_invalid(actions, observation)
 
         active = self.in_episode(before, params) & learners

@@ -12,6 +12,13 @@ from rktbtl_jax.pilots.pilot import Pilot, ask_one
 from rktbtl_jax.stepping import play_tick
 
 
+def check_fusable(params: Game) -> None:
+    if params.has_throttle:
+        raise InputError("fused and throttle cannot go together: the kernel takes only bit masks")
+    if not params.is_batched or any(getattr(params, name) for name in params.parts):
+        raise InputError("the fused path plays only the classic duel, and no arena or craft")
+
+
 def fly_fused(
     matches: Any,
     memory: Sequence[Any],
@@ -20,8 +27,7 @@ def fly_fused(
     ticks: Array | int,
 ) -> tuple[Any, list[Any]]:
     """Play n matches for `ticks` ticks. A seat is flown by a pilot, or holds int32[n] actions."""
-    if not params.is_batched or any(getattr(params, name) for name in params.parts):
-        raise InputError("the fused path plays only the classic duel, and no arena or craft")
+    check_fusable(params)
     # Pallas takes a second to import.
     from rktbtl_jax.speed.kernel import repeat_in_kernel
 

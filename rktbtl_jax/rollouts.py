@@ -13,10 +13,12 @@ from jax import Array, lax
 from jax.sharding import Mesh, PartitionSpec
 
 from rktbtl_jax.core.batch import MAX_MATCHES, check_count, check_index
+from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import Outcome, win_code
+from rktbtl_jax.datasets import Dataset, Interface, decisions
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import fly_fused
 from rktbtl_jax.own_code import try_own_code
@@ -26,6 +28,7 @@ from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
+from rktbtl_jax.rewards import RewardSource, load_reward
 from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_program
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
@@ -64,6 +67,8 @@ class Results:
     params: Game | None = None  # [n], beside the trajectories
     teams: tuple[int, ...] = field(default=(), metadata={"static": True})
     rules: str = field(default=DEFAULT_RULES, metadata={"static": True})
+    # By team, beside the trajectories.
+    interfaces: tuple[Interface, ...] = field(default=(), metadata={"static": True})
 
     @property
     def outcome(self) -> Array:
@@ -85,6 +90,16 @@ class Results:
         losses = counts.sum() - wins - no_winner - counts[Outcome.PLAYING]
         wins, losses, no_winner = (float(each / counts.sum()) for each in (wins, losses, no_winner))
         return Score(wins, losses, no_winner, self.rules)
+
+    def dataset(
+        self, seat: int = 0, *, fields: Sequence[str] | None = None, reward: RewardSource = "win"
+    ) -> Dataset:
+        """Each decision of that seat's pilot, with that pilot's period, fields and control."""
+        states, params = recorded(self)
+        own = self.interfaces[self.teams[check_index("seat", seat, len(self.teams))]]
+        if fields is not None:
+            own = own._replace(fields=check_fields(fields), view=own.view._replace(pixels=0))
+        return decisions(states, params, seat, own, load_reward(reward))
 
 
 def rollout(
@@ -211,7 +226,8 @@ def play_padded(
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    return replace(results, teams=params.teams, rules=params.rules)
+    interfaces = () if plan.recorded_ticks is None else tuple(map(Interface.of, pilots))
+    return replace(results, teams=params.teams, rules=params.rules, interfaces=interfaces)
 
 
 def _play_on_one_device(

@@ -19,13 +19,14 @@ TABLES = ("physics", "randomise", "vary")
 TRAINING = (
     *("preset", "steps", "seed", "seeds", "start_from", "exploit", "solo"),
     *("matches", "horizon", "period", "hidden", "fields", "control", "samples"),
+    *("memory", "central_critic", "noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
     *("optimiser", "epochs", "minibatches"),
     *("learning_rate", "discount", "gae_lambda", "clip", "entropy_weight", "value_weight"),
     *("max_grad_norm", "opponents", "opponent_share", "past_share", "pool_size", "rivals"),
     *("exploiters", "exploiter_steps", "truce_share", "feint_share", "shaping", "easy_starts"),
     *("fade", "scattered_starts", "wild_share", "skip_landings"),
-    *("eval_opponent", "eval_matches", "reports", "replays"),
+    *("eval_opponent", "eval_matches", "reports", "replays", "snapshots"),
 )
 
 
@@ -66,7 +67,18 @@ def checked_entries(game: type[Game], entries: Mapping[str, Any]) -> dict[str, A
     """Every name must be known and in its place. The world's tables are checked whole."""
     if "picture" in entries:
         raise InputError("this is a craft's design, and holds no settings: give it with --craft")
-    return {name: _entry(game, name, value) for name, value in entries.items()}
+    return {name: _entry(game, name, v) for name, v in _switches_moved(game, entries).items()}
+
+
+def _switches_moved(game: type[Game], entries: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A switch such as `throttle` is a flag too, so it may stand among the settings."""
+    switches = {n: v for n, v in entries.items() if n in {*game.switches, *DEFAULT_GAME.switches}}
+    if missing := switches.keys() - game.switches.keys():
+        raise InputError(f"the game {game.name} has no {min(missing)} to switch on or off")
+    if not switches:
+        return entries
+    physics = checked_physics(game, entries.get("physics", {})) | switches
+    return {n: v for n, v in entries.items() if n not in switches} | {"physics": physics}
 
 
 def _entry(game: type[Game], name: str, value: Any) -> Any:
@@ -91,13 +103,15 @@ def _check_table(game: type[Game], title: str, table: Mapping[str, Any]) -> None
     settings = () if title == "vary" else TRAINING
     if misplaced := sorted({*settings, *game.parts, "game"} - game.specs.keys() & table.keys()):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
-    known = [*game.specs, *TRAINING * (title == "vary")]
+    known = [*game.specs, *game.switches, *TRAINING * (title == "vary")]
     for name in table:
         if name not in known:
             kind = "number to vary" if title == "vary" else "parameter"
             raise InputTypeError(unknown_name(kind, str(name), known))
         if title != "physics" and name in game.specs and game.specs[name].is_static:
             raise InputError(f"{name} is a count, so it cannot differ between matches or runs")
+        if title != "physics" and name in game.switches:
+            raise InputError(f"{name} is a switch, so {title} cannot change it")
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.core.batch import Actions, check_actions, params_axes
+from rktbtl_jax.core.batch import Actions, params_axes
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
@@ -29,14 +29,15 @@ def solo_start(key: Array, params: Game) -> Any:
 def step(state: Any, actions: Actions, params: Game | None = None) -> Any:
     """Advance a match, or a batch, by one tick. A match that has ended stays as it is.
 
-    `actions` is int[seats]: for each seat, bit i holds button i down.
+    `actions` is int[seats]: for each seat, bit i holds button i down. With a throttle it is
+    float[seats, buttons], from 0 to 1.
     """
     game = params_for(batch := jnp.shape(state.tick), params)
     if isinstance(state.tick, int):  # built by hand
         state = game.started(state)
     if params is None:
         game.check_state(state)
-    actions = check_actions(actions, (*batch, len(game.teams)))
+    actions = game.as_actions(actions, (*batch, len(game.teams)))
     return unless_omitted(_step(state, actions, game), state, params)
 
 
@@ -77,7 +78,7 @@ def _reset(key: Array, params: Game, arena_key: Array | None) -> Any:
 
 @jax.jit
 def _step(state: Any, actions: Array, params: Game) -> Any:
-    return play_tick(state, [actions[..., seat] for seat in params.seats], params)
+    return play_tick(state, jnp.unstack(actions, axis=jnp.ndim(state.tick)), params)
 
 
 @functools.partial(jax.jit, static_argnums=2)

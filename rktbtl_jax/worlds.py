@@ -7,7 +7,7 @@ import jax
 import numpy as np
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.record import Part
+from rktbtl_jax.core.record import Part, Switch
 from rktbtl_jax.errors import InputTypeError, unknown_name
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
 
@@ -46,11 +46,16 @@ def checked_physics(game: type[Game], table: Any) -> dict[str, float]:
     if not isinstance(table, Mapping):
         raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
     for name, value in table.items():
-        if name not in game.specs:
-            raise InputTypeError(unknown_name("parameter", str(name), game.specs))
+        if name not in (known := [*game.specs, *game.switches]):
+            raise InputTypeError(unknown_name("parameter", str(name), known))
         if isinstance(value, list | tuple) or np.ndim(value) > 0:
             raise InputTypeError(f"{name} must be one number, not {value!r}")
-    return {name: float(str(game.specs[name].check(name, v))) for name, v in table.items()}
+    return {
+        name: float(str(game.specs[name].check(name, v)))
+        if name in game.specs
+        else Switch.cast(name, v)
+        for name, v in table.items()
+    }
 
 
 def checked_parts(game: type[Game], given: Mapping[str, Any]) -> dict[str, Any]:

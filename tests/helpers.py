@@ -44,6 +44,10 @@ def stage(a, b=FAR_AWAY, params=None):
     return rk.place(rk.Rocket(**a), rk.Rocket(**b), params)
 
 
+def row_of(fields):
+    return jax.ShapeDtypeStruct((fields,), np.float32)
+
+
 def wrapped(angle):
     return (angle + np.pi) % (2 * np.pi) - np.pi
 

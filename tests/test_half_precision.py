@@ -8,7 +8,7 @@ from jax.flatten_util import ravel_pytree
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, evaluate, initial_weights
-from tests.helpers import KEY
+from tests.helpers import KEY, row_of
 from training import sweep, train
 from training.config.half_precision import in_half_precision
 
@@ -21,7 +21,7 @@ def test_values_and_gradients_are_those_of_float32_but_for_rounding(hidden, rows
     # All numbers are positive, so that nothing cancels and no unit is near its kink.
     weights = jax.tree.map(
         lambda leaf: leaf + 3 if leaf.ndim == 1 else abs(leaf) / 4,
-        initial_weights(KEY, network, 6),
+        initial_weights(KEY, network, row_of(6)),
     )
 
     def results(network):

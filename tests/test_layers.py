@@ -14,7 +14,7 @@ LAYERS = [
     ["games"],
     [
         *("env", "fused", "judging", "own_code", "pilots", "registry", "replays", "rewards"),
-        *("rollouts", "settings_file", "stepping", "worlds"),
+        *("datasets", "rasterising", "rollouts", "settings_file", "stepping", "worlds"),
     ],
 ]
 # The package's exports, the table of bundled games, and the duel's own flags and command.

@@ -180,7 +180,7 @@ def test_the_loss_penalty_falls_once_on_whoever_dies_first(dead_before, dead_aft
 @pytest.mark.slow
 def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_end():
     run = run_of(randomise={"mass": [1, 2]}, horizon=2, easy_starts=0, scattered_starts=0)
-    blank = jax.eval_shape(lambda: initial_weights(KEY, run.network, len(run.settings.fields)))
+    blank = jax.eval_shape(lambda: initial_weights(KEY, run.network, run.settings.observation))
 
     def always(action):
         weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, np.float32), blank)

@@ -21,6 +21,11 @@ EXPECTED = {
     "4_your_own_pilot": (2, 0, "rk.rollout(racer, None, 200).score().wins > 0.9"),
     "5_craft": (2, 1, "flight.outcome == rk.Outcome.SEAT_0_WINS and own.min() < 14"),
     "6_soccer": (2, 1, "state.ball.vx[0] > state.ball.vx[-1] > 4 and result.wins.value < 0.5"),
+    "7_gradients": (
+        1,
+        2,
+        "abs(gravity - 3.71) < 0.05 and landing.outcome == rk.Outcome.SEAT_0_WINS",
+    ),
 }
 # Of what Colab has installed, the releases that are older than we need, and their large companions.
 COLAB = ["jax==0.7.2", "jaxlib==0.7.2", "numpy==2.0.2", "flax==0.11.2", "tensorboard==2.19.0"]

@@ -53,3 +53,17 @@ def test_supersuits_random_frame_skip_takes_the_duel():
             lengths[-1].append(int(env.unwrapped.match.tick))
     assert lengths[0] == lengths[1]
     assert len(set(np.diff(lengths[0]))) > 2
+
+
+def test_rejaxs_sac_learns_to_land_with_a_throttle():
+    assert example("rejax_sac")["landed"] >= 0.9
+
+
+def test_weights_and_biases_logs_each_report_offline(tmp_path, monkeypatch):
+    for name in ("DIR", "CACHE_DIR", "CONFIG_DIR", "DATA_DIR"):
+        monkeypatch.setenv(f"WANDB_{name}", str(tmp_path))
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")
+    names = example("wandb_logging")
+    assert names["last"]["entropy"] == names["metrics"]["entropy"][-1]
+    (log,) = tmp_path.glob("wandb/offline-run-*/*.wandb")
+    assert log.read_bytes().count(b"explained_variance") >= len(names["metrics"]["steps"])

@@ -15,7 +15,7 @@ from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights
 from rktbtl_jax.speed.devices import AXIS
-from tests.helpers import KEY, RESTING_Y, mirrored, stage, to_rows
+from tests.helpers import KEY, RESTING_Y, mirrored, row_of, stage, to_rows
 from training import ppo
 from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import resolve_settings
@@ -54,7 +54,7 @@ def random_batch(seed):
 
 
 def fresh_weights():
-    return initial_weights(KEY, SETTINGS.network, 3)
+    return initial_weights(KEY, SETTINGS.network, row_of(3))
 
 
 @jax.jit
@@ -69,7 +69,7 @@ def updated(model, batch, hp=SETTINGS):
 def test_the_loss_of_a_uniform_policy_has_its_closed_form():
     batch = random_batch(1)
     loss, metrics = ppo.loss(jax.tree.map(jnp.zeros_like, fresh_weights()), batch, SETTINGS, 1.0)
-    _, _, log_prob, advantage, target, *_ = (leaf[batch.active] for leaf in batch)
+    _, _, log_prob, advantage, target, *_ = (leaf[batch.active] for leaf in batch[:5])
     ratio = 0.25 / np.exp(log_prob)
     gain = np.where(advantage > 0, np.minimum(ratio, 1.2), np.maximum(ratio, 0.8)) * advantage
     count = batch.active.sum()

@@ -372,7 +372,7 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
     for place, policy in enumerate(exploiters, 4):
         names = [(layer, part) for layer in ("hidden_0", "head") for part in ("kernel", "bias")]
         a, b, c, d = (arrays["learner.pool.members.{}.{}".format(*name)][place] for name in names)
-        logits, _ = evaluate(policy.description.network, policy.weights, x)
+        logits = evaluate(policy.description.network, policy.weights, x).logits
         np.testing.assert_allclose((np.maximum(x @ a + b, 0) @ c + d)[:, :4], logits, atol=1e-5)
     kernels = [policy.weights["hidden_0"]["kernel"] for policy in exploiters]
     first, going_on, _, new = kernels[::2]

@@ -9,7 +9,7 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import check_network
-from tests.helpers import KEY
+from tests.helpers import KEY, row_of
 from tests.test_devices import finish, launch
 from training import sweep, train
 from training.records.summary import summarise
@@ -64,7 +64,7 @@ def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
 )
 def test_a_network_that_does_not_fit_is_named(network, message):
     with pytest.raises(rk.InputError, match=message):
-        check_network(network, 28, 4)
+        check_network(network, row_of(28), 4)
 
 
 def test_one_run_and_a_sweep_are_not_mistaken_for_each_other():

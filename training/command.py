@@ -46,6 +46,9 @@ def command(
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
+    throttle: Annotated[
+        bool | None, typer.Option(help="Train a continuous policy, in a game with its throttle on.")
+    ] = None,
     randomise: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
@@ -60,6 +63,7 @@ def command(
     given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
     given["physics"] = parse_physics(physics or [])
     given |= given_parts(arena, craft) | ({} if game is None else {"game": game})
+    given |= {} if throttle is None else {"throttle": throttle}
     given["randomise"] = parse_lists("randomise", randomise or [])
     given["vary"] = parse_lists("vary", vary or [])
     if not resume:

@@ -4,6 +4,8 @@ Run it as `python -m training.ppo`. To try another algorithm, copy this file and
 
 All of it runs inside one compiled program, on each device's share of the matches. The environment
 is `rk.Env`, wrapped by `League`, which turns matches and seats into one flat axis of agents.
+
+Without `--memory`, every `memory` here is (), and without `--central-critic`, so is `team`.
 """
 
 from typing import Any, NamedTuple
@@ -14,11 +16,11 @@ import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
-from rktbtl_jax.pilots.categorical import Categorical
-from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.pilots.network import Weights, evaluate, unroll
 from rktbtl_jax.speed.devices import AXIS
 from training.command import main_for
 from training.config.hyperparameters import Hyperparameters
+from training.league.critic import central_value
 from training.league.environment import League, Step, StepNoise
 from training.league.episodes import Episodes
 from training.running.compiled import Algorithm, Metrics, Shuffling
@@ -46,7 +48,7 @@ class Trajectory(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Decisions, along the first axis."""
+    """[horizon, agents] at first. A minibatch holds decisions or, with memory, sequences."""
 
     observation: Array
     action: Array
@@ -55,6 +57,9 @@ class Batch(NamedTuple):
     target: Array  # for the value
     alive: Array  # the policy learns from these
     active: Array  # and the value from these
+    restarted: Any = ()  # the memory is blank after these
+    memory: Any = ()  # at the first decision alone
+    team: Any = ()  # the observations of the whole team
 
 
 def init(weights: Weights, hp: Hyperparameters) -> Model:
@@ -71,14 +76,22 @@ def iterate(
     remaining: Array,
 ) -> tuple[Model, Episodes, Step, Metrics]:
     """Play one horizon, and learn from it. `remaining` is the share of the run still to come."""
+    memory = jax.tree.map(lambda leaf: leaf[None], env.memory(episodes))
     episodes, trajectory = rollout(model.weights, env, episodes, noise, hp)
     observation, action, log_prob, value, step = trajectory
 
-    _, last_value = evaluate(hp.network, model.weights, env.observe(episodes))
+    last = env.observe(episodes)
+    last_value = evaluate(hp.network, model.weights, last, env.memory(episodes)).value
+    team: Any = ()
+    if hp.critic:  # MAPPO
+        team = env.team_observation(observation)
+        value = central_value(model.weights, team, hp)
+        last_value = central_value(model.weights, env.team_observation(last), hp)
     advantage = gae(step.reward, value, step.done, last_value, hp.discount, hp.gae_lambda)
     target = value + advantage
 
     batch = Batch(observation, action, log_prob, advantage, target, step.alive, step.active)
+    batch = batch._replace(restarted=step.restarted, memory=memory, team=team)
     model, metrics = update(model, batch, shuffling, hp, remaining)
 
     unexplained = masked_variance(advantage, step.active)
@@ -100,10 +113,10 @@ def rollout(
 
     def env_step(episodes: Episodes, noise: StepNoise) -> tuple[Episodes, Trajectory]:
         observation = env.observe(episodes)
-        logits, value = evaluate(hp.network, weights, observation)
-        distribution = Categorical.of(logits)
+        logits, value, memory = evaluate(hp.network, weights, observation, env.memory(episodes))
+        distribution = hp.distribution.of(logits)
         action = distribution.sample(noise.uniform[: len(observation)])
-        episodes, step = env.step(episodes, action, noise)
+        episodes, step = env.step(episodes, action, memory, noise)
         return episodes, Trajectory(observation, action, distribution.log_prob(action), value, step)
 
     return lax.scan(env_step, episodes, noise)
@@ -134,8 +147,12 @@ def loss(
     weights: Weights, batch: Batch, hp: Hyperparameters, remaining: Array
 ) -> tuple[Array, Metrics]:
     """The clipped loss and its terms. They are sums, so that devices can add theirs up."""
-    logits, value = evaluate(hp.network, weights, batch.observation)
-    distribution = Categorical.of(logits)
+    if hp.is_recurrent:
+        first = jax.tree.map(lambda leaf: leaf[:, 0], batch.memory)
+        logits, value, _ = unroll(hp.network, weights, batch.observation, first, batch.restarted)
+    else:
+        logits, value, _ = evaluate(hp.network, weights, batch.observation)
+    distribution = hp.distribution.of(logits)
     log_ratio = distribution.log_prob(batch.action) - batch.log_prob
     ratio = jnp.exp(log_ratio)
     clipped = jnp.clip(ratio, 1 - hp.clip, 1 + hp.clip)
@@ -146,7 +163,10 @@ def loss(
         "clip_fraction": (ratio != clipped).astype(jnp.float32),
     }
     sums = {name: jnp.sum(term, where=batch.alive) for name, term in terms.items()}
-    sums["value_loss"] = jnp.sum((value - batch.target) ** 2, where=batch.active)
+    error = (value - batch.target) ** 2
+    if hp.critic:  # the policy's own value still learns, so that a pilot can tell it
+        error += (central_value(weights, batch.team, hp) - batch.target) ** 2
+    sums["value_loss"] = jnp.sum(error, where=batch.active)
     total = sums["policy_loss"] + hp.value_weight * sums["value_loss"]
     return total - remaining * hp.entropy_weight * sums["entropy"], sums
 
@@ -158,9 +178,9 @@ def update(
     model: Model, batch: Batch, shuffling: Shuffling, hp: Hyperparameters, remaining: Array
 ) -> tuple[Model, Metrics]:
     """`epochs` passes over a [horizon, agents] batch, each in `minibatches` gradient steps."""
-    batch = flattened(batch, multiple_of=shuffling.chunks * shuffling.groups)
+    batch = as_samples(batch, hp, multiple_of=shuffling.chunks * shuffling.groups)
     batch = batch._replace(advantage=normalised(batch.advantage, batch.alive))
-    # Shuffling chunks of neighbouring decisions is much quicker than shuffling single ones.
+    # Shuffling chunks of neighbouring samples is much quicker than shuffling single ones.
     chunks = jax.tree.map(lambda leaf: leaf.reshape(shuffling.chunks, -1, *leaf.shape[1:]), batch)
     order = jnp.tile(jnp.arange(shuffling.chunks), (hp.epochs, 1))
     order = jax.random.permutation(shuffling.key, order, axis=1, independent=True)
@@ -183,7 +203,7 @@ def optimiser(hp: Hyperparameters, remaining: Array | float = 1.0) -> optax.Grad
     """The learning rate falls linearly to 0. Muon takes the hidden layers, and Adam the rest."""
 
     def if_hidden(leaf: Array) -> Any:
-        is_hidden = leaf.ndim == 2 and leaf.shape[1] > hp.choices + 1
+        is_hidden = leaf.ndim == 2 and leaf.shape[1] > hp.outputs + 1
         return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
     rate = remaining * hp.learning_rate
@@ -199,10 +219,14 @@ def optimiser(hp: Hyperparameters, remaining: Array | float = 1.0) -> optax.Grad
     return optax.chain(optax.clip_by_global_norm(hp.max_grad_norm), descent)
 
 
-def flattened(batch: Batch, multiple_of: int) -> Batch:
-    """One axis of decisions. The last few are left out if they do not fill a chunk."""
-    kept = batch.action.size // multiple_of * multiple_of
-    return jax.tree.map(lambda leaf: leaf.reshape(-1, *leaf.shape[2:])[:kept], batch)
+def as_samples(batch: Batch, hp: Hyperparameters, multiple_of: int) -> Batch:
+    """A first axis of decisions or sequences. The last few are left out if they fill no chunk."""
+
+    def samples(leaf: Array) -> Array:
+        leaf = leaf.swapaxes(0, 1) if hp.is_recurrent else leaf.reshape(-1, *leaf.shape[2:])
+        return leaf[: len(leaf) // multiple_of * multiple_of]
+
+    return jax.tree.map(samples, batch)
 
 
 # Statistics over all devices

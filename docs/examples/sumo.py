@@ -91,6 +91,13 @@ class Sumo(rk.Game):
     def position(self, state, seat):
         return state.position[seat, 0], state.position[seat, 1]
 
+    def draw_pixels(self, raster, state, seat):
+        raster.look_from(*state.position[seat], reach=2 * self.ring)
+        raster.disc("#8a6f4d", 0, 0, self.ring)
+        for disc, (x, y) in enumerate(state.position):
+            colour = "#4cc9f0" if disc == seat else "#ff6b81"
+            raster.disc(colour, x, y, self.radius, opacity=~state.is_out[disc])
+
     def draw(self, canvas, state):
         edge = self.ring + self.radius
         canvas.show(-edge, -edge, edge, edge)

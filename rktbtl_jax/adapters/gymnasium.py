@@ -41,9 +41,9 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
     ) -> None:
         self.render_mode = spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_one_seat, 1, opponent, **options)
-        fields, self._control, rate, *_ = self._live.about()
+        blank, self._control, rate, *_ = self._live.about()
         self.metadata = self.metadata | {"render_fps": rate}
-        self.observation_space = spaces.observation_space(fields)
+        self.observation_space = spaces.observation_space(blank)
         self.action_space = spaces.action_space(self._control)
 
     @property
@@ -88,7 +88,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
             raise InputError(unknown_name("autoreset mode", str(autoreset_mode), names))
         self.render_mode = spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_one_seat, num_envs, opponent, **options)
-        fields, self._control, rate, *_ = self._live.about()
+        blank, self._control, rate, *_ = self._live.about()
         self._limit = _NO_LIMIT if max_episode_steps in (None, -1) else max_episode_steps
         self._limit = check_count("max_episode_steps", self._limit, _NO_LIMIT)
         self._steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
@@ -97,7 +97,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         self._next_keys = np.zeros((num_envs, 2), np.uint32)
         self.num_envs, self.autoreset_mode = num_envs, AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode, "render_fps": rate}
-        self.single_observation_space = spaces.observation_space(fields)
+        self.single_observation_space = spaces.observation_space(blank)
         self.single_action_space = spaces.action_space(self._control)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)

@@ -9,9 +9,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import Matches, Options, Seen, Task, for_one_match
-from rktbtl_jax.core.batch import check_actions
-from rktbtl_jax.core.fields import OBSERVATION_LIMIT
+from rktbtl_jax.adapters.task import Matches, Options, Seen, Task, for_one_match, jax_spaces
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource
@@ -29,7 +27,8 @@ _LARGEST = 1e30  # so that the width of a range is a float32 too
 @struct.dataclass
 class EnvState(environment.EnvState):
     match: Any
-    memory: Any = ()  # the opponent's
+    memory: Any = ()  # the opponent's, and any delayed actions
+    noise_key: Any = ()
 
 
 @struct.dataclass
@@ -52,18 +51,16 @@ class RocketEnv(environment.Environment):
         return EnvParams(max_steps_in_episode=self._longest, physics=physics)
 
     def reset_env(self, key: Array, params: EnvParams) -> tuple[Array, EnvState]:
-        match, memory = for_one_match(self._under(params).reset, key)
-        state = EnvState(time=jnp.int32(0), match=match, memory=memory)
+        state = EnvState(jnp.int32(0), *for_one_match(self._under(params).reset, key))
         return self.get_obs(state, params), state
 
     def step_env(
         self, key: Array, state: EnvState, action: Array, params: EnvParams
     ) -> tuple[Array, EnvState, Array, Array, dict[str, Array]]:
-        held = check_actions(action, (), "the action")[None]
+        held = self._task.control.as_choices(action, (), "the action")[None]
         self._task.control.check(action)
-        before = Matches(state.match, state.memory)
-        (match, memory), (reward,) = for_one_match(self._under(params).step, key, before, held)
-        state = EnvState(time=state.time + 1, match=match, memory=memory)
+        after, (reward,) = for_one_match(self._under(params).step, key, _matches(state), held)
+        state = EnvState(state.time + 1, *after)
         seen, truncated = self._look(state, params), self.is_truncated(state, params)
         (observation,), (terminated,) = seen.observation, seen.terminated
         info = {
@@ -96,12 +93,11 @@ class RocketEnv(environment.Environment):
     def num_actions(self) -> int:
         return self._task.control.choices
 
-    def action_space(self, params: EnvParams | None = None) -> spaces.Discrete:
-        return spaces.Discrete(self._task.control.choices)
+    def action_space(self, params: EnvParams | None = None) -> spaces.Space:
+        return jax_spaces(spaces, self._task)[1]
 
     def observation_space(self, params: EnvParams | None = None) -> spaces.Box:
-        shape = (len(self._task.env.fields),)
-        return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape, jnp.float32)
+        return jax_spaces(spaces, self._task)[0]
 
     def state_space(self, params: EnvParams | None = None) -> spaces.Dict:
         match = self._under(params).params.blank_state()
@@ -123,7 +119,11 @@ class RocketEnv(environment.Environment):
         return dataclasses.replace(self._task, params=params_for((), params.physics))
 
     def _look(self, state: EnvState, params: EnvParams | None) -> Seen:
-        return for_one_match(self._under(params).look, state.match)
+        return for_one_match(self._under(params).look, _matches(state))
+
+
+def _matches(state: EnvState) -> Matches:
+    return Matches(state.match, state.memory, state.noise_key)
 
 
 def _space_of(part: Any) -> Any:

@@ -8,9 +8,7 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import Matches, Options, Task, for_one_match
-from rktbtl_jax.core.batch import check_actions
-from rktbtl_jax.core.fields import OBSERVATION_LIMIT
+from rktbtl_jax.adapters.task import Matches, Options, Task, for_one_match, jax_spaces
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.extras import from_extra
 
@@ -23,6 +21,8 @@ _ByAgent = dict[str, Array]
 @struct.dataclass
 class DuelState(multi_agent_env.State):
     match: GameState
+    memory: Any = ()  # any delayed actions
+    noise_key: Any = ()
 
 
 class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
@@ -31,16 +31,14 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     def __init__(self, **options: Unpack[Options]) -> None:
         self._task = Task.for_all_seats(1, **options)
         super().__init__(len(self._task.agents))
-        shape = (len(self._task.env.fields),)
-        observations = spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, shape)
+        observations, actions = jax_spaces(spaces, self._task)
         self.agents = list(self._task.agents)
         self.observation_spaces = dict.fromkeys(self.agents, observations)
-        self.action_spaces = dict.fromkeys(self.agents, spaces.Discrete(self._task.control.choices))
+        self.action_spaces = dict.fromkeys(self.agents, actions)
 
     @functools.partial(jax.jit, static_argnums=0)
     def reset(self, key: Array) -> tuple[_ByAgent, DuelState]:
-        match = for_one_match(self._task.reset, key).state
-        state = DuelState(done=~match.playing, step=jnp.int32(0), match=match)
+        state = _state(for_one_match(self._task.reset, key), jnp.int32(0))
         return self.get_obs(state), state
 
     @functools.partial(jax.jit, static_argnums=0)
@@ -48,24 +46,26 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
         self, key: Array, state: DuelState, actions: _ByAgent
     ) -> tuple[_ByAgent, DuelState, _ByAgent, _ByAgent, dict[str, Any]]:
         # JaxMARL's own trainers give each action the shape (1,).
-        held = [check_actions(jnp.squeeze(actions[a]), (), f"{a}'s action") for a in self.agents]
-        (match, _), reward = for_one_match(
-            self._task.step, key, Matches(state.match), jnp.stack(held)
-        )
-        before, seen = (for_one_match(self._task.look, each) for each in (state.match, match))
-        state = DuelState(done=~match.playing, step=state.step + 1, match=match)
+        check = self._task.control.as_choices
+        held = [
+            check(jnp.squeeze(jnp.asarray(actions[a])), (), f"{a}'s action") for a in self.agents
+        ]
+        after, reward = for_one_match(self._task.step, key, _matches(state), jnp.stack(held))
+        before, seen = (for_one_match(self._task.look, each) for each in (_matches(state), after))
+        state = _state(after, state.step + 1)
         dones = self._by_agent(seen.terminated) | {"__all__": state.done}
         # One entry for each agent, since those trainers reshape the info to that.
         info = {"won": seen.won, "death": seen.death, "active": ~before.terminated}
         return self._by_agent(seen.observation), state, self._by_agent(reward), dones, info
 
     def get_obs(self, state: Any) -> _ByAgent:
-        return self._by_agent(for_one_match(self._task.look, state.match).observation)
+        return self._by_agent(for_one_match(self._task.look, _matches(state)).observation)
 
     @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: DuelState) -> _ByAgent:
         """A seat that is out has no choice, so a trainer that masks actions learns none from it."""
-        is_off = jnp.arange(self._task.control.choices) == 0
+        control = self._task.control
+        is_off = (jnp.arange(control.choices) == 0) & (not control.is_continuous)
         return self._by_agent(
             [is_off | self._task.params.is_alive(state.match, seat) for seat in self._task.seats]
         )
@@ -80,3 +80,14 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
 
     def _by_agent(self, by_seat: Any) -> _ByAgent:
         return dict(zip(self.agents, by_seat, strict=True))
+
+
+def _state(matches: Matches, step: Array) -> DuelState:
+    match, memory, noise_key = matches
+    return DuelState(
+        done=~match.playing, step=step, match=match, memory=memory, noise_key=noise_key
+    )
+
+
+def _matches(state: DuelState) -> Matches:
+    return Matches(state.match, state.memory, state.noise_key)

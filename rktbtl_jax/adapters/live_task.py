@@ -35,7 +35,7 @@ class Stepped(NamedTuple):
 
 
 class About(NamedTuple):
-    fields: int
+    observation: np.ndarray  # a blank one
     control: Control  # without its functions, so that it can be pickled
     decisions_a_second: int
     agents: tuple[str, ...]
@@ -47,13 +47,15 @@ class LiveTask:
 
     def __init__(self, task: Task, episodes: _Episodes | None = None) -> None:
         self._task, self._parts = task, (task.seats, task.env, packed(task.params))
+        self._is_continuous = task.control.is_continuous
         self._episodes = None if episodes is None else packed(episodes)
 
     def about(self) -> About:
         task, dt = self._task, np.mean(self._task.params.dt).item()
         control = task.control._replace(action=cast(Any, None), other_forms=())
         rate = max(round(1 / (dt * task.env.period)), 1)
-        return About(len(task.env.fields), control, rate, task.agents, task.title)
+        blank = np.zeros(task.observation.shape, task.observation.dtype)
+        return About(blank, control, rate, task.agents, task.title)
 
     def episodes(self) -> _Episodes | None:
         """In NumPy: all that changes."""
@@ -68,7 +70,7 @@ class LiveTask:
 
     def look(self) -> Any:
         """A `Seen` of NumPy arrays."""
-        return _on_host(_look(self._task, self.matches()))
+        return _on_host(_look(self._task, unpacked(self._begun()).matches))
 
     def reset(self, keys: np.ndarray, staged: Any = None, mask: np.ndarray | None = None) -> Any:
         """Restart all matches, or those of `mask`, from uint32[n, 2] keys or a `staged` state."""
@@ -82,7 +84,8 @@ class LiveTask:
 
     def step(self, actions: Any, restart: Restart | None = None, at_end: bool = False) -> Stepped:
         """One compiled call. Then `restart`'s matches begin anew, and with `at_end` ended ones."""
-        actions = np.reshape(actions, (self._task.env.matches, len(self._task.seats)))
+        levels = (-1,) * self._is_continuous
+        actions = np.reshape(actions, (self._task.env.matches, len(self._task.seats), *levels))
         self._episodes, *results = _step(*self._parts, self._begun(), actions, restart, at_end)
         return Stepped(*_on_host(results))
 
@@ -149,8 +152,8 @@ def _step(
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
     matches, reward = task.step(key_from(episodes.keys), episodes.matches, actions)
     episodes = episodes._replace(matches=matches)
-    final = task.look(matches.state) if at_end else None
+    final = task.look(matches) if at_end else None
     if restart is not None:
         mask = restart.mask if final is None else restart.mask | final.terminated.all(axis=1)
         episodes = _replaced(episodes, _begin(task, restart.keys), mask)
-    return packed(episodes), reward, task.look(episodes.matches.state), final
+    return packed(episodes), reward, task.look(episodes.matches), final

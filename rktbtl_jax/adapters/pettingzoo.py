@@ -41,7 +41,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
     ) -> None:
         self._cycles, self.render_mode = 0, spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_all_seats, 1, **options)
-        size, self._control, rate, agents, title = self._live.about()
+        blank, self._control, rate, agents, title = self._live.about()
         self.np_random, self.np_random_seed = spaces.seeded(None)
         self.max_cycles = (
             None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
@@ -49,9 +49,9 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         self.metadata = self.metadata | {"render_fps": rate, "name": f"rktbtl_{title.lower()}_v1"}
         self.possible_agents = list(agents)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: spaces.observation_space(size) for agent in agents}
+        self.observation_spaces = {agent: spaces.observation_space(blank) for agent in agents}
         self.action_spaces = {agent: spaces.action_space(self._control) for agent in agents}
-        self.state_space = spaces.observation_space(len(agents) * size)
+        self.state_space = spaces.observation_space(np.concatenate([blank] * len(agents)))
 
     @property
     def match(self) -> GameState:
@@ -83,8 +83,9 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             raise InputError(unknown_name("agent", str(strangers[0]), self.possible_agents))
         if missing := [agent for agent in self.agents if agent not in actions]:
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
+        idle = np.zeros(self._control.choices) if self._control.is_continuous else 0
         held = [
-            spaces.checked(actions[a] if a in self.agents else 0, (), self._control)
+            spaces.checked(actions[a] if a in self.agents else idle, (), self._control)
             for a in self.possible_agents
         ]
         reward, seen, _ = self._live.step(held)
@@ -105,7 +106,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
 
     def state(self) -> np.ndarray:
         """All seats' observations, end to end, for a central critic."""
-        return self._live.look().observation.ravel()
+        return np.concatenate(self._live.look().observation[0])
 
     def render(self) -> np.ndarray | None:
         return self._live.render(0) if spaces.can_render(self.render_mode) else None

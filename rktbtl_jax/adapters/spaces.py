@@ -14,16 +14,22 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 RENDER_MODES = ["rgb_array"]
 
 
-def observation_space(size: int) -> spaces.Box:
-    return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, (size,), np.float32)
+def observation_space(blank: np.ndarray) -> spaces.Box:
+    if blank.dtype == np.uint8:
+        return spaces.Box(0, 255, blank.shape, np.uint8)
+    return spaces.Box(-OBSERVATION_LIMIT, OBSERVATION_LIMIT, blank.shape, np.float32)
 
 
-def action_space(control: Control) -> spaces.Discrete:
+def action_space(control: Control) -> spaces.Space[Any]:
+    if control.is_continuous:
+        return spaces.Box(0, 1, (control.choices,), np.float32)
     return spaces.Discrete(control.choices)
 
 
 def checked(actions: Any, shape: tuple[int, ...], control: Control) -> np.ndarray:
     """Unlike the game, an action space has no room for bits without a button."""
+    if control.is_continuous:
+        return _checked_levels(np.asarray(actions), (*shape, control.choices))
     control.refuse_flags(actions)
     array, choices = np.asarray(actions), control.choices
     if array.dtype.kind not in "iu" or array.shape != shape:
@@ -32,6 +38,17 @@ def checked(actions: Any, shape: tuple[int, ...], control: Control) -> np.ndarra
     if (outside := (array < 0) | (array >= choices)).any():
         raise InputError(f"an action is from 0 to {choices - 1}, not {array[outside][0]}")
     return array.astype(np.int32)
+
+
+def _checked_levels(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """The game clips them to 0 and 1, since many trainers sample beyond a `Box`."""
+    if array.dtype.kind not in "iuf" or array.shape != shape:
+        raise InputTypeError(
+            f"step takes floats of shape {shape}, not {array.dtype} of shape {array.shape}"
+        )
+    if np.isnan(array).any():
+        raise InputError("an action is from 0 to 1 for each button, not NaN")
+    return array.astype(np.float32)
 
 
 def seeded(seed: Any) -> tuple[np.random.Generator, int]:

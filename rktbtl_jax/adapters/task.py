@@ -6,19 +6,21 @@ from typing import Any, NamedTuple, Self, TypedDict, Unpack
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.batch import key_from
 from rktbtl_jax.core.buttons import Control
-from rktbtl_jax.core.fields import check_fields
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT, check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.env import Env, EnvState
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game, params_for
 from rktbtl_jax.rewards import RewardSource
-from rktbtl_jax.speed.fusion import as_rows
 from rktbtl_jax.stepping import reset, solo_start, start_each
 
 
@@ -34,17 +36,22 @@ class Options(TypedDict, total=False):
     fields: Sequence[str]
     reward: RewardSource
     start: Start
+    noise: float
+    delay: int
+    sight: float
+    pixels: int
 
 
 class Matches(NamedTuple):
     state: Any
-    memory: Any = ()  # the opponent's
+    memory: Any = ()  # the opponent's, and any delayed actions
+    noise_key: Any = ()  # as plain numbers, if the observations are noisy
 
 
 class Seen(NamedTuple):
     """n matches, as the seats that learn see them."""
 
-    observation: Array  # float32[n, seats, fields]
+    observation: Array  # [n, seats, fields], or pictures
     terminated: Array  # bool[n, seats]: the episode is over, and stays so
     won: Array  # bool[n, seats]
     death: Array  # int32[n, seats]
@@ -84,6 +91,10 @@ class Task:
         return self.params.control(self.env.control)
 
     @property
+    def observation(self) -> jax.ShapeDtypeStruct:
+        return self.env.view.blank(self.env.fields)
+
+    @property
     def agents(self) -> tuple[str, ...]:
         return tuple(f"{self.params.agent_name}_{seat}" for seat in self.seats)
 
@@ -93,24 +104,30 @@ class Task:
 
     def reset(self, keys: Array) -> Matches:
         return Matches(
-            start_each(self.env.start, keys, self.params), self.env.first_memory(self.params)
+            start_each(self.env.start, keys, self.params),
+            self.env.first_memory(self.params),
+            jax.random.key_data(keys)[:, np.array([0, -1])] if self.env.view.noise else (),
         )
 
     def step(self, keys: Array, before: Matches, actions: Array) -> tuple[Matches, Array]:
-        """Hold int[n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
-        held = jnp.pad(actions, ((0, 0), (0, len(self.params.teams) - len(self.seats))))
+        """Hold [n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
+        others = 0, len(self.params.teams) - len(self.seats)
+        held = jnp.pad(actions, [others if axis == 1 else (0, 0) for axis in range(actions.ndim)])
         after, reward = self.env.advance(
             EnvState(before.state, self.params, keys, before.memory), held, keys
         )
-        return Matches(after.matches, after.memory), reward[:, : len(self.seats)]
+        return before._replace(state=after.matches, memory=after.memory), reward[
+            :, : len(self.seats)
+        ]
 
-    def look(self, state: Any) -> Seen:
+    def look(self, matches: Matches) -> Seen:
         def each(of_seat: Callable[[int], Array]) -> Array:
             return jnp.stack([of_seat(seat) for seat in self.seats], axis=1)
 
-        params = self.params
+        params, state, view = self.params, matches.state, self.env.view
+        keys = key_from(matches.noise_key) if view.noise else None
         return Seen(
-            observation=each(lambda seat: as_rows(params.read(state, seat, self.env.fields))),
+            observation=view.observe(params, state, self.seats, self.env.fields, keys),
             terminated=~self.env.in_episode(state, params)[:, : len(self.seats)],
             won=each(state.won_by),
             death=each(lambda seat: params.each_match(lambda g, s: g.death(s, seat), state)),
@@ -129,8 +146,21 @@ def _params_and_rest(
     parts = {name: part for name, part in given.items() if part is not None}
     params = params_for(batch, params.replace(**parts))
     params.control(options.get("control"))
+    view = View(**{name: options[name] for name in View._fields if name in options})
+    view.checked(options.get("fields")).check_suits(params)
+    if view.pixels:
+        return params, options
     fields = check_fields(options.pop("fields", params.default_fields), params.fields)
     return params, options | {"fields": fields}
+
+
+def jax_spaces(spaces: Any, task: Task) -> tuple[Any, Any]:
+    """Of observations and of actions, from gymnax's or JaxMARL's module `spaces`."""
+    blank, control = task.observation, task.control
+    low, high = (0, 255) if blank.dtype == jnp.uint8 else (-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
+    levels = spaces.Box(0.0, 1.0, (control.choices,), jnp.float32)
+    actions = levels if control.is_continuous else spaces.Discrete(control.choices)
+    return spaces.Box(low, high, blank.shape, blank.dtype.type), actions
 
 
 def for_one_match(method: Callable[..., Any], *arguments: Any) -> Any:

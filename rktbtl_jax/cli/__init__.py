@@ -33,6 +33,7 @@ _COMMANDS = {
         "judging",
         "Score a pilot on the solo task: in the duel, landing with the opponent already dead.",
     ),
+    "export": ("exporting", "Write a trained policy as an ONNX model."),
     "craft": (
         "craft",
         "Draw a design, and report its thrust to weight, its authority and whether it can hover.",

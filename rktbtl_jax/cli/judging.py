@@ -65,7 +65,9 @@ def duel(
 
 
 def tournament(
-    pilots: Annotated[list[str], typer.Argument(help=f"Two or more. {PILOT}")],
+    pilots: Annotated[
+        list[str], typer.Argument(help=f"Two or more, or one run for its snapshots. {PILOT}")
+    ],
     matches: Annotated[int, typer.Option(help="Matches for each pair.")] = 1000,
     seed: Seed = 0,
     game: GameOption = None,
@@ -78,19 +80,21 @@ def tournament(
 ) -> None:
     if picture:
         check_output(picture, "picture", PICTURE_SUFFIXES)
-    params = chosen_params(pilots, game, settings, physics, arena, craft)
+    named = tournaments.named_pilots(pilots)
+    params = chosen_params(list(map(str, named.values())), game, settings, physics, arena, craft)
     screen = Console(stderr=True)
     progress = functools.partial(
         track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
     )
-    result = tournaments.tournament(pilots, matches, seed, params, progress=progress)
+    result = tournaments.tournament(named, matches, seed, params, progress=progress)
     if as_json:
         say(tournament_json(result, seed, params))
     else:
         played = next(iter(result.duels.values())).matches
         say(f"{played:,} matches of {result.rules}{in_brackets(params)} for each pair")
         _print("", tournament_tables(result))
-    _draw(picture, list(result.ratings), result.duels, params)
+    # Snapshots stay in the order of their steps, so that the picture shows the course of the run.
+    _draw(picture, list(result.ratings if list(named) == pilots else named), result.duels, params)
 
 
 def solo(

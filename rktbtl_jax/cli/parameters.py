@@ -20,4 +20,6 @@ def params(game: GameOption = None) -> None:
         table.add_row(
             name, f"{spec.default:g} {spec.unit}", f"{spec.low:g} to {spec.high:g}", spec.meaning
         )
+    for name, switch in kind.switches.items():
+        table.add_row(name, f"{switch.default:d}", "0 or 1", switch.meaning)
     Console().print(table)

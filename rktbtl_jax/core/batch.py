@@ -93,7 +93,8 @@ def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions
     except (TypeError, ValueError):
         raise InputTypeError(f"{name} must be integers of shape {shape}, not {actions!r}") from None
     if not jnp.issubdtype(array.dtype, np.integer):
-        raise InputTypeError(f"{name} must be integers (bit masks), not {array.dtype}")
+        hint = "; levels from 0 to 1 need a game with throttle=True" * (array.ndim > len(shape))
+        raise InputTypeError(f"{name} must be integers (bit masks), not {array.dtype}{hint}")
     if array.shape != shape:
         raise InputError(f"{name} must have shape {shape}, not {array.shape}")
     return array.astype(jnp.int32)

@@ -8,6 +8,8 @@ import jax
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.batch import check_actions
+from rktbtl_jax.core.throttle import check_levels
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.trees import is_traced, nan_where
 
@@ -24,7 +26,10 @@ class Button(NamedTuple):
 
 
 class Control(NamedTuple):
-    """An action space for networks: `choices` discrete actions, in a seat's own view."""
+    """An action space for networks: `choices` discrete actions, in a seat's own view.
+
+    A continuous one takes that many levels from 0 to 1 instead.
+    """
 
     choices: int
     action: ToAction
@@ -32,6 +37,18 @@ class Control(NamedTuple):
     # The same control in the game's other worlds, where it has another number of choices. Of two
     # forms, the larger repeats the choices of the smaller, with more buttons held.
     other_forms: tuple["Control", ...] = ()
+    is_continuous: bool = False
+
+    @property
+    def outputs(self) -> int:
+        """Of a network: a logit for each action, or a mean and a deviation for each level."""
+        return self.choices * (2 if self.is_continuous else 1)
+
+    def as_choices(self, choices: Any, shape: tuple[int, ...], name: str = "actions") -> Array:
+        """int32 of this shape, or float32 with a last axis of levels."""
+        if self.is_continuous:
+            return check_levels(choices, (*shape, self.choices), name)
+        return check_actions(choices, shape, name)
 
     def with_choices(self, choices: int) -> "Control | None":
         return next((each for each in (self, *self.other_forms) if each.choices == choices), None)

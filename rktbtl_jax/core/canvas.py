@@ -79,7 +79,7 @@ class Canvas:
     def text(self, colour: str | int, x: float, y: float, text: object, size: float = 19) -> None:
         """`size` is in thousandths of the picture's width."""
         _, across, up, *_ = mark_at("", self.viewport.place(x, y), 0, 1)
-        self.frame.labels.append(Label(str(text), across, up, size, _checked(colour)))
+        self.frame.labels.append(Label(str(text), across, up, size, checked_colour(colour)))
 
     def list(self, values: Iterable[Any], names: Iterable[str]) -> None:
         """A table of numbers, for a game that draws nothing else."""
@@ -91,8 +91,8 @@ class Canvas:
 
     def shape(self, kind: str, colour: str | int) -> str:
         """The name of a disc or a box of size 1 in this colour."""
-        if (name := kind + _checked(colour)) not in self.frame.shapes:
-            self.define({name: [_UNIT_SHAPES[kind](_checked(colour))]})
+        if (name := kind + checked_colour(colour)) not in self.frame.shapes:
+            self.define({name: [_UNIT_SHAPES[kind](checked_colour(colour))]})
         return name
 
     def define(self, shapes: Shapes) -> None:
@@ -107,7 +107,7 @@ class Canvas:
             )
 
 
-def _checked(colour: str | int) -> str:
+def checked_colour(colour: str | int) -> str:
     if isinstance(colour, Integral):
         return team_colour(int(colour))
     if not isinstance(colour, str) or not re.fullmatch("#([0-9a-fA-F]{2}){3,4}", colour):

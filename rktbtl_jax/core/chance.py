@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 Uniforms = Iterator[Array]
 
@@ -21,6 +21,15 @@ def uniforms_from(key_words: Sequence[Array], occasion: Array | int, stream: int
     for index in itertools.count():
         bits = _stirred((seed + _word(index * _GOLDEN)) ^ second)
         yield (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
+
+
+def normals_from(
+    key_words: Sequence[Array], occasion: Array | int, stream: int = 0
+) -> Iterator[Array]:
+    """The same, from the standard normal distribution."""
+    for uniform in uniforms_from(key_words, occasion, stream):
+        # Half a step up, so that neither end is reached.
+        yield 2**0.5 * lax.erf_inv(2 * uniform - 1 + 2.0**-24)
 
 
 def between(uniforms: Uniforms, low: Array | float, high: Array | float) -> Array:

@@ -1,5 +1,6 @@
 """Observations: named numbers, from which each policy reads those that it was trained on."""
 
+import functools
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -43,3 +44,18 @@ def as_columns(observed: Observed, fields: Sequence[str], like: Array) -> list[A
         return clamp(broadcast_like(value, like), OBSERVATION_LIMIT)
 
     return [column(name) for name in check_fields(fields, observed)]
+
+
+def hidden(
+    observed: Observed, is_seen: Mapping[str, Callable[[], Array]], blank: float = 0
+) -> Observed:
+    """With each field that `is_seen` names read as `blank` wherever its thing is out of sight."""
+
+    def read(name: str) -> Array:
+        value = observed[name]() if callable(observed[name]) else observed[name]
+        return jnp.where(is_seen[name](), value, blank)
+
+    return {
+        **observed,
+        **{name: functools.partial(read, name) for name in is_seen if name in observed},
+    }

@@ -1,6 +1,7 @@
 """The contract between a game and everything that plays, trains, judges or draws it."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self, cast
@@ -10,13 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import check_index, chosen, params_axes
+from rktbtl_jax.core.batch import check_actions, check_index, chosen, params_axes
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import Observed, as_columns
 from rktbtl_jax.core.look import Look
+from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.core.record import Record, number
 from rktbtl_jax.core.state import GameState, Outcome, win_code
+from rktbtl_jax.core.throttle import THROTTLE, as_levels, check_levels
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
@@ -87,6 +90,7 @@ class Game(Record):
     # More rules.
 
     causes: Any = {1: Cause("OUT", "is out")}  # by the code that `death` gives  # noqa: RUF012
+    has_throttle: Any = False  # if so, `step` gets a level from 0 to 1 for each button
 
     def is_alive(self, state: Any, seat: int) -> Array:
         """Whether the seat still plays. Once it is out, it stays out."""
@@ -107,6 +111,14 @@ class Game(Record):
     def mirror_action(self, action: Array, seat: int) -> Array:
         """The real buttons for those in the seat's view, if `observe` mirrors that."""
         return action
+
+    def observe_within(self, state: Any, seat: int, sight: float) -> Observed:
+        """`observe`, with nothing in it of what is farther from the seat than `sight`."""
+        raise InputError(f"the game {self.name} cannot limit sight: it defines no observe_within")
+
+    def draw_pixels(self, raster: Raster, state: Any, seat: int) -> None:
+        """What the seat sees in `rk.pixels`. Unlike `draw`, it is written in JAX."""
+        raise InputError(f"the game {self.name} gives no pixels: it defines no draw_pixels")
 
     def tallies(self, state: Any, team: int) -> Mapping[str, Array]:
         """What a team has scored, by name. Judging reports the means, and pictures the first."""
@@ -198,9 +210,35 @@ class Game(Record):
         return max(self.teams) + 1
 
     @property
+    def button_bits(self) -> list[int]:
+        """The bit of each button, in the order of a throttle's levels."""
+        return [bit for bit, button in enumerate(self.buttons) if button]
+
+    @property
     def button_mask(self) -> int:
         """The action that holds every button."""
-        return sum(1 << bit for bit, button in enumerate(self.buttons) if button)
+        return sum(1 << bit for bit in self.button_bits)
+
+    @property
+    def throttle_control(self) -> Control:
+        """A level for each button, in a seat's own view. Any that are left off the end are 0."""
+        bits = self.button_bits
+
+        def action(levels: Array, _: Any, seat: int) -> Array:
+            mirrored = [self.mirror_action(jnp.int32(1 << bit), seat) for bit in bits]
+            own = [*jnp.unstack(levels, axis=-1), *[jnp.zeros_like(levels[..., 0])] * len(bits)]
+            real = [
+                jnp.select([each == 1 << bit for each in mirrored], own[: len(bits)])
+                for bit in bits
+            ]
+            return as_levels(jnp.stack(real, -1), bits)
+
+        return Control(len(bits), action, is_continuous=True)
+
+    @property
+    def all_controls(self) -> Mapping[str, Control]:
+        """With a throttle, that is the default one."""
+        return {**({THROTTLE: self.throttle_control} if self.has_throttle else {}), **self.controls}
 
     @property
     def has_solo(self) -> bool:
@@ -226,10 +264,29 @@ class Game(Record):
         )
 
     def control(self, name: str | None = None) -> Control:
-        controls = self.controls
+        controls = self.all_controls
+        if name == THROTTLE and name not in controls:
+            raise InputError(
+                "the control throttle needs a game with its throttle on: "
+                "give --physics throttle=1, or throttle=True in params"
+            )
         if name is not None and name not in list(controls):
             raise InputError(unknown_name("control", str(name), controls))
         return controls[name or next(iter(controls))]
+
+    def as_actions(self, actions: Any, shape: tuple[int, ...], name: str = "actions") -> Array:
+        """Checked: masks of this shape, or with a throttle, levels. There, masks still do."""
+        if not self.has_throttle:
+            return check_actions(actions, shape, name)
+        try:
+            given = check_actions(actions, shape, name)
+        except InputError:
+            given = check_levels(actions, (*shape, len(self.button_bits)), name)
+        return as_levels(given, self.button_bits)
+
+    def no_action(self, batch: tuple[int, ...] = ()) -> Array:
+        """One seat's, with no button down."""
+        return self.as_actions(jnp.zeros(batch, jnp.int32), batch)
 
     @classmethod
     def is_a(cls, name: str) -> bool:
@@ -279,14 +336,16 @@ class Game(Record):
         if not isinstance(state, GameState):
             raise InputTypeError(f"a start must be an rk.GameState, not a {type(state).__name__}")
         if not state.actions:
-            state = state.after_actions([jnp.zeros_like(state.tick, jnp.int32)] * len(self.teams))
+            state = state.after_actions(
+                [self._held(jnp.zeros_like(state.tick, jnp.int32))] * len(self.teams)
+            )
         if self.teams != tuple(self.seats):
             state = state.replace(seat_teams=self.teams)
         return as_arrays(state)
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:
         """`step`, and then the clock and the outcome. A match that has ended stays as it is."""
-        actions = [each & self.button_mask for each in actions]
+        actions = [self._held(each) for each in actions]
         after = self.step(state, actions if self.is_batched else jnp.stack(actions))
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
@@ -303,11 +362,26 @@ class Game(Record):
         return chosen(before.playing, after, before)
 
     @usual_promotion()
-    def read(self, state: Any, seat: int, fields: Sequence[str]) -> list[Array]:
+    def read(
+        self, state: Any, seat: int, fields: Sequence[str], sight: float = math.inf
+    ) -> list[Array]:
         """One seat's observation, as an array for each field."""
         self.check_state(state)
         seat = check_index("seat", seat, len(self.teams))
-        return self.each_match(lambda g, s: as_columns(g.observe(s, seat), fields, s.tick), state)
+
+        def columns(game: Game, match: Any) -> list[Array]:
+            is_limited = sight < math.inf
+            seen = (
+                game.observe_within(match, seat, sight) if is_limited else game.observe(match, seat)
+            )
+            return as_columns(seen, fields, match.tick)
+
+        return self.each_match(columns, state)
+
+    def _held(self, action: Array) -> Array:
+        return (
+            as_levels(action, self.button_bits) if self.has_throttle else action & self.button_mask
+        )
 
     def _outcome(self, state: Any) -> Array:
         ends = jnp.logical_or(self.is_over(state), state.tick >= self.tick_limit)

@@ -5,6 +5,7 @@ from typing import Any
 
 from rktbtl_jax.core.buttons import Keypad
 from rktbtl_jax.core.marks import team_colour
+from rktbtl_jax.core.throttle import mask_of_levels
 
 PAPER_COLOURS = ("#0b84b5", "#d6405c", "#3d9a2b", "#c77700", "#8250c4", "#8a8400", "#0f9488")
 _MOST_CURVES = 7
@@ -65,8 +66,10 @@ class Look:
 
     def held(self, states: Any, seat: int) -> Mapping[str, Any]:
         """bool[ticks] for each button."""
-        keys = Keypad.of(self.game.buttons).keys
-        return {key.label: states.last_action(seat)[1:] & key.bit > 0 for key in keys}
+        keys, mask = Keypad.of(self.game.buttons).keys, states.last_action(seat)[1:]
+        if self.game.has_throttle:
+            mask = mask_of_levels(mask, self.game.button_bits)
+        return {key.label: mask & key.bit > 0 for key in keys}
 
 
 def paper_colour(team: int) -> str:

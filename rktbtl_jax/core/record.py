@@ -57,6 +57,19 @@ class Spec(NamedTuple):
         return numbers.astype(self.dtype)
 
 
+class Switch(NamedTuple):
+    """A static feature. It is off by default, and a file names it only while it is on."""
+
+    meaning: str
+    default: bool = False
+
+    @staticmethod
+    def cast(name: str, value: Any) -> bool:
+        if not isinstance(value, int | float | np.bool_ | np.number) or value not in (0, 1):
+            raise InputTypeError(f"{name} must be true or false (or 1 or 0), not {value!r}")
+        return bool(value)
+
+
 class Part(NamedTuple):
     """A parameter that is a pytree of its own. Files hold it as a table beside `[physics]`."""
 
@@ -86,18 +99,24 @@ def count(default: int, low: int, high: int, meaning: str) -> Any:
     return Spec(default, "", low, high, meaning, np.int32, is_static=True)
 
 
+def switch(meaning: str) -> Any:
+    """Declare a feature that is off unless it is asked for. It stays a Python bool."""
+    return Switch(meaning)
+
+
 def part(*arguments: Any, **options: Any) -> Any:
     return Part(*arguments, **options)
 
 
 class Record:
-    """A frozen pytree whose fields are declared with `number`, `count` or `part`.
+    """A frozen pytree whose fields are declared with `number`, `count`, `switch` or `part`.
 
     All its leaves have one shape. The constructor and `replace` check and cast. Unflattening does
     neither, because JAX also rebuilds pytrees around gradients and axes.
     """
 
     specs: ClassVar[Mapping[str, Spec]] = {}
+    switches: ClassVar[Mapping[str, Switch]] = {}
     parts: ClassVar[Mapping[str, Part]] = {}
     _field_kind: ClassVar[str] = "parameter"
     _defaults: ClassVar[Mapping[str, Any]]
@@ -105,9 +124,9 @@ class Record:
     _static: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls, field_kind: str = "") -> None:
-        table: dict[str, Any] = {**cls.specs, **cls.parts}
+        table: dict[str, Any] = {**cls.specs, **cls.switches, **cls.parts}
         for name, value in vars(cls).items():
-            if isinstance(value, Spec | Part):
+            if isinstance(value, Spec | Switch | Part):
                 if table.pop(name, None) is None and hasattr(super(cls, cls), name):
                     raise InputError(
                         f"{cls.__name__} cannot call a parameter {name!r}: it is taken"
@@ -116,9 +135,10 @@ class Record:
             elif name in table:  # a subclass gives it another default
                 table[name] = table[name]._replace(default=value)
         cls.specs = {name: row for name, row in table.items() if isinstance(row, Spec)}
+        cls.switches = {name: row for name, row in table.items() if isinstance(row, Switch)}
         cls.parts = {name: row for name, row in table.items() if isinstance(row, Part)}
         cls._defaults = {name: row.default for name, row in table.items()}
-        cls._static = tuple(name for name, spec in cls.specs.items() if spec.is_static)
+        cls._static = (*(n for n, spec in cls.specs.items() if spec.is_static), *cls.switches)
         cls._traced = tuple(name for name in table if name not in cls._static)
         cls._field_kind = field_kind or cls._field_kind
         cls.__signature__ = inspect.Signature(  # type: ignore[attr-defined]
@@ -169,6 +189,8 @@ class Record:
                 raise InputTypeError(unknown_name(self._field_kind, name, self._defaults))
             if name in self.parts:
                 fields[name] = self.parts[name].read(value)
+            elif name in self.switches:
+                fields[name] = Switch.cast(name, value)
             else:
                 left_out = value is None and self.specs[name].default is None
                 fields[name] = None if left_out else self.specs[name].cast(name, value)
@@ -185,7 +207,12 @@ class Record:
 
     def to_dict(self) -> dict[str, float]:
         """One set of its own numbers, as the shortest decimals that give the same float32 again."""
-        return {name: float(str(np.float32(getattr(self, name)))) for name in self.specs}
+        numbers = {name: float(str(np.float32(getattr(self, name)))) for name in self.specs}
+        return numbers | self.switched()
+
+    def switched(self) -> dict[str, bool]:
+        """The switches that are not at their defaults."""
+        return {n: not s.default for n, s in self.switches.items() if getattr(self, n) != s.default}
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!s}" for name, value in vars(self).items())
@@ -198,6 +225,7 @@ class Record:
             if (values != np.float32(spec.default)).any():
                 ends = (str(end).removesuffix(".0") for end in (values.min(), values.max()))
                 yield f"{prefix}{name}={' to '.join(dict.fromkeys(ends))}"
+        yield from (f"{prefix}{name}={is_on:d}" for name, is_on in self.switched().items())
 
     def _flatten(self) -> tuple[list[Any], tuple[int, ...]]:
         fields = vars(self)

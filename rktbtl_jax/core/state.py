@@ -48,7 +48,7 @@ class GameState:
 
     tick: Any = 0  # int32: ticks played
     outcome: Any = 0  # int32: an `Outcome` code
-    actions: tuple[Array, ...] = ()  # int32, by seat: those of the last tick
+    actions: tuple[Array, ...] = ()  # by seat: those of the last tick, as masks or as levels
     # bool: made and played in the default game alone, so that `params` may be left out.
     has_default_params: Any = None
     seat_teams: tuple[int, ...] = ()  # static; empty if each seat is a team of its own

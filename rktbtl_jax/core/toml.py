@@ -1,6 +1,7 @@
 """Writing TOML. The standard library only reads it, and its writers are not everywhere."""
 
 import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -20,5 +21,7 @@ def toml_value(value: Any) -> str:
         return "{" + ", ".join(f"{name} = {toml_value(v)}" for name, v in value.items()) + "}"
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
+    if value == math.inf:
+        return "inf"
     # JSON writes these values as TOML does, but for the DEL character.
     return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -12,7 +12,7 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
 from rktbtl_jax.judging.ratings import rate
-from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.loading import PilotSource, snapshots_in
 from rktbtl_jax.registry import DEFAULT_RULES
 
 MAX_PILOTS = 100
@@ -34,9 +34,10 @@ def tournament(
 ) -> Tournament:
     """A `duel` for each pair, all from the same starts, and in one compiled program.
 
-    `pilots` is a list, or a dict by name. `progress` wraps the list of pairs, as `tqdm` does.
+    `pilots` is a list, or a dict by name. In a list, a folder of policies stands for them all, and
+    a lone run for its snapshots. `progress` wraps the list of pairs, as `tqdm` does.
     """
-    named = _named(pilots)
+    named = named_pilots(pilots)
     roster, params = load_roster(list(named.values()), params, list(named))
     flying = dict(zip(named, roster, strict=True))
     starts, duels = count_starts(matches, params), {}
@@ -56,18 +57,27 @@ def tournament(
     return Tournament(ranked, duels, params.rules if params else DEFAULT_RULES)
 
 
-def _named(pilots: Sequence[PilotSource] | Mapping[str, PilotSource]) -> Mapping[str, PilotSource]:
-    if not isinstance(pilots, list | tuple | Mapping) or not 2 <= len(pilots) <= MAX_PILOTS:
-        raise InputError(f"a tournament takes a list or a dict of 2 to {MAX_PILOTS} pilots")
-    if isinstance(pilots, Mapping):
-        return pilots
-    named = {}
-    for index, pilot in enumerate(pilots):
+def named_pilots(
+    pilots: Sequence[PilotSource] | Mapping[str, PilotSource],
+) -> Mapping[str, PilotSource]:
+    named = _by_name(pilots) if isinstance(pilots, list | tuple) else pilots
+    if not isinstance(named, Mapping) or not 2 <= len(named) <= MAX_PILOTS:
+        raise InputError(
+            f"a tournament takes a list or a dict of 2 to {MAX_PILOTS} pilots, "
+            "or a run with that many snapshots"
+        )
+    return named
+
+
+def _by_name(pilots: Sequence[PilotSource]) -> dict[str, PilotSource]:
+    named: dict[str, PilotSource] = {}
+    for index, pilot in enumerate(pilots[: MAX_PILOTS + 1]):
         is_text = isinstance(pilot, str | os.PathLike)
-        name = str(pilot) if is_text else getattr(pilot, "__name__", f"pilot {index}")
-        if name in named:
-            raise InputError(f"two pilots are both called {name!r}")
-        named[name] = pilot
+        own = str(pilot) if is_text else getattr(pilot, "__name__", f"pilot {index}")
+        members: Mapping[str, PilotSource] = snapshots_in(pilot, len(pilots) == 1) or {own: pilot}
+        if twice := named.keys() & members.keys():
+            raise InputError(f"two pilots are both called {min(twice)!r}")
+        named |= members
     return named
 
 

@@ -33,6 +33,9 @@ class Categorical(NamedTuple):
             action += uniform >= 0
         return action
 
+    def likeliest(self) -> Array:
+        return jnp.argmax(jnp.stack(self.log_probs), 0).astype(jnp.int32)
+
     def log_prob(self, action: Array) -> Array:
         chosen = [jnp.where(action == index, log, 0) for index, log in enumerate(self.log_probs)]
         return functools.reduce(jnp.add, chosen)

@@ -18,10 +18,11 @@ from rktbtl_jax.registry import GAMES
 
 PilotSource = str | os.PathLike[str] | Pilot
 
-_SUFFIX = ".safetensors"
-POLICY_FILE = f"policy{_SUFFIX}"
+POLICY_SUFFIX = ".safetensors"
+POLICY_FILE = f"policy{POLICY_SUFFIX}"
+SNAPSHOTS = "snapshots"  # in a run's folder
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
-TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{_SUFFIX}")))
+TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.
 ALIASES = {"champion": "champion-0.5"}
 SCRIPTED: Mapping[str, Script] = {fly.__name__: Script(fly) for fly in (idle, random)} | {
@@ -84,7 +85,7 @@ def load_bundled(name: str, game: Game | type[Game] | None = None) -> Pilot:
         return as_pytree(game.pilots[name], game.name)
     if name in SCRIPTED:
         return SCRIPTED[name]
-    policy = load_policy(_TRAINED_FOLDER / f"{ALIASES.get(name, name)}{_SUFFIX}")
+    policy = load_policy(_TRAINED_FOLDER / f"{ALIASES.get(name, name)}{POLICY_SUFFIX}")
     return replace(policy, is_bundled=True)
 
 
@@ -107,4 +108,17 @@ def name_of(source: PilotSource) -> str:
         named = source.fly if isinstance(source, Script) else source
         return getattr(named, "__name__", "policy" if isinstance(named, Policy) else "pilot")
     path = Path(os.path.abspath(source))
-    return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(_SUFFIX)
+    return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(POLICY_SUFFIX)
+
+
+def snapshots_in(source: PilotSource, is_alone: bool) -> dict[str, Path]:
+    """By name and in order: the policies of a folder that is no run, or those of a lone run."""
+    if not isinstance(source, str | os.PathLike) or not source or source in BUNDLED:
+        return {}
+    folder = Path(os.path.expanduser(source))
+    if os.path.exists(folder / POLICY_FILE):
+        if not is_alone:
+            return {}
+        folder /= SNAPSHOTS
+    paths = sorted(folder.glob(f"*{POLICY_SUFFIX}")) if os.path.isdir(folder) else []
+    return {path.stem if is_alone else str(path.with_suffix("")): path for path in paths}

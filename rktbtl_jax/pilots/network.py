@@ -1,59 +1,137 @@
 """The network behind a trained pilot."""
 
+import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, ShapeDtypeStruct, lax
 
+from rktbtl_jax.core.batch import chosen, repeated
 from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.trees import as_arrays, first_change_of_type
 
 Weights = Mapping[str, Any]
 
 MAX_LAYERS, MAX_WIDTH = 8, 2048
+# For pixels: the channels of each convolution, and its side, which is also its stride.
+CONVOLUTIONS = ((16, 4), (32, 2))
+PIXEL_SCALE = 1 / 128
 _SOME_ROWS = 7
 
 
+class Output(NamedTuple):
+    logits: Array
+    value: Array
+    memory: Any  # () for a network without any
+
+
 class ActorCritic(nn.Module):
-    """Fully connected ReLU layers, shared by the action logits and the value."""
+    """Fully connected ReLU layers, shared by the action logits and the value.
+
+    Pictures first pass through convolutions. With `memory`, a GRU follows the first layer.
+    """
 
     hidden: tuple[int, ...]
-    choices: int
+    outputs: int
+    memory: int = 0
     inner_product: Callable[..., Array] | None = None  # for `lax.dot_general`, between two layers
 
+    def init_memory(self) -> Any:
+        return jnp.zeros(self.memory, jnp.float32) if self.memory else ()
+
     @nn.compact
-    def __call__(self, observation: Array) -> tuple[Array, Array]:
-        x = observation
+    def __call__(self, observation: Array, memory: Any = ()) -> tuple[Any, ...]:
+        x = self._seen(observation) if observation.dtype == jnp.uint8 else observation
         for index, width in enumerate(self.hidden):
             init = nn.initializers.orthogonal(2**0.5)
             product = self.inner_product if index else None
             layer = nn.Dense(width, kernel_init=init, dot_general=product, name=f"hidden_{index}")
             x = nn.relu(layer(x))
+            if self.memory and not index:
+                memory = self._remembered(memory, x)
+                x += nn.Dense(width, use_bias=False, name="recall")(memory)
         # One small head for both: play starts out uniform, and the value near 0.
         init = nn.initializers.orthogonal(0.01)
-        head = nn.Dense(self.choices + 1, kernel_init=init, name="head")(x)
-        return head[..., :-1], head[..., -1]
+        head = nn.Dense(self.outputs + 1, kernel_init=init, name="head")(x)
+        return head[..., :-1], head[..., -1], *[memory] * bool(self.memory)
+
+    def _remembered(self, memory: Array, x: Array) -> Array:
+        """A GRU, with one product for all of its gates. `nn.GRUCell` takes three."""
+        init = nn.initializers.orthogonal()
+        from_input = nn.Dense(3 * self.memory, name="gru_input")(x)
+        from_memory = nn.Dense(3 * self.memory, kernel_init=init, name="gru_memory")(memory)
+        update, reset, new = zip(
+            *(jnp.split(a, 3, -1) for a in (from_input, from_memory)), strict=True
+        )
+        kept = nn.sigmoid(sum(update))
+        return kept * memory + (1 - kept) * nn.tanh(new[0] + nn.sigmoid(sum(reset)) * new[1])
+
+    def _seen(self, picture: Array) -> Array:
+        """The patches do not overlap, so a convolution is one product, which a CPU does quickly."""
+        x = picture.astype(jnp.float32) * PIXEL_SCALE
+        for index, (channels, side) in enumerate(CONVOLUTIONS):
+            rows = x.shape[1] // side
+            x = x[:, : rows * side, : rows * side].reshape(len(x), rows, side, rows, -1)
+            patches = x.swapaxes(2, 3).reshape(len(x), rows, rows, -1)
+            init = nn.initializers.orthogonal(2**0.5)
+            x = nn.relu(nn.Dense(channels, kernel_init=init, name=f"conv_{index}")(patches))
+        return x.reshape(len(x), -1)
 
 
-def initial_weights(key: Array, network: nn.Module, inputs: int) -> Weights:
-    return nn.unbox(network.init(key, jnp.zeros((1, inputs), jnp.float32))["params"])
+def blank_memory(network: nn.Module, batch: tuple[int, ...] = ()) -> Any:
+    """As an episode starts. It is () for a network without memory."""
+    return (
+        repeated(as_arrays(network.init_memory()), batch) if hasattr(network, "init_memory") else ()
+    )
 
 
-def weight_shapes(network: nn.Module, inputs: int) -> Weights:
-    return jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, inputs))
+def is_recurrent(network: nn.Module) -> bool:
+    return bool(jax.tree.leaves(jax.eval_shape(lambda: blank_memory(network))))
 
 
-def evaluate(network: nn.Module, weights: Weights, observation: Array) -> tuple[Array, Array]:
-    """The action logits and the value. A network sees a batch, even if it is a batch of one."""
-    batch = observation.shape[:-1]
-    results: Any = network.apply({"params": weights}, jnp.atleast_2d(observation))
-    logits, value = results
-    return logits.reshape(*batch, logits.shape[-1]), value.reshape(batch)
+def initial_weights(key: Array, network: nn.Module, observation: ShapeDtypeStruct) -> Weights:
+    return nn.unbox(network.init(key, *_blank_inputs(network, observation, 1))["params"])
 
 
-def check_network(network: nn.Module, inputs: int, choices: int) -> nn.Module:
+def weight_shapes(network: nn.Module, observation: ShapeDtypeStruct) -> Weights:
+    return jax.eval_shape(lambda: initial_weights(jax.random.key(0), network, observation))
+
+
+def batch_of(observation: Array) -> tuple[int, ...]:
+    return observation.shape[: -3 if observation.dtype == jnp.uint8 else -1]
+
+
+def evaluate(network: nn.Module, weights: Weights, observation: Array, memory: Any = ()) -> Output:
+    """For any batch. A network sees one axis of rows, even if there is only one."""
+    batch = batch_of(observation)
+    inputs = (observation, memory) if jax.tree.leaves(memory) else (observation,)
+    rows = jax.tree.map(lambda a: a.reshape(math.prod(batch), *a.shape[len(batch) :]), inputs)
+    results: Any = network.apply({"params": weights}, *rows)
+    logits, value, *kept = jax.tree.map(lambda a: a.reshape(*batch, *a.shape[1:]), results)
+    return Output(logits, value.reshape(batch), kept[0] if kept else ())
+
+
+def unroll(
+    network: nn.Module, weights: Weights, observation: Array, memory: Any, restarted: Array
+) -> Output:
+    """`evaluate` along [sequences, time], from each one's first memory.
+
+    After a step that `restarted` its match, the memory is blank again.
+    """
+    blank = blank_memory(network, restarted.shape[:1])
+
+    def step(memory: Any, now: Any) -> tuple[Any, Any]:
+        logits, value, memory = evaluate(network, weights, now[0], memory)
+        return chosen(now[1], blank, memory), (logits, value)
+
+    memory, (logits, value) = lax.scan(step, memory, (observation.swapaxes(0, 1), restarted.T))
+    return Output(logits.swapaxes(0, 1), value.T, memory)
+
+
+def check_network(network: nn.Module, observation: ShapeDtypeStruct, outputs: int) -> nn.Module:
     """A user's own network, if it can take `ActorCritic`'s place."""
     if not isinstance(network, nn.Module):
         raise InputTypeError(
@@ -64,14 +142,28 @@ def check_network(network: nn.Module, inputs: int, choices: int) -> nn.Module:
         hash(network)
     except TypeError:
         raise InputTypeError("a network's attributes must be hashable: use tuples") from None
-    rows = jax.ShapeDtypeStruct((_SOME_ROWS, inputs), jnp.float32)
-    results, variables = jax.eval_shape(network.init_with_output, jax.random.key(0), rows)
+    inputs = jax.eval_shape(lambda: _blank_inputs(network, observation, _SOME_ROWS))
+    results, variables = jax.eval_shape(network.init_with_output, jax.random.key(0), *inputs)
     if others := sorted(name for name in variables.keys() - {"params"} if variables[name]):
         raise InputError(f"a network must hold params alone, and this one has {others[0]}")
+    if is_recurrent(network):
+        if not isinstance(results, tuple | list) or len(results) != 3:
+            raise InputError("a network with an init_memory must return (logits, value, memory)")
+        if change := first_change_of_type(inputs[1], results[2]):
+            raise InputError(
+                f"a network must keep its memory's shapes and dtypes, but turns {change}"
+            )
+        results = results[:2]
     shapes = [leaf.shape for leaf in jax.tree.leaves(results)]
-    if shapes not in ([(_SOME_ROWS, choices), (_SOME_ROWS, *last)] for last in [(), (1,)]):
+    if shapes not in ([(_SOME_ROWS, outputs), (_SOME_ROWS, *last)] for last in [(), (1,)]):
         raise InputError(
-            f"a network must turn [n, {inputs}] observations into [n, {choices}] logits and [n] "
-            f"values, but for n = {_SOME_ROWS} this one gives {shapes}"
+            f"a network must turn [n, {', '.join(map(str, observation.shape))}] observations into "
+            f"[n, {outputs}] logits and [n] values, "
+            f"but for n = {_SOME_ROWS} this one gives {shapes}"
         )
     return network
+
+
+def _blank_inputs(network: nn.Module, observation: ShapeDtypeStruct, rows: int) -> tuple[Any, ...]:
+    blank = jnp.zeros((rows, *observation.shape), observation.dtype)
+    return (blank, blank_memory(network, (rows,))) if is_recurrent(network) else (blank,)

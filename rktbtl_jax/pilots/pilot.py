@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from rktbtl_jax.core.batch import check_actions, check_count, check_index, counted_on, params_axes
+from rktbtl_jax.core.batch import check_count, check_index, counted_on, params_axes
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.importing import ByIdentity, blaming
 from rktbtl_jax.core.omission import unless_omitted
@@ -96,7 +96,7 @@ def ask_one(
             memory = new if period == 1 else select(state.tick % period == 0, new, memory)
         else:
             action = pilot(key, state, seat, params)
-    return when_due(check_actions(action, (), "a pilot's action"), period, state, seat), memory
+    return when_due(params.as_actions(action, (), "a pilot's action"), period, state, seat), memory
 
 
 def ask(

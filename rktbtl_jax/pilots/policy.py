@@ -1,24 +1,30 @@
 """A trained network as a pilot."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.categorical import Categorical
-from rktbtl_jax.pilots.network import Weights, evaluate
+from rktbtl_jax.pilots.memory import has_memory
+from rktbtl_jax.pilots.network import Weights, batch_of, blank_memory, evaluate, is_recurrent
+from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.pilots.pilot import check_plays, when_due
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
-from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.trees import select
 from rktbtl_jax.worlds import World
 
 
@@ -32,9 +38,29 @@ class Description:
     samples: bool  # draws its action from the logits, rather than taking the likeliest
     control: str  # one of the game's
     choices: int
+    is_continuous: bool = False
+    view: View = View()  # noqa: RUF009, as it is frozen
     # That of its training or, in a stack, of each member's. It picks the default for a rollout.
     worlds: tuple[World, ...] = field(hash=False, repr=False)
     rules: str = field(compare=False)
+
+    @property
+    def observation(self) -> jax.ShapeDtypeStruct:
+        return self.view.blank(self.fields)
+
+    @property
+    def distribution(self) -> Any:
+        return Normal if self.is_continuous else Categorical
+
+
+class Evaluation(NamedTuple):
+    """What a policy makes of an observation. Actions are in the seat's own view."""
+
+    probabilities: Array | None  # [..., actions]; None with a throttle
+    value: Array  # the discounted return that it expects
+    memory: Any  # for its next decision; () unless it is recurrent
+    mean: Array | None = None  # [..., buttons], with a throttle: before the clip to 0 and 1
+    std: Array | None = None
 
 
 @serialisable
@@ -74,25 +100,77 @@ class Policy:
                 "and so has no world of its own: use the one that was stacked"
             )
 
-    def __call__(
-        self, key: Array, state: GameState, seat: int, params: Game | None = None
+    @property
+    def init_memory(self) -> Callable[[Game], Any]:
+        """An `AttributeError` unless it is recurrent, or its actions are delayed."""
+        network, view = self.description.network, self.description.view
+        if not (view.delay or is_recurrent(network)):
+            raise AttributeError("this policy has no memory")
+        return lambda params: (blank_memory(network), view.first_queue(params_for((), params)))
+
+    def observe(
+        self, state: GameState, params: Game | None = None, key: Array | None = None
     ) -> Array:
-        return unless_omitted(self._act(key, state, seat, params_for((), params)), state, params)
+        """[..., seats, fields]: what it sees of a match or a batch. With noise, it needs a key."""
+        about, game = self.description, params_for(batch := jnp.shape(state.tick), params)
+        if about.view.noise and key is None:
+            raise InputError("this policy sees through noise, so observe needs a key")
+        keys = jax.random.split(key, batch) if batch and key is not None else key
+        seen = about.view.observe(game, state, game.seats, about.fields, keys)
+        return unless_omitted(seen, state, params)
 
     @usual_promotion()
-    def _act(self, key: Array, state: GameState, seat: int, params: Game) -> Array:
-        check_plays(self, params, "this policy")
-        usual = params.control(self.description.control)
-        if not (control := usual.with_choices(self.description.choices)):
+    def evaluate(self, observation: ArrayLike, memory: Any = None) -> Evaluation:
+        """What it makes of any batch of observations.
+
+        A recurrent one takes the `memory` of its last evaluation, or None as an episode starts.
+        """
+        about, observation = self.description, jnp.asarray(observation)
+        blank = about.observation
+        if observation.shape[-blank.ndim :] != blank.shape or (
+            (observation.dtype == jnp.uint8) != (blank.dtype == jnp.uint8)
+        ):
             raise InputError(
-                f"this policy chooses among {self.description.choices} actions, "
+                f"this policy takes {blank.dtype} observations that end in {blank.shape}, "
+                f"not {observation.dtype}{list(observation.shape)}: policy.observe gives them"
+            )
+        observation = observation.astype(blank.dtype)
+        memory = blank_memory(about.network, batch_of(observation)) if memory is None else memory
+        logits, value, memory = evaluate(about.network, self.weights, observation, memory)
+        if not about.is_continuous:
+            return Evaluation(jax.nn.softmax(logits), value, memory)
+        mean, log_std = Normal.of(logits)
+        return Evaluation(None, value, memory, mean, jnp.exp(log_std))
+
+    def __call__(
+        self, key: Array, state: GameState, seat: int, params: Game | None = None, *memory: Any
+    ) -> Any:
+        if bool(memory) != has_memory(self):
+            raise InputTypeError("a policy takes a memory if it has an init_memory, and only then")
+        old = memory[0] if memory else ((), ())
+        action, new = self._act(key, state, seat, params_for((), params), *old)
+        action = unless_omitted(when_due(action, self.period, state, seat), state, params)
+        return (action, select(state.tick % self.period == 0, new, old)) if memory else action
+
+    @usual_promotion()
+    def _act(
+        self, key: Array, state: GameState, seat: int, params: Game, memory: Any, queue: Any
+    ) -> tuple[Array, Any]:
+        check_plays(self, params, "this policy")
+        about = self.description
+        usual = params.control(about.control)
+        if not (control := usual.with_choices(about.choices)):
+            raise InputError(
+                f"this policy chooses among {about.choices} actions, "
                 f"and {params.name} now has {usual.choices}"
             )
-        fields = params.read(state, seat, self.description.fields)
-        logits, _ = evaluate(self.description.network, self.weights, as_rows(fields))
-        if self.description.samples:
-            choice = Categorical.of(logits).sample(jax.random.uniform(key, dtype=jnp.float32))
+        observation = about.view.observe_one(params, state, seat, about.fields, key)
+        logits, _, memory = evaluate(about.network, self.weights, observation, memory)
+        distribution = about.distribution.of(logits)
+        if about.samples:
+            choice = distribution.sample(jax.random.uniform(key, dtype=jnp.float32))
         else:
-            choice = jnp.argmax(logits)
-        action = control.action(choice.astype(jnp.int32), state, seat)
-        return when_due(action, self.period, state, seat)
+            choice = distribution.likeliest()
+        action = params.as_actions(control.action(choice, state, seat), ())
+        action, queue = about.view.delayed(queue, action)
+        return action, (memory, queue)

@@ -16,26 +16,29 @@ from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.buttons import MAX_BUTTONS
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.files import check_file, check_version, entry, write_atomically
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.pilots.network import (
     MAX_LAYERS,
     MAX_WIDTH,
     ActorCritic,
     Weights,
     check_network,
+    is_recurrent,
     weight_shapes,
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import Description, Policy
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.trees import first_misfit, named
 from rktbtl_jax.worlds import World
 
-VERSION = 2  # names its game; a policy is written in version 1 if that can hold it
+# 2 added other games, and 3 memory, the throttle and views.
+VERSION = 3  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
-_NO_WORLD = ("network", "action_space")
+_NO_WORLD = ("network", "action_space", "view")
 _KINDS_IN_VERSION_1 = {"boosters": "mirrored_booster_mask", "intents": "mirrored_intent"}
 _IN_VERSION_1 = {("boosters", 4), ("intents", 9)}
 
@@ -44,21 +47,21 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     """Write a policy file, atomically."""
     description = policy.description
     policy.check_one_world()
-    (world,), control = description.worlds, description.control
-    is_version_1 = (
-        world.game == DEFAULT_GAME.name and (control, description.choices) in _IN_VERSION_1
-    )
+    (world,), control, version = description.worlds, description.control, _version(description)
     header = {
-        **({"version": 1} if is_version_1 else {"version": VERSION, "game": world.game}),
+        "version": version,
+        **({"game": world.game} if version > 1 else {}),
         "rules": description.rules,
         "network": _network_entry(description.network),
         "observation_fields": description.fields,
         "action_space": {
-            "kind": _KINDS_IN_VERSION_1[control] if is_version_1 else control,
+            "kind": _KINDS_IN_VERSION_1[control] if version == 1 else control,
             "size": description.choices,
+            **({"continuous": True} if description.is_continuous else {}),
         },
         "period": description.period,
         "samples": description.samples,
+        **({"view": description.view.changes()} if version > 2 else {}),
     }
     header |= world.tables
     tensors = {
@@ -70,9 +73,18 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     write_atomically(Path(path).expanduser(), content)
 
 
+def _version(description: Description) -> int:
+    (world,), space = description.worlds, (description.control, description.choices)
+    if description.is_continuous or description.view.changes() or is_recurrent(description.network):
+        return VERSION
+    return 1 if world.game == DEFAULT_GAME.name and space in _IN_VERSION_1 else 2
+
+
 def _network_entry(network: nn.Module) -> dict[str, Any]:
     if type(network) is ActorCritic:
-        return {"kind": _BUILT_IN, "hidden": network.hidden}
+        return {"kind": _BUILT_IN, "hidden": network.hidden} | (
+            {"memory": network.memory} if network.memory else {}
+        )
     return {"kind": _USERS_OWN, "name": type(network).__name__}
 
 
@@ -102,6 +114,7 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     control, choices = entry(space, "kind", str), space.get("size")
     if type(choices) is not int or not 1 <= choices <= 2**MAX_BUTTONS:
         raise InputError(f"unknown action space {space}")
+    is_continuous = "continuous" in space and entry(space, "continuous", bool)
     if version == 1:
         control = {kind: name for name, kind in _KINDS_IN_VERSION_1.items()}.get(control, "")
     game = DEFAULT_GAME.name if version == 1 else checked_game_name(entry(header, "game", str))
@@ -113,32 +126,43 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
     world, params = World(game, tables), None
     if game in GAMES:
         world = World.of(params := world.params())
-        if control not in params.controls or not params.control(control).with_choices(choices):
+        found = control in params.all_controls and params.control(control).with_choices(choices)
+        if not found or found.is_continuous != is_continuous:
             raise InputError(f"unknown action space {space}")
     names = [str(name) for name in entry(header, "observation_fields", list)]
-    fields = check_fields(names, params.fields if params else None)
+    view = _read_view(entry(header, "view", dict) if version > 2 else {}).checked(names)
+    fields = () if view.pixels else check_fields(names, params.fields if params else None)
+    outputs = choices * (2 if is_continuous else 1)
     return Description(
-        network=_read_network(entry(header, "network", dict), own, len(fields), choices),
+        network=_read_network(entry(header, "network", dict), own, view.blank(fields), outputs),
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
         control=control,
         choices=choices,
+        is_continuous=is_continuous,
+        view=view,
         worlds=(world,),
         rules=entry(header, "rules", str),
     )
 
 
+def _read_view(table: dict[str, Any]) -> View:
+    if unknown := sorted(table.keys() - set(View._fields)):
+        raise InputError(unknown_name("part of a view", unknown[0], View._fields))
+    return View(**table)
+
+
 def _read_network(
-    table: dict[str, Any], own: nn.Module | None, inputs: int, choices: int
+    table: dict[str, Any], own: nn.Module | None, inputs: jax.ShapeDtypeStruct, outputs: int
 ) -> nn.Module:
     kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
         hidden = entry(table, "hidden", list)
         check_count("the number of layers", len(hidden), MAX_LAYERS)
-        return ActorCritic(
-            tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden), choices
-        )
+        widths = tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden)
+        memory = check_count("memory", table["memory"], MAX_WIDTH) if "memory" in table else 0
+        return ActorCritic(widths, outputs, memory)
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
     if own is None:
@@ -146,7 +170,7 @@ def _read_network(
             f"its network is a user's own, {entry(table, 'name', str)!r}: "
             "open it with rk.load_pilot(path, network=...)"
         )
-    return check_network(own, inputs, choices)
+    return check_network(own, inputs, outputs)
 
 
 def _read_weights(file: Any, description: Description) -> Weights:
@@ -161,7 +185,7 @@ def _read_weights(file: Any, description: Description) -> Weights:
 
 
 def _check_tensors(tensors: dict[str, np.ndarray], description: Description) -> None:
-    wanted = weight_shapes(description.network, len(description.fields))
+    wanted = weight_shapes(description.network, description.observation)
     if misfit := first_misfit(tensors, named(wanted)):
         raise InputError(
             "weights {!r} do not fit the described network: "

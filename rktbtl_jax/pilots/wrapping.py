@@ -1,6 +1,7 @@
 """Policies that were trained elsewhere, on observations, as pilots."""
 
 import functools
+import math
 import threading
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,14 +10,15 @@ import jax
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import check_actions, check_count
+from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.memory import split_memory, unchanged
+from rktbtl_jax.pilots.network import batch_of
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, Script
-from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.trees import first_misfit, is_traced, named
 
 _SOME_ROWS = 3
@@ -32,13 +34,19 @@ def wrap_policy(
     fields: Sequence[str] | None = None,
     control: str | None = None,
     init_memory: Callable[[Game], Any] | None = None,
+    noise: float = 0.0,
+    delay: int = 0,
+    sight: float = math.inf,
+    pixels: int = 0,
 ) -> Pilot:
     """A pilot from a JAX function `act(key, observation) -> action`, in the seat's own view.
 
-    Give the `period`, `fields` and `control` that it was trained with. With `init_memory(params)`,
+    Give the options of the `Env` or adapter that it was trained with. With `init_memory(params)`,
     here or as its own method, it is `act(key, observation, memory) -> (action, memory)`.
     """
-    return Script(_Wrapped(act, period, fields, control, init_memory))
+    return Script(
+        Wrapped(act, period, fields, control, init_memory, View(noise, delay, sight, pixels))
+    )
 
 
 def wrap_numpy_policy(
@@ -48,68 +56,101 @@ def wrap_numpy_policy(
     fields: Sequence[str] | None = None,
     control: str | None = None,
     init_memory: Callable[[Game], Any] | None = None,
+    noise: float = 0.0,
+    delay: int = 0,
+    sight: float = math.inf,
+    pixels: int = 0,
 ) -> Pilot:
     """As `wrap_policy`, for any Python function from [n, fields] observations to [n] actions.
 
     With memory it is `predict(observations, memory) -> (actions, memory)`, with n rows in each.
     """
-    return Script(_WrappedNumpy(predict, period, fields, control, init_memory))
+    return Script(
+        _WrappedNumpy(
+            predict, period, fields, control, init_memory, View(noise, delay, sight, pixels)
+        )
+    )
 
 
-class _Wrapped:
+class Wrapped:
     def __init__(
-        self, act: Any, period: int, fields: Sequence[str] | None, control: str | None, begin: Any
+        self,
+        act: Any,
+        period: int,
+        fields: Sequence[str] | None,
+        control: str | None,
+        begin: Any,
+        view: View,
     ) -> None:
         if not callable(act):
             raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
         self.act = act
         self.period = check_count("period", period, MAX_PERIOD)
-        self.control = control
+        self.control, self.view = control, view.checked(fields)
         self.fields = None if fields is None else check_fields(fields)
-        if begin := begin or getattr(act, "init_memory", None):
-            self.init_memory = begin
+        self._begin = begin or getattr(act, "init_memory", None)
+        if self._begin or view.delay:
+            self.init_memory = self._with_a_queue if view.delay else self._begin
+
+    def _with_a_queue(self, params: Game) -> tuple[list[Any], Array]:
+        return [self._begin(params)] if self._begin else [], self.view.first_queue(params)
 
     def __call__(self, key: Array, state: Any, seat: int, params: Game, *memory: Any) -> Any:
         # By default the fields that every world of the game has, so that it can fly in them all.
         fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
-        control = params.control(self.control)
-        observation = as_rows(params.read(state, seat, fields))
-        result = self.choose(control, key, observation, *memory)
-        choice, *kept = split_memory(result, *memory) if memory else [result]
-        action = control.action(check_actions(choice, (), "a policy's action"), state, seat)
+        own, queue = memory[0] if self.view.delay else (memory, ())
+        observation = self.view.observe_one(params, state, seat, fields, key)
+        result = self.choose(params, key, observation, *own)
+        choice, *kept = split_memory(result, *own) if own else [result]
+        control = self._control(params, _is_integer(choice))
+        action = control.action(control.as_choices(choice, (), "a policy's action"), state, seat)
         control.check(choice)
+        if self.view.delay:
+            action, queue = self.view.delayed(queue, params.as_actions(action, ()))
+            return action, (kept, queue)
         return (action, *kept) if kept else action
 
-    def choose(self, control: Control, key: Array, observation: Array, *memory: Any) -> Any:
+    def _control(self, params: Game, is_discrete: bool) -> Control:
+        """A policy that chooses among actions goes on doing so in a game with a throttle."""
+        return params.control(
+            self.control or (next(iter(params.controls)) if is_discrete else None)
+        )
+
+    def choose(self, params: Game, key: Array, observation: Array, *memory: Any) -> Any:
         with unchanged(self.act, is_traced(observation)):
             return self.act(key, observation, *memory)
 
 
-class _WrappedNumpy(_Wrapped):
-    def choose(self, control: Control, key: Array, observation: Array, *memory: Any) -> Any:
-        call, given = functools.partial(self._on_the_host, control), (observation, *memory)
+class _WrappedNumpy(Wrapped):
+    def choose(self, params: Game, key: Array, observation: Array, *memory: Any) -> Any:
+        given = observation, *memory
         # Tried while tracing, because an error inside a compiled program is hard to read.
-        call(*jax.tree.map(lambda a: np.zeros((_SOME_ROWS, *a.shape), a.dtype), given))
-        types = jax.tree.map(
-            lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype), [np.int32(0), *memory]
-        )
+        rows = jax.tree.map(lambda a: np.zeros((_SOME_ROWS, *a.shape), a.dtype), given)
+        control = self._control(params, _is_integer(self._predicted(*rows)[0]))
+        call = functools.partial(self._on_the_host, control)
+        types = jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape[1:], a.dtype), call(*rows))
         results = jax.pure_callback(call, types, *given, vmap_method="broadcast_all")
         return results if memory else results[0]
 
+    def _predicted(self, rows: np.ndarray, *memory: Any) -> list[Any]:
+        with _ONE_AT_A_TIME:
+            result = self.act(rows, *memory) if memory else [self.act(rows)]
+            if not isinstance(result, tuple | list) or len(result) != 1 + len(memory):
+                raise InputTypeError("a policy with an init_memory must return (actions, memory)")
+            return [np.array(result[0]), *jax.tree.map(np.array, list(result[1:]))]
+
     def _on_the_host(self, control: Control, observations: Any, *memory: Any) -> list[Any]:
-        batch = observations.shape[:-1]
+        batch = batch_of(observations)
         rows, *old = jax.tree.map(
             lambda a: np.array(a).reshape(-1, *a.shape[len(batch) :]), (observations, *memory)
         )
-        with _ONE_AT_A_TIME:
-            result = self.act(rows, *old) if old else [self.act(rows)]
-            if not isinstance(result, tuple | list) or len(result) != 1 + len(old):
-                raise InputTypeError("a policy with an init_memory must return (actions, memory)")
-            actions, new = np.array(result[0]), jax.tree.map(np.array, list(result[1:]))
-        if actions.shape != (len(rows),) or actions.dtype.kind not in "iu":
+        actions, *new = self._predicted(rows, *old)
+        levels = (control.choices,) * control.is_continuous
+        kind, dtype = ("floats", np.float32) if levels else ("integers", np.int32)
+        if actions.shape != (len(rows), *levels) or _is_integer(actions) == control.is_continuous:
             raise InputError(
-                f"a policy must turn {rows.shape} observations into integers of shape "
-                f"({len(rows)},), not {actions.dtype} of shape {actions.shape}"
+                f"a policy must turn {rows.shape} observations into {kind} of shape "
+                f"{(len(rows), *levels)}, not {actions.dtype} of shape {actions.shape}"
             )
         if first_misfit(named(old), named(new)):
             raise InputError(
@@ -117,4 +158,8 @@ class _WrappedNumpy(_Wrapped):
             )
         control.check(actions)
         new = jax.tree.map(lambda a, like: a.astype(like.dtype).reshape(like.shape), new, [*memory])
-        return [actions.astype(np.int32).reshape(batch), *new]
+        return [actions.astype(dtype).reshape((*batch, *levels)), *new]
+
+
+def _is_integer(choice: Any) -> bool:
+    return isinstance(choice, int) or getattr(choice, "dtype", np.dtype(float)).kind in "iu"

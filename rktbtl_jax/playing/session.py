@@ -60,10 +60,13 @@ class Session:
     def tune(self, changes: Any) -> None:
         changes = checked_physics(type(self.params), changes)
         if fixed := [
-            n for n, v in changes.items() if self.params.specs[n].is_static and v != self.physics[n]
+            name
+            for name, value in changes.items()
+            if (name in self.params.switches or self.params.specs[name].is_static)
+            and value != getattr(self.params, name)
         ]:
             raise InputError(
-                f"{fixed[0]} is a count: set it with --physics when you start the game"
+                f"{fixed[0]} decides shapes: set it with --physics when you start the game"
             )
         self.params = self.params.replace(**changes)
         self.physics = self.params.to_dict()  # one parameter may move another

@@ -25,8 +25,9 @@ from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_
 from rktbtl_jax.replays.tracks import from_dense, from_sparse, to_dense, to_sparse
 from rktbtl_jax.worlds import World, checked_physics, game_tables
 
-# 2 and 3 added the default game's parts, and 4 other games.
-VERSION = 4  # a match is written in the first that holds it
+# 2 and 3 added the default game's parts, 4 other games, and 5 the throttle.
+VERSION = 5  # a match is written in the first that holds it
+_WITH_OTHER_GAMES = 4
 SUFFIX = ".replay"
 _FORMAT = "rktbtl replay"
 _MAX_BYTES = 64 << 20  # packed or unpacked
@@ -41,13 +42,11 @@ def to_bytes(recording: Recording) -> bytes:
     version = max(
         index + 1 for index, name in enumerate(["physics", *params.parts]) if name in tables
     )
+    game = {} if type(params) is DEFAULT_GAME else {"game": params.name}
     document = {
         "format": _FORMAT,
-        **(
-            {"version": version}
-            if type(params) is DEFAULT_GAME
-            else {"version": VERSION, "game": params.name}
-        ),
+        "version": VERSION if params.has_throttle else _WITH_OTHER_GAMES if game else version,
+        **game,
         "rules": recording.rules,
         "names": recording.names,
         "first_tick": int(states.tick[0]),
@@ -56,9 +55,9 @@ def to_bytes(recording: Recording) -> bytes:
         "physics": _changes(recording.physics),
     }
     for name, tree in tracked(states).items():
-        is_a_part = name in params.parts
+        features = {"features": tables[name]} if name in params.parts else {}
         document[_key_of(name)] = (
-            {"features": tables[name], "track": to_sparse(tree)} if is_a_part else to_dense(tree)
+            {**features, "track": to_sparse(tree)} if _is_exact(name, params) else to_dense(tree)
         )
     if len(text := json.dumps(document, separators=(",", ":")).encode()) > _MAX_BYTES:
         raise InputError(
@@ -70,6 +69,11 @@ def to_bytes(recording: Recording) -> bytes:
 def tracked(state: Any) -> dict[str, Any]:
     """The fields of a state that a replay holds tick by tick."""
     return {n: v for n, v in vars(state).items() if n not in _NOT_TRACKED and jax.tree.leaves(v)}
+
+
+def _is_exact(field: str, params: Game) -> bool:
+    """Parts seldom change, and rounded levels would fly another match."""
+    return field in params.parts or (field == "actions" and params.has_throttle)
 
 
 def _key_of(field: str) -> str:
@@ -124,12 +128,14 @@ def _recording(document: dict[str, Any], given: type[Game] | None) -> Recording:
         name: entry(document[name], "features", dict) for name in game.parts if name in document
     }
     params = World(name, {"physics": physics[0], **parts}).params(game)
+    if any(each.keys() & game.switches != params.switched().keys() for each in physics):
+        raise InputError("its physics turns a switch in the middle of the match")
     if empty := [name for name in parts if getattr(params, name) is None]:
         raise InputError(f"its {empty[0]} has no features")
 
     fields = {
-        name: from_sparse(entry(document[name], "track", dict), blank, count, name)
-        if name in parts
+        name: from_sparse(entry(entry(document, name, dict), "track", dict), blank, count, name)
+        if _is_exact(name, params)
         else from_dense(document.get(_key_of(name)), blank, count, name)
         for name, blank in tracked(params.blank_state()).items()
     }

@@ -25,7 +25,8 @@ def checked(game: type[Game], entries: Mapping[str, Any]) -> dict[str, Any]:
     """The same entries, in the types that `Settings` declares. Its tables stay plain dicts."""
     if isinstance(physics := entries.get("physics"), Game):
         parts = {name: part for name in game.parts if (part := getattr(physics, name))}
-        entries = {**parts, **entries, "physics": {n: getattr(physics, n) for n in game.specs}}
+        numbers = {name: getattr(physics, name) for name in game.specs} | physics.switched()
+        entries = {**parts, **entries, "physics": numbers}
     return with_checked_values(game, checked_entries(game, entries))
 
 

@@ -8,6 +8,9 @@ import flax.linen as nn
 import jax
 
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.pilots.categorical import Categorical
+from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
+from rktbtl_jax.pilots.normal import Normal
 from training.config.half_precision import in_half_precision
 from training.config.settings import Settings
 
@@ -20,8 +23,11 @@ class Hyperparameters:
     """Sizes are static. Numbers are traced, so others compile nothing anew, and can be stacked."""
 
     network: nn.Module = dataclasses.field(metadata=_STATIC)
+    critic: nn.Module | None = dataclasses.field(metadata=_STATIC)  # a central one
+    distribution: Any = dataclasses.field(metadata=_STATIC)  # `Categorical` or `Normal`
+    is_recurrent: bool = dataclasses.field(metadata=_STATIC)
     optimiser: str = dataclasses.field(metadata=_STATIC)
-    choices: int = dataclasses.field(metadata=_STATIC)
+    outputs: int = dataclasses.field(metadata=_STATIC)
     solo: bool = dataclasses.field(metadata=_STATIC)
     horizon: int = dataclasses.field(metadata=_STATIC)
     epochs: int = dataclasses.field(metadata=_STATIC)
@@ -52,5 +58,11 @@ class Hyperparameters:
     @classmethod
     def of(cls, settings: Settings, network: nn.Module) -> Self:
         network = in_half_precision(network) if settings.half_precision else network
-        known: dict[str, Any] = vars(settings) | {"network": network, "choices": settings.choices}
+        known: dict[str, Any] = vars(settings) | {
+            "network": network,
+            "critic": ActorCritic(settings.hidden, 0) if settings.central_critic else None,
+            "distribution": Normal if settings.action_space.is_continuous else Categorical,
+            "is_recurrent": is_recurrent(network),
+            "outputs": settings.action_space.outputs,
+        }
         return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

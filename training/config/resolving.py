@@ -23,11 +23,10 @@ from rktbtl_jax.pilots.loading import (
     label_of,
     load_bundled,
 )
-from rktbtl_jax.pilots.network import MAX_LAYERS, ActorCritic
+from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
 from rktbtl_jax.pilots.pilot import check_plays
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file, load_game
 from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.rollouts import MAX_SEED
 from rktbtl_jax.settings_file import (
     RELEASE,
     TABLES,
@@ -39,12 +38,13 @@ from rktbtl_jax.settings_file import (
 )
 from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
 from training.config.checks import checked, with_checked_values
+from training.config.combinations import check_together
 from training.config.settings import (
     FIELDS,
     FROM_PYTHON,
-    MAX_BATCH,
-    MAX_RUNS,
     PRESETS,
+    RECURRENT,
+    THROTTLED,
     Settings,
     pilot_defaults,
 )
@@ -97,6 +97,9 @@ def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Sett
         implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
         kept = {name: value for name, value in kept.items() if (name, value) not in implied}
     had, wanted = _flat(kept), _flat(asked)
+    # An earlier release's file lacks the settings that came later, and ran as their defaults do.
+    had = {name: FIELDS[name].default for name in wanted.keys() & FIELDS.keys()} | had
+    had = {f"physics.{name}": switch.default for name, switch in game.switches.items()} | had
     for name, value in wanted.items():
         if _as_toml(value) != (old := _as_toml(had.get(name))):
             raise InputError(
@@ -211,30 +214,15 @@ def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | 
     chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
     of_the_game = {"control": next(iter(physics.controls)), "fields": physics.default_fields}
     of_the_game |= pilot_defaults(game) | physics.training_defaults(bool(asked["randomise"]))
+    of_the_game |= THROTTLED if physics.has_throttle else {}
+    of_the_game |= {"fields": ()} if chosen.get("pixels") else {}
+    of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
     settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
-    check_fields(settings.fields, physics.fields)
-    physics.control(settings.control)
+    if not settings.pixels:
+        check_fields(settings.fields, physics.fields)
     if "minibatches" not in asked:
         settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
-
-    if not 1 <= len(settings.hidden) <= MAX_LAYERS:
-        raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths, not {len(settings.hidden)}")
-    if settings.minibatches > settings.matches:
-        raise InputError(
-            f"minibatches ({settings.minibatches}) must not exceed matches ({settings.matches})"
-        )
-    if settings.runs > MAX_RUNS:
-        raise InputError(f"a sweep holds at most {MAX_RUNS:,} runs, not {settings.runs:,}")
-    seats = len(physics.teams)
-    if seats * settings.runs * settings.matches * settings.horizon > MAX_BATCH:
-        runs = ", over all runs," * settings.is_sweep
-        raise InputError(f"matches times horizon{runs} must not exceed {MAX_BATCH // seats:,}")
-    if settings.is_sweep and settings.exploiters:
-        raise InputError("the runs of a sweep cannot train exploiters")
-    if settings.seed + settings.seeds - 1 > MAX_SEED:
-        raise InputError(f"the last of the seeds must not exceed {MAX_SEED:,}")
-    if both := sorted(settings.vary.keys() & settings.randomise.keys()):
-        raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+    check_together(settings, network)
     return settings
 
 
@@ -261,8 +249,10 @@ def _implied(
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
         old = starting_policy(asked["start_from"], physics, network).description
         implied |= {"fields": old.fields, "period": old.period, "control": old.control}
+        implied |= old.view._asdict()
         if isinstance(old.network, ActorCritic):
-            implied["hidden"] = old.network.hidden
+            implied |= {"hidden": old.network.hidden, "memory": old.network.memory}
+        if isinstance(old.network, ActorCritic) and not old.view.pixels:
             # It gains the fields that this world has beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(physics)).given(None)
             usual, now = (

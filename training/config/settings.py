@@ -5,10 +5,17 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from jax import ShapeDtypeStruct
+
+from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.throttle import THROTTLE
 from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import MAX_WIDTH
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
+from rktbtl_jax.pilots.view import MAX_DELAY, View
+from rktbtl_jax.rasterising import MAX_SIZE
 from rktbtl_jax.registry import DEFAULT_GAME
 from rktbtl_jax.rollouts import MAX_SEED
 from rktbtl_jax.settings_file import TABLES
@@ -36,6 +43,11 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
         "reports": 4,
     },
 }
+
+# Over a game's own defaults, for a network with memory. Its minibatches hold whole sequences.
+RECURRENT: Mapping[str, Any] = {"minibatches": 8}
+# The same with a throttle. A larger entropy bonus would keep every level at its widest.
+THROTTLED: Mapping[str, Any] = {"control": THROTTLE, "entropy_weight": 0.005}
 
 # Stands in a settings file for a pilot or a reward that was given as a Python object.
 FROM_PYTHON = "<given from Python>"
@@ -84,6 +96,12 @@ class Settings:
     fields: tuple[str, ...] = _setting((), "The network's inputs; none means the game's choice.")
     control: str = _setting("auto", "One of the game's action spaces, or auto for its choice.")
     samples: bool = _setting(True, "The saved policy draws its actions, or takes the likeliest.")
+    memory: int = _setting(0, "Width of a recurrent core; 0 for none.", 0, MAX_WIDTH)
+    central_critic: bool = _setting(False, "MAPPO: the critic sees the whole team's observations.")
+    noise: float = _setting(0.0, "Standard deviation of noise on each field.", 0, OBSERVATION_LIMIT)
+    delay: int = _setting(0, "Decisions between a choice and its effect.", 0, MAX_DELAY)
+    sight: float = _setting(math.inf, "The range of sight, in metres.", 0, math.inf)
+    pixels: int = _setting(0, "Observe a picture this wide, in place of the fields.", 0, MAX_SIZE)
     fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
     half_precision: bool = _setting(False, "Multiply between hidden layers in bfloat16.")
 
@@ -128,6 +146,7 @@ class Settings:
     eval_matches: int = _setting(256, "Matches against it for each report.", 1, 2**20)
     reports: int = _setting(30, "Times in a run to evaluate, log and save.", 1, 10_000)
     replays: int = _setting(4, "Reports, from first to last, that also save a match.", 0, 10_000)
+    snapshots: int = _setting(8, "Reports, from first to last, whose policy is kept.", 0, 10_000)
 
     physics: Game
     randomise: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
@@ -138,8 +157,20 @@ class Settings:
         return self.seeds * math.prod(map(len, self.vary.values()))
 
     @property
-    def choices(self) -> int:
-        return self.physics.control(self.control).choices
+    def action_space(self) -> Control:
+        return self.physics.control(self.control)
+
+    @property
+    def view(self) -> View:
+        return View(self.noise, self.delay, self.sight, self.pixels)
+
+    @property
+    def observation(self) -> ShapeDtypeStruct:
+        return self.view.blank(self.fields)
+
+    @property
+    def largest_team(self) -> int:
+        return max(map(self.physics.teams.count, self.physics.teams))
 
     @property
     def eval_label(self) -> str:

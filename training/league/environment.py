@@ -13,10 +13,9 @@ import jax.numpy as jnp
 from jax import Array
 
 import rktbtl_jax as rk
-from rktbtl_jax.core.batch import joined, sliced
-from rktbtl_jax.pilots.categorical import Categorical
-from rktbtl_jax.pilots.network import Weights, evaluate
-from rktbtl_jax.speed.fusion import as_rows, one_loop
+from rktbtl_jax.core.batch import chosen, joined, sliced
+from rktbtl_jax.pilots.network import Weights, blank_memory, evaluate
+from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.trees import Tree, select
 from training.config.hyperparameters import Hyperparameters
 from training.league.episodes import Episodes, aid_left, feints, start_episodes, variety_left
@@ -48,6 +47,7 @@ class Step(NamedTuple):
     done: Array
     won: Array
     outlived: Array  # its team is out, and another is not
+    restarted: Array  # its match has given way to a new one
 
 
 class League:
@@ -81,18 +81,27 @@ class League:
         return self._with_new_draws(episodes, state, skipped), skipped
 
     def observe(self, episodes: Episodes) -> Array:
-        """float32[agents, fields]"""
+        """[agents, fields], or a picture for each."""
         state, params = episodes.state, episodes.params(self._hp.physics)
+        learning = [(seat, slice(count)) for seat, count in self._lineup.learning if count]
+        return joined(self._seen(state, params, seat, block) for seat, block in learning)
 
-        def rows(seat: int, count: int) -> Array:
-            own_state, own_params = sliced((state, params), slice(count))
-            return as_rows(own_params.read(own_state, seat, self._env.fields))
+    def team_observation(self, observation: Array) -> Array:
+        """Each agent's observation, followed by those of its mates."""
+        return self._lineup.by_team(observation)
 
-        return joined(rows(seat, count) for seat, count in self._lineup.learning if count)
+    def memory(self, episodes: Episodes) -> Any:
+        """[agents, ...]: that of a recurrent network, and else ()."""
+        return sliced(episodes.network_memory, slice(self._lineup.agents))
 
-    def step(self, episodes: Episodes, action: Array, noise: StepNoise) -> tuple[Episodes, Step]:
+    def step(
+        self, episodes: Episodes, action: Array, memory: Any, noise: StepNoise
+    ) -> tuple[Episodes, Step]:
+        """`memory` is kept for the next step, but is blank again wherever a match restarts."""
         lineup, before = self._lineup, self._env_state(episodes)
-        actions = lineup.by_seat(action, self._ask_rivals(episodes, noise.uniform[lineup.agents :]))
+        choices, of_rivals = self._ask_rivals(episodes, action, noise.uniform[lineup.agents :])
+        episodes = episodes._replace(network_memory=joined([memory, *of_rivals]))
+        actions = lineup.by_seat(action, choices)
         state, transition = self._env.step(
             before, actions, self._starts.state, learners=lineup.learners, keys=noise.pilot_keys
         )
@@ -114,27 +123,42 @@ class League:
                 done=transition.done[:, seat],
                 won=after.won_by(seat),
                 outlived=outlived[params.teams[seat]],
+                restarted=transition.match_done,
             )
         )
 
-    def _ask_rivals(self, episodes: Episodes, uniform: Array) -> list[Array]:
-        """The choices of each seat outside team 0, in the matches against rivals."""
+    def with_new_rivals(self, episodes: Episodes, is_new: Array) -> Episodes:
+        """A rival that takes over a match cannot read the memory of the one before."""
+        lineup = self._lineup
+        of_seats = jnp.tile(is_new.repeat(lineup.matches_per_rival), len(lineup.other_seats))
+        return self._forgetting(episodes, jnp.pad(of_seats, (lineup.agents, 0)))
+
+    def _seen(self, state: Any, params: rk.Game, seat: int, block: slice) -> Array:
+        state, params, keys = sliced((state, params, self._noise.start_keys), block)
+        return self._env.view.observe_one(params, state, seat, self._env.fields, keys)
+
+    def _ask_rivals(
+        self, episodes: Episodes, like: Array, uniform: Array
+    ) -> tuple[list[Array], list[Any]]:
+        """The choices and memory of each seat outside team 0, in the matches against rivals."""
         lineup, params = self._lineup, episodes.params(self._hp.physics)
         if not lineup.rivals:
-            return [jnp.zeros(0, jnp.int32)] * len(lineup.other_seats)
+            return [like[:0]] * len(lineup.other_seats), []
         truce = episodes.state.tick >= episodes.truce_tick
         shown = params.each_match(type(params).shown_to_rival, episodes.state, truce, self._feint)
-        state, params = sliced((shown, params), lineup.past)
         networks = jax.vmap(functools.partial(evaluate, self._hp.network))
-
-        def choose(seat: int, uniform: Array) -> Array:
-            rows = as_rows(params.read(state, seat, self._env.fields))
-            logits, _ = networks(
-                self._rival_weights, rows.reshape(lineup.rivals, -1, rows.shape[1])
+        count, choices, memories = lineup.rivals * lineup.matches_per_rival, [], []
+        for place, seat in enumerate(lineup.other_seats):
+            own = slice(place * count, (place + 1) * count)
+            memory = sliced(sliced(episodes.network_memory, slice(lineup.agents, None)), own)
+            inputs = self._seen(shown, params, seat, lineup.past), memory
+            by_rival = jax.tree.map(lambda a: a.reshape(lineup.rivals, -1, *a.shape[1:]), inputs)
+            logits, _, memory = jax.tree.map(
+                lambda a: a.reshape(count, *a.shape[2:]), networks(self._rival_weights, *by_rival)
             )
-            return Categorical.of(logits.reshape(len(rows), -1)).sample(uniform)
-
-        return list(map(choose, lineup.other_seats, uniform.reshape(len(lineup.other_seats), -1)))
+            choices.append(self._hp.distribution.of(logits).sample(uniform[own]))
+            memories.append(memory)
+        return choices, memories
 
     def _by_agent(self, of_seat: Callable[[int], Tree]) -> Tree:
         return joined(sliced(of_seat(seat), slice(count)) for seat, count in self._lineup.learning)
@@ -151,7 +175,14 @@ class League:
 
     def _with_new_draws(self, episodes: Episodes, state: rk.EnvState, restarted: Array) -> Episodes:
         physics, truce_tick = select(restarted, self._starts[1:3], episodes[1:3])
-        return Episodes(state.matches, physics, truce_tick, state.memory)
+        episodes = Episodes(
+            state.matches, physics, truce_tick, state.memory, episodes.network_memory
+        )
+        return self._forgetting(episodes, self._lineup.by_network(restarted))
+
+    def _forgetting(self, episodes: Episodes, forgets: Array) -> Episodes:
+        blank = blank_memory(self._hp.network, forgets.shape)
+        return episodes._replace(network_memory=chosen(forgets, blank, episodes.network_memory))
 
 
 def results_by_rival(steps: Step, skipped: Array, lineup: Lineup, is_exploiter: Array) -> Array:

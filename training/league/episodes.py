@@ -21,7 +21,8 @@ class Episodes(NamedTuple):
     state: Any
     physics: dict[str, Array]  # the randomised parameters alone
     truce_tick: Array  # float32: from then on, a rival is shown a match with nobody to fight
-    memory: Any = ()  # of the fixed pilots
+    memory: Any = ()  # `EnvState.memory`
+    network_memory: Any = ()  # [agents, and then the rivals' seats], if it is recurrent
 
     def params(self, shared: rk.Game) -> rk.Game:
         """The others stay single numbers, which cost less."""

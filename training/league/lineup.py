@@ -33,12 +33,13 @@ class Lineup:
         env = rk.Env(
             settings.matches,
             period=settings.period,
-            fields=settings.fields,
+            fields=settings.fields or None,
             opponents=[load_named(source, settings.physics) for source in settings.opponents],
             opponent_share=settings.opponent_share,
             fused=settings.fused,
             reward=settings.reward,
             control=settings.control,
+            **settings.view._asdict(),
         )
         teams = settings.physics.teams
         against_the_past = round(env.own_matches * settings.past_share) if any(teams) else 0
@@ -80,13 +81,35 @@ class Lineup:
         return jnp.stack([jnp.arange(self.env.matches) < count for count in counts], -1)
 
     def by_seat(self, of_agents: Array, of_rivals: Sequence[Array]) -> Array:
-        """int32[matches, seats], from the agents' actions and those of each of `other_seats`."""
+        """[matches, seats], from the agents' actions and those of each of `other_seats`."""
         edges = list(itertools.accumulate(count for _, count in self.learning))
         actions = dict(zip(dict(self.learning), jnp.split(of_agents, edges[:-1]), strict=True))
         for seat, rivals in zip(self.other_seats, of_rivals, strict=True):
-            unused = jnp.zeros(self.env.matches - self.env.own_matches, jnp.int32)
+            shape = self.env.matches - self.env.own_matches, *of_agents.shape[1:]
+            unused = jnp.zeros(shape, of_agents.dtype)
             actions[seat] = joined_up([actions[seat], rivals, unused])
-        return jnp.stack([actions[seat] for seat in sorted(actions)], -1)
+        return jnp.stack([actions[seat] for seat in sorted(actions)], 1)
+
+    def by_network(self, of_matches: Array) -> Array:
+        """From a value for each match to one for each of `networks`."""
+        of_agents = [of_matches[:count] for _, count in self.learning]
+        return jnp.concatenate(of_agents + [of_matches[self.past]] * len(self.other_seats))
+
+    def by_team(self, observation: Array) -> Array:
+        """From [..., agents, fields]: each agent's row, and then those of its mates, in turn.
+
+        A team that is smaller than the largest has zeros for the mates that it lacks.
+        """
+        edges = list(itertools.accumulate(count for _, count in self.learning))
+        rows = dict(zip(dict(self.learning), jnp.split(observation, edges[:-1], -2), strict=True))
+
+        def with_mates(seat: int) -> Array:
+            team = [s for s in sorted(rows) if self.teams[s] == self.teams[seat]]
+            seen = [rows[s] for s in team[team.index(seat) :] + team[: team.index(seat)]]
+            absent = max(map(self.teams.count, self.teams)) - len(team)
+            return jnp.concatenate(seen + [jnp.zeros_like(rows[seat])] * absent, -1)
+
+        return jnp.concatenate([with_mates(seat) for seat in rows], -2)
 
     @property
     def block_sizes(self) -> list[int]:

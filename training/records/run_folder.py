@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rktbtl_jax.core.files import write_atomically
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.loading import POLICY_FILE
+from rktbtl_jax.pilots.loading import POLICY_FILE, SNAPSHOTS
 from training.records.checkpoints import list_checkpoints
 
 SETTINGS_FILE, METRICS_FILE, CHECKPOINTS = "settings.toml", "metrics.csv", "checkpoints"
@@ -43,6 +43,7 @@ def _check_nothing_to_lose(path: Path) -> None:
         RESULTS_FILE,
         CURVES_FILE,
         f"{REPLAYS}/*",
+        f"{SNAPSHOTS}/*",
         f"{TENSORBOARD}/*",
         f"[0-9]*/{POLICY_FILE}",
     )

@@ -9,11 +9,12 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.sharding import PartitionSpec
 
-from rktbtl_jax.pilots.network import Weights, initial_weights
+from rktbtl_jax.pilots.network import Weights, blank_memory, initial_weights
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.compiling import big_program
 from rktbtl_jax.speed.devices import AXIS
 from training.config.hyperparameters import Hyperparameters
+from training.league.critic import with_critic, without_critic
 from training.league.environment import League, Noise, Step, StepNoise, results_by_rival
 from training.league.episodes import Episodes, start_episodes
 from training.league.lineup import Lineup
@@ -83,12 +84,17 @@ def begin(
     ) -> Learner:
         key, weights_key = jax.random.split(key)
         if weights is None:
-            weights = initial_weights(weights_key, hp.network, len(lineup.env.fields))
+            weights = initial_weights(
+                weights_key, hp.network, lineup.env.view.blank(lineup.env.fields)
+            )
         episodes = start_episodes(start_keys.ravel(), hp, jnp.float32(0))
-        episodes = episodes._replace(memory=lineup.env.first_memory(episodes.params(hp.physics)))
+        episodes = episodes._replace(
+            memory=lineup.env.first_memory(episodes.params(hp.physics)),
+            network_memory=blank_memory(hp.network, (lineup.networks,)),
+        )
         size = hp.pool_size + hp.exploiters if lineup.rivals else 1
         return Learner(
-            model=program.algorithm.init(weights, hp),
+            model=program.algorithm.init(with_critic(weights_key, weights, hp, lineup), hp),
             pool=Pool.of(weights, size, lineup.rivals),
             episodes=_in_groups(episodes, start_keys.shape[1]),
             key=jax.random.key_data(key),
@@ -175,9 +181,9 @@ def _round_on_a_device(
         results = results_by_rival(steps, skipped, lineup, pool.rivals >= hp.pool_size)
         played, won = lax.psum(results, AXIS)
         newest = jnp.minimum(progress * hp.pool_size, hp.pool_size - 1).astype(jnp.int32)
-        pool = pool.holding(model.weights, newest).after_a_round(
-            pool_key, played, won, hp.pool_size
-        )
+        pool = pool.holding(without_critic(model.weights), newest)
+        pool = pool.after_a_round(pool_key, played, won, hp.pool_size)
+        episodes = league.with_new_rivals(episodes, pool.rivals != learner.pool.rivals)
     return Learner(model, pool, _in_groups(episodes, groups), learner.key), metrics
 
 

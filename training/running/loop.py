@@ -40,6 +40,8 @@ _STEPS_IN_A_CALL = 500_000
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _FEW_STEPS = 50_000
 
+OnReport = Callable[[dict[str, Any], rk.Policy], object]
+
 
 class Progress(NamedTuple):
     """The part of a checkpoint that is no array."""
@@ -61,7 +63,9 @@ def is_short(settings: Settings) -> bool:
     return settings.runs * steps <= _FEW_STEPS and settings.runs * matches <= FEW_MATCHES
 
 
-def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple[TrainState, Rows]:
+def complete(
+    run: Run, folder: Path | None, resumes: bool, quiet: bool, on_report: OnReport | None = None
+) -> tuple[TrainState, Rows]:
     """Every host takes part in every update and report, and one of them writes and prints."""
     weights = None if resumes else run.starting_weights()
     with contextlib.ExitStack() as stack:
@@ -70,7 +74,7 @@ def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple
                 stack.enter_context(claimed(folder, to_toml(run.settings), resumes))
         interrupts = stack.enter_context(Interrupts(enabled=folder is not None))
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
-        loop = TrainingLoop(run, folder, display)
+        loop = TrainingLoop(run, folder, display, on_report)
         stack.enter_context(with_effort(Effort.NONE if is_short(run.settings) else Effort.FULL))
         jobs = run.later_jobs(bool(folder and run.settings.replays))
         finish_compiling = stack.enter_context(compiling_ahead(jobs))
@@ -89,15 +93,18 @@ def complete(run: Run, folder: Path | None, resumes: bool, quiet: bool) -> tuple
 class TrainingLoop:
     state: TrainState
 
-    def __init__(self, run: Run, folder: Path | None, display: Display) -> None:
+    def __init__(
+        self, run: Run, folder: Path | None, display: Display, on_report: OnReport | None = None
+    ) -> None:
         self._run, self._folder, self._display = run, folder, display
+        self._on_report = on_report if is_first_host() else None
         self._logs = Logs(folder) if folder and is_first_host() else None
         self._began = self._saved_at = time.perf_counter()
         self._saved_rounds = 0
         reports = run.settings.reports
         self._report_after = {math.ceil(run.rounds * (n + 1) / reports) for n in range(reports)}
-        picks = np.linspace(len(self._report_after) - 1, 0, run.settings.replays).round()
-        self._replay_after = {sorted(self._report_after)[int(pick)] for pick in picks}
+        self._replay_after = _spread(self._report_after, run.settings.replays)
+        self._snapshot_after = _spread(self._report_after, run.settings.snapshots)
         self.record = Progress(0, 0.0, {}, [])
 
     def restore(self) -> bool:
@@ -189,6 +196,10 @@ class TrainingLoop:
         self.record = record._replace(sums={}, rows=record.rows + rows)
         self._save(on_host)
         self._display.report(scores)
+        with stopping_all_hosts():
+            if self._on_report:
+                for row, (_, policy) in zip(rows, self._run.members(on_host), strict=True):
+                    self._on_report(dict(row), policy)
 
     def _save(self, on_host: TrainState) -> None:
         """The checkpoint comes first, since all the other files can be made again from it."""
@@ -200,6 +211,13 @@ class TrainingLoop:
                     save_checkpoint(self._folder / CHECKPOINTS, record.rounds, checkpoint)
                 self._run.publish(self._folder, on_host, record.rows)
                 self._logs.write(record.rows)
+                if record.rounds in self._snapshot_after:
+                    self._run.save_snapshots(self._folder, on_host, self._steps())
                 if record.rounds in self._replay_after:
                     self._run.save_replays(self._folder, on_host, self._steps())
         self._saved_rounds, self._saved_at = record.rounds, time.perf_counter()
+
+
+def _spread(rounds: set[int], count: int) -> set[int]:
+    """That many of them, evenly from the last back to the first."""
+    return {sorted(rounds)[int(pick)] for pick in np.linspace(len(rounds) - 1, 0, count).round()}

@@ -13,7 +13,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.own_code import try_own_code
-from rktbtl_jax.pilots.loading import POLICY_FILE, name_of
+from rktbtl_jax.pilots.loading import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network, weight_shapes
 from rktbtl_jax.pilots.policy import Description
 from rktbtl_jax.replays.replay_file import SUFFIX
@@ -22,18 +22,19 @@ from rktbtl_jax.stepping import solo_start
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import World, in_brackets
 from training.config.hyperparameters import Hyperparameters
-from training.config.resolving import load_named, starting_policy
+from training.config.resolving import load_named
 from training.config.settings import Settings
+from training.league.critic import without_critic
 from training.league.lineup import Lineup
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import REPLAYS
 from training.running.compiled import Algorithm, Learner, Program, Schedule, begin, learn
 from training.running.sharding import Sharding, share_out
+from training.running.starting_weights import starting_weights
 
 # Under a very long time limit, one stand-off must not hold up the run.
 _MAX_EVAL_TICKS = 36_000
-_RARER = 3.0  # in logits
 
 
 class TrainState(NamedTuple):
@@ -50,10 +51,11 @@ class Run:
     """`complete` takes one of these, or a `Sweep` of them, from its start to its end."""
 
     def __init__(self, settings: Settings, network: nn.Module | None, algorithm: Algorithm) -> None:
-        choices = settings.choices
+        outputs = settings.action_space.outputs
         if network is not None:
-            check_network(network, len(settings.fields), choices)
-        self.settings, self.network = settings, network or ActorCritic(settings.hidden, choices)
+            check_network(network, settings.observation, outputs)
+        self.settings = settings
+        self.network = network or ActorCritic(settings.hidden, outputs, settings.memory)
         self.lineup, self.hp = Lineup.of(settings), Hyperparameters.of(settings, self.network)
         self.eval_opponent = load_named(settings.eval_opponent, settings.physics)
         self._check_own_code()
@@ -74,30 +76,7 @@ class Run:
         return share_out(self.lineup, self.hp, jax.devices())
 
     def starting_weights(self) -> Weights | None:
-        if not self.settings.start_from:
-            return None
-        policy = starting_policy(self.settings.start_from, self.settings.physics, self.network)
-        old, fields = policy.description, self.settings.fields
-        weights = jax.device_get(policy.weights)
-        if old.network == self.network and old.fields == fields:
-            return weights
-        control = self.settings.physics.control(self.settings.control)
-        if not (
-            isinstance(old.network, ActorCritic)
-            and old.network.clone(choices=control.choices) == self.network
-            and control.with_choices(old.choices)
-            and set(old.fields) <= set(fields)
-        ):
-            raise rk.InputError(
-                "start_from has other layers, fields or control than this run: "
-                "leave out hidden, fields and control, and the run takes that policy's"
-            )
-        # With no weights on the new fields, it flies as before until it learns to use them.
-        first = weights["hidden_0"]
-        kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
-        np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
-        head = _with_choices(weights["head"], old.choices, control.choices)
-        return {**weights, "hidden_0": {**first, "kernel": kernel}, "head": head}
+        return starting_weights(self.settings, self.network) if self.settings.start_from else None
 
     def begin(self, weights: Weights | None) -> TrainState:
         learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
@@ -127,11 +106,13 @@ class Run:
             period=settings.period,
             samples=settings.samples,
             control=settings.control,
-            choices=settings.choices,
+            choices=settings.action_space.choices,
+            is_continuous=settings.action_space.is_continuous,
+            view=settings.view,
             rules=settings.physics.rules,
             worlds=(World.of(settings.physics),),
         )
-        return rk.Policy(jax.device_put(weights), description)
+        return rk.Policy(jax.device_put(without_critic(weights)), description)
 
     def scores(self, on_host: TrainState) -> list[rk.Score]:
         return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]
@@ -160,7 +141,7 @@ class Run:
         """Stand-ins for what each report does, whose programs can be compiled ahead."""
 
         def stand_in(job: Callable[..., object]) -> object:
-            shapes = weight_shapes(self.network, len(self.settings.fields))
+            shapes = weight_shapes(self.network, self.settings.observation)
             weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
             opponent = on_every_host(self.eval_opponent)
             return job(self.settings, self._policy(self.settings, weights), opponent)
@@ -185,24 +166,24 @@ class Run:
         """From the same start each time, so that one can be compared with the next."""
         other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
         names = f"after {steps:,} steps", other
-        name = f"{steps:0{len(str(self.rounds * self.steps_per_round))}}{SUFFIX}"
         for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
             replay = self._replay(settings, policy, on_host.eval_opponent, names)
             (home / REPLAYS).mkdir(exist_ok=True)
-            replay.save(home / REPLAYS / name)
+            replay.save(home / REPLAYS / f"{self._padded(steps)}{SUFFIX}")
+
+    def save_snapshots(self, folder: Path, on_host: TrainState, steps: int) -> None:
+        for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
+            (home / SNAPSHOTS).mkdir(exist_ok=True)
+            rk.save_policy(policy, home / SNAPSHOTS / f"{self._padded(steps)}{POLICY_SUFFIX}")
+
+    def _padded(self, steps: int) -> str:
+        """So that the names of files sort by their steps."""
+        return f"{steps:0{len(str(self.rounds * self.steps_per_round))}}"
 
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_curves  # matplotlib is slow to import
 
         return draw_curves(rows, self.settings.eval_label + in_brackets(self.settings.physics))
-
-
-def _with_choices(head: Weights, old: int, new: int) -> Weights:
-    """Each added choice repeats an old one with more buttons held, and starts out far rarer."""
-    columns = [*(choice % old for choice in range(new)), old]  # the last is the value
-    is_added = np.array([choice >= old for choice in range(new)] + [False])
-    bias = head["bias"][columns] - np.float32(_RARER) * is_added
-    return {"kernel": head["kernel"][:, columns], "bias": bias}
 
 
 def keys_of(settings: Settings) -> jax.Array:

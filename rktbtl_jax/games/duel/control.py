@@ -1,6 +1,7 @@
 """The ways to fly: from an intent, or from a network's mirrored choice, to the action of `step`."""
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
@@ -9,7 +10,7 @@ from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.games.duel.craft.intents import Intent, mask_for
 from rktbtl_jax.games.duel.craft.thrusters import ALL_THRUSTERS
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.rocket import Action, check_seat
+from rktbtl_jax.games.duel.rocket import WEAPONS, Action, check_seat
 from rktbtl_jax.games.duel.state import State, check_craft
 from rktbtl_jax.promotion import usual_promotion
 
@@ -20,7 +21,6 @@ MOVES = (
     Intent.FORWARD | Intent.TURN_LEFT,
     Intent.FORWARD | Intent.TURN_RIGHT,
 )
-WEAPONS = (Action.FIRE | Action.SHIELD).value
 _BY_BOOSTERS = Intent(0), Intent.TURN_RIGHT, Intent.TURN_LEFT, Intent.FORWARD  # by `Action`
 _MIRRORED = {Intent.STRAFE_LEFT: Intent.STRAFE_RIGHT, Intent.TURN_LEFT: Intent.TURN_RIGHT}
 _MIRRORED |= {right: left for left, right in _MIRRORED.items()}
@@ -52,6 +52,8 @@ def mirror_action(action: Array, seat: int) -> Array:
     """From a seat's mirrored view to a rocket's real boosters, or back: seat 1 swaps the two."""
     if check_seat(seat) == 0:
         return action
+    if isinstance(action, Array | np.ndarray) and action.dtype.kind == "f":  # a throttle's levels
+        return action[..., np.r_[1, 0, 2 : action.shape[-1]]]
     return (action & 1) << 1 | (action >> 1 & 1) | action & WEAPONS
 
 

@@ -9,19 +9,23 @@ from jax import Array
 
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.fields import Observed
 from rktbtl_jax.core.game import Cause, Game, StartMix
 from rktbtl_jax.core.look import Look
+from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel import control, observation, training_starts
 from rktbtl_jax.games.duel.arena.features import ARENA
 from rktbtl_jax.games.duel.arena.layouts import terrain_fault
 from rktbtl_jax.games.duel.craft.design import Design, Module
 from rktbtl_jax.games.duel.craft.fleet import CRAFT
+from rktbtl_jax.games.duel.fields.sight import within_sight
 from rktbtl_jax.games.duel.look.front import DuelLook
+from rktbtl_jax.games.duel.look.pixels import draw_pixels
 from rktbtl_jax.games.duel.look.scenes import Director
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.scripted import PILOTS
-from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, Death
+from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, WEAPONS, Death
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
 from rktbtl_jax.games.duel.start_checks import start_checks
@@ -49,7 +53,8 @@ class Params(Physics, name=Physics.name, batched=True):
     All parameters are traced, so that changing one compiles nothing anew. Give any of them as an
     array, and all take its shape: one set for each match of a batch. `Params.specs` is the table of
     defaults, units and limits. `arena` takes "obstacles", "wild", "armed" or a table of features.
-    `craft` takes a design, one for each seat, or a table.
+    `craft` takes a design, one for each seat, or a table. With `throttle`, an action is a level
+    from 0 to 1 for each thruster.
     """
 
     arena: Any = ARENA
@@ -87,6 +92,12 @@ class Params(Physics, name=Physics.name, batched=True):
 
     def observe(self, state: Any, seat: int) -> dict[str, Any]:
         return observation.observed(state, seat, self)
+
+    def observe_within(self, state: Any, seat: int, sight: float) -> Observed:
+        return within_sight(self.observe(state, seat), sight)
+
+    def draw_pixels(self, raster: Raster, state: Any, seat: int) -> None:
+        draw_pixels(raster, state, seat, self)
 
     def is_alive(self, state: Any, seat: int) -> Array:
         return state.rockets[seat].alive
@@ -128,6 +139,13 @@ class Params(Physics, name=Physics.name, batched=True):
     @property
     def controls(self) -> Mapping[str, Control]:
         return control.controls(self)
+
+    @property
+    def throttle_control(self) -> Control:
+        """The levels of the weapons come last, so a policy flies with or without them."""
+        own = super().throttle_control
+        elsewhere = own.choices + WEAPONS.bit_count() * (-1 if self.missiles else 1)
+        return own._replace(other_forms=(own._replace(choices=elsewhere),))
 
     @property
     def fields(self) -> tuple[str, ...]:

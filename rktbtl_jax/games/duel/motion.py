@@ -1,17 +1,43 @@
 """What rockets and craft share as they move: thrust, drag, fuel and the landing count."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.throttle import mask_of_levels
 from rktbtl_jax.games.duel.arena.air import dragged
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.feet import Footing
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.rocket import Death, Rocket
+from rktbtl_jax.games.duel.rocket import WEAPONS, Death, Rocket
 from rktbtl_jax.physics.body import Body, Load, integrate
 
 
-def lit_by(action: Array, rocket: Rocket) -> Array:
+class Held(NamedTuple):
+    """One seat's action."""
+
+    mask: Array
+    levels: Sequence[Array] = ()  # with a throttle: by button
+
+    @staticmethod
+    def of(action: Array, params: Physics) -> "Held":
+        if not params.has_throttle:
+            return Held(action)
+        mask = mask_of_levels(action, params.button_bits, triggers=WEAPONS)
+        return Held(mask, jnp.unstack(action, axis=-1))
+
+    def powers(self, working: Array, thrusters: int) -> list[Array]:
+        """Each thruster's share of its full thrust. `working` has a bit for each that can burn."""
+        if not self.levels:
+            return [
+                ((self.mask & working) >> bit & 1).astype(jnp.float32) for bit in range(thrusters)
+            ]
+        return [jnp.where(working >> bit & 1, self.levels[bit], 0) for bit in range(thrusters)]
+
+
+def lit_by(action: Array | int, rocket: Rocket) -> Array:
     return jnp.where(rocket.alive & (rocket.fuel > 0), action, 0)
 
 

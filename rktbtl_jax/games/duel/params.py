@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.record import number, part
+from rktbtl_jax.core.record import number, part, switch
 from rktbtl_jax.physics.legs import Spring, integrable_spring
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
@@ -76,6 +76,8 @@ class Physics(Game, name="duel"):
     time_limit: Array = number(60.0, "s", 0.001, 1e6, "then the match ends with no winner")
     dt: Array = number(1 / 60, "s", 0.001, 0.1, "length of a tick")
 
+    throttle: bool = switch("an action is a level from 0 to 1 for each button")
+
     # `Params` reads these from what users give. Their own modules build on this one.
     arena: Any = part(lambda arena: arena)
     craft: Any = part(lambda fleet: fleet)
@@ -85,6 +87,10 @@ class Physics(Game, name="duel"):
         parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
         parts += [MISSILE_RULES] * bool(self.missiles)
         return "+".join(parts) or RULES
+
+    @property
+    def has_throttle(self) -> bool:
+        return self.throttle is True  # a variant may have a number of that name
 
     def spread_over(self, matches: Array) -> Self:
         """The same numbers, in the form that makes a tick of rockets one GPU kernel."""
@@ -137,7 +143,7 @@ class Physics(Game, name="duel"):
     @property
     def are_defaults(self) -> Any:
         """bool, of this one's shape."""
-        if self.name != Physics.name or self.arena or self.craft:
+        if self.name != Physics.name or self.arena or self.craft or self.throttle:
             return jnp.zeros(self.shape, bool)
         same = (getattr(self, name) == np.float32(s.default) for name, s in self.specs.items())
         return functools.reduce(operator.and_, same)

@@ -24,6 +24,9 @@ class Action(enum.IntFlag):
     SHIELD = 512
 
 
+WEAPONS = (Action.FIRE | Action.SHIELD).value
+
+
 class Death(enum.IntEnum):
     NONE = 0
     GROUND = 1

@@ -133,4 +133,5 @@ def _place(a: Rocket, b: Rocket, scene: Scene | None, modules: Any, params: Phys
         arena=scene,
         has_default_params=params.are_defaults,
     )
-    return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state).replace(craft=crafts)
+    state = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state).replace(craft=crafts)
+    return state.after_actions([params.no_action(batch)] * len(SEATS))

@@ -35,10 +35,11 @@ class State(GameState):
         return super().won_by(check_seat(seat))
 
     def last_action(self, seat: int) -> Array:
-        return self.rockets[seat].action
+        return self.actions[seat] if self.actions else self.rockets[seat].action
 
     def after_actions(self, actions: Sequence[Array]) -> Self:
-        return self  # each rocket keeps its own
+        """Each rocket keeps its own mask, so only a throttle's levels are kept here."""
+        return self.replace(actions=tuple(actions)) if actions[0].dtype.kind == "f" else self
 
     def vehicle(self, seat: int, params: Physics) -> Vehicle:
         return Vehicle.of(self.rockets[seat], self.craft[seat] if self.craft else None, params)
@@ -62,6 +63,10 @@ def check_parts(state: State, params: Physics) -> None:
     if found != wanted:
         raise InputError(
             "this state is of another arena than params: pass those that it began with"
+        )
+    if bool(state.actions) != params.has_throttle:
+        raise InputError(
+            "only one of this state and params has a throttle: pass those that it began with"
         )
     check_craft(state, params)
 

@@ -9,6 +9,7 @@ from rktbtl_jax.games.duel.arena.feature import Hit, Turn
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Hull, Vehicle
 from rktbtl_jax.games.duel.craft import stages as craft_stages
+from rktbtl_jax.games.duel.motion import Held
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.games.duel.rockets import stages as rocket_stages
@@ -23,7 +24,7 @@ class Stages(Protocol):
     HULL: Hull
 
     def move(
-        self, vehicle: Vehicle, action: Array, seat: int, scene: Scene | None, params: Physics, /
+        self, vehicle: Vehicle, action: Held, seat: int, scene: Scene | None, params: Physics, /
     ) -> Vehicle:
         """Thrust, legs, drag and gravity."""
 
@@ -50,8 +51,9 @@ def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     # Stages that work on a few matches of a batch take the numbers that all share as they are.
     shared, params = params, params.spread_over(state.tick)
     scene, before = state.arena, [state.vehicle(seat, params) for seat in SEATS]
+    held = [Held.of(actions[seat], params) for seat in SEATS]
 
-    vehicles: _Pair = [stages.move(before[s], actions[s], s, scene, params) for s in SEATS]
+    vehicles: _Pair = [stages.move(before[s], held[s], s, scene, params) for s in SEATS]
     vehicles, hits = stages.collide(before, vehicles, scene, state.playing, state.tick, shared)
     if scene:
         turn = Turn(vehicles, scene, hits, state.tick + 1, state.playing, before, stages.HULL)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.core.fields import Field
+from rktbtl_jax.core.fields import Field, Observed, hidden
 from rktbtl_jax.games.soccer.params import MAX_TEAM_SIZE, Physics, side_of
 from rktbtl_jax.games.soccer.state import Ball, Moving, State
 from rktbtl_jax.physics.vector import Vec, clamp, direction
@@ -216,6 +216,21 @@ DEFAULT_FIELDS = (*_OWN, *_others(_USUAL_OTHERS))
 def observed(state: State, seat: int, params: Physics) -> dict[str, Callable[[], Array]]:
     view = View(state, seat, params)
     return {name: functools.partial(_scaled, field, view) for name, field in FIELDS.items()}
+
+
+def within_sight(observed: Observed, team_size: int, sight: float) -> Observed:
+    """A ship, a bullet or the ball that is out of sight reads as if it were absent."""
+
+    def are_near(*things: str) -> Array:
+        near = (observed[f"{thing}_near"] for thing in things)
+        least = functools.reduce(jnp.minimum, (n() if callable(n) else n for n in near))
+        return least >= _NEAR**2 / (_NEAR**2 + sight**2)
+
+    things = {name: (name.rpartition("_")[0],) for name in _others(_OTHERS)}
+    things |= {name: ("ball",) for name in FIELDS if "ball" in name or name == "aim"}
+    mates = [f"mate_{place}" for place in range(1, team_size)]
+    needed = {**things, "mates_nearer": ("ball", *mates)}
+    return hidden(observed, {n: functools.partial(are_near, *each) for n, each in needed.items()})
 
 
 def _scaled(field: Field, view: View) -> Array:

@@ -1,5 +1,6 @@
 """Soccer as a `Game`."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,10 +9,13 @@ from jax import Array
 from rktbtl_jax.core.batch import chosen
 from rktbtl_jax.core.buttons import Button
 from rktbtl_jax.core.canvas import Canvas
+from rktbtl_jax.core.fields import Observed
 from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.core.look import Look
+from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.games.soccer import fields, rewards
 from rktbtl_jax.games.soccer.look.front import SoccerLook
+from rktbtl_jax.games.soccer.look.pixels import draw_pixels
 from rktbtl_jax.games.soccer.look.scenes import Director
 from rktbtl_jax.games.soccer.params import Physics
 from rktbtl_jax.games.soccer.pilots.scripted import PILOTS
@@ -72,8 +76,16 @@ class Soccer(Physics, name=Physics.name, batched=True):
     def observe(self, state: State, seat: int) -> dict[str, Any]:
         return fields.observed(state, seat, self)
 
-    def read(self, state: State, seat: int, fields: Sequence[str]) -> list[Array]:
-        return stored(super().read(state, seat, fields))
+    def observe_within(self, state: State, seat: int, sight: float) -> Observed:
+        return fields.within_sight(self.observe(state, seat), self.team_size, sight)
+
+    def draw_pixels(self, raster: Raster, state: State, seat: int) -> None:
+        draw_pixels(raster, state, seat, self)
+
+    def read(
+        self, state: State, seat: int, fields: Sequence[str], sight: float = math.inf
+    ) -> list[Array]:
+        return stored(super().read(state, seat, fields, sight))
 
     def mirror_action(self, action: Array, seat: int) -> Array:
         left, right = action & Action.LEFT.value, action & Action.RIGHT.value

@@ -10,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.record import count, number
+from rktbtl_jax.core.record import count, number, switch
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.trees import is_traced
 
@@ -48,6 +48,7 @@ class Physics(Game, name="soccer"):
     time_limit: Array = number(120.0, "s", 0.001, 1e6, "then the team that leads wins")
     extra_time: Array = number(60.0, "s", 0, 1e6, "for a deciding goal, if the teams are level")
     dt: Array = number(0.02, "s", 0.001, 0.1, "length of a tick")
+    throttle: bool = switch("an action is a level from 0 to 1 for each button")
 
     rules = "soccer-v1"
 
@@ -65,6 +66,10 @@ class Physics(Game, name="soccer"):
     @property
     def teams(self) -> tuple[int, ...]:
         return (0,) * self.team_size + (1,) * self.team_size
+
+    @property
+    def has_throttle(self) -> bool:
+        return self.throttle is True  # a variant may have a number of that name
 
     @property
     def regular_ticks(self) -> Array:

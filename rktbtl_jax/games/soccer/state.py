@@ -5,6 +5,7 @@ import enum
 from typing import Any, Self
 
 import jax
+import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.state import GameState
@@ -17,6 +18,13 @@ class Action(enum.IntFlag):
     RIGHT = 2
     THRUST = 4
     FIRE = 8
+
+
+def level_of(held: Array, button: Action) -> Array:
+    """From 0 to 1, whether `held` is a mask or a throttle's levels."""
+    if held.dtype.kind == "f":
+        return held[..., button.bit_length() - 1]
+    return (held & button.value != 0).astype(np.float32)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,10 +8,20 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.chance import uniforms_from
+from rktbtl_jax.core.throttle import PRESSED
 from rktbtl_jax.games.soccer.move import move
 from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.start import kick_off
-from rktbtl_jax.games.soccer.state import Action, Ball, Bullet, Bullets, Moving, Ship, State
+from rktbtl_jax.games.soccer.state import (
+    Action,
+    Ball,
+    Bullet,
+    Bullets,
+    Moving,
+    Ship,
+    State,
+    level_of,
+)
 from rktbtl_jax.physics.vector import Vec, clamp, direction, wrap
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.sparing import where_needed
@@ -35,7 +45,7 @@ def _fly(
     ship: Ship, bullets: Bullets, held: Array, playing: Array, params: Physics
 ) -> tuple[Ship, Bullets]:
     """All that one ship does alone: fire, turn, thrust, and lose speed to friction."""
-    armed, fired = _fire(ship, bullets, _is_held(held, Action.FIRE), params)
+    armed, fired = _fire(ship, bullets, level_of(held, Action.FIRE) >= PRESSED, params)
     flown = _slowed(_turn_and_thrust(armed, held, params), params)
     fired = tuple(_slowed(bullet, params) for bullet in fired)
     return stored(select(playing, flown, ship)), stored(select(playing, fired, bullets))
@@ -60,9 +70,9 @@ def _fire(ship: Ship, bullets: Bullets, wants: Array, params: Physics) -> tuple[
 
 
 def _turn_and_thrust(ship: Ship, held: Array, params: Physics) -> Ship:
-    turn = _is_held(held, Action.LEFT).astype(jnp.float32) - _is_held(held, Action.RIGHT)
+    turn = level_of(held, Action.LEFT) - level_of(held, Action.RIGHT)
     heading = wrap(ship.heading + turn * params.turn_rate * params.dt)
-    gain = direction(heading) * (_is_held(held, Action.THRUST) * params.thrust * params.dt)
+    gain = direction(heading) * (level_of(held, Action.THRUST) * params.thrust * params.dt)
     return ship.replace(heading=heading, vx=ship.vx + gain.x, vy=ship.vy + gain.y)
 
 
@@ -109,10 +119,6 @@ def _kick_off_places(key_words: Any, goals: Array, params: Physics) -> list[tupl
     return stored(
         [(s.position, s.heading) for s in kick_off(uniforms_from(key_words, goals), params)]
     )
-
-
-def _is_held(held: Array, button: Action) -> Array:
-    return held & button.value != 0
 
 
 def _is_an_object(node: Any) -> bool:

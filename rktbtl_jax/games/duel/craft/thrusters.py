@@ -1,5 +1,6 @@
 """What a craft's thrusters do, alone and together."""
 
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -33,8 +34,28 @@ def each_thruster(craft: Craft, params: Physics) -> Effect:
 @jax.jit
 def sum_of(craft: Craft, are_lit: Sequence[Array], params: Physics) -> Effect:
     """Of the thrusters that are lit, with a flag for each slot. They must be attached."""
+    right, up, turn = small_totals_where(are_lit, _about_the_core(craft))
+    return _about_the_centre(right, up, turn, craft, params)
+
+
+def throttled_sum(craft: Craft, powers: Sequence[Array], params: Physics) -> Effect:
+    """The same, with a share of full thrust for each slot."""
+    right, up, turn = (
+        functools.reduce(jnp.add, (power * each[..., slot] for slot, power in enumerate(powers)))
+        for each in _about_the_core(craft)
+    )
+    return _about_the_centre(right, up, turn, craft, params)
+
+
+def _about_the_core(craft: Craft) -> list[Array]:
+    """[16]: each slot's push to the right and ahead, and its lever in modules."""
     push = craft.modules.push
-    right, up, turn = small_totals_where(are_lit, [push.x, push.y, craft.modules.cell.cross(push)])
+    return [push.x, push.y, craft.modules.cell.cross(push)]
+
+
+def _about_the_centre(
+    right: Array, up: Array, turn: Array, craft: Craft, params: Physics
+) -> Effect:
     push = Vec(right, up)
     return Effect(push, turn * module_size(params) - craft.bulk.centre.cross(push))
 

@@ -35,11 +35,13 @@ class CraftActor(RocketActor):
     def _burn(self, action: int) -> None:
         for slot, kind, at in self._attached():
             if (action & self._craft.parts.thrusters) >> slot & 1:
-                self._blaze(at, self._now.theta + look_of(kind, self._seat)[1])
+                self._blaze(at, self._now.theta + look_of(kind, self._seat)[1], self._power(slot))
 
-    def _blaze(self, middle: Point, angle: float) -> None:
+    def _blaze(self, middle: Point, angle: float, power: float = 1) -> None:
         back = 0.45 * self._size * self._scale
-        self._flame((middle[0] + back * math.sin(angle), middle[1] - back * math.cos(angle)), angle)
+        self._flame(
+            (middle[0] + back * math.sin(angle), middle[1] - back * math.cos(angle)), angle, power
+        )
 
     def _draw_the_legs(self) -> None:
         size = self._size * self._scale, self._legs * self._stage.leg_length * self._scale

@@ -12,12 +12,12 @@ from rktbtl_jax.core.buttons import Key, Keypad
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.marks import GOLD
 from rktbtl_jax.games.duel.airframe import Airframe
-from rktbtl_jax.games.duel.control import WEAPONS, thrusters_for
+from rktbtl_jax.games.duel.control import thrusters_for
 from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.structure import weighed
 from rktbtl_jax.games.duel.look.arena_art import SHIELD, SURGE
 from rktbtl_jax.games.duel.params import ROCKET_ONLY, Physics
-from rktbtl_jax.games.duel.rocket import Action
+from rktbtl_jax.games.duel.rocket import WEAPONS, Action
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.promotion import usual_promotion
 

@@ -12,6 +12,7 @@ _FOLDING, _TRAIL_EVERY, _PUFF_EVERY = 10, 3, 4  # frames
 
 _FOLDED = math.pi + 0.12  # a leg's angle from straight down
 _LEAST_SIZE = 14  # in picture units; a smaller rocket gets a ring around it
+_FAINTEST = 0.02  # the least throttle that shows a flame
 _BOOSTERS = ((Action.LEFT.value, -1), (Action.RIGHT.value, 1))
 
 
@@ -37,6 +38,7 @@ class RocketActor:
             if has_moved and self._age % _TRAIL_EVERY == 0:
                 self._leave_a_trail()
             if (has_moved or state.playing) and now.fuel > 0:
+                self._levels = state.actions[self._seat] if state.actions else None
                 self._burn(now.action)
             self._legs = min(max(self._legs + (1 if now.legs_out else -1) / _FOLDING, 0), 1)
             self._draw_the_legs()
@@ -70,13 +72,18 @@ class RocketActor:
 
     def _burn(self, action: int) -> None:
         stage = self._stage
-        for bit, side in _BOOSTERS:
+        for slot, (bit, side) in enumerate(_BOOSTERS):
             if action & bit:
                 mouth = side * stage.booster_offset, stage.engine_end - 0.8 * stage.hull_radius
-                self._flame(self._at(*mouth), self._now.theta)
+                self._flame(self._at(*mouth), self._now.theta, self._power(slot))
 
-    def _flame(self, mouth: Point, angle: float) -> None:
-        length = self._stage.height * self._chance.uniform(0.8, 1.2) * self._scale
+    def _power(self, slot: int) -> float:
+        return 1 if self._levels is None else float(self._levels[slot])
+
+    def _flame(self, mouth: Point, angle: float, power: float) -> None:
+        if power < _FAINTEST:
+            return
+        length = power * self._stage.height * self._chance.uniform(0.8, 1.2) * self._scale
         width = 0.85 * self._stage.hull_radius * self._scale
         self._frame.marks.append(mark_at("flame", mouth, angle, width, length))
         if self._is_puffing:

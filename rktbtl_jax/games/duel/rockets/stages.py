@@ -10,9 +10,9 @@ from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.bounds import death_outside, keep_nose_inside, keep_wreck_inside
 from rktbtl_jax.games.duel.feet import footing
-from rktbtl_jax.games.duel.motion import flown, lit_by, tallied, thrust_of
+from rktbtl_jax.games.duel.motion import Held, flown, lit_by, tallied, thrust_of
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.rocket import Death, target_side
+from rktbtl_jax.games.duel.rocket import Action, Death, target_side
 from rktbtl_jax.games.duel.rockets.first_touch import stop_at_first_touch
 from rktbtl_jax.games.duel.rockets.hull import HULL as HULL
 from rktbtl_jax.games.duel.rockets.hull_contact import meet_each_other
@@ -25,11 +25,11 @@ from rktbtl_jax.speed.sparing import where_needed
 
 @one_loop
 def move(
-    vehicle: Vehicle, action: Array, seat: int, scene: Scene | None, params: Physics
+    vehicle: Vehicle, action: Held, seat: int, scene: Scene | None, params: Physics
 ) -> Vehicle:
     rocket, body = vehicle[:2]
-    lit, thrust = lit_by(action, rocket), thrust_of(seat, scene, params)
-    left, right = (lit & 1).astype(jnp.float32), (lit >> 1 & 1).astype(jnp.float32)
+    left, right = action.powers(lit_by(Action.BOTH.value, rocket), 2)
+    thrust = thrust_of(seat, scene, params)
     boost = Load(
         force=body.up * ((left + right) * thrust),
         torque=(right - left) * (thrust * params.booster_offset),
@@ -41,7 +41,7 @@ def move(
     death = jnp.where(rocket.alive, death, rocket.death)
     body = keep_nose_inside(body, death == Death.NONE.value, params)
     body = keep_wreck_inside(body, ~rocket.alive, params)
-    return Vehicle(tallied(rocket, body, action, left + right, feet, death, params), body)
+    return Vehicle(tallied(rocket, body, action.mask, left + right, feet, death, params), body)
 
 
 def collide(

@@ -8,7 +8,7 @@ from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.marks import BACKDROP, HEIGHT, PANEL_HEIGHT, WIDTH, Spark, mark_at
 from rktbtl_jax.games.soccer.look import art
 from rktbtl_jax.games.soccer.params import Physics, side_of
-from rktbtl_jax.games.soccer.state import Action, Moving, State
+from rktbtl_jax.games.soccer.state import Action, Moving, State, level_of
 
 _SIZES = ("width", "height", "goal_x", "goal_radius")  # what the backdrop depends on
 _TRAIL_EVERY, _CHEER = 3, 60  # in ticks
@@ -60,8 +60,9 @@ def _objects(canvas: Canvas, state: State, params: Physics) -> None:
 
     size = float(params.ship_radius) * canvas.viewport.scale
     for seat, ship in enumerate(state.ships):
-        if state.playing and state.last_action(seat) & Action.THRUST.value:
-            put("flame", ship, ship.heading, size * (0.9 + 0.1 * ((int(state.tick) + seat) % 3)))
+        if state.playing and (power := float(level_of(state.last_action(seat), Action.THRUST))):
+            flicker = 0.9 + 0.1 * ((int(state.tick) + seat) % 3)
+            put("flame", ship, ship.heading, size * flicker * (1 + power) / 2)
         if seat < canvas.people:
             put("you", ship, 0, size + 11)
         put(f"ship{params.teams[seat]}", ship, ship.heading, size)

@@ -1,0 +1,23 @@
+"""A trained policy as an ONNX model."""
+
+import os
+from pathlib import Path
+
+from rktbtl_jax.core.files import check_output, write_atomically
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.extras import from_extra
+from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
+from rktbtl_jax.pilots.network import ActorCritic
+from rktbtl_jax.pilots.policy import Policy
+
+
+def export_policy(pilot: PilotSource, path: str | os.PathLike[str]) -> None:
+    """Write an ONNX model whose first output is the action, drawn as the policy draws it."""
+    check_output(path := Path(path).expanduser(), "model", (".onnx",))
+    if not isinstance(policy := load_pilot(pilot), Policy):
+        raise InputError(f"only a trained policy can be exported, and {label_of(pilot)} is code")
+    if type(policy.description.network) is not ActorCritic:
+        raise InputError("export takes only the usual network, and this policy has a user's own")
+    with from_extra("onnx", "export"):
+        from rktbtl_jax.exporting.model import onnx_model
+    write_atomically(path, onnx_model(policy).SerializeToString())

@@ -1,0 +1,127 @@
+"""`ActorCritic` and its sampling, in ONNX's operators."""
+
+import json
+
+import numpy as np
+from onnx import ModelProto, TensorProto, helper
+
+from rktbtl_jax.exporting.graph import Graph, Tensor
+from rktbtl_jax.pilots import normal
+from rktbtl_jax.pilots.network import CONVOLUTIONS, PIXEL_SCALE, ActorCritic, Weights
+from rktbtl_jax.pilots.policy import Description, Policy
+from rktbtl_jax.version import __version__
+
+VERSION = 1  # of the names of the inputs, the outputs and the metadata
+_OPSET, _IR_VERSION = 17, 8  # old enough for every runtime in use
+_USE = (
+    "Run it once every `period` ticks, and hold its output `action` until then. That is already "
+    "drawn as the policy was trained to draw it. Taking the likeliest of `probabilities` instead "
+    "can make a strong policy lose. If it has an input `memory`, give it zeros as an episode "
+    "starts, and then the last `next_memory`."
+)
+
+
+def onnx_model(policy: Policy) -> ModelProto:
+    policy.check_one_world()
+    about, graph = policy.description, Graph()
+    network = about.network
+    assert isinstance(network, ActorCritic)
+    head, memory = _network(graph, network, policy.weights, about)
+    logits = graph.columns(head, 0, network.outputs)
+    (_levels if about.is_continuous else _choice)(graph, logits, about)
+    value = graph("Gather", head, network.outputs, axis=1)
+    graph.output("value", value, np.float32, (), "the discounted return that it expects")
+    if memory:
+        graph.output("next_memory", memory, np.float32, [network.memory], "for the next decision")
+
+    model = helper.make_model(
+        graph.finished("policy"),
+        opset_imports=[helper.make_opsetid("", _OPSET)],
+        ir_version=_IR_VERSION,
+        producer_name="rktbtl-jax",
+        producer_version=__version__,
+        doc_string=_USE,
+    )
+    helper.set_model_props(model, {name: json.dumps(v) for name, v in _metadata(about).items()})
+    return model
+
+
+def _metadata(about: Description) -> dict[str, object]:
+    (world,) = about.worlds
+    return {
+        "version": VERSION,
+        "game": world.game,
+        "rules": about.rules,
+        "world": world.tables,
+        "fields": about.fields,
+        "period": about.period,
+        "control": about.control,
+        "samples": about.samples,
+        "view": about.view.changes(),
+    }
+
+
+def _network(
+    graph: Graph, network: ActorCritic, weights: Weights, about: Description
+) -> tuple[Tensor, Tensor | None]:
+    """The head's outputs, and any new memory."""
+    blank, memory = about.observation, None
+    x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
+    if about.view.pixels:
+        x = _seen(graph, x, weights)
+    for index in range(len(network.hidden)):
+        x = graph("Relu", graph.dense(x, weights[f"hidden_{index}"]))
+        if network.memory and not index:
+            memory = _remembered(graph, x, weights, network.memory)
+            x = graph("Add", x, graph.dense(memory, weights["recall"]))
+    return graph.dense(x, weights["head"]), memory
+
+
+def _seen(graph: Graph, picture: Tensor, weights: Weights) -> Tensor:
+    x = graph("Mul", graph("Cast", picture, to=TensorProto.FLOAT), PIXEL_SCALE)
+    x = graph("Transpose", x, perm=[0, 3, 1, 2])
+    for index, (channels, side) in enumerate(CONVOLUTIONS):
+        layer = weights[f"conv_{index}"]
+        kernel = np.reshape(layer["kernel"], (side, side, -1, channels)).transpose(3, 2, 0, 1)
+        x = graph("Relu", graph("Conv", x, kernel, layer["bias"], strides=[side, side]))
+    return graph("Flatten", graph("Transpose", x, perm=[0, 2, 3, 1]))
+
+
+def _remembered(graph: Graph, x: Tensor, weights: Weights, width: int) -> Tensor:
+    old = graph.input("memory", np.float32, [width], "zeros as an episode starts")
+    sources = graph.dense(x, weights["gru_input"]), graph.dense(old, weights["gru_memory"])
+    update, reset, new = (
+        [graph.columns(each, gate * width, (gate + 1) * width) for each in sources]
+        for gate in range(3)
+    )
+    kept, recalled = (graph("Sigmoid", graph("Add", *gate)) for gate in (update, reset))
+    fresh = graph("Tanh", graph("Add", new[0], graph("Mul", recalled, new[1])))
+    return graph("Add", fresh, graph("Mul", kept, graph("Sub", old, fresh)))
+
+
+def _choice(graph: Graph, logits: Tensor, about: Description) -> None:
+    scores = logits
+    if about.samples:
+        # The Gumbel-max trick. Fewer runtimes have `Multinomial`.
+        uniform = graph("RandomUniformLike", logits, low=1e-30)
+        scores = graph("Sub", logits, graph("Log", graph("Neg", graph("Log", uniform))))
+    action = graph("ArgMax", scores, axis=1, keepdims=0)
+    graph.output("action", action, np.int64, (), "to hold for one period")
+    probabilities = graph("Softmax", logits)
+    graph.output("probabilities", probabilities, np.float32, [about.choices], "for study alone")
+
+
+def _levels(graph: Graph, logits: Tensor, about: Description) -> None:
+    count = about.choices
+    mean = graph("Add", graph.columns(logits, 0, count), normal.MIDDLE)
+    share = graph("Sigmoid", graph("Add", graph.columns(logits, count, 2 * count), normal.START))
+    above_the_least = graph("Mul", share, normal.HIGH_LOG_STD - normal.LOW_LOG_STD)
+    std = graph("Exp", graph("Add", above_the_least, normal.LOW_LOG_STD))
+    levels = mean
+    if about.samples:
+        levels = graph("Add", mean, graph("Mul", std, graph("RandomNormalLike", mean)))
+    graph.output(
+        "action", graph("Clip", levels, 0.0, 1.0), np.float32, [count], "to hold for one period"
+    )
+    graph.output("mean", mean, np.float32, [count], "for study alone")
+    graph.output("std", std, np.float32, [count], "for study alone")

@@ -1,0 +1,52 @@
+"""Which fields tell of something at a distance. The map and the rocket itself are always known."""
+
+import functools
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import Array
+
+from rktbtl_jax.core.fields import Observed, hidden
+from rktbtl_jax.games.duel.arena.ranges import RANGE, RANGE_FIELDS
+from rktbtl_jax.games.duel.arena.senses import HALF_NEAR
+from rktbtl_jax.games.duel.fields.duel import COLLISION_FIELDS, COMBAT_FIELDS
+from rktbtl_jax.games.duel.observation import FIELDS
+
+_NEAREST = "solid", "transient", "hazard", "jar", "surge", "overdrive"
+_OF_THE_OPPONENT = (
+    *(name for name in FIELDS if name.startswith(("opponent_", "shot_"))),
+    *COMBAT_FIELDS,
+    *COLLISION_FIELDS,
+)
+
+
+def within_sight(observed: Observed, sight: float) -> Observed:
+    """What is out of sight reads as if it were absent. Only the opponent's death is always told."""
+
+    @functools.cache
+    def value(name: str) -> Array:
+        return (observed[name]() if callable(observed[name]) else observed[name]) * FIELDS[
+            name
+        ].scale
+
+    def is_near(*offsets: str) -> Array:
+        """The offsets lead from the rocket to the thing, end to end."""
+        x, y = (sum(value(f"{each}_{axis}") for each in offsets) for axis in ("dx", "dy"))
+        return jnp.asarray(x**2 + y**2 <= sight**2)
+
+    def gap_is_near(thing: str) -> Array:
+        return value(f"{thing}_nearness") >= HALF_NEAR / (HALF_NEAR + sight)
+
+    def fields_of(thing: str, is_seen: Callable[[], Array]) -> dict[str, Callable[[], Array]]:
+        return {name: is_seen for name in FIELDS if name.startswith(f"{thing}_")}
+
+    is_seen = {name: lambda: is_near("opponent") for name in _OF_THE_OPPONENT}
+    del is_seen["opponent_alive"]
+    is_seen |= fields_of("incoming", lambda: is_near("incoming"))
+    is_seen |= fields_of(
+        "opponent_incoming", lambda: is_near("opponent") & is_near("opponent", "opponent_incoming")
+    )
+    for thing in _NEAREST:
+        is_seen |= fields_of(thing, functools.partial(gap_is_near, thing))
+    reaches = {name: lambda name=name: value(name) <= sight for name in RANGE_FIELDS}
+    return hidden(hidden(observed, is_seen), reaches if sight < RANGE else {}, blank=1)

@@ -1,0 +1,61 @@
+"""Settings that are each valid, but cannot go together. A message names both."""
+
+import flax.linen as nn
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.fused import check_fusable
+from rktbtl_jax.pilots.network import MAX_LAYERS
+from rktbtl_jax.rollouts import MAX_SEED
+from training.config.settings import MAX_BATCH, MAX_RUNS, Settings
+
+_MAX_PIXEL_BYTES = 8 << 30  # of the pictures in one update
+
+
+def check_together(settings: Settings, network: nn.Module | None) -> None:
+    _check_the_policy(settings, network)
+    _check_the_sizes(settings)
+    if settings.fused:
+        check_fusable(settings.physics)
+    if settings.is_sweep and settings.exploiters:
+        raise InputError("the runs of a sweep cannot train exploiters")
+    if both := sorted(settings.vary.keys() & settings.randomise.keys()):
+        raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+
+
+def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:
+    game = settings.physics
+    settings.view.checked(settings.fields).check_suits(game)
+    if settings.action_space.is_continuous != game.has_throttle:
+        source = "the policy of start_from has" if settings.start_from else "this run has"
+        raise InputError(
+            f"throttle trains a continuous policy, and {source} the control {settings.control}"
+        )
+    if settings.memory and network is not None:
+        raise InputError(
+            "memory and network cannot go together: give your own network an init_memory instead"
+        )
+    if settings.central_critic and settings.largest_team == 1:
+        teams = "team_size is 1" if "team_size" in game.specs else f"the game {game.name} has none"
+        raise InputError(f"central_critic needs a team of several seats, and {teams}")
+    if settings.central_critic and settings.pixels:
+        raise InputError("central_critic and pixels cannot go together: the critic reads fields")
+
+
+def _check_the_sizes(settings: Settings) -> None:
+    if not 1 <= len(settings.hidden) <= MAX_LAYERS:
+        raise InputError(f"hidden must list 1 to {MAX_LAYERS} widths, not {len(settings.hidden)}")
+    if settings.minibatches > settings.matches:
+        raise InputError(
+            f"minibatches ({settings.minibatches}) must not exceed matches ({settings.matches})"
+        )
+    if settings.runs > MAX_RUNS:
+        raise InputError(f"a sweep holds at most {MAX_RUNS:,} runs, not {settings.runs:,}")
+    seats, most, reason = len(settings.physics.teams), MAX_BATCH, ""
+    if settings.pixels:
+        most = min(most, _MAX_PIXEL_BYTES // settings.observation.size)
+        reason = f" with pixels = {settings.pixels}"
+    if seats * settings.runs * settings.matches * settings.horizon > most:
+        runs = ", over all runs," * settings.is_sweep
+        raise InputError(f"matches times horizon{runs} must not exceed {most // seats:,}{reason}")
+    if settings.seed + settings.seeds - 1 > MAX_SEED:
+        raise InputError(f"the last of the seeds must not exceed {MAX_SEED:,}")

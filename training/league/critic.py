@@ -1,0 +1,27 @@
+"""MAPPO's central critic. Its weights learn beside the policy's, and are no part of a pilot."""
+
+import jax
+from jax import Array
+
+from rktbtl_jax.pilots.network import Weights, evaluate, initial_weights
+from training.config.hyperparameters import Hyperparameters
+from training.league.lineup import Lineup
+
+_NAME = "central_critic"
+
+
+def with_critic(key: Array, weights: Weights, hp: Hyperparameters, lineup: Lineup) -> Weights:
+    if hp.critic is None:
+        return weights
+    seats = max(map(lineup.teams.count, lineup.teams))
+    inputs = jax.ShapeDtypeStruct((seats * len(lineup.env.fields),), "float32")
+    return {**weights, _NAME: initial_weights(jax.random.fold_in(key, 1), hp.critic, inputs)}
+
+
+def without_critic(weights: Weights) -> Weights:
+    return {name: layer for name, layer in weights.items() if name != _NAME}
+
+
+def central_value(weights: Weights, team_observation: Array, hp: Hyperparameters) -> Array:
+    assert hp.critic
+    return evaluate(hp.critic, weights[_NAME], team_observation).value
