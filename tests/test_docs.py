@@ -101,6 +101,13 @@ def test_the_adapters_examples():
 
 
 @pytest.mark.slow
+def test_the_research_and_studying_examples():
+    assert run_examples("docs/research.md")["pictures"].shape == (2, 64, 64, 3)
+    names = run_examples("docs/studying.md")
+    assert len(names["observations"]) == len(names["actions"]) > 16 * 60
+
+
+@pytest.mark.slow
 def test_the_arena_example():
     names = run_examples("docs/arenas.md")
     assert names["rematch"].arena.terrain[0].x == names["state"].arena.terrain[0].x

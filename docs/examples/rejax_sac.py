@@ -1,7 +1,5 @@
 """Rejax's SAC learns to land with a throttle, through gymnax."""
 
-import time
-
 import jax
 from rejax import SAC
 
@@ -20,31 +18,26 @@ def on_the_way(key, params):
 params = rk.Params(throttle=True)
 fields = ["target_dx", "target_dy", "vx", "vy", "sin", "cos", "omega", "landing"]
 sac = SAC.create(
-    env=RocketEnv(params=params, reward="shaped", fields=fields, start=on_the_way),
+    env=RocketEnv(params=params, reward="shaped", fields=fields, start=on_the_way, period=10),
     hidden_layer_sizes=(64, 64),
     agent_kwargs={"activation": "relu"},
-    total_timesteps=200_000,
-    eval_freq=200_000,
-    num_envs=32,
-    num_epochs=2,
-    buffer_size=1_000_000,
-    fill_buffer=10_000,
+    total_timesteps=100_000,
+    eval_freq=100_000,
+    num_envs=100,
+    num_epochs=8,
+    buffer_size=30_000,  # small, since Rejax reads all of it to draw each minibatch
+    fill_buffer=5_000,
     batch_size=256,
     learning_rate=0.002,
-    gamma=0.98,
-    polyak=0.98,
+    gamma=0.96,
+    polyak=0.85,
 )
 train, state = jax.jit(sac.train), jax.jit(sac.init_state)(jax.random.key(0))
-t0 = time.time()
-for rounds in range(1, 9):
+for rounds in range(1, 13):
     state, _ = train(train_state=state)
     act = sac.make_act(state)
-    pilot = rk.wrap_policy(lambda key, seen, act=act: act(seen, key), fields=fields)
+    pilot = rk.wrap_policy(lambda key, seen, act=act: act(seen, key), fields=fields, period=10)
     landed = rk.rollout(pilot, None, params=params).score().wins  # from the true start
-    print(
-        f"after {rounds * 200_000:,} steps it lands {landed:.1%}",
-        time.time() - t0,
-        state.alpha_ts.params,
-    )
+    print(f"after {rounds * 100_000:,} steps it lands {landed:.1%}")
     if landed >= 0.9:
         break

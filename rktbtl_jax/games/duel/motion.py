@@ -29,11 +29,7 @@ class Held(NamedTuple):
         return Held(mask, jnp.unstack(action, axis=-1))
 
     def powers(self, working: Array, thrusters: int) -> list[Array]:
-        """Each thruster's share of its full thrust. `working` has a bit for each that can burn."""
-        if not self.levels:
-            return [
-                ((self.mask & working) >> bit & 1).astype(jnp.float32) for bit in range(thrusters)
-            ]
+        """With a throttle: each thruster's level, or 0 without its bit in `working`."""
         return [jnp.where(working >> bit & 1, self.levels[bit], 0) for bit in range(thrusters)]
 
 

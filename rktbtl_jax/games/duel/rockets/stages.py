@@ -28,7 +28,11 @@ def move(
     vehicle: Vehicle, action: Held, seat: int, scene: Scene | None, params: Physics
 ) -> Vehicle:
     rocket, body = vehicle[:2]
-    left, right = action.powers(lit_by(Action.BOTH.value, rocket), 2)
+    if action.levels:
+        left, right = action.powers(lit_by(Action.BOTH.value, rocket), 2)
+    else:
+        lit = lit_by(action.mask, rocket)
+        left, right = (lit & 1).astype(jnp.float32), (lit >> 1 & 1).astype(jnp.float32)
     thrust = thrust_of(seat, scene, params)
     boost = Load(
         force=body.up * ((left + right) * thrust),
