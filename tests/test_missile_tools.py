@@ -41,7 +41,7 @@ def test_armed_is_wild_with_missiles_and_a_run_keeps_them(tmp_path):
     (path := tmp_path / "run.toml").write_text(to_toml(resolve_settings(None, {"physics": params})))
     settings = resolve_settings(path, {})
     chex.assert_trees_all_equal(settings.physics, params)
-    assert settings.choices == 16
+    assert settings.action_space.choices == 16
     assert {*rk.MISSILE_FIELDS, *rk.GUNNERY_FIELDS} < set(settings.fields)
     with pytest.raises(rk.InputError, match="another arena"):
         rk.Params(arena="armed").check_state(params.blank_state())

@@ -149,7 +149,7 @@ def test_a_replay_of_other_rules_plays_as_it_was_but_is_not_verified(file):
         (lambda: gzip.compress(b"[" * 100_000), "no replay"),
         (lambda: gzip.compress(bytes(1 << 20)) * 5000, "limit is 64 MiB, unpacked"),
         (lambda: bytes(65 << 20), "limit is 64 MiB"),
-        (lambda: document() | {"version": 5}, "version 5.*newer release"),
+        (lambda: document() | {"version": 6}, "version 6.*newer release"),
         (lambda: document() | {"ticks": 10**12}, "from 0 to 216,000"),
         (lambda: document() | {"physics": [{"at": 0, "values": {"mass": 0}}]}, "mass must be"),
     ],

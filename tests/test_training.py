@@ -25,7 +25,7 @@ def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):
     pilot, metrics = train(preset="smoke", physics={"thrust": 31}, out=out, quiet=True)
     assert {path.name for path in out.glob("[!.]*")} == {
         *("checkpoints", "curves.png", "metrics.csv", "policy.safetensors"),
-        *("replays", "settings.toml", "tensorboard"),
+        *("replays", "settings.toml", "snapshots", "tensorboard"),
     }
 
     table = pd.read_csv(out / "metrics.csv")

@@ -19,7 +19,6 @@ from rktbtl_jax.games.duel.arena.features import ARENA
 from rktbtl_jax.games.duel.arena.layouts import terrain_fault
 from rktbtl_jax.games.duel.craft.design import Design, Module
 from rktbtl_jax.games.duel.craft.fleet import CRAFT
-from rktbtl_jax.games.duel.fields.sight import within_sight
 from rktbtl_jax.games.duel.look.front import DuelLook
 from rktbtl_jax.games.duel.look.pixels import draw_pixels
 from rktbtl_jax.games.duel.look.scenes import Director
@@ -27,6 +26,7 @@ from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.scripted import PILOTS
 from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, WEAPONS, Death
 from rktbtl_jax.games.duel.shaping import shaping
+from rktbtl_jax.games.duel.sight import within_sight
 from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
 from rktbtl_jax.games.duel.start_checks import start_checks
 from rktbtl_jax.games.duel.state import check_parts
