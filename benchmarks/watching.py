@@ -1,4 +1,4 @@
-"""`python -m benchmarks.watching`: how soon a match can be watched, and how steadily played."""
+"""`python -m benchmarks.watching [WORLD ...]`: how soon matches are drawn, and how steadily."""
 
 import json
 import re
@@ -13,7 +13,16 @@ from websockets.sync.client import connect
 
 import rktbtl_jax as rk
 
-_SECONDS, _LIVE_TICKS = 20, 600
+_SECONDS, _LIVE_SECONDS = 20, 10
+_SAFE = "--physics=gravity=0", "--physics=thrust=0.1"  # so that nobody crashes meanwhile
+_LIVE = {
+    "duel": ("champion", *_SAFE),
+    "armed": ("marksman", *_SAFE),
+    "armed-craft": ("gunner", "--arena=armed", "--craft=wasp", *_SAFE),
+    "soccer": ("united",),
+    "soccer-5": ("squad", "--physics=team_size=5"),
+    "short-ticks": ("champion", "--physics=dt=0.002", *_SAFE),
+}
 
 
 def time_to_write(path: Path) -> float:
@@ -25,23 +34,25 @@ def time_to_write(path: Path) -> float:
     return time.perf_counter() - began
 
 
-def gaps_between_frames() -> np.ndarray:
-    """In seconds, as a page would get them, against `champion` and with nothing able to kill."""
-    safe = "--physics=gravity=0", "--physics=fuel=0"
-    command = [sys.executable, "-m", "rktbtl_jax", "play", "champion", "--port=0", "--no-browser"]
-    with subprocess.Popen([*command, *safe], stdout=subprocess.PIPE, text=True) as game:
+def live_play(*arguments: str) -> tuple[float, np.ndarray]:
+    """Game seconds in a real one, and the real seconds between frames, as a page gets them."""
+    command = [sys.executable, "-m", "rktbtl_jax", "play", "--port=0", "--no-browser", *arguments]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as game:
         try:
             assert game.stdout
             (address,) = re.findall(r"http://(\S+)", game.stdout.readline())
             with connect(f"ws://{address}game", proxy=None) as page:
-                page.send(json.dumps({"kind": "keys", "value": [3, 0]}))
-                arrivals: list[float] = []
-                while len(arrivals) <= _LIVE_TICKS:
-                    if json.loads(page.recv(60))["value"].get("phase") == "flying":
-                        arrivals.append(time.perf_counter())
+                page.send(json.dumps({"kind": "keys", "value": [1, 0]}))
+                seen: list[tuple[float, float]] = []
+                while not seen or seen[0][1] - seen[-1][1] < _LIVE_SECONDS:
+                    view = json.loads(page.recv(120))["value"]
+                    if view.get("phase") == "flying":
+                        clock = float(view["readout"][0])
+                        seen.append((time.perf_counter(), clock))
         finally:
             game.terminate()
-    return np.diff(arrivals)
+    arrivals, clocks = np.transpose(seen)
+    return -np.polyfit(arrivals - arrivals[0], clocks, 1)[0], np.diff(arrivals)
 
 
 if __name__ == "__main__":
@@ -54,6 +65,7 @@ if __name__ == "__main__":
                 f"{suffix}: {seconds:.2f} s, {_SECONDS / seconds:.1f} times as fast as the match, "
                 f"{path.stat().st_size / 1000:,.0f} kB"
             )
-    gaps = 1000 * gaps_between_frames()
-    low, high = np.percentile(gaps, [1, 99])
-    print(f"play: {1000 / gaps.mean():.2f} ticks a second; 98 % {low:.1f} to {high:.1f} ms apart")
+    for name in sys.argv[1:] or _LIVE:
+        pace, gaps = live_play(*_LIVE[name])
+        low, high = np.percentile(1000 * gaps, [1, 99])
+        print(f"play {name}: {pace:.3f} of real time; 98 % {low:.1f} to {high:.1f} ms apart")

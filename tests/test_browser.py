@@ -1,57 +1,33 @@
-"""The pages, in a real Chromium: the one on PATH, or else that of `playwright install chromium`."""
+"""The play page, in real browsers."""
 
-import base64
-import contextlib
-import dataclasses
-import io
+import itertools
 import re
-import shutil
-import signal
-import subprocess
-import sys
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import rktbtl_jax as rk
-from tests.helpers import DATA, ROOT, without_progress
+from tests.browsers import (
+    ODD_NAME,
+    SCREENS,
+    Firefox,
+    boxes_of,
+    canvas_of,
+    chromium,
+    quiet_page,
+    served,
+)
 from training.config.resolving import resolve_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
-expect.set_options(timeout=60_000)
-
-ODD_NAME = "<img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
 def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
-
-
-@pytest.fixture
-def page(browser):
-    """With a console that must stay clean."""
-    page, noise = browser.new_page(has_touch=True), []
-    for event in ("console", "pageerror", "dialog", "requestfailed"):
-        page.on(event, lambda what: noise.append(what))
-    yield page
-    assert not noise
-    page.close()
-
-
-@contextlib.contextmanager
-def served(*arguments):
-    command = [sys.executable, "-m", "rktbtl_jax", "play", *arguments, "--port=0", "--no-browser"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=ROOT, text=True, **pipes) as game:
-        try:
-            yield re.search(r"http://127\.0\.0\.1:\d+/", game.stdout.readline())[0]
-        finally:
-            game.send_signal(signal.SIGINT)
-        assert (without_progress(game.communicate(timeout=60)[1]), game.returncode) == ("", 0)
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture(scope="module")
@@ -63,15 +39,42 @@ def address(tmp_path_factory):
 
 
 @pytest.fixture
-def game(page, address):
-    page.goto(address)
-    expect(page.get_by_role("status")).to_have_text("ready")
-    return page
+def game(browser, address):
+    with quiet_page(browser) as page:
+        page.goto(address)
+        wait_until(page, "ready")
+        yield page
 
 
-def against(game, label):
-    game.get_by_label("Against").select_option(label=label)
-    expect(game.get_by_role("status")).to_have_text("ready")
+@pytest.fixture
+def phone(browser, address):
+    size = {"width": 375, "height": 553}
+    with quiet_page(browser, viewport=size, has_touch=True, is_mobile=True) as page:
+        page.goto(address)
+        wait_until(page, "ready")
+        yield page
+
+
+def wait_until(page, phase):
+    expect(page.locator("body")).to_have_attribute("data-phase", phase)
+
+
+def choose(page, against=None, **choices):
+    """By the labels of the menus. Each is answered by a new form."""
+
+    def answered(act):
+        page.evaluate("window.before = shownForm")
+        act()
+        while page.evaluate("shownForm === before"):
+            page.wait_for_timeout(10)
+
+    for label, option in choices.items():
+        menu = page.get_by_label(label.replace("_", " ").capitalize(), exact=True)
+        answered(lambda menu=menu, option=option: menu.select_option(option))
+    if against:
+        page.locator("#against summary").click()
+        answered(page.get_by_role("radio", name=re.compile(f"^{against} ")).click)
+    wait_until(page, "ready")
 
 
 def wait_for_ticks(game, ticks):
@@ -86,28 +89,35 @@ def download(game, button):
     return started.value.path()
 
 
+def saved(game):
+    return rk.Replay.load(download(game, "Save replay"))
+
+
+def exported(game):
+    return resolve_settings(download(game, "Export for training"), {}).physics
+
+
 def actions(game, seat=0):
     """Each different one, in order."""
-    action = rk.Replay.load(download(game, "Save replay")).states.rockets[seat].action[1:]
+    action = saved(game).states.last_action(seat)[1:]
     return action[np.diff(action, prepend=-1) != 0].tolist()
+
+
+def type_in(game, name, value):
+    game.get_by_label(f"{name}, as a number").fill(value)
+    game.keyboard.press("Enter")
 
 
 def drifting(game):
     """So that a match lasts, however slow the machine."""
-    for name, value in [("gravity (m/s^2)", "0"), ("thrust (N)", "0.1")]:
-        game.get_by_label(f"{name}, as a number").fill(value)
-        game.keyboard.press("Enter")
+    type_in(game, "thrust (N)", "0.1")
+    type_in(game, "gravity (m/s^2)", "0")
     expect(game.locator("#thrust-to-weight")).to_have_text("weightless")
 
 
-def canvas_of(page):
-    url = page.locator("canvas").evaluate("canvas => canvas.toDataURL()")
-    picture = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
-    return np.array(picture.convert("RGB")).astype(int)
-
-
 def test_keys_fly_the_rocket_and_losing_focus_lets_go(game):
-    against(game, "nobody: just land")
+    choose(game, "nobody: just land")
+    expect(game.locator("#goal")).to_contain_text("Fly across")
     drifting(game)
     keyboard = game.keyboard
     for act in [
@@ -121,100 +131,145 @@ def test_keys_fly_the_rocket_and_losing_focus_lets_go(game):
         act()
         wait_for_ticks(game, 12)
     assert actions(game) == [1, 3, 2, 0, 1, 3]
-    match = rk.Replay.load(download(game, "Save replay"))
+    match = saved(game)
     assert match.states.rockets[0].omega[10] < 0 < match.states.rockets[0].vy[-1]
     assert match.verify() is None
 
 
-def test_a_wild_arena_is_drawn_kept_for_a_rematch_and_exported(page):
+def test_an_arena_is_chosen_drawn_kept_and_still_there_after_a_reload(game):
     def terrain_after_a_rematch():
-        page.keyboard.press("r")
-        expect(page.get_by_role("status")).to_have_text("ready")
-        return rk.Replay.load(download(page, "Save replay")).states.arena.terrain[0].x[0]
+        game.keyboard.press("r")
+        wait_until(game, "ready")
+        game.keyboard.press("a")
+        wait_for_ticks(game, 2)
+        return saved(game).states.arena.terrain[0].x[0]
 
-    with served("ranger", "--arena=wild") as address:
-        page.goto(address)
-        expect(page.get_by_role("status")).to_have_text("ready")
-        first, second = terrain_after_a_rematch(), terrain_after_a_rematch()
-        page.get_by_label("Keep this arena").check()
-        assert first != second == terrain_after_a_rematch()
-        drifting(page)
-        page.keyboard.down("a")
-        wait_for_ticks(page, 30)
-        page.keyboard.press("p")
-        expect(page.get_by_role("status")).to_have_text("paused")
-        match = rk.Replay.load(download(page, "Save replay"))
-        settings = resolve_settings(download(page, "Export for training"), {})
-        picture = canvas_of(page)
-        page.goto("about:blank")
-    assert settings.physics.air.wind == 5
-    # Away from the banner, the page is nearer to the arena's picture than to the bare duel's.
-    bare = rk.Replay.of(match.states.replace(arena=None), match.params.replace(arena=None))
-    pictures = [each.frame(-1, picture.shape[1]).astype(int) for each in (match, bare)]
-    rows = min(len(picture), len(pictures[0]))
-    rows = np.r_[rows // 9 : rows // 3, rows // 2 + 9 : rows]
-    # Only where those differ, since a drawn arena may cover little of the page.
-    differ = abs(pictures[0] - pictures[1])[rows].max(-1) > 40
-    errors = [abs(picture[rows] - each[rows])[differ].mean() for each in pictures]
-    assert errors[0] < errors[1] / 2
+    choose(game, "idle", arena="armed")
+    expect(game.locator("#legend")).to_contain_text("hazard")
+    drifting(game)
+    first, second = terrain_after_a_rematch(), terrain_after_a_rematch()
+    game.get_by_label("Keep this map").check()
+    assert first != second == terrain_after_a_rematch()
+
+    game.reload()
+    expect(game.locator("#notice")).to_contain_text("Your last set-up is back")
+    expect(game.locator("#thrust-to-weight")).to_have_text("weightless")
+    expect(game.locator("#opponent")).to_contain_text("idle")
+    assert terrain_after_a_rematch() == second
+    game.keyboard.press("p")
+    wait_until(game, "paused")
+    match, picture, world = saved(game), canvas_of(game), exported(game)
+    assert (world.air.wind, world.gravity) == (5, 0)
+    # Nothing covers the arena in a pause: the page is the array, without its panel.
+    array = match.frame(-1, picture.shape[1]).astype(int)[-len(picture) :]
+    assert (abs(picture - array)[20:].max(-1) > 60).mean() < 0.01
+
+    game.get_by_role("button", name="Start afresh").click()
+    expect(game.get_by_label("Arena", exact=True)).to_have_value("classic")
+    expect(game.locator("#opponent b")).to_have_text(ODD_NAME)
+    assert game.locator("img").count() == 0
 
 
-def test_keys_and_touches_fire_and_shield(page):
-    with served("--arena=armed") as address:
-        page.goto(address)
-        expect(page.get_by_role("status")).to_have_text("ready")
-        against(page, "a friend, on this keyboard")
-        drifting(page)
-        for key in ("f", "l"):
-            page.keyboard.press(key)
-            wait_for_ticks(page, 15)
-        page.get_by_role("button", name="Fire").nth(1).tap()
-        wait_for_ticks(page, 15)
-        match = rk.Replay.load(download(page, "Save replay"))
-        page.goto("about:blank")
-    left = [(own.magazine[-1], own.energy[-1]) for own in match.states.arena.weapons]
+def test_two_people_fly_fire_and_shield_by_keys_and_by_buttons(game):
+    choose(game, "a friend", arena="armed")
+    drifting(game)
+    for key in ("d", "ArrowLeft", "f", "l"):
+        game.keyboard.press(key)
+        wait_for_ticks(game, 15)
+    game.get_by_role("button", name="Fire").nth(1).click()
+    wait_for_ticks(game, 15)
+    assert [[a for a in actions(game, seat) if a] for seat in (0, 1)] == [[2, 256], [1, 512, 256]]
+    left = [(own.magazine[-1], own.energy[-1]) for own in saved(game).states.arena.weapons]
     assert left == [(14, 50), (14, 25)]
 
 
-def test_two_people_and_the_touch_buttons(game):
-    against(game, "a friend, on this keyboard")
-    drifting(game)
-    for key in ("d", "ArrowLeft"):
-        game.keyboard.press(key)
-        wait_for_ticks(game, 12)
-    game.get_by_role("button", name="Right booster").nth(1).tap()
-    wait_for_ticks(game, 12)
-    assert (actions(game, 0), actions(game, 1)) == ([2, 0], [0, 1, 0, 2, 0])
+def test_two_fingers_hold_both_boosters_and_a_third_pauses(phone):
+    choose(phone, "nobody: just land")
+    drifting(phone)
+    phone.evaluate("scrollTo(0, 0)")
+    expect(phone.locator("#next")).to_have_text("Touch a button to start.")
+    screen, fingers = phone.context.new_cdp_session(phone), []
+    for name in ("Left booster", "Right booster", "Pause"):
+        box = phone.get_by_role("button", name=name).bounding_box()
+        fingers.append({"id": len(fingers), "x": box["x"] + 20, "y": box["y"] + 15})
+        screen.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": fingers})
+        if name != "Pause":
+            wait_for_ticks(phone, 12)
+    wait_until(phone, "paused")
+    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    assert actions(phone) == [1, 3]
+    phone.get_by_role("button", name="Resume").tap()
+    wait_for_ticks(phone, 12)
+    assert actions(phone) == [1, 3, 0]
+
+
+@pytest.mark.parametrize("opponent", ["idle", "a friend"])
+def test_every_control_fits_every_screen_and_none_covers_the_arena(phone, opponent):
+    choose(phone, opponent, your_craft="wasp")
+    for width, height in SCREENS:
+        phone.set_viewport_size({"width": width, "height": height})
+        phone.evaluate("scrollTo(0, 0)")
+        boxes = boxes_of(phone, "#stage :is(button, #arena, #banner, #hud)")
+        assert (boxes >= 0).all()
+        assert (boxes[:, 2:] <= [width, height]).all()
+        for a, b in itertools.combinations(boxes, 2):
+            assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).min() <= 0.5
+        keys, (arena,) = boxes_of(phone, ".pad button"), boxes_of(phone, "#arena")
+        assert (keys[:, 2:] - keys[:, :2]).min() >= 40
+        assert min(arena[2:] - arena[:2]) > 0.7 * min(width, height)
+        overflows = "all => all.filter(e => e.scrollHeight > e.clientHeight + 1).map(e => e.id)"
+        assert phone.locator("#banner, #hud").evaluate_all(overflows) == []
+        assert phone.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_a_slider_changes_the_flight_and_is_exported_and_reset(game):
-    against(game, "nobody: just land")
+    choose(game, "nobody: just land")
     drifting(game)
     game.keyboard.press("a")
     wait_for_ticks(game, 10)
     game.locator("#gravity-slider").fill("-0.5")
     expect(game.get_by_label("gravity (m/s^2), as a number")).to_have_value("4.5")
-    expect(game.get_by_role("status")).to_have_text("nobody wins")
-    fall = np.diff(rk.Replay.load(download(game, "Save replay")).states.rockets[0].vy) * 60
+    expect(game.get_by_role("status")).to_have_text("Not this time")
+    fall = np.diff(saved(game).states.rockets[0].vy) * 60
     assert (fall[8], fall[-40]) == pytest.approx((0, -4.5), abs=0.2)
-    assert resolve_settings(download(game, "Export for training"), {}).physics.gravity == 4.5
+    assert exported(game).gravity == 4.5
     game.get_by_role("button", name="Reset").click()
+    game.keyboard.press("r")
     expect(game.locator("#thrust-to-weight")).to_have_text("4.6")
     expect(game.locator("#angular-authority")).to_have_text("7.53 rad/s²")
     expect(game.locator("#gravity-slider")).to_have_value("0")
 
 
-def test_a_match_pauses_ends_and_restarts(game):
-    status = game.get_by_role("status")
-    against(game, "lander")
-    ready = canvas_of(game)
-    for key, wanted in [("a", "flying"), ("p", "paused"), ("p", re.compile("wins"))]:
+def test_a_control_keeps_its_own_keys_and_the_game_gets_the_rest(game):
+    number = game.get_by_label("gravity (m/s^2), as a number")
+    game.locator("#gravity-slider").focus()
+    game.keyboard.press("ArrowLeft")
+    expect(number).to_have_value("8.91")
+    type_in(game, "gravity (m/s^2)", "1e9")
+    expect(game.get_by_role("alert").filter(has_text="must be a number from 0 to")).to_be_visible()
+    expect(number).to_have_value("8.91")
+    wait_until(game, "ready")
+    number.click()
+    game.keyboard.press("d")
+    wait_for_ticks(game, 2)
+    assert actions(game)[0] == 2
+
+
+def test_a_match_says_how_it_ends_and_its_replay_outlasts_the_rematch(game):
+    choose(game, "lander")
+    expect(game.get_by_role("button", name="Save replay")).to_be_disabled()
+    for key, wanted in [("a", "Playing"), ("p", "Paused"), ("p", "You are out")]:
         game.keyboard.press(key)
-        expect(status).to_have_text(wanted)
-    assert (canvas_of(game) != ready).any()
+        expect(game.get_by_role("status")).to_have_text(wanted)
+    expect(game.locator("#next")).to_have_text("Press R to play again.")
+    expect(game.get_by_role("status")).to_have_text("lander wins")
+    expect(game.locator("#reason")).to_have_text(
+        re.compile(r"After .* s: player .*, lander landed")
+    )
     game.keyboard.press("r")
-    expect(status).to_have_text("ready")
-    assert rk.Replay.load(download(game, "Save replay")).ticks == 0
+    wait_until(game, "ready")
+    assert saved(game).outcome == rk.Outcome.SEAT_1_WINS
+    assert "lander wins" in download(game, "Save as a page").read_text()
 
 
 def test_every_slider_at_its_ends(game):
@@ -223,77 +278,118 @@ def test_every_slider_at_its_ends(game):
         for name in rk.Params.specs:
             game.keyboard.press("r" if game.evaluate("phase") == "over" else "a")
             game.locator(f"#{name}-slider").fill(end)
-        physics = resolve_settings(download(game, "Export for training"), {}).physics
         limits = {name: getattr(spec, limit) for name, spec in rk.Params.specs.items()}
-        assert physics.to_dict() == pytest.approx(limits)
+        assert exported(game).to_dict() == pytest.approx(limits)
     game.get_by_role("button", name="Reset").click()
-    against(game, "lander")
+    choose(game, "lander")
 
 
-def test_a_pilots_name_stays_text(game):
-    expect(game.locator("option").first).to_have_text(ODD_NAME)
-    assert game.locator("img").count() == 0
+def test_a_craft_has_the_keys_that_light_something(game):
+    choose(game, "idle", your_craft="dart")
+    offered = game.locator(".pad button >> visible=true")
+    expect(offered).to_have_text(
+        [re.compile(each) for each in ("Turn left", "Turn right", "Forward")]
+    )
+    choose(game, your_craft="wasp")
+    expect(game.locator("#thrust-to-weight")).to_have_text("1.88")
+    expect(game.get_by_role("meter", name="player: hull")).to_have_attribute("aria-valuenow", "100")
+    drifting(game)
+    for key in "wsqead":
+        game.keyboard.down(key)
+        wait_for_ticks(game, 3)
+        game.keyboard.up(key)
+        wait_for_ticks(game, 3)
+    # The wasp's thrusters are v v > < ^ ^, and those at its sides are in line with its centre.
+    lit = [0b110000, 0b000011, 0b001000, 0b000100, 0b100001, 0b010010]
+    assert [action for action in actions(game) if action] == lit
+    assert [each.grid for each in exported(game).craft.designs] == [
+        rk.load_design(name).grid for name in ("wasp", "dart")
+    ]
 
 
-@pytest.mark.parametrize("is_inline", [False, True])
-def test_a_replays_page_plays_scrubs_and_looks_like_the_array(page, tmp_path, is_inline):
-    match = rk.Replay.load(DATA / "formats" / "replay-v1.replay")
-    match = dataclasses.replace(match, names=(ODD_NAME, "</script>"))
-    path = tmp_path / "match.html"
-    path.write_text(match._repr_html_() if is_inline else match.html(), encoding="utf-8")
-    page.goto(path.as_uri())
-    view = page.frame_locator("iframe") if is_inline else page
-    expect(view.locator("#clock")).to_have_text(re.compile(r"[1-9]\.\d s"))
+def test_a_craft_is_built_appraised_saved_and_flown(phone):
+    def place(module, *cells):
+        phone.get_by_role("radio", name=module).tap()
+        for row, column in cells:
+            phone.get_by_label(f"row {row}, column {column}:").tap()
 
-    tick = int(match.states.rockets[1].alive.sum()) + 8
-    view.get_by_label("Time").fill(str(tick))
-    expect(view.locator("#clock")).to_have_text(f"{tick / 60:.1f} s")
-    seen = canvas_of(view)
+    choose(phone, "idle")
+    phone.get_by_role("button", name="Build a craft").tap()
+    phone.get_by_label("Start from").select_option(label="nothing")
+    place("block", (5, 4), (5, 6))
+    expect(phone.locator("#fault")).to_contain_text("without a core")
+    expect(phone.get_by_role("button", name="Fly it")).to_be_disabled()
+    place("core", (5, 5))
+    expect(phone.locator("#report dd").first).to_contain_text("no: it needs more ^ thrusters")
+    place("up", (6, 4), (6, 6), (8, 8))
+    expect(phone.locator("#grid .faulty")).to_have_accessible_name("row 8, column 8: up ^")
+    phone.get_by_role("button", name="Undo").tap()
+    expect(phone.locator("#report")).to_contain_text("can hoveryescan turn both waysyescan standno")
+    wanted = rk.load_design("FCF\n^.^\n").grid
+    assert rk.load_design(download(phone, "Save design")).grid == wanted
 
-    def gap(other):
-        painted = Image.fromarray(match.frame(other, seen.shape[1])).resize(seen.shape[1::-1])
-        return ((seen - np.array(painted))[100:] ** 2).mean()
-
-    assert gap(tick) < 0.5 * min(gap(tick - 2), gap(tick + 2))
-    assert view.locator("img").count() == 0
-
-    view.get_by_label("Speed").select_option("4")
-    view.get_by_role("button", name="Play").click()
-    expect(view.get_by_label("Time")).to_have_value(str(match.ticks + 90))
-    expect(view.get_by_role("button")).to_have_text("Play")
-
-
-def test_six_keys_fly_a_craft(page):
-    with served("idle", "--craft", "wasp") as address:
-        page.goto(address)
-        expect(page.get_by_role("status")).to_have_text("ready")
-        expect(page.locator("#thrust-to-weight")).to_have_text("1.88")
-        drifting(page)
-        for key in "wsqead":
-            page.keyboard.down(key)
-            expect(page.get_by_role("status")).to_have_text("flying")
-            wait_for_ticks(page, 3)
-            page.keyboard.up(key)
-            wait_for_ticks(page, 3)
-        # The wasp's thrusters are v v > < ^ ^, and those at its sides are in line with its centre.
-        lit = [0b110000, 0b000011, 0b001000, 0b000100, 0b100001, 0b010010]
-        assert [action for action in actions(page) if action] == lit
-        assert rk.Replay.load(download(page, "Save replay")).verify() is None
-        exported = resolve_settings(download(page, "Export for training"), {})
-        assert exported.physics.craft.designs[0].grid == rk.load_design("wasp").grid
+    phone.get_by_role("button", name="Fly it").tap()
+    expect(phone.get_by_label("Your craft")).to_have_value("your own design")
+    wait_until(phone, "ready")
+    phone.get_by_role("button", name="Forward").tap()
+    wait_for_ticks(phone, 2)
+    assert saved(phone).params.craft.designs[0].grid == wanted
 
 
-def test_one_ship_of_a_soccer_team_is_flown(page):
-    with served("--game=soccer", "--physics=team_size=2") as address:
-        page.goto(address)
-        expect(page.get_by_role("status")).to_have_text("ready")
-        expect(page).to_have_title("Soccer")
-        expect(page.locator("#credit")).to_contain_text("Bullen")
-        for key in "wsa":
-            page.keyboard.down(key)
-            wait_for_ticks(page, 12)
-        match = rk.Replay.load(download(page, "Save replay"))
+def test_soccer_is_chosen_on_the_page_and_the_duel_keeps_its_set_up(game):
+    type_in(game, "gravity (m/s^2)", "3")
+    choose(game, game="soccer", team_size="2")
+    expect(game).to_have_title("Soccer")
+    expect(game.locator("#credit")).to_contain_text("Bullen")
+    for key in "wsa":
+        game.keyboard.down(key)
+        wait_for_ticks(game, 12)
+    match = saved(game)
     own, mate = (held[1:] for held in match.states.actions[:2])
     assert own[np.diff(own, prepend=-1) != 0].tolist() == [4, 12, 13]
-    assert mate.any()
-    assert match.verify() is None
+    assert (mate.any(), match.params.teams) == (True, (0, 0, 1, 1))
+    choose(game, game="duel")
+    assert exported(game).gravity == 3
+
+
+def test_the_page_says_that_the_server_has_stopped_and_comes_back(browser):
+    with quiet_page(browser) as page:
+        with served() as address:
+            page.goto(address)
+            expect(page.locator("#opponent b")).to_have_text("nobody: just land")
+            drifting(page)
+        expect(page.locator("#curtain")).to_contain_text("The game has stopped")
+        enabled = page.locator(":is(button, select, input):enabled >> visible=true")
+        expect(enabled).to_have_text(["Reconnect"])
+        with served(f"--port={urlsplit(address).port}"):
+            enabled.click()
+            expect(page.locator("#notice")).to_contain_text("is back")
+            wait_until(page, "ready")
+            assert exported(page).gravity == 0
+
+
+def test_firefox_plays_builds_and_replays(game, address, tmp_path):
+    game.keyboard.press("a")
+    wait_for_ticks(game, 30)
+    (tmp_path / "match.html").write_bytes(download(game, "Save as a page").read_bytes())
+    (profile := tmp_path / "profile").mkdir()
+    with Firefox.launched(profile) as firefox:
+        firefox.goto(address)
+        firefox.wait_until("phase === 'ready'")
+        firefox.press("d")
+        firefox.wait_until("shownIndex > 5 && byId('arena').width > 300")
+        firefox.click("#pause")
+        firefox.wait_until("phase === 'paused'")
+        firefox.click("#edit")
+        firefox.wait_until("byId('report').textContent.includes('can hoveryes')")
+        firefox.click("#grid button")
+        firefox.wait_until("byId('fault').textContent.includes('row 1, column 1')")
+
+        firefox.goto((tmp_path / "match.html").as_uri())
+        firefox.wait_until("document.querySelector('.share')")
+        firefox.evaluate("byId('speed').focus()")
+        for key in "\ue011\ue014\ue014":  # Home, and the right arrow twice
+            firefox.press(key)
+        firefox.click("#forward")
+        firefox.wait_until("byId('tick').textContent === 'tick 3'")
+        assert (firefox.evaluate("byId('speed').value"), firefox.errors) == ("1", [])

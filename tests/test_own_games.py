@@ -15,8 +15,10 @@ from sumo import Sumo
 import rktbtl_jax as rk
 from rktbtl_jax import cli, plots
 from rktbtl_jax.adapters.pettingzoo import parallel_env
+from rktbtl_jax.playing.form import form
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
+from rktbtl_jax.playing.setup import Setup
 from rktbtl_jax.watching.page import to_json
 from tests.games import Doubles, leaver
 from tests.helpers import DATA, KEY, command
@@ -122,13 +124,15 @@ def test_the_replay_sample_verifies_and_a_changed_number_is_found(tmp_path):
 
 
 def test_a_person_plays_one_seat_and_a_pilot_the_others():
-    menu = menu_of([], Doubles(gust=0.01))
-    assert [each.label for each in menu.opponents] == ["leaver", "random", "idle"]
-    session = Session(menu.opponents[0], menu.params)
+    setup = Setup(menu := menu_of([], Doubles(gust=0.01)))
+    offered = json.loads(to_json(form(setup, menu)))
+    assert [each["label"] for each in offered["opponents"]] == ["random", "idle", "leaver"]
+    assert [title for _, title in offered["games"]] == ["Doubles", "RKT.BTL", "Soccer"]
+    session = Session(setup.opponent, setup.params)
     session.hold([8, 0])
     session.hold([0, 0])
     views = [json.loads(to_json(view)) for view in iter(session.advance, None)]
-    assert views[-1]["status"] == "player wins"
+    assert views[-1]["banner"]["title"] == "player wins"
     recording = session.match.recording()
     assert recording.states.actions[0][:3].tolist() == [0, 8, 0]
     assert recording.states.is_out[-1, 1::2].all()

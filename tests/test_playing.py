@@ -17,8 +17,10 @@ from rktbtl_jax import cli
 from rktbtl_jax.playing import server
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
+from rktbtl_jax.playing.setup import Setup, signature
 from rktbtl_jax.watching.page import to_json
-from tests.helpers import command
+from rktbtl_jax.worlds import describe
+from tests.helpers import DATA, command
 from training.config.resolving import resolve_settings
 
 
@@ -27,21 +29,34 @@ def menu():
     return menu_of(["rookie"], rk.Params(mass=1.5))
 
 
-@pytest.fixture(scope="module")
-def port(menu):
+@contextlib.contextmanager
+def serving(menu):
     with server.listen(0) as listener:
         running = server.server_for(menu)
         thread = threading.Thread(target=running.run, args=[[listener]])
         thread.start()
-        yield listener.getsockname()[1]
-        running.should_exit = True
-        thread.join()
+        try:
+            yield listener.getsockname()[1]
+        finally:
+            running.should_exit = True
+            thread.join()
+
+
+@pytest.fixture(scope="module")
+def port(menu):
+    with serving(menu) as port:
+        yield port
 
 
 @pytest.fixture(autouse=True)
 def nothing_is_logged(caplog):
     yield
     assert not [r.message for r in caplog.get_records("call") if r.levelname == "ERROR"]
+
+
+def session(menu, opponent, **changes):
+    params = menu.games["duel"].replace(**changes)
+    return Session(menu.opponents(params)[opponent], params)
 
 
 def tab(port, **options):
@@ -68,7 +83,7 @@ def download(socket, kind, folder):
 
 
 def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
-    game = Session(menu.opponents[-1], menu.params)
+    game = session(menu, "friend")
     assert (game.advance()["phase"], game.advance()) == ("ready", None)
     game.hold([1, 2])
     game.hold([0, 2])
@@ -80,34 +95,115 @@ def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
     game.pause(False)
     game.hold([0, 0])
     views = list(iter(game.advance, None))
-    assert views[-1]["status"] == "nobody wins"
+    assert views[-1]["banner"]["title"] == "nobody wins"
     assert sum(view["frame"][0] is not None for view in views) == 0  # no shape is sent again
 
 
 def test_no_slider_at_either_end_blows_up_or_compiles(menu, compilations):
-    game, rng = Session(menu.opponents[0], menu.params), np.random.default_rng(0)
+    game, rng, setup = session(menu, "own 0"), np.random.default_rng(0), Setup(menu)
     compilations.clear()
     ends = [{name: end} for name, s in rk.Params.specs.items() for end in (s.low, s.high)]
-    singly = [menu.params.to_dict() | end for end in ends]
+    singly = [setup.params.to_dict() | end for end in ends]
     together = [ends[index] for index in rng.permutation(np.tile(range(len(ends)), 3))]
     for changes in singly + together:
         if game.phase == "over":
-            game.rematch(menu.opponents[0])
-        game.tune(changes)
+            game.rematch(setup.opponent, setup.params)
+        setup.tune(changes)
+        game.tune(setup.params)
         for keys in rng.integers(4, size=4).tolist():
             game.hold([keys, 0])
             json.loads(to_json(game.advance()), parse_constant=pytest.fail)
     assert not compilations
 
 
+def test_a_new_dt_keeps_the_clock_and_real_time(menu):
+    game = session(menu, "alone", gravity=0)
+    game.hold([1, 0])
+    game.hold([0, 0])
+    real_time = 0
+    for dt, frames in [(1 / 60, 60), (0.1, 10), (0.001, 5), (1 / 60, 6)]:
+        game.tune(menu.games["duel"].replace(gravity=0, dt=dt))
+        for _ in range(frames):
+            clock = float(game.advance()["readout"].clock)
+            real_time += game.frame_seconds
+            assert clock == pytest.approx(60 - real_time, abs=0.051)
+    assert game.match.recording().seconds[-1] == pytest.approx(real_time) == pytest.approx(2.185)
+
+
+def test_a_set_up_is_restored_whole_and_only_for_the_same_command(menu):
+    first, second = Setup(menu), Setup(menu)
+    first.choose("arena", "wild")
+    first.choose("air", False)
+    first.choose("other_craft", "A\nC\n^\n")
+    first.choose("own_craft", "crab")
+    first.choose_opponent("bundled mechanic")
+    first.tune({"gravity": 2})
+    first.choose_game("soccer")
+    first.choose("team_size", "4")
+    second.restore(json.loads(to_json(first.stored())))
+    assert (second.params.teams.count(0), second.stored()) == (4, first.stored())
+    second.choose_game("duel")
+    assert describe(second.params) == (
+        "gravity=2, mass=1.5, arena terrain+jars+transients, craft crab and A/C/^"
+    )
+    second.choose("own_craft", "rocket")
+    assert (second.params.craft, second.opponent.label) == (None, "rookie")
+    assert signature(menu) != signature(menu._replace(games=menu.games | {"duel": rk.Params()}))
+
+
+def test_a_stored_set_up_of_the_first_version_opens(menu):
+    setup = Setup(menu)
+    setup.restore(json.loads((DATA / "formats" / "setup-v1.json").read_text()))
+    assert (describe(setup.params), setup.opponent.label) == (
+        "gravity=3, arena wild, craft wasp",
+        "hunter",
+    )
+
+
+def test_nothing_that_a_page_sends_names_a_file_or_a_module(menu, tmp_path):
+    (design := tmp_path / "mine.toml").write_text('picture = "C"')
+    setup, path = Setup(menu), str(design)
+    before = setup.stored()
+    duel = before["games"]["duel"]
+    for change in [
+        lambda: setup.choose("own_craft", path),
+        lambda: setup.choose("own_craft", f"{path}\n"),
+        lambda: setup.choose_game("sumo:Sumo"),
+        lambda: setup.choose_opponent(path),
+        lambda: setup.restore(before | {"games": {"duel": duel | {"craft": {"designs": [path]}}}}),
+        lambda: setup.restore(before | {"games": {"duel": duel | {"craft": path}}}),
+        lambda: setup.restore(before | {"games": {"sumo:Sumo": duel}}),
+        lambda: setup.params.look.editor.file(path),
+    ]:
+        with pytest.raises(rk.InputError):
+            change()
+        assert setup.stored() == before
+
+
+def test_an_opponent_that_cannot_play_a_world_is_refused_and_the_game_goes_on(menu):
+    def fussy(key, state, seat, params):
+        raise rk.InputError("it needs a craft")
+
+    own = [*menu.own, menu.own[0]._replace(label="fussy", pilot=rk.load_pilot(fussy))]
+    with serving(menu._replace(own=own)) as port, tab(port) as socket:
+        send(socket, "opponent", "own 1")
+        assert wait_for(socket, "refusal") == "fussy cannot play there: it needs a craft"
+        assert wait_for(socket, "form")["opponent"] == "own 0"
+        assert wait_for(socket, "view")["names"] == ["player", "rookie"]
+
+
 def test_a_tab_plays_tunes_and_exports_while_another_waits(port, tmp_path):
     with tab(port, origin=f"http://127.0.0.1:{port}") as mine, tab(port) as other:
-        labels = [each["label"] for each in wait_for(mine, "welcome")["opponents"]]
-        assert labels[:3] == ["rookie", "veteran", "champion"]
+        form = wait_for(mine, "form")
+        groups = list(dict.fromkeys(each["group"] for each in form["opponents"]))
+        assert groups == ["Practice", "Scripted", "Trained", "Yours", "A friend"]
+        assert (form["opponents"][0]["id"], form["opponent"]) == ("alone", "own 0")
+        assert all(each["note"] for each in form["opponents"])
         send(mine, "keys", [3, 0])
         wait_for(mine, "view", lambda view: view["index"] >= 5)
         send(mine, "physics", {"gravity": 3, "thrust": 9})
-        feel = wait_for(mine, "physics")["figures"]
+        wait_for(mine, "setup")
+        feel = wait_for(mine, "view", lambda view: "figures" in view)["figures"]
         assert feel == {"thrust to weight": "4", "angular authority": "2.18 rad/s²"}
         changed_at = wait_for(mine, "view")["index"]
         wait_for(mine, "view", lambda view: view["index"] >= changed_at + 5)
@@ -120,16 +216,18 @@ def test_a_tab_plays_tunes_and_exports_while_another_waits(port, tmp_path):
         exported = resolve_settings(download(mine, "settings", tmp_path), {}).physics
         assert exported.to_dict() == rk.Params(gravity=3, thrust=9, mass=1.5).to_dict()
         send(mine, "reset")
-        assert wait_for(mine, "physics")["values"] == rk.Params(mass=1.5).to_dict()
+        assert wait_for(mine, "setup")["games"]["duel"]["physics"] == rk.Params(mass=1.5).to_dict()
 
-        untouched = rk.Replay.load(download(other, "replay", tmp_path))
-        assert (untouched.ticks, untouched.params.gravity) == (0, 9)
+        assert resolve_settings(download(other, "settings", tmp_path), {}).physics.gravity == 9
+        send(other, "replay")
+        assert "no match to save" in wait_for(other, "refusal")
 
 
 def test_a_malformed_message_is_refused_and_the_game_goes_on(port):
     values = [None, "x", -1, 99, 1.5, [], [4, 0], [True, 0], {"mass": 0}, {"mass": [1]}, {"a": 1}]
     values += [{"mass": float("nan")}, {"mass": 10**400}]
-    kinds = ["keys", "pause", "rematch", "physics", "dance", None]
+    kinds = ["keys", "pause", "physics", "dance", None, "game", "opponent", "choice", "restore"]
+    kinds += ["keep", "pace", "design"]
     odd = [json.dumps({"kind": kind, "value": value}) for kind in kinds for value in values]
     with tab(port) as socket:
         for message in ["", "{", "[]", "null", "[" * 10_000, b"\xff", *odd]:

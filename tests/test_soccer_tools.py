@@ -20,6 +20,7 @@ from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
 from rktbtl_jax.watching.page import to_json
 from rktbtl_jax.watching.panel import panel
+from rktbtl_jax.watching.readout import readout
 from tests.helpers import DATA, KEY, command
 from tests.soccer_helpers import DEFAULT
 from training import train
@@ -67,7 +68,7 @@ def test_the_replay_sample_opens_and_is_drawn():
 def test_the_clock_counts_down_extra_time():
     match, canvas = rk.Replay.load(SAMPLE), Canvas(["a", "b"])
     state = jax.tree.map(lambda leaf: leaf[0], match.states).replace(tick=np.int32(6500))
-    panel(canvas, state, jax.device_get(match.params))
+    panel(canvas, readout(state, jax.device_get(match.params)))
     assert [label.text for label in canvas.frame.labels[:2]] == ["extra time", "50.0"]
 
 
@@ -145,10 +146,11 @@ def test_misuse_is_named(tmp_path, monkeypatch, arguments, message):
 
 @pytest.mark.slow
 def test_a_person_flies_one_ship_and_a_pilot_the_others():
-    menu = menu_of([], rk.make("soccer", **BRIEF))
-    labels = [each.label for each in menu.opponents]
-    assert labels == ["chaser", "striker", "squad", "united", "random", "idle"]
-    session = Session(menu.opponents[0], menu.params)
+    params = rk.make("soccer", **BRIEF)
+    offered = menu_of([], params).opponents(params)
+    labels = [each.label for each in offered.values()]
+    assert labels == ["random", "idle", "chaser", "striker", "squad", "united"]
+    session = Session(offered["bundled chaser"], params)
     session.hold([8, 0])
     views = [json.loads(to_json(view)) for view in iter(session.advance, None)]
     assert len(views) >= 200

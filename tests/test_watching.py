@@ -131,7 +131,7 @@ def test_the_commands(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     flags = "--out", "a.replay", "--out", "a.html", "--physics", "time_limit=1.5"
     assert command(cli.main, monkeypatch, "watch", "idle", *flags) == 0
-    assert "idle alone (time_limit=1.5), 1.5 s: time is up" in capsys.readouterr().out
+    assert "idle alone (time_limit=1.5), 1.5 s: nobody wins, time is up" in capsys.readouterr().out
     assert command(cli.main, monkeypatch, "watch", "a.replay", "--out", "b.html") == 0
     assert command(cli.main, monkeypatch, "plot", "telemetry", "a.replay", "--out", "c.svg") == 0
 

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import jax
 import typer
 from rich.console import Console
 from rich.table import Table
@@ -13,10 +12,9 @@ from rktbtl_jax.cli.options import PICTURE_SUFFIXES, SettingsFile, chosen_params
 from rktbtl_jax.command import GameOption, PhysicsOption
 from rktbtl_jax.core.files import check_output
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.games.duel.craft.abilities import Abilities, abilities
 from rktbtl_jax.games.duel.craft.design import PUSHES, Design, Module
-from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
+from rktbtl_jax.games.duel.craft.report import report
 from rktbtl_jax.games.duel.params import Physics
 
 _GROUNDS = {
@@ -26,7 +24,6 @@ _GROUNDS = {
     Module.TANK: "green",
     Module.LEG: "white",
 }
-_TURNS = Intent.TURN_LEFT | Intent.TURN_RIGHT
 
 
 def craft(
@@ -43,7 +40,10 @@ def craft(
         raise InputError(f"{params.name} has no craft")
     console = Console(markup=False, highlight=False)
     console.print(_drawing(design))
-    console.print(_report(jax.device_get(abilities(design, params)), bool(params.gravity)))
+    table, (figures, answers) = Table(box=None, show_header=False), report(design, params)
+    for row in (figures | answers).items():
+        table.add_row(*row)
+    console.print(table)
     if out:
         from rktbtl_jax import plots  # matplotlib is slow to import
 
@@ -60,32 +60,3 @@ def _drawing(design: Design) -> Text:
     }
     rows = (Text.assemble(" ", *row) for row in rows_of(blocks, "   "))
     return Text.assemble("\n", Text("\n").join(rows), "\n")
-
-
-def _report(can: Abilities, has_weight: bool) -> Table:
-    table = Table(box=None, show_header=False)
-    table.add_row("mass", f"{can.mass:.2f} kg")
-    table.add_row("inertia", f"{can.inertia:.2f} kg m^2")
-    table.add_row("fuel", f"{can.fuel:.0f}")
-    ratio = f"{can.thrust_to_weight:.2f}, or {can.steady_thrust_to_weight:.2f} without turning"
-    table.add_row("thrust to weight", ratio if has_weight else "weightless")
-    for intent in Intent:
-        amount = f"{can.authority[intent]:.1f} {'rad' if intent in _TURNS else 'm'}/s^2"
-        if intent is Intent.FORWARD and round(abs(float(can.pull)), 1):
-            amount += (
-                f", pulling {'left' if can.pull > 0 else 'right'} by {abs(can.pull):.1f} rad/s^2"
-            )
-        table.add_row(
-            str(intent.name).lower().replace("_", " "), amount if can.authority[intent] else "none"
-        )
-    for question, answer, remedy in (
-        ("can hover", can.hover, "it needs more ^ thrusters, on both sides of its centre of mass"),
-        ("can turn both ways", can.turn_both_ways, "it needs a thruster off centre for each way"),
-        (
-            "can stand",
-            can.stand,
-            "it needs an L in its lowest row, on each side of its centre of mass",
-        ),
-    ):
-        table.add_row(question, "yes" if answer else f"no: {remedy}")
-    return table

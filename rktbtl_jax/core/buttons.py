@@ -1,7 +1,7 @@
 """An action is a bit mask of buttons. These say how people and networks choose one."""
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -87,19 +87,19 @@ class Key(NamedTuple):
     label: str
     bit: int
     codes: tuple[str, ...]  # by player: places on the keyboard, so they work in any layout
+    hand: int = 0  # on a touch screen: 0 for the left thumb, and 1 for the right
 
 
 class Keypad(NamedTuple):
     """What a person can hold down."""
 
     keys: tuple[Key, ...]
-    hints: Mapping[int, str]  # by the number of people
     action: ToAction = lambda mask, state, seat: mask
 
     @classmethod
     def of(cls, buttons: Sequence[Button | str]) -> Self:
-        """A button that names no keys gets a digit."""
-        keys, hints = [], []
+        """A button that names no keys gets a digit. The first half are for the left thumb."""
+        keys = []
         for index, given in enumerate(buttons):
             label, names = Button(given) if isinstance(given, str) else given
             if not label:
@@ -109,6 +109,4 @@ class Keypad(NamedTuple):
                 f"{'Digit' if n.isdigit() else 'Key'}{n.upper()}" if not n[1:] else n for n in names
             ]
             keys.append(Key(label, 1 << index, tuple(codes)))
-            hints.append(f"{names[0].removeprefix('Arrow')}: {label}")
-        hint = ", ".join(hints)
-        return cls(tuple(keys), {1: hint, 2: hint})
+        return cls(tuple(k._replace(hand=int(2 * i >= len(keys))) for i, k in enumerate(keys)))

@@ -191,7 +191,7 @@ class Game(Record):
         canvas.list(self.read(state, 0, self.default_fields), self.default_fields)
 
     def gauges(self, state: Any, team: int) -> Mapping[str, float]:
-        """Up to four bars beside the team's name, each from 0 to 1."""
+        """Up to six bars beside the team's name, each from 0 to 1."""
         return {}
 
     def position(self, state: Any, seat: int) -> tuple[Any, Any]:
@@ -262,6 +262,9 @@ class Game(Record):
         return functools.reduce(
             operator.or_, (a if hasattr(a, "dtype") else np.bool_(a) for a in alive)
         )
+
+    def phrase_of(self, death: int) -> str:
+        return self.causes[death].phrase if death in self.causes else "is out"
 
     def control(self, name: str | None = None) -> Control:
         controls = self.all_controls

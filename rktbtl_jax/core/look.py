@@ -1,19 +1,25 @@
-"""How a game appears on the play page and in plots. A game may subclass this for more."""
+"""How a game appears on the pages and in plots. A game may subclass this for more."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
+
+import jax
+import numpy as np
 
 from rktbtl_jax.core.buttons import Keypad
 from rktbtl_jax.core.marks import team_colour
 from rktbtl_jax.core.throttle import mask_of_levels
+from rktbtl_jax.core.widgets import Choice, Editor, Event, Sign
 
 PAPER_COLOURS = ("#0b84b5", "#d6405c", "#3d9a2b", "#c77700", "#8250c4", "#8a8400", "#0f9488")
 _MOST_CURVES = 7
+_MOST_OPTIONS = 32  # a count with more values than this is left to --physics
 
 
 class Look:
     main_parameters: tuple[str, ...] = ()  # whose sliders come first; none means all
-    solo_label = "nobody"
+    solo_label, solo_note = "nobody", "Practise alone."
+    notes: Mapping[str, str] = {}  # a line on how each bundled policy plays
     credit = ""  # for the original game
     has_maps = False  # whether `on_map` does anything
 
@@ -29,6 +35,60 @@ class Look:
     def goal(self) -> str:
         """For the play page: the first paragraph of the game's docstring."""
         return " ".join((type(self.game).__doc__ or "").partition("\n\n")[0].split())
+
+    @property
+    def solo_goal(self) -> str:
+        return self.goal
+
+    @property
+    def legend(self) -> Sequence[Sign]:
+        return []
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        """By default, the game's counts."""
+        counts = {
+            n: range(int(s.low), int(s.high) + 1) for n, s in self.game.specs.items() if s.is_static
+        }
+        return [
+            Choice(name, name.replace("_", " "), str(getattr(self.game, name)), [*map(str, values)])
+            for name, values in counts.items()
+            if 1 < len(values) <= _MOST_OPTIONS
+        ]
+
+    def with_choice(self, name: str, value: Any) -> Any:
+        """The game after one of its `choices`. The value is one of the options, or a picture."""
+        return self.game.replace(**{name: int(value)})
+
+    @property
+    def editor(self) -> Editor | None:
+        return None
+
+    def advice(self, state: Any) -> str:
+        """What the person in seat 0 should do now, in a sentence."""
+        return ""
+
+    def remark(self, state: Any, team: int) -> str:
+        """Why a team that is still in an ended match won it or did not. It follows the name."""
+        return ""
+
+    def events(self, states: Any) -> Iterator[Event]:
+        """Of one match, in any order. By default, they are its deaths and what is tallied."""
+
+        def counts(game: Any, state: Any) -> Any:
+            deaths = [game.death(state, seat) for seat in game.seats if game.causes]
+            return deaths, [dict(game.tallies(state, team)) for team in range(game.team_count)]
+
+        game = self.game
+        deaths, tallies = jax.device_get(game.each_match(counts, states))
+        for team, death in zip(game.teams, deaths, strict=False):
+            for at in rises(death != 0):
+                yield Event(at, team, game.phrase_of(int(death[at])))
+        for team, own in enumerate(tallies):
+            for name, tally in own.items():
+                # A tally of fractions, such as time on a hill, counts at each whole number.
+                for at in rises(np.floor(tally)):
+                    yield Event(at, team, f"scored ({name}: {np.floor(tally[at]):g})")
 
     @property
     def extra_seconds(self) -> float:
@@ -49,7 +109,7 @@ class Look:
         return [name for name, spec in self.game.specs.items() if not spec.is_static]
 
     def figures(self, state: Any) -> Mapping[str, str]:
-        """What follows from the parameters, shown above their sliders."""
+        """What follows from the parameters and from this state, shown above the sliders."""
         return {}
 
     def gauge_colour(self, caption: str, team: int) -> str:
@@ -60,7 +120,7 @@ class Look:
         axes.set(aspect=1, xlabel="x", ylabel="y")
 
     def curves(self, states: Any, seat: int) -> Mapping[str, Any]:
-        """The numbers that `telemetry` plots for one match, by title."""
+        """The numbers that `telemetry` and the replay page plot for one match, by title."""
         fields = self.game.default_fields[:_MOST_CURVES]
         return dict(zip(fields, self.game.read(states, seat, fields), strict=True))
 
@@ -70,6 +130,26 @@ class Look:
         if self.game.has_throttle:
             mask = mask_of_levels(mask, self.game.button_bits)
         return {key.label: mask & key.bit > 0 for key in keys}
+
+    def choice_names(self, control: str, choices: int, state: Any, seat: int) -> list[str]:
+        """What each of a policy's choices really presses in this seat."""
+        game, keys = self.game, Keypad.of(self.game.buttons).keys
+        form = game.control(control).with_choices(choices)
+        if form.is_continuous:
+            masks = [game.mirror_action(np.int32(key.bit), seat) for key in keys][:choices]
+        else:
+            masks = jax.vmap(lambda c: form.action(c, state, seat))(
+                np.arange(choices, dtype=np.int32)
+            )
+        return [
+            " + ".join(key.label.lower() for key in keys if mask & key.bit) or "nothing"
+            for mask in np.asarray(masks)
+        ]
+
+
+def rises(values: Any) -> list[int]:
+    """The places at which a number is larger than the one before, or a flag comes on."""
+    return (np.flatnonzero(values[1:] > values[:-1]) + 1).tolist()
 
 
 def paper_colour(team: int) -> str:

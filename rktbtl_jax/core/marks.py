@@ -8,6 +8,7 @@ WIDTH, HEIGHT = 1000, 980
 PANEL_HEIGHT = 84
 LONGEST_LIFE = 80  # of a spark, in frames
 TEAM_COLOURS = ("#4cc9f0", "#ff6b81", "#8be06a", "#ffb454", "#c58bff", "#f5f07a", "#5eead4")
+COLOUR_NAMES = ("blue", "red", "green", "orange", "purple", "yellow", "teal")
 GOLD, INK, FAINT, PANEL = "#ffc93c", "#f2f4fb", "#8b93b5", "#0c0f1f"
 BACKDROP = "backdrop"  # the name of a shape that takes the sky's place
 _FAR = 100 * WIDTH
@@ -66,6 +67,14 @@ class Frame(NamedTuple):
 
 def team_colour(team: int) -> str:
     return TEAM_COLOURS[team % len(TEAM_COLOURS)]
+
+
+def turned(shape: Shape, angle: float) -> Shape:
+    sin, cos = math.sin(angle), math.cos(angle)
+    return [
+        polygon(colour, [(x * cos - y * sin, x * sin + y * cos) for x, y in points])
+        for colour, points in shape
+    ]
 
 
 def polygon(colour: str, points: Sequence[Point]) -> Polygon:

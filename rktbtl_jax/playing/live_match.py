@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -25,6 +26,8 @@ class Opponent(NamedTuple):
     names: tuple[str, str]
     pilot: Pilot | None = None
     is_solo: bool = False
+    group: str = ""
+    note: str = ""  # on how it plays
 
     @property
     def people(self) -> int:
@@ -41,7 +44,7 @@ class LiveMatch:
         start_key, self._pilot_key = jax.random.split(jax.random.key(seed))
         self._rows: list[np.ndarray] = []
         self._physics: list[Numbers] = []
-        self._first_params = params
+        self._first_params, self.seconds = params, 0.0
         self._memory = [first_memory(opponent.pilot, params)] * len(params.teams)
         self._arrive(_start(start_key, jax.random.key(map_seed), params, opponent.is_solo), physics)
 
@@ -53,11 +56,17 @@ class LiveMatch:
                 pilot, self._pilot_key, self.state, params, self._memory
             )
         self._arrive(play_tick(self.state, actions, params), physics)
+        self.seconds += float(params.dt)
+
+    def working_keys(self, params: Game) -> list[int]:
+        """For each person, a mask of the keys that still do something."""
+        return np.asarray(_working(self.state, params))[: self.opponent.people].tolist()
 
     def recording(self) -> Recording:
         physics, params = self._physics.copy(), self._first_params  # the match may go on meanwhile
         states = self._packed.on_the_host(np.stack(self._rows[: len(physics)]))
-        return Recording(states, params, physics, self.names, params.rules)
+        pilots = [None, *[self.opponent.pilot] * len(params.teams[1:])]
+        return Recording(states, params, physics, self.names, params.rules).flown_by(pilots)
 
     def _arrive(self, state: Any, physics: Numbers) -> None:
         self.state, self._packed = state, packed(state)
@@ -70,10 +79,11 @@ class LiveMatch:
 
 def compile_for(opponent: Opponent, params: Game) -> None:
     """Now, rather than in the first tick of a match."""
-    match = LiveMatch(opponent, 0, 0, params, {})
-    match.tick((0, 0), params, {})
+    match = LiveMatch(opponent, 0, 0, params, physics := params.to_dict())
+    match.tick((0, 0), params, physics)
+    match.working_keys(params)
     params.look.figures(match.state)
-    Animator(match.names).frame(match.now, jax.device_get(params))
+    Animator(match.names).scene(match.now, jax.device_get(params))
 
 
 @functools.partial(jax.jit, static_argnames="is_solo")
@@ -89,6 +99,18 @@ def _pressed(keys: Array, state: Any, params: Game) -> list[Array]:
     """A person has seat 0, and a friend seat 1."""
     masks = [*keys, *[0 * keys[0]] * len(params.teams)]
     return [params.look.keypad.action(masks[seat], state, seat) for seat in params.seats]
+
+
+@jax.jit
+@usual_promotion()
+def _working(state: Any, params: Game) -> Array:
+    keypad = params.look.keypad
+    bits = jnp.array([key.bit for key in keypad.keys], jnp.int32)
+    lit = [
+        jax.vmap(lambda bit, s=seat: keypad.action(bit, state, s))(bits)
+        for seat in params.seats[:2]
+    ]
+    return jnp.where(jnp.stack(lit) != 0, bits, 0).sum(1)
 
 
 @jax.jit

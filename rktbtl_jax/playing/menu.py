@@ -1,37 +1,101 @@
-"""What the game offers. A page chooses by number, and so can name no file or module."""
+"""The games and opponents on offer. A page picks among them, and so can name no file or module."""
 
-from collections.abc import Sequence
+import contextlib
+import functools
+import inspect
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.pilots.home_world import check_all_play
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.home_world import check_all_play, without_worlds
 from rktbtl_jax.pilots.loading import load_bundled, load_pilot, name_of
-from rktbtl_jax.pilots.pilot import Pilot
+from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
+from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.playing.live_match import Opponent, compile_for
+from rktbtl_jax.registry import GAMES
+from rktbtl_jax.worlds import describe
 
+GROUPS = PRACTICE, SCRIPTED, TRAINED, YOURS, FRIEND = (
+    "Practice",
+    "Scripted",
+    "Trained",
+    "Yours",
+    "A friend",
+)
 _PLAYER = "player"
+_FOR_PRACTICE = "idle", "random"
+_FRIEND = Opponent(
+    "a friend", ("blue", "red"), group=FRIEND, note="Two people on this keyboard or screen."
+)
 
 
 class Menu(NamedTuple):
-    opponents: Sequence[Opponent]  # a new tab begins against the first
-    params: Game
+    games: Mapping[str, Game]  # by name, with their parameters; the command's own comes first
+    own: Sequence[Opponent]
+
+    def opponents(self, params: Game) -> dict[str, Opponent]:
+        """By id, and in the order of their groups."""
+        found = dict(self._each_opponent(params))
+        return dict(sorted(found.items(), key=lambda each: GROUPS.index(each[1].group)))
+
+    def first_opponent(self, params: Game) -> str:
+        """The id of a pilot that the command named, or else of the best for a newcomer."""
+        return next(self._each_opponent(params))[0]
+
+    def _each_opponent(self, params: Game) -> Iterator[tuple[str, Opponent]]:
+        look = params.look
+        for index, opponent in enumerate(self.own):
+            with contextlib.suppress(InputError):
+                assert opponent.pilot
+                check_plays(opponent.pilot, params, "")
+                yield f"own {index}", opponent
+        if params.has_solo:
+            yield (
+                "alone",
+                Opponent(look.solo_label, (_PLAYER, ""), None, True, PRACTICE, look.solo_note),
+            )
+        for name in sorted(look.opponents, key=_FOR_PRACTICE.__contains__):
+            pilot = _bundled(name, type(params))
+            group = (
+                PRACTICE
+                if name in _FOR_PRACTICE
+                else TRAINED
+                if isinstance(pilot, Policy)
+                else SCRIPTED
+            )
+            yield f"bundled {name}", _flown_by(name, pilot, group, look.notes.get(name, ""))
+        if params.teams == (0, 1) and all(len(key.codes) > 1 for key in look.keypad.keys):
+            yield "friend", _FRIEND
 
 
-def menu_of(own: Sequence[str], params: Game) -> Menu:
+def menu_of(sources: Sequence[str], params: Game) -> Menu:
     """A user's own pilots are tried out now, so that a fault in one stops the command."""
-    loaded = [(source, load_pilot(source, game=params)) for source in own]
+    loaded = [(source, load_pilot(source, game=params)) for source in sources]
     check_all_play(loaded, params)
-    first = [_flown_by(name_of(source), pilot) for source, pilot in loaded]
-    names = [name for name in params.look.opponents if name not in own]
-    opponents = first + [_flown_by(name, load_bundled(name, params)) for name in names]
-    if params.has_solo:
-        opponents.append(Opponent(params.look.solo_label, (_PLAYER, ""), is_solo=True))
-    if params.teams == (0, 1) and all(len(key.codes) > 1 for key in params.look.keypad.keys):
-        opponents.append(Opponent("a friend, on this keyboard", ("blue", "red")))
-    for opponent in first or opponents[:1]:
+    own = [_flown_by(name_of(s), pilot, YOURS, _origin(pilot, params)) for s, pilot in loaded]
+    others = {name: game() for name, game in GAMES.items() if name != params.name}
+    menu = Menu({params.name: params, **others}, own)
+    for opponent in own or [menu.opponents(params)[menu.first_opponent(params)]]:
         compile_for(opponent, params)
-    return Menu(opponents, params)
+    return menu
 
 
-def _flown_by(name: str, pilot: Pilot) -> Opponent:
-    return Opponent(name, (_PLAYER, name), pilot)
+@functools.cache
+def _bundled(name: str, game: type[Game]) -> Pilot:
+    return load_bundled(name, game)
+
+
+def _flown_by(name: str, pilot: Pilot, group: str, note: str) -> Opponent:
+    """A scripted pilot describes itself in the first paragraph of its docstring."""
+    told = inspect.getdoc(pilot.fly) if isinstance(pilot, Script) else None
+    note = note or " ".join((told or "").partition("\n\n")[0].split())
+    return Opponent(name, (_PLAYER, name), without_worlds(pilot), group=group, note=note)
+
+
+def _origin(pilot: Pilot, params: Game) -> str:
+    if not isinstance(pilot, Policy):
+        return ""
+    world = pilot.description.worlds[0]
+    differences = type(params).name == world.game and describe(world.params(type(params)))
+    return f"A policy, trained with {differences}." if differences else "A trained policy."

@@ -22,7 +22,7 @@ from rktbtl_jax.watching.page import WEB
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8642
 MAX_TABS = 16
-_MAX_MESSAGE_BYTES = 16_384
+_MAX_MESSAGE_BYTES = 65_536
 _TRY_LATER = 1013  # a WebSocket's closing code
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; frame-ancestors 'none'"

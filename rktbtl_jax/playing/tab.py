@@ -6,67 +6,70 @@ import json
 import time
 from typing import Any
 
-import numpy as np
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from rktbtl_jax.core.files import entry
+from rktbtl_jax.core.widgets import Editor
 from rktbtl_jax.errors import InputError
+from rktbtl_jax.playing.form import form
 from rktbtl_jax.playing.live_match import compile_for
 from rktbtl_jax.playing.menu import Menu
-from rktbtl_jax.playing.session import Session
+from rktbtl_jax.playing.session import FRAME_SECONDS, Session
+from rktbtl_jax.playing.setup import Setup, signature
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
 from rktbtl_jax.settings_file import settings_toml
-from rktbtl_jax.watching.page import backdrop, to_json
+from rktbtl_jax.watching.page import backdrop, page, to_json
 from rktbtl_jax.worlds import named_tables
 
-_SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
-_FRAME_SECONDS = 1 / 120, 1 / 10  # the limits; between them, a game's default tick takes real time
 _MOST_BEHIND = 0.1  # seconds; after a longer stall the match goes on from there, and does not race
+_NEW_WORLD = {"game", "opponent", "choice", "restore", "afresh"}
+_NEW_NUMBERS = {"physics", "reset", "keep", "pace"}
 
 
 class Tab:
     def __init__(self, socket: WebSocket, menu: Menu) -> None:
-        self._socket, self._menu = socket, menu
-        self._game = Session(menu.opponents[0], menu.params)
+        self._socket, self._menu, self._setup = socket, menu, Setup(menu)
+        self._session = Session(self._setup.opponent, self._setup.params)
+        self._playable = self._setup.pick  # the last one that compiled
+        self._has_changed, self._is_loading = asyncio.Event(), False
 
     async def run(self) -> None:
         """Until it is closed."""
         try:
-            await self._send("welcome", self._welcome())
-            await self._send_physics()
+            await self._send(
+                "welcome", {"backdrop": backdrop(), "signature": signature(self._menu)}
+            )
+            await self._send_setup(with_form=True)
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._keep_time())
-                tasks.create_task(self._listen())
+                for job in (self._keep_time, self._listen, self._load):
+                    tasks.create_task(job())
         except* WebSocketDisconnect:
             pass
 
-    def _welcome(self) -> dict[str, Any]:
-        params, look = self._menu.params, self._menu.params.look
-        return {
-            "backdrop": backdrop(),
-            "hasMaps": look.has_maps,
-            "keys": [key._asdict() for key in look.keypad.keys],
-            "texts": {"title": look.title, "goal": look.goal, "credit": look.credit},
-            "opponents": [{"label": o.label, "people": o.people} for o in self._menu.opponents],
-            "mainParameters": look.main_parameters or look.sliders,
-            "parameters": [
-                {
-                    "name": name,
-                    "isWhole": spec.dtype is not np.float32,
-                    **{key: getattr(spec, key) for key in _SLIDER_KEYS},
-                }
-                for name, spec in ((name, params.specs[name]) for name in look.sliders)
-            ],
-        }
-
     async def _keep_time(self) -> None:
-        due, dt = time.perf_counter(), self._menu.params.specs["dt"].default
-        frame_seconds = float(np.clip(dt or 0, *_FRAME_SECONDS))
+        due = time.perf_counter()
         while True:
-            if view := self._game.advance():
+            if not self._is_loading and (view := self._session.advance()):
                 await self._send("view", view)
-            due = max(due + frame_seconds, time.perf_counter() - _MOST_BEHIND)
+            due += FRAME_SECONDS if self._is_loading else self._session.frame_seconds
+            due = max(due, time.perf_counter() - _MOST_BEHIND)
             await asyncio.sleep(due - time.perf_counter())
+
+    async def _load(self) -> None:
+        """Compile what was chosen. Of the choices that are made meanwhile, only the last counts."""
+        while await self._has_changed.wait():
+            self._has_changed.clear()
+            opponent = self._setup.opponent
+            try:
+                await asyncio.to_thread(compile_for, opponent, self._setup.params)
+            except InputError as error:
+                if not self._has_changed.is_set():
+                    self._setup.go_back_to(self._playable)
+                    await self._send("refusal", f"{opponent.label} cannot play there: {error}")
+                    await self._send_setup(with_form=True)
+            if not self._has_changed.is_set():
+                self._playable, self._is_loading = self._setup.pick, False
+                self._rematch()
 
     async def _listen(self) -> None:
         while (message := await self._socket.receive())["type"] != "websocket.disconnect":
@@ -78,47 +81,96 @@ class Tab:
         raise WebSocketDisconnect
 
     async def _obey(self, message: dict[str, Any]) -> None:
-        game, menu = self._game, self._menu
-        match kind := entry(message, "kind", str):
+        if (kind := entry(message, "kind", str)) in _NEW_WORLD | _NEW_NUMBERS:
+            try:
+                self._change(kind, message)
+            finally:  # a control whose change is refused must go back
+                await self._send_setup(with_form=kind in _NEW_WORLD)
+        elif kind in {"keys", "pause", "rematch"}:
+            self._play(kind, message)
+        elif kind == "appraise":
+            picture = entry(message, "value", str)
+            appraisal = await asyncio.to_thread(self._editor().appraise, picture)
+            await self._send("appraisal", {"picture": picture, **appraisal._asdict()})
+        else:
+            name, content = await asyncio.to_thread(self._file, kind, message)
+            await self._send("file", {"name": name, "content": base64.b64encode(content).decode()})
+
+    def _play(self, kind: str, message: dict[str, Any]) -> None:
+        match kind:
+            case _ if self._is_loading:
+                pass
             case "keys":
-                game.hold(message.get("value"))
+                self._session.hold(message.get("value"))
             case "pause":
-                game.pause(entry(message, "value", bool))
+                self._session.pause(entry(message, "value", bool))
             case "rematch":
-                if not 0 <= (choice := entry(message, "value", int)) < len(menu.opponents):
-                    raise InputError(f"there is no opponent {choice}")
-                await asyncio.to_thread(compile_for, menu.opponents[choice], menu.params)
-                game.rematch(menu.opponents[choice])
-                if any(getattr(menu.params, name) for name in menu.params.parts):
-                    await self._send_physics()  # its figures may depend on what was drawn
+                self._rematch()
+
+    def _change(self, kind: str, message: dict[str, Any]) -> None:
+        setup, value = self._setup, message.get("value")
+        match kind:
+            case "game":
+                setup.choose_game(entry(message, "value", str))
+            case "opponent":
+                setup.choose_opponent(entry(message, "value", str))
+            case "choice":
+                setup.choose(entry(value, "name", str), message["value"].get("value"))
+            case "restore":
+                setup.restore(value)
+            case "afresh":
+                setup.start_afresh()
+            case "physics":
+                setup.tune(value)
+            case "reset":
+                setup.reset_physics()
             case "keep":
-                game.keeps_the_map = entry(message, "value", bool)
-            case "physics" | "reset":
-                try:
-                    game.tune(menu.params.to_dict() if kind == "reset" else message.get("value"))
-                finally:  # a slider that is refused must go back
-                    await self._send_physics()
-            case "settings":
-                await self._send_file(
-                    "physics.toml", settings_toml(named_tables(game.params)).encode()
-                )
-            case "replay":
-                content = await asyncio.to_thread(to_bytes, game.match.recording())
-                await self._send_file(f"match{SUFFIX}", content)
-            case _:
-                raise InputError(f"unknown kind of message {kind!r}")
+                setup.kept_map = self._session.map_seed if entry(message, "value", bool) else None
+            case "pace":
+                setup.choose_pace(value)
+        self._session.pace = setup.pace
+        if kind in _NEW_WORLD:
+            self._session.hold([0, 0])
+            self._is_loading = True
+            self._has_changed.set()
+        elif kind in {"physics", "reset"} and not self._is_loading:
+            self._playable = setup.pick
+            self._session.tune(setup.params)
 
-    async def _send_physics(self) -> None:
-        figures = self._game.params.look.figures(self._game.match.state)
-        await self._send("physics", {"values": self._game.physics, "figures": figures})
+    def _file(self, kind: str, message: dict[str, Any]) -> tuple[str, bytes]:
+        match kind, self._session.last_played:
+            case "settings", _:
+                return "physics.toml", settings_toml(named_tables(self._setup.params)).encode()
+            case "design", _:
+                name, text = self._editor().file(entry(message, "value", str))
+                return name, text.encode()
+            case "replay" | "page", None:
+                raise InputError("there is no match to save yet: play one first")
+            case "replay", match if match:
+                return f"match{SUFFIX}", to_bytes(match.recording())
+            case "page", match if match:
+                return "match.html", page(match.recording()).encode()
+        raise InputError(f"unknown kind of message {kind!r}")
 
-    async def _send_file(self, name: str, content: bytes) -> None:
-        await self._send("file", {"name": name, "content": base64.b64encode(content).decode()})
+    def _rematch(self) -> None:
+        self._session.rematch(self._setup.opponent, self._setup.params, self._setup.kept_map)
+
+    def _editor(self) -> Editor:
+        if not (editor := self._setup.params.look.editor):
+            raise InputError(f"{self._setup.game} has no editor")
+        return editor
+
+    async def _send_setup(self, with_form: bool) -> None:
+        if with_form:
+            await self._send(
+                "form", form(self._setup, self._menu) | {"isLoading": self._is_loading}
+            )
+        await self._send("setup", self._setup.stored())
 
     async def _send(self, kind: str, value: Any) -> None:
         try:
             await self._socket.send_text(to_json({"kind": kind, "value": value}))
-        except RuntimeError:  # the other task has already found it closed
+        except RuntimeError:  # another task has already found it closed
             raise WebSocketDisconnect from None
 
 

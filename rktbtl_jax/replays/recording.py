@@ -1,18 +1,21 @@
 """Every state of one match, on the host."""
 
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rktbtl_jax.core.game import Cause, Game
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.state import GameState, Outcome
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.registry import params_for
+from rktbtl_jax.replays.readings import Reading, readings_of
+from rktbtl_jax.replays.story import reasons, verdict
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import in_brackets
 
@@ -30,6 +33,8 @@ class Recording:
     physics: Sequence[Numbers]
     names: tuple[str, ...]  # by team
     rules: str
+    # Working them out compiles each policy again, so that waits until they are needed.
+    find_readings: Callable[[], Sequence[Reading]] = tuple
 
     @classmethod
     def of(
@@ -54,6 +59,15 @@ class Recording:
         game.check_state(states)
         states, own = unless_omitted(states, states, params), jax.tree.map(jnp.array, game)
         return cls(states, own, [game.to_dict()] * count, checked_names(names, game), game.rules)
+
+    def flown_by(self, pilots: Sequence[Any]) -> Self:
+        """From a pilot for each seat. Those that are trained policies give readings."""
+        reader = functools.partial(readings_of, pilots, self.states, self.params_by_tick())
+        return dataclasses.replace(self, find_readings=reader)
+
+    @functools.cached_property
+    def readings(self) -> Sequence[Reading]:
+        return self.find_readings()
 
     @property
     def ticks(self) -> int:
@@ -90,10 +104,13 @@ class Recording:
             }
         )
 
-    def __repr__(self) -> str:
+    def last_moment(self) -> tuple[Any, Game]:
         last = jax.tree.map(lambda leaf: leaf[-1], self.states)
-        told = last, with_numbers(self.params, self.physics[-1]), self.names
-        story, named = ", ".join([verdict(*told), *fates(*told)]), list(filter(None, self.names))
+        return last, with_numbers(self.params, self.physics[-1])
+
+    def __repr__(self) -> str:
+        told = *self.last_moment(), self.names
+        story, named = ", ".join([verdict(*told), *reasons(*told)]), list(filter(None, self.names))
         who = (
             f"{named[0]} against {' and '.join(named[1:])}"
             if named[1:]
@@ -123,34 +140,3 @@ def checked_names(names: Sequence[str] | None, params: Game) -> tuple[str, ...]:
         raise InputTypeError("names must be two strings, or one for each team")
     each = (names[min(team, len(names) - 1)][:_MAX_NAME] for team in teams)
     return tuple("".join(c if c.isprintable() else "?" for c in name) for name in each)
-
-
-def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
-    for team, name in enumerate(names):
-        if state.won_by_team(team):
-            return f"{name} wins"
-    if state.playing:
-        return "unfinished"
-    is_late = state.tick >= round(float(params.time_limit / params.dt)) and params.any_alive(
-        state, params.seats
-    )
-    return "time is up" if is_late else "nobody wins"
-
-
-def fates(state: Any, params: Game, names: Sequence[str]) -> list[str]:
-    """Any score, and what became of each team that is out. One without a name goes unmentioned."""
-    winner_first = sorted(range(len(names)), key=lambda team: not state.won_by_team(team))
-    score = " to ".join(filter(None, (score_of(state, params, team) for team in winner_first)))
-    each = ((name, fate(state, params, team)) for team, name in enumerate(names))
-    return [score] * bool(score) + [f"{name} {phrase}" for name, phrase in each if name and phrase]
-
-
-def score_of(state: Any, params: Game, team: int) -> str:
-    """The game's first tally. Empty if it keeps none."""
-    return next((f"{float(each):g}" for each in params.tallies(state, team).values()), "")
-
-
-def fate(state: Any, params: Game, team: int) -> str:
-    """Empty for as long as any of its seats is alive."""
-    deaths = [int(params.death(state, seat)) for seat in params.seats_of(team)]
-    return "" if not all(deaths) else params.causes.get(deaths[0], Cause("", "is out")).phrase

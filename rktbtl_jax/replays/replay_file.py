@@ -4,6 +4,7 @@ Every SPAN-th state is exact, so that the rules can be run on from it. A rounded
 lies between, so that playback needs no rules at all.
 """
 
+import functools
 import gzip
 import io
 import itertools
@@ -21,6 +22,7 @@ from rktbtl_jax.core.game import Game, same_game
 from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.registry import DEFAULT_GAME, checked_game_name, game_in_a_file, params_for
+from rktbtl_jax.replays import readings
 from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
 from rktbtl_jax.replays.tracks import from_dense, from_sparse, to_dense, to_sparse
 from rktbtl_jax.worlds import World, checked_physics, game_tables
@@ -32,6 +34,7 @@ SUFFIX = ".replay"
 _FORMAT = "rktbtl replay"
 _MAX_BYTES = 64 << 20  # packed or unpacked
 _HEADER = ("format", "version", "game", "rules", "names", "first_tick", "ticks", "physics")
+_READINGS = "policy readings"  # no field of a state can have this name
 _NOT_TRACKED = ("tick", "outcome", "has_default_params", "seat_teams")
 _MAX_FIRST_TICK = 2**31 - 1 - MAX_TICKS
 
@@ -59,6 +62,8 @@ def to_bytes(recording: Recording) -> bytes:
         document[_key_of(name)] = (
             {**features, "track": to_sparse(tree)} if _is_exact(name, params) else to_dense(tree)
         )
+    if recording.readings:
+        document[_READINGS] = readings.to_entry(recording.readings)
     if len(text := json.dumps(document, separators=(",", ":")).encode()) > _MAX_BYTES:
         raise InputError(
             f"this match is too large for a replay: the limit is {_MAX_BYTES >> 20} MiB"
@@ -153,7 +158,11 @@ def _recording(document: dict[str, Any], given: type[Game] | None) -> Recording:
     )
     params.check_state(states)
     names = checked_names(entry(document, "names", list), params)
-    return Recording(states, params, physics, names, entry(document, "rules", str))
+    found = (
+        readings.from_entry(document[_READINGS], len(params.teams)) if _READINGS in document else []
+    )
+    rules = entry(document, "rules", str)
+    return Recording(states, params, physics, names, rules, functools.partial(list, found))
 
 
 def _whole(table: Any, name: str, most: int) -> int:

@@ -10,16 +10,22 @@ from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.registry import GAMES
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.watching.panel import PANEL_SHAPES, ending, panel
+from rktbtl_jax.watching.readout import Readout, readout
 
 # In frames, of which there is one for each tick.
 EPILOGUE = 90  # after the end, for the smoke to clear
 _BANNER_DELAY = 25
 
 
-def frames_of(recording: Recording, epilogue: int = EPILOGUE) -> list[Frame]:
+def moments_of(recording: Recording, epilogue: int = EPILOGUE) -> list[tuple[Any, Game]]:
     """One for each state, and then the epilogue."""
-    animator, moments = Animator(recording.names), list(recording.moments())
-    return [animator.frame(*moment) for moment in moments + moments[-1:] * epilogue]
+    moments = list(recording.moments())
+    return moments + moments[-1:] * epilogue
+
+
+def frames_of(recording: Recording, epilogue: int = EPILOGUE) -> list[Frame]:
+    animator = Animator(recording.names)
+    return [animator.frame(*moment) for moment in moments_of(recording, epilogue)]
 
 
 class Animator:
@@ -29,15 +35,18 @@ class Animator:
         self._canvas, self._since_the_end = Canvas(names, people), 0
         self._canvas.define(PANEL_SHAPES)
 
+    def scene(self, state: Any, params: Game) -> tuple[Frame, Readout]:
+        """The game alone. A page writes the readout beside it, where it stays legible."""
+        self._canvas.clear()
+        own_name = params.name * (params.name not in GAMES)
+        with blaming(f"{params.name} cannot draw a match", own_name):
+            params.draw(self._canvas, state)
+            return self._canvas.frame, readout(state, params)
+
     def frame(self, state: Any, params: Game) -> Frame:
-        canvas = self._canvas
-        canvas.clear()
+        """The whole picture: the game, its panel, and at the end the result."""
+        panel(self._canvas, self.scene(state, params)[1])
         self._since_the_end += not state.playing
-        with blaming(
-            f"{params.name} cannot draw a match", params.name * (params.name not in GAMES)
-        ):
-            params.draw(canvas, state)
-            panel(canvas, state, params)
         if self._since_the_end > _BANNER_DELAY:
-            ending(canvas, state, params)
-        return canvas.frame
+            ending(self._canvas, state, params)
+        return self._canvas.frame

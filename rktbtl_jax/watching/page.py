@@ -5,21 +5,34 @@ import gzip
 import html
 import json
 import string
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, WIDTH, Frame
+from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, PANEL_HEIGHT, TEAM_COLOURS, WIDTH, Frame
+from rktbtl_jax.replays.recording import Recording
+from rktbtl_jax.watching.animation import Animator, moments_of
+from rktbtl_jax.watching.inspector import inspection
 from rktbtl_jax.watching.sky import sky
 
 WEB = Path(__file__).parent.parent / "web"
+_SCRIPTS = "dom.js", "painter.js", "hud.js", "legend.js", "inspector.js", "player.js"
+# The page may not touch its frame, so it says how tall it is.
+_FOLLOW_THE_HEIGHT = (
+    "window.addEventListener('message', ({source, data}) => {"
+    "if (source === this.contentWindow && data.height) this.style.height = +data.height + 'px'});"
+    "this.contentWindow.postMessage('measure', '*')"
+)
 
 
 def backdrop() -> dict[str, Any]:
-    """What `painter.js` needs before any frame."""
-    return {"width": WIDTH, "height": HEIGHT, "longestLife": LONGEST_LIFE, "sky": sky()}
+    """What `painter.js` and `hud.js` need before any frame."""
+    return {
+        "width": WIDTH,
+        "height": HEIGHT - PANEL_HEIGHT,
+        "longestLife": LONGEST_LIFE,
+        "sky": sky(),
+        "colours": TEAM_COLOURS,
+    }
 
 
 def abridged(frame: Frame, before: Frame | None) -> tuple[Any, ...]:
@@ -31,16 +44,23 @@ def to_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":"), check_circular=False)
 
 
-def page(frames: Sequence[Frame], seconds: np.ndarray, title: str) -> str:
+def page(match: Recording) -> str:
+    animator = Animator(match.names)
+    frames, readouts = zip(*(animator.scene(*each) for each in moments_of(match)), strict=True)
     film = {
         "backdrop": backdrop(),
+        "names": match.names,
+        "legend": match.params.look.legend,
         "frames": list(map(abridged, frames, [None, *frames])),
-        "seconds": seconds.round(3).tolist(),
+        "readouts": readouts[: match.ticks + 1],
+        "firstTick": int(match.states.tick[0]),
+        "seconds": match.seconds.round(7).tolist(),
+        **inspection(match),
     }
     return string.Template(_read("replay.html")).substitute(
-        title=html.escape(title),
-        style=_read("style.css"),
-        script=_read("painter.js") + _read("player.js"),
+        title=html.escape(repr(match)),
+        style=_read("style.css", "replay.css"),
+        script=_read(*_SCRIPTS),
         film=base64.b64encode(gzip.compress(to_json(film).encode(), 5, mtime=0)).decode(),
     )
 
@@ -48,10 +68,11 @@ def page(frames: Sequence[Frame], seconds: np.ndarray, title: str) -> str:
 def inline(page: str) -> str:
     """For a notebook. The frame keeps the page's names and styles apart from the notebook's."""
     return (
-        '<iframe sandbox="allow-scripts" title="Replay" width="600" height="640" '
-        f'style="border:0;max-width:100%" srcdoc="{html.escape(page)}"></iframe>'
+        '<iframe sandbox="allow-scripts" title="Replay" height="640" '
+        f'style="border:0;width:100%;max-width:1000px" onload="{html.escape(_FOLLOW_THE_HEIGHT)}" '
+        f'srcdoc="{html.escape(page)}"></iframe>'
     )
 
 
-def _read(name: str) -> str:
-    return (WEB / name).read_text(encoding="utf-8")
+def _read(*names: str) -> str:
+    return "".join((WEB / name).read_text(encoding="utf-8") for name in names)

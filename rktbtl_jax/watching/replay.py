@@ -16,7 +16,7 @@ from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import load_to_play
-from rktbtl_jax.pilots.loading import PilotSource, name_of
+from rktbtl_jax.pilots.loading import PilotSource, load_pilot, name_of
 from rktbtl_jax.registry import GameSource, load_game, params_for
 from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
@@ -42,13 +42,21 @@ class Replay(Recording):
 
     @classmethod
     def from_rollout(
-        cls, results: Results, match: int = 0, names: Sequence[str] | None = None
+        cls,
+        results: Results,
+        match: int = 0,
+        names: Sequence[str] | None = None,
+        pilots: Sequence[PilotSource | None] = (),
     ) -> Self:
-        """One match of `rk.rollout(..., trajectories=True)`."""
+        """One match of `rk.rollout(..., trajectories=True)`.
+
+        Given its `pilots` by team, the page shows each trained one's probabilities and value.
+        """
         batch = recorded(results)
         match = _index("match", match, results.ticks.size)
         states, params = jax.tree.map(lambda leaf: np.asarray(leaf)[match], batch)
-        return cls.of(states, params, names)
+        replay = cls.of(states, params, names)
+        return replay.flown_by(_by_seat(pilots, replay.params)) if pilots else replay
 
     def save(self, path: str | os.PathLike[str], width: int = DEFAULT_WIDTH) -> None:
         """Write a .replay file, an .html page, or a .gif or .mp4 that is `width` pixels wide."""
@@ -64,7 +72,7 @@ class Replay(Recording):
         return _painter(width).paint(self._frames, _index("tick", tick, self.ticks + 1))
 
     def html(self) -> str:
-        return page.page(self._frames, self._frame_times(), repr(self))
+        return page.page(self)
 
     def _repr_html_(self) -> str:
         return page.inline(self.html())
@@ -114,7 +122,9 @@ def watch(
             trajectories=True,
             max_ticks=ticks,
         )
-    return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1))
+    return Replay.from_rollout(
+        results, 0, names or names_of(pilot_0, pilot_1), [first, *(second or [None])]
+    )
 
 
 def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, str]:
@@ -127,6 +137,14 @@ def render(state: GameState, params: Game | None = None, width: int = DEFAULT_WI
         raise InputError(f"render draws one match, and these have shape {np.shape(state.tick)}")
     still = Replay.of(jax.tree.map(lambda leaf: np.asarray(leaf)[None], state), params)
     return _painter(width).paint(frames_of(still, epilogue=0), 0)
+
+
+def _by_seat(pilots: Sequence[PilotSource | None], params: Game) -> list[Any]:
+    """Of two, the second stands for all teams but the first."""
+    if not isinstance(pilots, list | tuple) or len(pilots) not in {2, params.team_count}:
+        raise InputError("pilots must be a list of two, or of one for each team")
+    loaded = [None if source is None else load_pilot(source, game=params) for source in pilots]
+    return [loaded[min(team, len(loaded) - 1)] for team in params.teams]
 
 
 def _painter(width: int) -> Any:

@@ -1,9 +1,10 @@
 // Joins the page to its match on the server, which plays every tick. See playing/tab.py.
 "use strict";
 
-const byId = (id) => document.getElementById(id);
-const socket = new WebSocket(`ws://${location.host}/game`);
-let backdrop, boosters, opponents, painter, sliders, phase, shownIndex, paintRequest;
+const NOTICE_SECONDS = 8;
+const touchScreen = matchMedia("(pointer: coarse)");
+const [pads, form, editor] = [new Pads((masks) => send("keys", masks)), new Form(send), new Editor(send)];
+let socket, backdrop, painter, hud, shownForm, phase, shownIndex, paintRequest, noticeTimer, storageName, isGreeted;
 let frames = [];
 
 function send(kind, value) {
@@ -11,8 +12,9 @@ function send(kind, value) {
 }
 
 function notify(text) {
-  byId("notice").textContent = text;
-  byId("notice").hidden = !text;
+  setText(byId("notice"), text);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => setText(byId("notice"), ""), 1000 * NOTICE_SECONDS);
 }
 
 function paintSoon() {
@@ -22,26 +24,48 @@ function paintSoon() {
   });
 }
 
-function rematch() {
-  if (!opponents) return;
-  const choice = byId("opponent").selectedIndex;
-  boosters.people = opponents[choice].people;
-  byId("status").textContent = "loading";
-  send("rematch", choice);
+function nextStep(isOut) {
+  const [press, pause, rematch] = touchScreen.matches ? ["Touch a button", "Touch Resume", "Touch Rematch"] : ["Press one of the keys", "Press P", "Press R"];
+  const steps = { ready: `${press} to start.`, paused: `${pause} to go on.`, over: `${rematch} to play again.` };
+  return steps[isOut ? "over" : phase] ?? "";
+}
+
+function showPhase(newPhase, { title, reason, colour, is_out: isOut }) {
+  document.body.dataset.phase = phase = newPhase;
+  setText(byId("status"), title);
+  setText(byId("reason"), reason);
+  setText(byId("next"), nextStep(isOut));
+  coloured(byId("status"), colour ?? "");
+  const isHalted = ["loading", "stopped"].includes(phase);
+  byId("curtain").hidden = !isHalted;
+  setText(byId("curtain-text"), isHalted ? `${title}. ${reason}` : "");
+  byId("reconnect").hidden = phase !== "stopped";
+  for (const id of ["left-pad", "right-pad", "rematch"]) byId(id).disabled = isHalted;
+  for (const id of ["settings-form", "to-settings"]) byId(id).disabled = phase === "stopped";
+  byId("pause").disabled = !["flying", "paused"].includes(phase);
+  byId("rematch").classList.toggle("main", phase === "over" || Boolean(isOut));
+  setText(byId("pause").firstChild, phase === "paused" ? "Resume" : "Pause");
 }
 
 const handlers = {
-  welcome(menu) {
-    ({ backdrop, opponents } = menu);
-    painter = new Painter(byId("arena"), backdrop);
-    sliders = makeSliders(menu.parameters, menu.mainParameters, (changes) => send("physics", changes));
-    byId("opponent").append(...opponents.map(({ label }) => new Option(label)));
-    for (const [id, text] of Object.entries(menu.texts)) byId(id).textContent = text;
-    document.title = menu.texts.title;
-    boosters = new Boosters(menu.keys, byId("boosters"), (masks) => send("keys", masks));
-    boosters.people = opponents[0].people;
-    byId("keeping").hidden = !menu.hasMaps;
-    send("keep", byId("keep").checked);
+  welcome(message) {
+    ({ backdrop } = message);
+    [painter, hud] = [new Painter(byId("arena"), backdrop), new Hud(backdrop.colours)];
+    [storageName, isGreeted] = [`setup ${message.signature}`, false];
+  },
+  form(message) {
+    shownForm = message;
+    form.show(message);
+    pads.show(message.keys, message.people, backdrop.colours);
+    if (message.isLoading) showPhase("loading", { title: "Getting ready", reason: "A new world takes some seconds to compile." });
+  },
+  setup(setup) {
+    const stored = !isGreeted && recall(storageName);
+    isGreeted = true;
+    form.showValues(setup);
+    if (!stored || JSON.stringify(stored) === JSON.stringify(setup)) return remember(storageName, setup);
+    send("restore", stored);
+    notify("Your last set-up is back. “Start afresh” undoes that.");
   },
   view(view) {
     const frame = Painter.frame(view.frame, frames.at(-1));
@@ -49,50 +73,60 @@ const handlers = {
     // The same moment again, as in a pause, makes no spark older.
     else if (view.index === shownIndex) frame.sparks = frames.pop().sparks;
     frames = [...frames.slice(-backdrop.longestLife), frame];
-    [phase, shownIndex] = [view.phase, view.index];
-    if (byId("status").textContent !== view.status) byId("status").textContent = view.status;
-    byId("pause").firstChild.data = phase === "paused" ? "Go on " : "Pause ";
+    shownIndex = view.index;
+    hud.show(view.names, view.readout);
+    showPhase(view.phase, view.banner);
+    for (const id of ["replay", "page"]) byId(id).disabled = !view.hasReplay;
+    if (view.figures) form.showFigures(view.figures);
+    if (view.workingKeys) pads.showWorking(view.workingKeys, view.index === 0);
     paintSoon();
-  },
-  physics({ values, figures }) {
-    for (const [name, slider] of sliders) slider.show(values[name]);
-    byId("figures").replaceChildren(...Object.entries(figures).map(([name, text]) => {
-      const row = make("div");
-      row.append(make("dt", { textContent: name }), make("dd", { textContent: text, id: name.replaceAll(" ", "-") }));
-      return row;
-    }));
   },
   file({ name, content }) {
     const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
     const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-    Object.assign(document.createElement("a"), { href, download: name }).click();
+    make("a", { href, download: name }).click();
   },
+  appraisal: (appraisal) => editor.showAppraisal(appraisal),
   refusal: notify,
 };
 
-socket.onmessage = (event) => {
-  const { kind, value } = JSON.parse(event.data);
-  handlers[kind](value);
-};
-socket.onclose = (event) => {
-  byId("status").textContent = "disconnected";
-  notify(event.reason || "The game has stopped. Run rktbtl play again, and reload this page.");
-};
+function connect() {
+  showPhase("loading", { title: "Connecting", reason: "" });
+  socket = new WebSocket(`ws://${location.host}/game`);
+  socket.onmessage = (event) => {
+    const { kind, value } = JSON.parse(event.data);
+    handlers[kind](value);
+  };
+  socket.onclose = (event) => {
+    byId("editor").close();
+    const reason = event.reason || "Run rktbtl play again, and then reconnect. Your set-up is kept.";
+    showPhase("stopped", { title: "The game has stopped", reason });
+  };
+}
 
-byId("rematch").onclick = rematch;
-byId("opponent").onchange = (event) => {
-  event.target.blur();
-  rematch();
+// A browser makes no click while another finger is down, so these act on the touch itself.
+function onPress(id, act) {
+  byId(id).onpointerdown = (event) => event.button === 0 && !byId(id).disabled && act();
+  byId(id).onclick = (event) => event.detail === 0 && !event.pointerType && act();
+}
+
+onPress("rematch", () => send("rematch"));
+onPress("pause", () => send("pause", phase !== "paused"));
+for (const kind of ["replay", "page", "reset", "settings", "afresh"]) byId(kind).onclick = () => send(kind);
+byId("reconnect").onclick = connect;
+byId("to-settings").onclick = () => {
+  send("pause", true);
+  byId("settings-form").scrollIntoView({ behavior: "smooth" });
 };
-byId("keep").onchange = (event) => {
-  event.target.blur();
-  send("keep", event.target.checked);
+byId("to-arena").onclick = () => byId("stage").scrollIntoView({ behavior: "smooth" });
+byId("edit").onclick = () => {
+  send("pause", true);
+  editor.open(shownForm);
 };
-byId("pause").onclick = () => send("pause", phase !== "paused");
-for (const kind of ["replay", "reset", "settings"]) byId(kind).onclick = () => send(kind);
 addEventListener("keydown", (event) => {
+  if (event.key === "Escape") document.activeElement.blur();
   const button = { r: "rematch", p: "pause" }[event.key.toLowerCase()];
-  if (!button || !isForTheGame(event)) return;
+  if (!button || event.defaultPrevented || !isForTheGame(event)) return;
   event.preventDefault();
   if (!event.repeat) byId(button).click();
 });
@@ -100,3 +134,4 @@ document.addEventListener("visibilitychange", () => {
   if (document.hidden) send("pause", true);
 });
 new ResizeObserver(paintSoon).observe(byId("arena"));
+connect();

@@ -1,5 +1,7 @@
-// Paints the frames of watching/marks.py on a canvas, as watching/painter.py does in an array.
+// Paints the frames of core/marks.py on a canvas, as watching/painter.py does in an array.
 "use strict";
+
+const LEAST_TEXT = 11; // pixels high
 
 class Painter {
   #canvas;
@@ -7,6 +9,7 @@ class Painter {
   #backdrop;
   #sky = document.createElement("canvas");
   #skyShape;
+  #leastText;
   #outlines = new WeakMap();
 
   constructor(canvas, backdrop) {
@@ -46,6 +49,7 @@ class Painter {
     const { width, height } = this.#backdrop;
     const { clientWidth, clientHeight } = this.#canvas;
     const shown = Math.min(clientWidth, (clientHeight * width) / height);
+    this.#leastText = (LEAST_TEXT * width) / shown;
     const pixels = Math.round(shown * devicePixelRatio);
     if (pixels > 0 && (pixels !== this.#sky.width || sky !== this.#skyShape)) {
       this.#skyShape = sky;
@@ -83,10 +87,12 @@ class Painter {
     const pen = this.#pen;
     pen.font = `bold ${size}px "DejaVu Sans", Verdana, sans-serif`;
     const length = pen.measureText(text).width;
-    const shrink = Math.min(1, room / length);
-    this.#moveTo(pen, x, y);
-    pen.scale(shrink, -shrink);
+    const zoom = Math.max(Math.min(1, room / length), this.#leastText / size);
+    // Text that grew to stay legible must not leave the picture.
+    const left = Math.max(Math.min(x - anchor * length * zoom, this.#backdrop.width - length * zoom), 0);
+    this.#moveTo(pen, left, y);
+    pen.scale(zoom, -zoom);
     pen.fillStyle = colour;
-    pen.fillText(text, -anchor * length, 0);
+    pen.fillText(text, 0, 0);
   }
 }

@@ -1,12 +1,12 @@
 // A slider and a number for each parameter, over its whole limits, with the default in the middle.
 "use strict";
 
-const make = (tag, properties) => Object.assign(document.createElement(tag), properties);
-
 class Slider {
   #spec;
+  #value;
   #range;
   #number;
+  #problem = make("small", { className: "problem", role: "alert" });
   #isDragged = false;
 
   constructor(spec, onChange) {
@@ -15,25 +15,33 @@ class Slider {
     this.#range = make("input", { type: "range", id: `${spec.name}-slider`, min: -1, max: 1, step: 0.01 });
     this.#number = make("input", { type: "number", step: "any", ariaLabel: `${name}, as a number` });
     this.element = make("div", { className: "slider", title: spec.meaning });
-    this.element.append(make("label", { htmlFor: this.#range.id, textContent: name }), this.#range, this.#number);
+    this.element.append(make("label", { htmlFor: this.#range.id, textContent: name }), this.#range, this.#number, this.#problem);
 
-    const choose = (value) => onChange({ [spec.name]: Math.min(Math.max(value, spec.low), spec.high) });
-    this.#range.oninput = () => choose(this.#valueAt(this.#range.valueAsNumber));
+    const within = (value) => Math.min(Math.max(value, spec.low), spec.high);
+    const choose = (value) => {
+      const fits = within(value) === value && (!spec.isWhole || Number.isInteger(value));
+      const kind = spec.isWhole ? "a whole number" : "a number";
+      setText(this.#problem, fits ? "" : `It must be ${kind} from ${spec.low} to ${spec.high}, so it stays as it was.`);
+      onChange(fits ? { [spec.name]: value } : {});
+    };
+    this.#range.oninput = () => choose(within(this.#valueAt(this.#range.valueAsNumber)));
     this.#range.onpointerdown = () => (this.#isDragged = true);
     this.#range.onpointerup = this.#range.onpointercancel = () => (this.#isDragged = false);
+    this.#range.onblur = () => this.show(this.#value);
     this.#number.onchange = () => {
       const typed = this.#number.valueAsNumber;
       this.#number.blur();
-      if (Number.isFinite(typed)) choose(typed);
-      else onChange({});
+      choose(typed);
     };
   }
 
   show(value) {
+    this.#value = value;
     if (document.activeElement !== this.#number) this.#number.value = Number(value.toPrecision(4));
     // A slider stays where it was put, unless the value has come from elsewhere.
     const isThere = this.#valueAt(this.#range.valueAsNumber) === value;
-    if (!this.#isDragged && !isThere) this.#range.value = this.#positionOf(value);
+    const isHeld = this.#isDragged || document.activeElement === this.#range;
+    if (!isHeld && !isThere) this.#range.value = this.#positionOf(value);
   }
 
   // Even steps below the default. Above it they grow, as some limits are a million times as high.
@@ -56,8 +64,8 @@ class Slider {
 
 function makeSliders(parameters, main, onChange) {
   const sliders = new Map(parameters.map((spec) => [spec.name, new Slider(spec, onChange)]));
-  document.getElementById("other-sliders").append(...[...sliders.values()].map((each) => each.element));
-  document.getElementById("main-sliders").append(...main.flatMap((name) => sliders.get(name)?.element ?? []));
-  document.querySelector("details").hidden = !document.getElementById("other-sliders").children.length;
+  byId("other-sliders").replaceChildren(...[...sliders.values()].map((each) => each.element));
+  byId("main-sliders").replaceChildren(...main.flatMap((name) => sliders.get(name)?.element ?? []));
+  byId("other-sliders").parentElement.hidden = !byId("other-sliders").children.length;
   return sliders;
 }

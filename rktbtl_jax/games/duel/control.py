@@ -64,8 +64,7 @@ def controls(params: Physics) -> dict[str, Control]:
         return as_a_rocket(mirror_action(choice & Action.BOTH.value, seat), state, seat, params)
 
     def intents(choice: Array, state: State, seat: int) -> Array:
-        moves = [_mirrored(move) for move in MOVES] if seat else MOVES
-        return thrusters_for(_chosen(choice, moves), state, seat, params)
+        return thrusters_for(_chosen(choice, moves_of("intents", seat)), state, seat, params)
 
     by_boosters = Control(len(_BY_BOOSTERS), boosters)
     # Seat 1's craft is itself the mirror image, so its thrusters need no swapping.
@@ -80,6 +79,12 @@ def controls(params: Physics) -> dict[str, Control]:
         here, elsewhere = (_armed(plain), plain) if params.missiles else (plain, _armed(plain))
         usual[name] = here._replace(other_forms=(elsewhere,))
     return usual | {f"unarmed_{name}": control for name, control in unarmed.items()}
+
+
+def moves_of(control: str, seat: int) -> list[Intent]:
+    """What each choice of a control comes to in this seat. Empty if it chooses thrusters."""
+    moves = {"intents": MOVES, "boosters": _BY_BOOSTERS}.get(control.removeprefix("unarmed_"), ())
+    return [_mirrored(move) if seat else move for move in moves]
 
 
 def _armed(unarmed: Control) -> Control:

@@ -20,6 +20,7 @@ from rktbtl_jax.games.duel.arena.layouts import terrain_fault
 from rktbtl_jax.games.duel.craft.design import Design, Module
 from rktbtl_jax.games.duel.craft.fleet import CRAFT
 from rktbtl_jax.games.duel.look.front import DuelLook
+from rktbtl_jax.games.duel.look.gauges import gauges
 from rktbtl_jax.games.duel.look.pixels import draw_pixels
 from rktbtl_jax.games.duel.look.scenes import Director
 from rktbtl_jax.games.duel.params import Physics
@@ -183,16 +184,7 @@ class Params(Physics, name=Physics.name, batched=True):
         canvas.memory["duel"].draw(canvas, state, self)
 
     def gauges(self, state: Any, team: int) -> Mapping[str, float]:
-        rocket, tank = state.rockets[team], state.craft[team].capacity if state.craft else self.fuel
-        gauges = {
-            "fuel": rocket.fuel / (tank or 1),
-            "landing": rocket.stable_ticks / self.landing_ticks,
-        }
-        if missiles := self.missiles:
-            weapons = state.arena.weapons[team]
-            gauges["missiles"] = weapons.magazine / (missiles.magazine + missiles.surge or 1)
-            gauges["energy"] = weapons.energy / (missiles.energy + missiles.overdrive or 1)
-        return gauges
+        return gauges(state, team, self)
 
     def position(self, state: Any, seat: int) -> tuple[Any, Any]:
         return state.rockets[seat].x, state.rockets[seat].y

@@ -102,11 +102,11 @@ def _check_stored(table: Any) -> None:
 
 
 def _described(fleet: Fleet) -> Iterator[str]:
-    yield f"craft {' and '.join(dict.fromkeys(map(_name_of, fleet.designs)))}"
+    yield f"craft {' and '.join(dict.fromkeys(map(name_of, fleet.designs)))}"
     yield from fleet.differences("craft.")
 
 
-def _name_of(design: Design | Drawn) -> str:
+def name_of(design: Design | Drawn) -> str:
     if isinstance(design, Drawn):
         return design.name
     if any(np.ptp(words) for words in design.words):

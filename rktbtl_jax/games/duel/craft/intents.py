@@ -24,6 +24,11 @@ class Intent(enum.IntFlag):
     TURN_LEFT = 16  # anticlockwise
     TURN_RIGHT = 32
 
+    @property
+    def words(self) -> str:
+        """Such as "forward + turn left"."""
+        return " + ".join(str(each.name).lower().replace("_", " ") for each in self)
+
 
 def mask_for(intent: Array, craft: Craft, params: Physics) -> Array:
     return mask_of(_served(craft, params) & for_each(intent) != 0)

@@ -28,6 +28,12 @@ _KINDS[" "] = Module.NONE
 _ENTRIES = ("picture", "name")
 
 
+class PictureError(InputError):
+    """Of a picture, at one of its cells."""
+
+    cell: Cell = 0, 0
+
+
 def load_design(source: str | os.PathLike[str]) -> Design:
     """From a bundled name, a design file, or a picture of more than one line."""
     if not isinstance(source, str | os.PathLike):
@@ -78,6 +84,10 @@ def picture_of(grid: Grid) -> str:
     )
 
 
+def design_toml(grid: Grid) -> str:
+    return f'version = {VERSION}\npicture = """\n{picture_of(grid)}"""\n'
+
+
 def rows_of(cells: Mapping[Cell, Any], blank: Any) -> list[list[Any]]:
     """From the top down."""
     across, up = (range(min(each), max(each) + 1) for each in zip(*cells, strict=True))
@@ -96,5 +106,7 @@ def _check_newest(grid: Grid) -> None:
         raise _fault(cell, f"too far out: a craft spans at most {MAX_SPAN} rows and columns")
 
 
-def _fault(cell: Cell, problem: str) -> InputError:
-    return InputError(f"row {1 - cell[1]}, column {cell[0] + 1}: {problem}")
+def _fault(cell: Cell, problem: str) -> PictureError:
+    fault = PictureError(f"row {1 - cell[1]}, column {cell[0] + 1}: {problem}")
+    fault.cell = cell
+    return fault

@@ -94,7 +94,11 @@ def is_weighed(craft: Craft, params: Physics) -> Array:
 
 
 def capacity_of(craft: Craft, params: Physics) -> Array:
-    fleet, tanks = fleet_of(params), lax.population_count(craft.attached & craft.parts.tanks)
+    return capacity_with(lax.population_count(craft.attached & craft.parts.tanks), params)
+
+
+def capacity_with(tanks: Array | int, params: Physics) -> Array:
+    fleet = fleet_of(params)
     return params.fuel * (fleet.core_fuel + tanks * fleet.tank_fuel)
 
 

@@ -1,6 +1,6 @@
-"""The duel on the play page and in plots."""
+"""The duel on the pages and in plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -8,99 +8,102 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.buttons import Key, Keypad
+from rktbtl_jax.core.buttons import Keypad
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.marks import GOLD
+from rktbtl_jax.core.widgets import Choice, Editor, Event, Sign
 from rktbtl_jax.games.duel.airframe import Airframe
-from rktbtl_jax.games.duel.control import thrusters_for
-from rktbtl_jax.games.duel.craft.intents import Intent
+from rktbtl_jax.games.duel.control import moves_of
 from rktbtl_jax.games.duel.craft.structure import weighed
-from rktbtl_jax.games.duel.look.arena_art import SHIELD, SURGE
+from rktbtl_jax.games.duel.look import choices, commentary
+from rktbtl_jax.games.duel.look.arena_art import HAZARD, SHIELD, SURGE
+from rktbtl_jax.games.duel.look.editor import CraftEditor
+from rktbtl_jax.games.duel.look.keypads import keypad
+from rktbtl_jax.games.duel.look.legend import legend
 from rktbtl_jax.games.duel.params import ROCKET_ONLY, Physics
-from rktbtl_jax.games.duel.rocket import WEAPONS, Action
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.promotion import usual_promotion
 
-_GOAL = "Wreck the other rocket, then stand still on the pad of your colour."
-_ROCKET_ADVICE = (
-    "A gold nose is unbreakable; an engine is not. One booster turns you, and both lift."
-)
-_CRAFT_ADVICE = "Gold armour is unbreakable. Any other block is not, and the white one is the core."
-_TRAINED = "rookie", "veteran", "champion", "ranger", "champion-0.3", "champion-0.4"
-_FOR_CRAFT = "hunter", "mechanic", "lander", "camper", "dodger", "ambusher", "idle", "random"
-_ROCKET = Keypad(
-    (
-        Key("Left booster", Action.LEFT, ("KeyA", "ArrowLeft")),
-        Key("Right booster", Action.RIGHT, ("KeyD", "ArrowRight")),
-    ),
-    {
-        1: "A or \u2190 lights the left booster, D or \u2192 the right",
-        2: "blue flies with A and D, red with \u2190 and \u2192",
-    },
-)
-_CRAFT = Keypad(
-    (
-        Key("Strafe left", Intent.STRAFE_LEFT, ("KeyQ", "Comma")),
-        Key("Turn left", Intent.TURN_LEFT, ("KeyA", "ArrowLeft")),
-        Key("Forward", Intent.FORWARD, ("KeyW", "ArrowUp")),
-        Key("Back", Intent.BACK, ("KeyS", "ArrowDown")),
-        Key("Turn right", Intent.TURN_RIGHT, ("KeyD", "ArrowRight")),
-        Key("Strafe right", Intent.STRAFE_RIGHT, ("KeyE", "Period")),
-    ),
-    {
-        1: "W and S go forward and back, A and D turn, Q and E strafe",
-        2: "blue flies with W A S D and Q E, red with the arrows, comma and full stop",
-    },
-)
-_MISSILE_ADVICE = (
-    "A missile leaves the nose, and a lob hurts more. Orange jars hold missiles, and blue ones "
-    "energy for the shield."
-)
-_WEAPONS = Keypad(
-    (
-        Key("Fire", Action.FIRE, ("KeyF", "KeyK")),
-        Key("Shield", Action.SHIELD, ("KeyG", "KeyL")),
-    ),
-    {1: "F fires, and G raises the shield", 2: "blue fires and shields with F G, red with K L"},
-)
-_GAUGE_COLOURS = {"landing": GOLD, "missiles": SURGE, "energy": SHIELD}
+_LANDING = "stand still on the pad of your colour."
+_STEERING = " One booster turns you, and both lift."
+_NOTES = {
+    "rookie": "Has only begun to learn. It rams, and seldom lands.",
+    "veteran": "Flies well, rams hard and lands.",
+    "champion": "The strongest in the classic arena. It strikes from below.",
+    "ranger": "Learned among obstacles and wind.",
+    "marksman": "Learned with missiles, and shoots at what moves.",
+    "mechanic": "Lands almost any craft, and does not fight.",
+    "champion-0.3": "The champion of release 0.3.",
+    "champion-0.4": "The champion of release 0.4.",
+}
+_GAUGE_COLOURS = {"landing": GOLD, "hull": HAZARD, "missiles": SURGE, "energy": SHIELD}
 
 
 class DuelLook(Look):
     main_parameters = ("gravity", "thrust", "mass", "booster_offset", "inertia_scale", "burn_rate")
-    solo_label = "nobody: just land"
+    solo_label, solo_note = "nobody: just land", "Start here. Learn to fly across and to land."
+    notes = _NOTES
     credit = "The original RKT.BTL is by Tito Cazou."
 
     def __init__(self, game: Physics) -> None:
         super().__init__(game)
         self.has_maps = game.arena is not None
+        self._is_variant = game.name != Physics.name  # which may be won in another way
 
     @property
     def title(self) -> str:
-        return "RKT.BTL" if self.game.name == Physics.name else super().title
+        return super().title if self._is_variant else "RKT.BTL"
 
     @property
     def goal(self) -> str:
-        goal = _GOAL if self.game.name == Physics.name else super().goal
-        advice = _CRAFT_ADVICE if self.game.craft else _ROCKET_ADVICE
-        return " ".join([goal, advice, *[_MISSILE_ADVICE] * bool(self.game.missiles)])
+        return self._with_steering(
+            f"Wreck the other {'craft' if self.game.craft else 'rocket'}, then {_LANDING}"
+        )
+
+    @property
+    def solo_goal(self) -> str:
+        return self._with_steering(f"Fly across, come down gently, and {_LANDING}")
+
+    def _with_steering(self, goal: str) -> str:
+        return (super().goal if self._is_variant else goal) + _STEERING * (not self.game.craft)
 
     @property
     def keypad(self) -> Keypad:
-        def by_intents(held: Array, state: State, seat: int) -> Array:
-            return thrusters_for(held & ~WEAPONS, state, seat, self.game) | held & WEAPONS
+        return keypad(self.game)
 
-        pad = _CRAFT._replace(action=by_intents) if self.game.craft else _ROCKET
-        if not self.game.missiles:
-            return pad
-        hints = {people: f"{hint}; {_WEAPONS.hints[people]}" for people, hint in pad.hints.items()}
-        return pad._replace(keys=pad.keys + _WEAPONS.keys, hints=hints)
+    @property
+    def legend(self) -> Sequence[Sign]:
+        return list(legend(self.game))
+
+    @property
+    def choices(self) -> Sequence[Choice]:
+        return [*choices.choices(self.game), *super().choices]
+
+    def with_choice(self, name: str, value: Any) -> Any:
+        if name in self.game.specs:
+            return super().with_choice(name, value)
+        return choices.with_choice(self.game, name, value)
+
+    @property
+    def editor(self) -> Editor:
+        return CraftEditor(self.game)
+
+    def advice(self, state: State) -> str:
+        return "" if self._is_variant else commentary.advice(state, self.game)
+
+    def remark(self, state: State, team: int) -> str:
+        return "" if self._is_variant else commentary.remark(state, team, self.game)
+
+    def events(self, states: State) -> Iterator[Event]:
+        yield from super().events(states)
+        yield from commentary.events(states)
 
     @property
     def opponents(self) -> Sequence[str]:
-        usual = _FOR_CRAFT if self.game.craft else [*_TRAINED, "idle", "random", *self.game.pilots]
-        armed = ["gunner"] if self.game.craft else ["marksman", "gunner"]
-        return armed * bool(self.game.missiles) + [name for name in usual if name not in armed]
+        game = self.game
+        unsuited = set(_NOTES) - {"mechanic"} if game.craft else {"mechanic"}
+        unsuited |= set() if game.missiles else {"marksman", "gunner"}
+        return [name for name in (*super().opponents, *_NOTES) if name not in unsuited]
 
     @property
     def sliders(self) -> list[str]:
@@ -122,8 +125,8 @@ class DuelLook(Look):
         draw_map(axes, self.game, states.arena)
 
     def curves(self, states: State, seat: int) -> Mapping[str, Any]:
-        rocket = states.rockets[seat]
-        return {
+        rocket, scene = states.rockets[seat], states.arena
+        curves = {
             "x (m)": rocket.x,
             "y (m)": rocket.y,
             "speed (m/s)": np.hypot(rocket.vx, rocket.vy),
@@ -132,6 +135,16 @@ class DuelLook(Look):
             "fuel": rocket.fuel,
             "landing (ticks)": rocket.stable_ticks,
         }
+        if states.craft:
+            curves["modules"] = np.bitwise_count(states.craft[seat].attached)
+        if scene and scene.health:
+            curves["health"] = scene.health[seat]
+        if scene and scene.weapons:
+            curves |= {
+                "missiles": scene.weapons[seat].magazine,
+                "energy": scene.weapons[seat].energy,
+            }
+        return curves
 
     def held(self, states: State, seat: int) -> Mapping[str, Any]:
         """Those that really burn. A state holds the action that led to it."""
@@ -146,6 +159,15 @@ class DuelLook(Look):
             held["fire"] = np.diff(weapons.reloaded) > 0
             held["shield"] = states.tick[1:] <= weapons.shield_ends[1:]
         return held
+
+    def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
+        """For a craft, intents say more than the thrusters that they light."""
+        if not (self.game.craft and (moves := moves_of(control, seat))):
+            names = super().choice_names(control, choices, state, seat)
+            return [name.replace(" booster", "").replace("thruster ", "") for name in names]
+        weapons = ["", "fire", "shield", "fire + shield"] if self.game.missiles else [""] * 4
+        pressed = ((move.words, weapon) for weapon in weapons for move in moves)
+        return [" + ".join(filter(None, each)) or "nothing" for each in pressed][:choices]
 
 
 @jax.jit

@@ -1,25 +1,24 @@
-"""Soccer on the play page and in plots."""
+"""Soccer on the pages and in plots."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from rktbtl_jax.core.buttons import Keypad
 from rktbtl_jax.core.look import Look, paper_colour
+from rktbtl_jax.core.marks import disc, team_colour
+from rktbtl_jax.core.widgets import Sign
+from rktbtl_jax.games.soccer.look.art import SHAPES, ring
 from rktbtl_jax.games.soccer.params import side_of
 from rktbtl_jax.games.soccer.state import State
 
 _ADVICE = "You fly the blue ship in the gold ring, and score in the red goal."
-_HINTS = {
-    1: "A and D turn, W thrusts and S fires; the arrows work too",
-    2: "blue flies with W A S D, and red with the arrows; S and \u2193 fire",
-}
 
 
 class SoccerLook(Look):
     main_parameters = ("thrust", "turn_rate", "friction", "ball_mass", "blast_energy", "reload")
     credit = "The physics is that of Starship Soccer, by Simon P. Bullen."
+    notes = {"united": "All of its ships attack, and none keeps goal."}  # noqa: RUF012
 
     @property
     def extra_seconds(self) -> float:
@@ -31,8 +30,22 @@ class SoccerLook(Look):
         return f"{super().goal} {_ADVICE}{mates}"
 
     @property
-    def keypad(self) -> Keypad:
-        return super().keypad._replace(hints=_HINTS)
+    def legend(self) -> Sequence[Sign]:
+        goal = [disc(f"{team_colour(1)}50", 0, 0, 1, 32), ring(team_colour(1), 0, 0, 1, 0.1)]
+        return [
+            Sign("ship", "It thrusts and fires the way that it points.", SHAPES["ship0"]),
+            Sign("gold ring", "It marks a ship that a person flies.", SHAPES["you"]),
+            Sign("ball", "Ram it, or shoot it.", SHAPES["ball"]),
+            Sign("goal", "A team defends the goal of its own colour.", goal),
+            Sign(
+                "bullet",
+                "Its blast pushes the ball and ships, and hurts nobody.",
+                SHAPES["bullet0"],
+            ),
+        ]
+
+    def advice(self, state: State) -> str:
+        return "Get the ball into the red goal, at the right."
 
     @property
     def opponents(self) -> Sequence[str]:

@@ -1,0 +1,56 @@
+"""What a game's `Look` hands to the pages: choices, a legend, events and an editor."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from rktbtl_jax.core.marks import Shape
+
+
+class Choice(NamedTuple):
+    """Something about the world that no slider can change. Without options, it is on or off."""
+
+    name: str
+    label: str
+    value: str | bool
+    options: Sequence[str] = ()
+    takes_pictures: bool = False  # from the editor, as well as its options
+
+
+class Sign(NamedTuple):
+    """One line of a legend. The shape may have any size."""
+
+    name: str
+    meaning: str
+    shape: Shape
+
+
+class Event(NamedTuple):
+    at: int  # the number of the first state that shows it
+    team: int
+    phrase: str  # follows the team's name
+
+
+class Appraisal(NamedTuple):
+    """What an editor says of a picture."""
+
+    report: Mapping[str, str] = {}  # an answer that begins with "no" stands out
+    fault: str = ""  # why it is invalid
+    faulty_cell: tuple[int, int] | None = None  # its row and column, from 0
+
+
+class Editor(Protocol):
+    """It makes pictures: lines of symbols on a square grid."""
+
+    title: str
+    size: int
+
+    def palette(self) -> Mapping[str, Sign]:
+        """By symbol. The first is the empty cell."""
+
+    def examples(self) -> Mapping[str, str]:
+        """Pictures to start from, by name."""
+
+    def appraise(self, picture: str) -> Appraisal: ...
+
+    def file(self, picture: str) -> tuple[str, str]:
+        """A name and the text to save."""

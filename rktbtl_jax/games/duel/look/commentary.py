@@ -1,0 +1,84 @@
+"""A duel in words: what to do next, why it ended so, and what happened. These take NumPy arrays."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rktbtl_jax.core.look import rises
+from rktbtl_jax.core.widgets import Event
+from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.games.duel.rocket import SEATS, target_side
+
+_AT_REST = 0.5  # m/s
+_ROUNDING = 0.01  # a replay file rounds the fuel by less
+_SETTLED = 10  # ticks on the target that count as a landing, and not as a bounce
+
+
+def advice(state: Any, params: Physics) -> str:
+    own, other = state.rockets
+    if own.stable_ticks:
+        return (
+            "Wreck the other one first, or the landing does not count."
+            if other.alive
+            else "Stay still."
+        )
+    if own.fuel <= 0:
+        return "You are out of fuel."
+    if other.alive:
+        return (
+            "Hit the other one with your gold nose."
+            if not state.craft
+            else "Destroy the other one's core."
+        )
+    where = "This pad is the wrong one. " * _is_on_the_wrong_pad(state, 0, params)
+    return f"{where}Land on the blue pad, at the right."
+
+
+def remark(state: Any, seat: int, params: Physics) -> str:
+    own, other = state.rockets[seat], state.rockets[1 - seat]
+    if state.won_by_team(seat):
+        return "landed"
+    if other.alive:
+        return "landed without a kill" if own.stable_ticks else ""
+    if own.stable_ticks:
+        return "landed too late"
+    if _is_on_the_wrong_pad(state, seat, params):
+        return "stood on the wrong pad"
+    return "ran out of fuel" if own.fuel <= 0 else "did not land"
+
+
+def events(states: Any) -> Iterator[Event]:
+    """All but the deaths."""
+    scene = states.arena
+    for seat in SEATS:
+        rocket = states.rockets[seat]
+        happens = {"landed": (rocket.stable_ticks >= _SETTLED) | states.won_by_team(seat)}
+        happens["ran out of fuel"] = (rocket.fuel <= 0) & rocket.alive
+        if scene and scene.supply:
+            happens["took a fuel jar"] = np.diff(rocket.fuel, prepend=np.nan) > _ROUNDING
+            happens["took a boost jar"] = scene.boost_left[seat]
+        if scene and scene.supply and scene.weapons:
+            happens["took a surge jar"] = scene.weapons[seat].magazine
+            happens["took an overdrive jar"] = scene.weapons[seat].energy
+        if scene and scene.health:
+            # A hazard zone takes a little on every tick, and only the first is marked.
+            happens["was damaged"] = (
+                np.diff(scene.health[seat], prepend=np.nan) < 0
+            ) & rocket.alive
+        if states.craft:
+            gone = np.bitwise_count(states.craft[seat].attached[0] & ~states.craft[seat].attached)
+            happens["lost modules"] = gone * rocket.alive
+        for phrase, values in happens.items():
+            yield from (Event(at, seat, phrase) for at in rises(values))
+
+
+def _is_on_the_wrong_pad(state: Any, seat: int, params: Physics) -> bool:
+    own = state.rockets[seat]
+    is_over_it = abs(own.x + target_side(seat) * params.pad_x) <= params.pad_width / 2
+    is_low = (
+        0
+        < own.y - params.deck_y
+        < (state.craft[seat].reach if state.craft else params.height) + params.leg_length
+    )
+    return bool(is_over_it and is_low and np.hypot(own.vx, own.vy) < _AT_REST)

@@ -1,0 +1,26 @@
+"""The bars beside a seat's name."""
+
+from typing import Any
+
+from rktbtl_jax.games.duel.craft.structure import capacity_with
+from rktbtl_jax.games.duel.params import Physics
+
+
+def gauges(state: Any, seat: int, params: Physics) -> dict[str, float]:
+    """Each is a share of what the seat began with, so that a lost tank shows as lost fuel."""
+    rocket, scene, tank = state.rockets[seat], state.arena, params.fuel
+    hull = [scene.health[seat]] if scene and scene.health else []
+    if state.craft:
+        craft = state.craft[seat]
+        slots = craft.modules.there_at_first.nonzero()[0].tolist()
+        tank = capacity_with(sum(int(craft.parts.tanks) >> slot & 1 for slot in slots), params)
+        hull.append(int(craft.attached).bit_count() / len(slots))
+    shares = {
+        "fuel": rocket.fuel / (tank or 1),
+        "landing": rocket.stable_ticks / params.landing_ticks,
+    }
+    if missiles := params.missiles:
+        weapons = scene.weapons[seat]
+        shares["missiles"] = weapons.magazine / (missiles.magazine + missiles.surge or 1)
+        shares["energy"] = weapons.energy / (missiles.energy + missiles.overdrive or 1)
+    return shares | ({"hull": min(hull)} if hull else {})

@@ -1,0 +1,50 @@
+"""What a page needs to offer the choices, and to explain the world that was chosen."""
+
+from typing import Any
+
+import numpy as np
+
+from rktbtl_jax.playing.menu import Menu
+from rktbtl_jax.playing.setup import PACES, Setup
+
+_SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
+
+
+def form(setup: Setup, menu: Menu) -> dict[str, Any]:
+    """See web/form.js."""
+    params, look, opponent = setup.params, setup.params.look, setup.opponent
+    editor = look.editor
+    return {
+        "games": [(name, each.look.title) for name, each in menu.games.items()],
+        "game": setup.game,
+        "title": look.title,
+        "goal": look.solo_goal if opponent.is_solo else look.goal,
+        "credit": look.credit,
+        "choices": [choice._asdict() for choice in look.choices],
+        "opponents": [
+            {"id": name, "label": each.label, "group": each.group, "note": each.note}
+            for name, each in menu.opponents(params).items()
+        ],
+        "opponent": setup.pick.opponent,
+        "people": opponent.people,
+        "keys": [key._asdict() for key in look.keypad.keys],
+        "legend": look.legend,
+        "hasMaps": look.has_maps,
+        "paces": PACES,
+        "mainParameters": look.main_parameters or look.sliders,
+        "parameters": [
+            {
+                "name": name,
+                "isWhole": spec.dtype is not np.float32,
+                **{key: getattr(spec, key) for key in _SLIDER_KEYS},
+            }
+            for name, spec in ((name, params.specs[name]) for name in look.sliders)
+        ],
+        "editor": editor
+        and {
+            "title": editor.title,
+            "size": editor.size,
+            "palette": list(editor.palette().items()),
+            "examples": list(editor.examples().items()),
+        },
+    }

@@ -1,0 +1,69 @@
+"""How a match went, in words. These take NumPy arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.marks import COLOUR_NAMES
+
+
+def told_apart(names: Sequence[str]) -> list[str]:
+    """Teams of the same name get their colours."""
+    return [
+        f"{name} ({COLOUR_NAMES[team % len(COLOUR_NAMES)]})"
+        if name and names.count(name) > 1
+        else name
+        for team, name in enumerate(names)
+    ]
+
+
+def winner(state: Any, params: Game) -> int | None:
+    return next((team for team in range(params.team_count) if state.won_by_team(team)), None)
+
+
+def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
+    if (team := winner(state, params)) is not None:
+        return f"{told_apart(names)[team]} wins"
+    return "unfinished" if state.playing else "nobody wins"
+
+
+def reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+    """Why it ended so: the clock, any score, and what became of each team that did not win."""
+    first = winner(state, params)
+    is_late = first is None and state.tick >= round(float(params.time_limit / params.dt))
+    is_late = bool(is_late and params.any_alive(state, params.seats))
+    teams = sorted(range(len(names)), key=lambda team: team != first)
+    score = " to ".join(filter(None, (score_of(state, params, team) for team in teams)))
+    return ["time is up"] * is_late + [score] * bool(score) + _fates(state, params, names)
+
+
+def full_reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+    """The same, and how the winner won."""
+    told = reasons(state, params, names)
+    if (team := winner(state, params)) is not None and (how := params.look.remark(state, team)):
+        told.append(f"{told_apart(names)[team]} {how}")
+    return told
+
+
+def score_of(state: Any, params: Game, team: int) -> str:
+    """The game's first tally. Empty if it keeps none."""
+    return next((f"{float(each):g}" for each in params.tallies(state, team).values()), "")
+
+
+def fate(state: Any, params: Game, team: int) -> str:
+    """Empty for as long as any of its seats is alive."""
+    if not params.causes:
+        return ""
+    deaths = [int(params.death(state, seat)) for seat in params.seats_of(team)]
+    return params.phrase_of(deaths[0]) if all(deaths) else ""
+
+
+def _fates(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+    """A team without a name goes unmentioned."""
+
+    def phrase(team: int) -> str:
+        fell_short = not state.playing and not state.won_by_team(team)
+        return fate(state, params, team) or (params.look.remark(state, team) if fell_short else "")
+
+    told = ((name, phrase(team)) for team, name in enumerate(told_apart(names)) if name)
+    return [f"{name} {phrase}" for name, phrase in told if phrase]

@@ -1,0 +1,60 @@
+"""The numbers, the events and the result that a replay's page shows beside the picture."""
+
+from typing import Any
+
+import numpy as np
+
+from rktbtl_jax.core.buttons import Keypad
+from rktbtl_jax.core.marks import team_colour
+from rktbtl_jax.replays.recording import Recording
+from rktbtl_jax.replays.story import full_reasons, told_apart, verdict, winner
+
+MOST_EVENTS = 200  # a game that tallies something on most ticks would bury the scrubber
+_DIGITS = 2
+
+
+def inspection(match: Recording) -> dict[str, Any]:
+    """See web/inspector.js."""
+    params, names = match.params, told_apart(match.names)
+    events = sorted(each for each in params.look.events(match.states) if names[each.team])
+    told = *match.last_moment(), match.names
+    team = winner(*told[:2])
+    return {
+        "result": {
+            "verdict": verdict(*told),
+            "colour": None if team is None else team_colour(team),
+            "reasons": full_reasons(*told),
+        },
+        "events": [
+            {"at": at, "colour": team_colour(team), "text": f"{names[team]} {phrase}"}
+            for at, team, phrase in events[:: 1 + len(events) // (MOST_EVENTS + 1)]
+        ],
+        "seats": [_seat(match, seat) for seat in params.seats if names[params.teams[seat]]],
+    }
+
+
+def _seat(match: Recording, seat: int) -> dict[str, Any]:
+    params, states, team = match.params, match.states, match.params.teams[seat]
+    mates, name = params.seats_of(team), told_apart(match.names)[team]
+    curves = dict(params.look.curves(states, seat))
+    if params.has_throttle:  # a state holds the levels that led to it
+        levels, keys = (
+            np.pad(states.last_action(seat)[1:], [(0, 1), (0, 0)]),
+            Keypad.of(params.buttons).keys,
+        )
+        curves |= {key.label.lower(): each for key, each in zip(keys, levels.T, strict=True)}
+    reading = next((each._asdict() for each in match.readings if each.seat == seat), None)
+    return {
+        "name": f"{name} {mates.index(seat) + 1}" if mates[1:] else name,
+        "team": team,
+        "colour": team_colour(team),
+        "curves": [
+            (title, np.nan_to_num(np.asarray(curve, float)).round(_DIGITS).tolist())
+            for title, curve in curves.items()
+        ],
+        "held": [
+            (n, np.asarray(held, int).tolist())
+            for n, held in params.look.held(states, seat).items()
+        ],
+        "reading": reading,
+    }
