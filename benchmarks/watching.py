@@ -49,6 +49,8 @@ def live_play(*arguments: str) -> tuple[float, np.ndarray]:
                     if view.get("phase") == "flying":
                         clock = float(view["readout"][0])
                         seen.append((time.perf_counter(), clock))
+                    elif view.get("phase") == "over":  # a missile can still end it early
+                        break
         finally:
             game.terminate()
     arrivals, clocks = np.transpose(seen)

@@ -234,7 +234,6 @@ def test_a_slider_changes_the_flight_and_is_exported_and_reset(game):
     assert (fall[8], fall[-40]) == pytest.approx((0, -4.5), abs=0.2)
     assert exported(game).gravity == 4.5
     game.get_by_role("button", name="Reset").click()
-    game.keyboard.press("r")
     expect(game.locator("#thrust-to-weight")).to_have_text("4.6")
     expect(game.locator("#angular-authority")).to_have_text("7.53 rad/s²")
     expect(game.locator("#gravity-slider")).to_have_value("0")

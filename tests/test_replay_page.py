@@ -91,9 +91,9 @@ def test_an_event_leads_to_its_tick_and_the_inspector_shows_that_state(opened):
     shown = [
         float(each[:-1]) / 100 for each in page.locator(".share :last-child").all_inner_texts()
     ]
-    assert shown == pytest.approx(found.probabilities[0], abs=0.02)
+    assert shown == pytest.approx(found.probabilities[0].tolist(), abs=0.02)
     assert float(figures(page, "value").first.inner_text()) == pytest.approx(
-        found.value[0], abs=0.01
+        float(found.value[0]), abs=0.01
     )
 
 

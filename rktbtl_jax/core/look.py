@@ -51,7 +51,12 @@ class Look:
             n: range(int(s.low), int(s.high) + 1) for n, s in self.game.specs.items() if s.is_static
         }
         return [
-            Choice(name, name.replace("_", " "), str(getattr(self.game, name)), [*map(str, values)])
+            Choice(
+                name,
+                name.replace("_", " ").capitalize(),
+                str(getattr(self.game, name)),
+                [*map(str, values)],
+            )
             for name, values in counts.items()
             if 1 < len(values) <= _MOST_OPTIONS
         ]

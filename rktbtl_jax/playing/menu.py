@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
@@ -82,7 +82,7 @@ def menu_of(sources: Sequence[str], params: Game) -> Menu:
 
 
 @functools.cache
-def _bundled(name: str, game: type[Game]) -> Pilot:
+def _bundled(name: str, game: Any) -> Pilot:
     return load_bundled(name, game)
 
 

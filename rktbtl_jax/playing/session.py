@@ -37,7 +37,7 @@ class Session:
 
     def _set_up(self, opponent: Opponent, params: Game) -> None:
         self._use(params)
-        self._skew = 0.0
+        self._tuned, self._skew = params, 0.0
         self.match = LiveMatch(opponent, self._seed, self.map_seed, params, self._physics)
         self._animator = Animator(self.match.names, opponent.people)
         self._frames = self._since_the_end = 0
@@ -64,6 +64,7 @@ class Session:
 
     def tune(self, params: Game) -> None:
         """Other numbers, for the same world. A match that has ended keeps those that it had."""
+        self._tuned, self._is_stale = params, True
         if not self._has_begun:
             self._set_up(self.match.opponent, params)
         elif self.phase != "over":
@@ -120,7 +121,7 @@ class Session:
             "hasReplay": self.last_played is not None,
         }
         if was_stale or self._frames % _FIGURES_EVERY == 0:
-            view["figures"] = self._params.look.figures(match.state)
+            view["figures"] = self._tuned.look.figures(match.state)
             view["workingKeys"] = match.working_keys(self._params)
         return view
 

@@ -66,7 +66,7 @@ class Setup:
         choice = offered[_one_of("choice", name, offered)]
         if type(value) is not type(choice.value):
             raise InputError(f"{choice.label} cannot be {value!r}")
-        if choice.options and not (choice.takes_pictures and "\n" in value):
+        if isinstance(value, str) and not (choice.takes_pictures and "\n" in value):
             _one_of(choice.label.lower(), value, choice.options)
         self._keep(self.params.look.with_choice(name, value), self.pick.opponent)
 

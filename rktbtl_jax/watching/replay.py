@@ -109,12 +109,12 @@ def watch(
     (first, *second), params = load_to_play(
         [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
     )
-    game = params_for((), params)
+    game, opponent = params_for((), params), second[0] if second else None
     ticks = min(int(game.tick_limit), MAX_TICKS)
     with with_effort(effort_for(1, game)):
         results = rollout(
             first,
-            second[0] if second else None,
+            opponent,
             1,
             key,
             params,
@@ -122,9 +122,7 @@ def watch(
             trajectories=True,
             max_ticks=ticks,
         )
-    return Replay.from_rollout(
-        results, 0, names or names_of(pilot_0, pilot_1), [first, *(second or [None])]
-    )
+    return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1), [first, opponent])
 
 
 def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, str]:
