@@ -11,6 +11,8 @@ from rktbtl_jax.core.record import Part, Switch
 from rktbtl_jax.errors import InputTypeError, unknown_name
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
 
+MAX_WORLDS = 16  # of one policy
+
 
 class World(NamedTuple):
     game: str

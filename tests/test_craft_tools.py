@@ -58,11 +58,6 @@ def test_the_stored_samples_open():
     assert match.frame(-1, 200).shape == (196, 200, 3)
 
 
-def test_a_craft_policy_is_refused_a_rocket():
-    with pytest.raises(rk.InputError, match=r"'forward_y' is of a craft.*--craft"):
-        rk.rollout("mechanic", None, 2, params=rk.Params())
-
-
 def altered(tmp_path, change):
     document = json.loads(gzip.decompress((FORMATS / "replay-v3.replay").read_bytes()))
     change(document["craft"])

@@ -3,7 +3,7 @@
 Run it as `python -m training.ppo`. To try another algorithm, copy this file and run the copy.
 
 All of it runs inside one compiled program, on each device's share of the matches. The environment
-is `rk.Env`, wrapped by `League`, which turns matches and seats into one flat axis of agents.
+is `rk.Env`, wrapped by `Leagues`, which turns worlds, matches and seats into one axis of agents.
 
 Without `--memory`, every `memory` here is (), and without `--central-critic`, so is `team`.
 """
@@ -21,8 +21,8 @@ from rktbtl_jax.speed.devices import AXIS
 from training.command import main_for
 from training.config.hyperparameters import Hyperparameters
 from training.league.critic import central_value
-from training.league.environment import League, Step, StepNoise
-from training.league.episodes import Episodes
+from training.league.environment import Step
+from training.league.worlds import AllEpisodes, JointNoise, Leagues
 from training.running.compiled import Algorithm, Metrics, Shuffling
 from training.running.trainer import Trainer
 
@@ -68,13 +68,13 @@ def init(weights: Weights, hp: Hyperparameters) -> Model:
 
 def iterate(
     model: Model,
-    env: League,
-    episodes: Episodes,
-    noise: StepNoise,
+    env: Leagues,
+    episodes: AllEpisodes,
+    noise: JointNoise,
     shuffling: Shuffling,
     hp: Hyperparameters,
     remaining: Array,
-) -> tuple[Model, Episodes, Step, Metrics]:
+) -> tuple[Model, AllEpisodes, Step, Metrics]:
     """Play one horizon, and learn from it. `remaining` is the share of the run still to come."""
     memory = jax.tree.map(lambda leaf: leaf[None], env.memory(episodes))
     episodes, trajectory = rollout(model.weights, env, episodes, noise, hp)
@@ -107,15 +107,15 @@ def iterate(
 
 
 def rollout(
-    weights: Weights, env: League, episodes: Episodes, noise: StepNoise, hp: Hyperparameters
-) -> tuple[Episodes, Trajectory]:
+    weights: Weights, env: Leagues, episodes: AllEpisodes, noise: JointNoise, hp: Hyperparameters
+) -> tuple[AllEpisodes, Trajectory]:
     """Play `horizon` decisions with the present policy. A match that ends restarts by itself."""
 
-    def env_step(episodes: Episodes, noise: StepNoise) -> tuple[Episodes, Trajectory]:
+    def env_step(episodes: AllEpisodes, noise: JointNoise) -> tuple[AllEpisodes, Trajectory]:
         observation = env.observe(episodes)
         logits, value, memory = evaluate(hp.network, weights, observation, env.memory(episodes))
         distribution = hp.distribution.of(logits)
-        action = distribution.sample(noise.uniform[: len(observation)])
+        action = distribution.sample(noise.uniform)
         episodes, step = env.step(episodes, action, memory, noise)
         return episodes, Trajectory(observation, action, distribution.log_prob(action), value, step)
 

@@ -24,6 +24,7 @@ def home_world(
     """That of the user's own policies, which must agree once `change` is made to each.
 
     Without any, it is that of the bundled ones if those agree, and else the game's defaults.
+    Policies with several worlds agree on the first that all of them have.
     """
     pilots = list(pilots)
     named = [(name, policy) for name, pilot in pilots for policy in _policies_in(pilot)]
@@ -31,18 +32,27 @@ def home_world(
     check_all_play(pilots, game)
     named = [(name, policy) for name, policy in named if same_game(policy.game, game.name)]
     own = [(name, policy) for name, policy in named if not policy.is_bundled]
-    found = [(n, w.params(game)) for n, policy in own or named for w in policy.description.worlds]
-    played = [change(params) for _, params in found]
-    odd = next((i for i, each in enumerate(played) if World.of(each) != World.of(played[0])), None)
-    if own and odd:
+    found = [
+        (name, [each.params(game) for each in (world, *policy.description.other_worlds)])
+        for name, policy in own or named
+        for world in policy.description.worlds
+    ]
+    played = [[change(params) for params in worlds] for _, worlds in found] or [[change(game())]]
+    listed = [[World.of(params) for params in worlds] for worlds in played]
+    for params, world in zip(played[0], listed[0], strict=True):
+        if all(world in each for each in listed):
+            return params
+    if own:
+        odd = next(index for index, each in enumerate(listed) if listed[0][0] not in each)
         first, second = (
-            f"{name} was trained in {_in_words(params)}" for name, params in (found[0], found[odd])
+            f"{name} was trained in {_in_words(worlds[0])}"
+            for name, worlds in (found[0], found[odd])
         )
         raise InputError(
             f"{first}, but {second}: choose the world with --settings RUN/settings.toml, "
             "or with --physics, --arena and --craft; from Python, give params"
         )
-    return played[0] if played and not odd else change(game())
+    return change(game())
 
 
 def load_to_play(
@@ -111,7 +121,7 @@ def _moved(tree: Any, worlds_of: Callable[[Policy], list[World]], is_bundled: bo
     def move(node: Any) -> Any:
         if not _is_policy(node):
             return node
-        description = replace(node.description, worlds=tuple(worlds_of(node)))
+        description = replace(node.description, worlds=tuple(worlds_of(node)), other_worlds=())
         return Policy(node.weights, description, is_bundled)
 
     return jax.tree.map(move, tree, is_leaf=_is_policy)

@@ -42,6 +42,9 @@ class Description:
     view: View = View()  # noqa: RUF009, as it is frozen
     # That of its training or, in a stack, of each member's. It picks the default for a rollout.
     worlds: tuple[World, ...] = field(hash=False, repr=False)
+    other_worlds: tuple[World, ...] = field(
+        default=(), hash=False, repr=False
+    )  # it also trained in
     rules: str = field(compare=False)
 
     @property
@@ -92,6 +95,11 @@ class Policy:
         """The game that it was trained in, with the parameters of its training."""
         self.check_one_world()
         return self.description.worlds[0].params()
+
+    @property
+    def worlds(self) -> list[Game]:
+        """`params`, and then any other worlds of its training."""
+        return [self.params, *(world.params() for world in self.description.other_worlds)]
 
     def check_one_world(self) -> None:
         if len(self.description.worlds) > 1:

@@ -31,9 +31,9 @@ from rktbtl_jax.pilots.policy import Description, Policy
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.trees import first_misfit, named
-from rktbtl_jax.worlds import World
+from rktbtl_jax.worlds import MAX_WORLDS, World
 
-# 2 added other games, and 3 memory, the throttle and views.
+# 2 added other games, and 3 memory, the throttle, views and several worlds.
 VERSION = 3  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
@@ -64,6 +64,8 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
         **({"view": description.view.changes()} if version > 2 else {}),
     }
     header |= world.tables
+    if description.other_worlds:
+        header["other_worlds"] = [each.tables for each in description.other_worlds]
     tensors = {
         name: np.ascontiguousarray(tensor, np.float32)
         for name, tensor in flatten_dict(policy.weights, sep=".").items()
@@ -75,7 +77,8 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
 
 def _version(description: Description) -> int:
     (world,), space = description.worlds, (description.control, description.choices)
-    if description.is_continuous or description.view.changes() or is_recurrent(description.network):
+    is_new = description.is_continuous or description.view.changes() or description.other_worlds
+    if is_new or is_recurrent(description.network):
         return VERSION
     return 1 if world.game == DEFAULT_GAME.name and space in _IN_VERSION_1 else 2
 
@@ -124,8 +127,12 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
         name: v for name, v in header.items() if isinstance(v, dict) and name not in _NO_WORLD
     }
     world, params = World(game, tables), None
+    others = entry(header, "other_worlds", list) if "other_worlds" in header else []
+    if len(others) >= MAX_WORLDS or not all(isinstance(each, dict) for each in others):
+        raise InputError(f"its other_worlds must be at most {MAX_WORLDS - 1} tables")
+    others = [World(game, each) for each in others]
     if game in GAMES:
-        world = World.of(params := world.params())
+        world, others = World.of(params := world.params()), [World.of(w.params()) for w in others]
         found = control in params.all_controls and params.control(control).with_choices(choices)
         if not found or found.is_continuous != is_continuous:
             raise InputError(f"unknown action space {space}")
@@ -143,6 +150,7 @@ def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Descri
         is_continuous=is_continuous,
         view=view,
         worlds=(world,),
+        other_worlds=tuple(others),
         rules=entry(header, "rules", str),
     )
 

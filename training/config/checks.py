@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any, get_args, get_origin
 
 import numpy as np
@@ -12,10 +13,10 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.pilots.loading import as_source
 from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.settings_file import checked_entries
-from rktbtl_jax.worlds import checked_physics
+from rktbtl_jax.settings_file import checked_entries, params_from, read_settings
+from rktbtl_jax.worlds import MAX_WORLDS, checked_physics, game_tables
 from training.config.hyperparameters import Hyperparameters
-from training.config.settings import FIELDS, FROM_PYTHON
+from training.config.settings import BY_WORLD, FIELDS, FROM_PYTHON
 
 # Those that are traced, and so can differ within one compiled program.
 VARIABLE = tuple(field.name for field in dataclasses.fields(Hyperparameters) if field.type is float)
@@ -40,9 +41,36 @@ def _entry(game: type[Game], name: str, value: Any) -> Any:
         return _ranges(game, value)
     if name == "vary":
         return _varied(game, value)
+    if name == "worlds":
+        return _worlds(game, value)
     if name == "reward" and value != FROM_PYTHON:
         load_reward(value)
     return _value(name, value, FIELDS[name].type) if name in FIELDS else value
+
+
+def _worlds(game: type[Game], sources: Any) -> tuple[dict[str, Any], ...]:
+    """Each as a whole table, so that the run no longer needs the files."""
+    if not isinstance(sources, list | tuple) or len(sources) >= MAX_WORLDS:
+        raise InputTypeError(f"worlds must be a list of at most {MAX_WORLDS - 1} tables or files")
+    return tuple(_world(game, source) for source in sources)
+
+
+def _world(game: type[Game], source: Any) -> dict[str, Any]:
+    if isinstance(source, str | os.PathLike):
+        return game_tables(params_from(*read_settings(Path(source).expanduser(), game)))
+    if type(source) is game:
+        source = {"physics": source}
+    if not isinstance(source, Mapping):
+        raise InputTypeError(
+            f"a world is a table, a file or a game of {game.name}, not {source!r:.80}"
+        )
+    if shared := sorted(source.keys() & {*FIELDS, "randomise", "vary"} - set(BY_WORLD)):
+        raise InputError(f"{shared[0]} is the same in all worlds: set it above [[worlds]]")
+    entries = checked(game, source)
+    own = {name: entries[name] for name in BY_WORLD if name in entries}
+    if any(map(callable, own.get("opponents", ()))):
+        raise InputTypeError("give the opponents of one of worlds by name, and not as functions")
+    return own | game_tables(params_from(game, entries))
 
 
 def _ranges(game: type[Game], table: Any) -> dict[str, tuple[float, ...]]:

@@ -12,10 +12,13 @@ _MAX_PIXEL_BYTES = 8 << 30  # of the pictures in one update
 
 
 def check_together(settings: Settings, network: nn.Module | None) -> None:
-    _check_the_policy(settings, network)
-    _check_the_sizes(settings)
-    if settings.fused:
-        check_fusable(settings.physics)
+    for each in (settings, *settings.other_worlds):
+        _check_the_policy(each, network)
+        _check_the_sizes(each)
+        if each.fused:
+            check_fusable(each.physics)
+    if settings.worlds:
+        _check_the_worlds(settings)
     if settings.is_sweep and settings.exploiters:
         raise InputError("the runs of a sweep cannot train exploiters")
     if both := sorted(settings.vary.keys() & settings.randomise.keys()):
@@ -39,6 +42,22 @@ def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:
         raise InputError(f"central_critic needs a team of several seats, and {teams}")
     if settings.central_critic and settings.pixels:
         raise InputError("central_critic and pixels cannot go together: the critic reads fields")
+
+
+def _check_the_worlds(settings: Settings) -> None:
+    games = [each.physics for each in (settings, *settings.other_worlds)]
+
+    def sizes(control: str) -> set[int]:
+        return {game.control(control).choices for game in games}
+
+    if len(found := sizes(settings.control)) > 1:
+        fitting = [name for name in settings.physics.controls if len(sizes(name)) == 1]
+        raise InputError(
+            f"the control {settings.control} has from {min(found)} to {max(found)} choices in "
+            f"these worlds: set control to one of {', '.join(fitting) or 'the same size in all'}"
+        )
+    if settings.central_critic:
+        raise InputError("central_critic and worlds cannot go together: its inputs are one team's")
 
 
 def _check_the_sizes(settings: Settings) -> None:

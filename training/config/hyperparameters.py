@@ -54,11 +54,14 @@ class Hyperparameters:
     skip_landings: float
     physics: Game
     randomise: Mapping[str, tuple[float, float]]
+    others: tuple["Hyperparameters", ...]  # for each further world
 
     @classmethod
     def of(cls, settings: Settings, network: nn.Module) -> Self:
+        others = tuple(cls.of(each, network) for each in settings.other_worlds)
         network = in_half_precision(network) if settings.half_precision else network
         known: dict[str, Any] = vars(settings) | {
+            "others": others,
             "network": network,
             "critic": ActorCritic(settings.hidden, 0) if settings.central_critic else None,
             "distribution": Normal if settings.action_space.is_continuous else Categorical,

@@ -1,7 +1,8 @@
 """From a preset, a file and flags to the settings of one run, and back to a file."""
 
+import itertools
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -162,7 +163,10 @@ def _with_lasting_names(entries: Mapping[str, Any]) -> dict[str, Any]:
             return tuple(map(lasting, value))
         return ALIASES.get(value, value) if isinstance(value, str) else value
 
-    return {name: lasting(v) if name in _PILOTS else v for name, v in entries.items()}
+    found = {name: lasting(v) if name in _PILOTS else v for name, v in entries.items()}
+    return found | {
+        n: tuple(map(_with_lasting_names, v)) for n, v in found.items() if n == "worlds"
+    }
 
 
 def _as_toml(value: Any) -> str:
@@ -210,27 +214,49 @@ def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | 
         for name, v in asked.items()
         if name not in game.parts and (name, v) not in _LEFT_TO_US
     }
-    chosen: dict[str, Any] = _implied(own, physics, network) | own | {"physics": physics}
+    games = [physics, *(params_from(game, table) for table in own.get("worlds", ()))]
+    chosen: dict[str, Any] = _implied(own, games, network) | own | {"physics": physics}
     chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
-    of_the_game = {"control": next(iter(physics.controls)), "fields": physics.default_fields}
+    of_the_game = {"control": next(iter(physics.controls))}
     of_the_game |= pilot_defaults(game) | physics.training_defaults(bool(asked["randomise"]))
+    of_the_game |= {"fields": _usual_fields(games, bool(asked["randomise"]))}
     of_the_game |= THROTTLED if physics.has_throttle else {}
     of_the_game |= {"fields": ()} if chosen.get("pixels") else {}
     of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
     settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
     if not settings.pixels:
-        check_fields(settings.fields, physics.fields)
+        for each in games:
+            check_fields(settings.fields, each.fields)
     if "minibatches" not in asked:
         settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
     check_together(settings, network)
     return settings
 
 
+def _usual_fields(games: Sequence[rk.Game], randomised: bool = False) -> tuple[str, ...]:
+    """All that a network reads by default in any of these worlds."""
+    each = (game.training_defaults(randomised).get("fields", game.default_fields) for game in games)
+    return tuple(dict.fromkeys(itertools.chain(*each)))
+
+
+def _keeping_all_choices(control: str, choices: int, game: rk.Game) -> str:
+    """A policy would fly otherwise without some of its choices, even ones that do nothing here."""
+    if (
+        game.has_throttle
+        or control not in game.controls
+        or game.control(control).choices >= choices
+    ):
+        return control
+    fitting = (name for name, each in game.controls.items() if each.choices == choices)
+    return next((name for name in fitting if name.endswith(control)), control)
+
+
 def _implied(
-    asked: Mapping[str, Any], physics: rk.Game, network: nn.Module | None
+    asked: Mapping[str, Any], games: Sequence[rk.Game], network: nn.Module | None
 ) -> dict[str, Any]:
     """What follows from `reward`, `solo`, `exploit` and `start_from`."""
     implied: dict[str, Any] = {}
+    physics = games[0]
     if not load_reward(asked.get("reward", "win")).is_sparse:
         implied["shaping"] = 0.0
     if asked.get("solo") and asked.get("exploit"):
@@ -244,21 +270,24 @@ def _implied(
                 else "exploit trains against one pilot alone"
             )
             raise InputError(f"{mode}, so leave out {clash[0]}")
+        if any(alone.keys() & table.keys() for table in asked.get("worlds", ())):
+            raise InputError("with solo or exploit, leave the opponents out of worlds")
         implied |= alone | {"eval_opponent": target}
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
         old = starting_policy(asked["start_from"], physics, network).description
-        implied |= {"fields": old.fields, "period": old.period, "control": old.control}
+        implied |= {
+            "fields": old.fields,
+            "period": old.period,
+            "control": _keeping_all_choices(old.control, old.choices, physics),
+        }
         implied |= old.view._asdict()
         if isinstance(old.network, ActorCritic):
             implied |= {"hidden": old.network.hidden, "memory": old.network.memory}
         if isinstance(old.network, ActorCritic) and not old.view.pixels:
-            # It gains the fields that this world has beyond the plain game of its training.
+            # It gains the fields that these worlds have beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(physics)).given(None)
-            usual, now = (
-                each.training_defaults(False).get("fields", each.default_fields)
-                for each in (plain, physics)
-            )
-            added = [name for name in now if name not in usual]
+            usual = _usual_fields([plain])
+            added = [name for name in _usual_fields(games) if name not in usual]
             implied["fields"] = tuple(dict.fromkeys([*old.fields, *added]))
     return implied

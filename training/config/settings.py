@@ -1,6 +1,7 @@
 """Every setting of a run: its type, limits and help, and the presets."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -18,7 +19,7 @@ from rktbtl_jax.pilots.view import MAX_DELAY, View
 from rktbtl_jax.rasterising import MAX_SIZE
 from rktbtl_jax.registry import DEFAULT_GAME
 from rktbtl_jax.rollouts import MAX_SEED
-from rktbtl_jax.settings_file import TABLES
+from rktbtl_jax.settings_file import TABLES, params_from
 
 # Each names only where it differs from the defaults below, and from a game's own.
 PRESETS: Mapping[str, Mapping[str, Any]] = {
@@ -51,6 +52,12 @@ THROTTLED: Mapping[str, Any] = {"control": THROTTLE, "entropy_weight": 0.005}
 
 # Stands in a settings file for a pilot or a reward that was given as a Python object.
 FROM_PYTHON = "<given from Python>"
+
+# The settings that each of `worlds` may have for itself.
+BY_WORLD = (
+    *("matches", "opponents", "opponent_share", "past_share", "truce_share", "feint_share"),
+    *("loss_penalty", "shaping", "easy_starts", "scattered_starts", "wild_share", "skip_landings"),
+)
 
 MAX_RUNS = 1024
 MAX_BATCH = 2**25  # decisions in one update; their observations alone then take 4 GB
@@ -88,6 +95,7 @@ class Settings:
     start_from: str = _named("", "A policy to go on from, with its layers, fields and period.")
     exploit: str = _named("", "Train and report against this frozen pilot alone.")
     solo: bool = _setting(False, "Train and report on the solo task, with no opponent.")
+    worlds: tuple[str, ...] = _setting((), "More worlds to train in at once, as settings files.")
 
     matches: int = _setting(1024, "Matches played at once.", 1, 2**22)
     horizon: int = _setting(32, "Decisions in each match between two updates.", 1, 4096)
@@ -151,6 +159,17 @@ class Settings:
     physics: Game
     randomise: Mapping[str, tuple[float, float]] = dataclasses.field(default_factory=dict)
     vary: Mapping[str, tuple[float, ...]] = dataclasses.field(default_factory=dict)
+
+    @functools.cached_property
+    def other_worlds(self) -> list["Settings"]:
+        """The settings for each of `worlds`, which are tables once they have been checked."""
+
+        def of(table: Any) -> Settings:
+            own = {name: value for name, value in table.items() if name in BY_WORLD}
+            physics = params_from(type(self.physics), table)
+            return dataclasses.replace(self, **own, physics=physics, worlds=())
+
+        return [of(table) for table in self.worlds]
 
     @property
     def runs(self) -> int:

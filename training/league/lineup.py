@@ -27,6 +27,7 @@ class Lineup:
     teams: tuple[int, ...] = dataclasses.field(metadata={"static": True})
     rivals: int = dataclasses.field(metadata={"static": True})
     matches_per_rival: int = dataclasses.field(metadata={"static": True})
+    others: tuple["Lineup", ...] = ()  # for each further world
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -44,7 +45,17 @@ class Lineup:
         teams = settings.physics.teams
         against_the_past = round(env.own_matches * settings.past_share) if any(teams) else 0
         rivals = min(against_the_past, settings.rivals)
-        return cls(env, teams, rivals, against_the_past // max(rivals, 1))
+        others = tuple(map(cls.of, settings.other_worlds))
+        return cls(env, teams, rivals, against_the_past // max(rivals, 1), others)
+
+    @property
+    def by_world(self) -> list["Lineup"]:
+        return [self, *self.others]
+
+    @property
+    def opponents(self) -> tuple[rk.Pilot, ...]:
+        """The fixed pilots of all worlds."""
+        return tuple(pilot for each in self.by_world for pilot in each.env.opponents)
 
     @property
     def self_matches(self) -> int:
@@ -122,6 +133,6 @@ class Lineup:
 
     def part(self, parts: int) -> Self:
         """One of `parts` equal shares of every block."""
-        return type(self)(
-            self.env.part(parts), self.teams, self.rivals, self.matches_per_rival // parts
-        )
+        others = tuple(each.part(parts) for each in self.others)
+        env, per_rival = self.env.part(parts), self.matches_per_rival // parts
+        return type(self)(env, self.teams, self.rivals, per_rival, others)

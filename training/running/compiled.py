@@ -1,7 +1,7 @@
 """Some iterations of a learning algorithm in the league, as one program over all devices."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -19,6 +19,7 @@ from training.league.environment import League, Noise, Step, StepNoise, results_
 from training.league.episodes import Episodes, start_episodes
 from training.league.lineup import Lineup
 from training.league.pool import Pool
+from training.league.worlds import Leagues
 from training.running.sharding import Sharding
 
 Metrics = dict[str, Array]
@@ -26,13 +27,14 @@ Metrics = dict[str, Array]
 _WHOLE: Any = PartitionSpec()
 _BY_GROUP: Any = PartitionSpec(None, AXIS)
 _EACH_BY_GROUP: Any = PartitionSpec(None, None, AXIS)
+_OTHER_WORLDS = 1 << 30  # folded into keys; a split gives the same keys as small numbers would
 
 
 class Algorithm(NamedTuple):
     """What `ppo.py` gives. Its model may be any pytree with `weights`."""
 
     init: Callable[[Weights, Hyperparameters], Any]
-    iterate: Callable[..., tuple[Any, Episodes, Step, Metrics]]
+    iterate: Callable[..., tuple[Any, list[Episodes], Step, Metrics]]
     metrics: tuple[str, ...]
 
 
@@ -44,16 +46,33 @@ class Shuffling(NamedTuple):
     groups: int  # on this device; a chunk has as many decisions from each
 
 
+class Venue(NamedTuple):
+    """What changes in one world."""
+
+    pool: Pool
+    episodes: Episodes  # [place, group]
+
+
 class Learner(NamedTuple):
     """All that changes during a run."""
 
     model: Any
     pool: Pool
-    episodes: Episodes  # [place, group]
+    episodes: Episodes
     key: Array  # as plain numbers, which any file can hold
+    others: tuple[Venue, ...] = ()  # for each further world
+
+    @classmethod
+    def of(cls, model: Any, venues: Sequence[Venue], key: Array) -> "Learner":
+        return cls(model, *venues[0], key, tuple(venues[1:]))
+
+    @property
+    def venues(self) -> list[Venue]:
+        return [Venue(self.pool, self.episodes), *self.others]
 
 
-_LEARNER_SPECS = Learner(_WHOLE, _WHOLE, _BY_GROUP, _WHOLE)
+def _learner_specs(lineup: Lineup) -> Learner:
+    return Learner.of(_WHOLE, [Venue(_WHOLE, _BY_GROUP)] * len(lineup.by_world), _WHOLE)
 
 
 class Schedule(NamedTuple):
@@ -80,35 +99,45 @@ def begin(
     groups, _, mesh = program.sharding
 
     def on_a_device(
-        key: Array, start_keys: Array, weights: Any, hp: Hyperparameters, lineup: Lineup
+        key: Array, start_keys: list[Array], weights: Any, hp: Hyperparameters, lineup: Lineup
     ) -> Learner:
         key, weights_key = jax.random.split(key)
         if weights is None:
             weights = initial_weights(
                 weights_key, hp.network, lineup.env.view.blank(lineup.env.fields)
             )
-        episodes = start_episodes(start_keys.ravel(), hp, jnp.float32(0))
-        episodes = episodes._replace(
-            memory=lineup.env.first_memory(episodes.params(hp.physics)),
-            network_memory=blank_memory(hp.network, (lineup.networks,)),
-        )
-        size = hp.pool_size + hp.exploiters if lineup.rivals else 1
-        return Learner(
-            model=program.algorithm.init(with_critic(weights_key, weights, hp, lineup), hp),
-            pool=Pool.of(weights, size, lineup.rivals),
-            episodes=_in_groups(episodes, start_keys.shape[1]),
-            key=jax.random.key_data(key),
-        )
+        model = program.algorithm.init(with_critic(weights_key, weights, hp, lineup), hp)
+        worlds = zip(start_keys, [hp, *hp.others], lineup.by_world, strict=True)
+        venues = [_first_venue(weights, *each) for each in worlds]
+        return Learner.of(model, venues, jax.random.key_data(key))
 
     key, start_key = jax.random.split(key)
-    start_keys = jax.random.split(start_key, (lineup.env.matches // groups, groups))
+    start_keys = [
+        jax.random.split(own, (each.env.matches // groups, groups))
+        for own, each in zip(_by_world(start_key, lineup), lineup.by_world, strict=True)
+    ]
     return jax.shard_map(
         on_a_device,
         mesh=mesh,
         in_specs=(_WHOLE, _BY_GROUP, _WHOLE, _WHOLE, _WHOLE),
-        out_specs=_LEARNER_SPECS,
+        out_specs=_learner_specs(lineup),
         check_vma=False,
     )(key, start_keys, weights, hp, lineup.part(mesh.shape[AXIS]))
+
+
+def _first_venue(weights: Weights, keys: Array, hp: Hyperparameters, lineup: Lineup) -> Venue:
+    episodes = start_episodes(keys.ravel(), hp, jnp.float32(0))
+    episodes = episodes._replace(
+        memory=lineup.env.first_memory(episodes.params(hp.physics)),
+        network_memory=blank_memory(hp.network, (lineup.networks,)),
+    )
+    size = hp.pool_size + hp.exploiters if lineup.rivals else 1
+    return Venue(Pool.of(weights, size, lineup.rivals), _in_groups(episodes, keys.shape[1]))
+
+
+def _by_world(key: Array, lineup: Lineup) -> list[Array]:
+    """The first world keeps the key, so that more worlds change none of its draws."""
+    return [key, *(jax.random.fold_in(key, _OTHER_WORLDS + i) for i in range(len(lineup.others)))]
 
 
 @big_program("the training", static_argnames="program")
@@ -133,58 +162,96 @@ def _round(
     # All noise is drawn here, for the whole batch. Each device works out only its own part of it.
     key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 7)
     start_key, pilot_key, action_key, order_key, pool_key, skip_key = keys
-    (groups, _, mesh), matches = program.sharding, learner.episodes.state.tick.shape
-    noise = Noise(
-        start_keys=jax.random.split(start_key, matches),
-        skip=jax.random.uniform(skip_key, matches, jnp.float32),
-        feint=jax.random.uniform(jax.random.fold_in(skip_key, 1), (3, *matches), jnp.float32),
-        steps=StepNoise(
-            jax.random.split(pilot_key, (hp.horizon, *matches)),
-            jax.random.uniform(
-                action_key, (hp.horizon, lineup.networks // groups, groups), jnp.float32
-            ),
-        ),
+    groups, _, mesh = program.sharding
+    keys_by_world = (
+        _by_world(each, lineup) for each in (start_key, pilot_key, action_key, skip_key)
     )
-    noise_specs = Noise(_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)
+    noise = [
+        _noise(*each, hp.horizon, groups)
+        for each in zip(lineup.by_world, *keys_by_world, strict=True)
+    ]
+    noise_specs = [Noise(_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)] * len(noise)
     learner, metrics = jax.shard_map(
         functools.partial(_round_on_a_device, program),
         mesh=mesh,
-        in_specs=(_LEARNER_SPECS, noise_specs, *[_WHOLE] * 5),
-        out_specs=(_LEARNER_SPECS, _WHOLE),
+        in_specs=(_learner_specs(lineup), noise_specs, *[_WHOLE] * 5),
+        out_specs=(_learner_specs(lineup), _WHOLE),
         check_vma=False,
     )(learner, noise, order_key, pool_key, hp, lineup.part(mesh.shape[AXIS]), progress)
     return learner._replace(key=jax.random.key_data(key)), metrics
 
 
+def _noise(
+    lineup: Lineup,
+    start_key: Array,
+    pilot_key: Array,
+    action_key: Array,
+    skip_key: Array,
+    horizon: int,
+    groups: int,
+) -> Noise:
+    matches = lineup.env.matches // groups, groups
+    return Noise(
+        start_keys=jax.random.split(start_key, matches),
+        skip=jax.random.uniform(skip_key, matches, jnp.float32),
+        feint=jax.random.uniform(jax.random.fold_in(skip_key, 1), (3, *matches), jnp.float32),
+        steps=StepNoise(
+            jax.random.split(pilot_key, (horizon, *matches)),
+            jax.random.uniform(
+                action_key, (horizon, lineup.networks // groups, groups), jnp.float32
+            ),
+        ),
+    )
+
+
 def _round_on_a_device(
     program: Program,
     learner: Learner,
-    noise: Noise,
+    noise: list[Noise],
     order_key: Array,
     pool_key: Array,
     hp: Hyperparameters,
     lineup: Lineup,
     progress: Array,
 ) -> tuple[Learner, Metrics]:
-    pool, groups = learner.pool, learner.episodes.state.tick.shape[1]
-    episodes = jax.tree.map(lambda a: a.reshape(len(a) * groups, *a.shape[2:]), learner.episodes)
+    groups, lineups = learner.episodes.state.tick.shape[1], lineup.by_world
+    pools, episodes = zip(*learner.venues, strict=True)
+    episodes = jax.tree.map(lambda a: a.reshape(len(a) * groups, *a.shape[2:]), episodes)
     noise = jax.tree.map(lambda leaf: leaf.reshape(*leaf.shape[:-2], -1), noise)
 
-    league = League(lineup, hp, pool.rival_weights(), noise, progress)
-    episodes, skipped = league.skip_landings(episodes)
+    leagues = [
+        League(own, own_hp, pool.rival_weights(), own_noise, progress)
+        for own, own_hp, pool, own_noise in zip(
+            lineups, [hp, *hp.others], pools, noise, strict=True
+        )
+    ]
+    episodes, skipped = zip(*map(League.skip_landings, leagues, episodes), strict=True)
+    env = Leagues(leagues, [each.agents for each in lineups])
     shuffling = Shuffling(order_key, program.sharding.chunks, groups)
     model, episodes, steps, metrics = program.algorithm.iterate(
-        learner.model, league, episodes, noise.steps, shuffling, hp, 1 - progress
+        learner.model,
+        env,
+        list(episodes),
+        env.noise([n.steps for n in noise]),
+        shuffling,
+        hp,
+        1 - progress,
     )
 
-    if lineup.rivals:
-        results = results_by_rival(steps, skipped, lineup, pool.rivals >= hp.pool_size)
-        played, won = lax.psum(results, AXIS)
-        newest = jnp.minimum(progress * hp.pool_size, hp.pool_size - 1).astype(jnp.int32)
-        pool = pool.holding(without_critic(model.weights), newest)
-        pool = pool.after_a_round(pool_key, played, won, hp.pool_size)
-        episodes = league.with_new_rivals(episodes, pool.rivals != learner.pool.rivals)
-    return Learner(model, pool, _in_groups(episodes, groups), learner.key), metrics
+    venues, weights = [], without_critic(model.weights)
+    for world, key in enumerate(_by_world(pool_key, lineup)):
+        pool, own = pools[world], episodes[world]
+        if lineups[world].rivals:
+            own_steps = jax.tree.map(lambda leaf, w=world: leaf[:, env.blocks[w]], steps)
+            is_exploiter = pool.rivals >= hp.pool_size
+            results = results_by_rival(own_steps, skipped[world], lineups[world], is_exploiter)
+            played, won = lax.psum(results, AXIS)
+            newest = jnp.minimum(progress * hp.pool_size, hp.pool_size - 1).astype(jnp.int32)
+            pool = pool.holding(weights, newest)
+            pool = pool.after_a_round(key, played, won, hp.pool_size)
+            own = leagues[world].with_new_rivals(own, pool.rivals != pools[world].rivals)
+        venues.append(Venue(pool, _in_groups(own, groups)))
+    return Learner.of(model, venues, learner.key), metrics
 
 
 def _in_groups(episodes: Episodes, groups: int) -> Episodes:

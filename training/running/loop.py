@@ -176,6 +176,7 @@ class TrainingLoop:
     def _report(self, on_host: TrainState) -> None:
         record, scores = self.record, self._run.scores(on_host)
         earlier = max(rounds for rounds in {0, *self._report_after} if rounds < record.rounds)
+        elsewhere = self._run.wins_elsewhere(on_host)
         rows = [
             {
                 **labels,
@@ -185,6 +186,7 @@ class TrainingLoop:
                 "wins": score.wins,
                 "losses": score.losses,
                 "no_winner": score.no_winner,
+                **elsewhere[run],
                 **{
                     name: sums[run] / (record.rounds - earlier)
                     for name, sums in record.sums.items()

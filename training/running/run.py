@@ -61,7 +61,7 @@ class Run:
         self._check_own_code()
         self._true_start = solo_start if settings.solo else rk.reset
         self.program = Program(algorithm, self._share_out())
-        self.steps_per_round = self.lineup.agents * settings.horizon
+        self.steps_per_round = sum(each.agents for each in self.lineup.by_world) * settings.horizon
         self.rounds = math.ceil(settings.steps / self.steps_per_round)
 
     def _check_own_code(self) -> None:
@@ -71,6 +71,9 @@ class Run:
         drawn = {name: [min(v), max(v)] for name, v in ranges.items() if name in game.specs}
         extremes = game.as_stored(**vars(game) | drawn)
         try_own_code(pilots, env.reward, extremes, always=True)
+        for own, lineup in zip(settings.other_worlds, self.lineup.others, strict=True):
+            pilots = [*lineup.env.opponents, self.eval_opponent]
+            try_own_code(pilots, env.reward, own.physics, always=True)
 
     def _share_out(self) -> Sharding:
         return share_out(self.lineup, self.hp, jax.devices())
@@ -80,9 +83,7 @@ class Run:
 
     def begin(self, weights: Weights | None) -> TrainState:
         learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
-        return TrainState(
-            learner, self.lineup.env.opponents, self.eval_opponent, np.zeros(1, bool), {}
-        )
+        return TrainState(learner, self.lineup.opponents, self.eval_opponent, np.zeros(1, bool), {})
 
     def learn(
         self, state: TrainState, schedule: Schedule
@@ -111,11 +112,22 @@ class Run:
             view=settings.view,
             rules=settings.physics.rules,
             worlds=(World.of(settings.physics),),
+            other_worlds=tuple(World.of(each.physics) for each in settings.other_worlds),
         )
         return rk.Policy(jax.device_put(without_critic(weights)), description)
 
     def scores(self, on_host: TrainState) -> list[rk.Score]:
         return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]
+
+    def wins_elsewhere(self, on_host: TrainState) -> list[dict[str, float]]:
+        """For each run: the columns of a report for its further worlds, counted from 2."""
+        return [
+            {
+                f"wins_in_world_{number}": self._score(own, policy, on_host.eval_opponent).wins
+                for number, own in enumerate(settings.other_worlds, 2)
+            }
+            for settings, policy in self.members(on_host)
+        ]
 
     def _score(self, settings: Settings, policy: rk.Policy, opponent: rk.Pilot) -> rk.Score:
         """On team 0 alone: no side is favoured, and another would only compile again."""

@@ -32,9 +32,12 @@ class Sharding(NamedTuple):
 
 def share_out(lineup: Lineup, hp: Hyperparameters, devices: Sequence[Any]) -> Sharding:
     """The most groups that fit, on as many of `devices` as can each take an equal share."""
-    samples = lineup.agents * (1 if hp.is_recurrent else hp.horizon)  # sequences, or decisions
+    agents = sum(each.agents for each in lineup.by_world)
+    samples = agents * (1 if hp.is_recurrent else hp.horizon)  # sequences, or decisions
     env, in_a_minibatch = lineup.env, samples // hp.minibatches
-    groups = math.gcd(in_a_minibatch, *lineup.block_sizes)
+    groups = math.gcd(
+        in_a_minibatch, *(size for each in lineup.by_world for size in each.block_sizes)
+    )
     chunks = hp.minibatches * _greatest_divisor(in_a_minibatch // groups, _MOST_CHUNKS)
     if jax.process_count() == 1:
         worth_using = min(len(devices), max(env.matches // _FEWEST_MATCHES, 1))

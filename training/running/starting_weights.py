@@ -26,11 +26,7 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         and isinstance(network, ActorCritic)
         and old.network.hidden == network.hidden
         and old.network.memory in {0, network.memory}
-        and (
-            old.choices == control.choices
-            if old.is_continuous
-            else control.with_choices(old.choices)
-        )
+        and (sources := _old_choices(policy, settings))
         and set(old.fields) <= set(fields)
     ):
         raise rk.InputError(
@@ -39,7 +35,7 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         )
     weights = {
         **weights,
-        "head": _with_choices(weights["head"], old.network.outputs, network.outputs),
+        "head": _with_choices(weights["head"], sources),
     }
     if fields:
         first = weights["hidden_0"]
@@ -53,9 +49,32 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
     return weights
 
 
-def _with_choices(head: Weights, old: int, new: int) -> Weights:
-    """Each added choice repeats an old one with more buttons held, and starts out far rarer."""
-    columns = [*(choice % old for choice in range(new)), old]  # the last is the value
-    is_added = np.array([choice >= old for choice in range(new)] + [False])
-    bias = head["bias"][columns] - np.float32(_RARER) * is_added
+def _old_choices(policy: rk.Policy, settings: Settings) -> list[int]:
+    """For each new output, the old one that it takes after. Empty if they do not fit."""
+    old, new = policy.description, settings.action_space
+    if old.is_continuous:
+        return list(range(new.outputs)) if old.choices == new.choices else []
+    if new.with_choices(old.choices):
+        return [choice % old.choices for choice in range(new.choices)] * (
+            new.choices >= old.choices
+        )
+    # Another kind of control: its choices are matched by what they press in the old world.
+    game = old.worlds[0].params(type(settings.physics))
+    state, pressed = rk.reset(jax.random.key(0), game), []
+    for name, count in ((old.control, old.choices), (settings.control, new.choices)):
+        if not (control := game.control(name).with_choices(count)):
+            return []
+        masks = jax.vmap(lambda c, f=control.action: f(c, state, 0))(
+            np.arange(count, dtype=np.int32)
+        )
+        pressed.append((np.asarray(masks) & game.button_mask).tolist())
+    before, after = pressed
+    return [before.index(mask) for mask in after] if sorted(before) == sorted(set(after)) else []
+
+
+def _with_choices(head: Weights, sources: list[int]) -> Weights:
+    """A choice that only repeats an earlier one, as far as the old policy knew, starts out rare."""
+    columns = [*sources, -1]  # the last is the value
+    is_added = np.array([source in columns[:place] for place, source in enumerate(columns)])
+    bias = head["bias"][np.array(columns)] - np.float32(_RARER) * is_added
     return {"kernel": head["kernel"][:, columns], "bias": bias}

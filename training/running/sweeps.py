@@ -53,7 +53,7 @@ class Sweep(Run):
         own = jax.random.wrap_key_data(self._keys), self._hps
         learner = _for_each(begin, own, (self.lineup, weights), self.program)
         diverged = np.zeros(len(self._keys), bool)
-        return TrainState(learner, self.lineup.env.opponents, self.eval_opponent, diverged, {})
+        return TrainState(learner, self.lineup.opponents, self.eval_opponent, diverged, {})
 
     def learn(
         self, state: TrainState, schedule: Schedule

@@ -2,8 +2,9 @@
 
 import functools
 
+import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from rktbtl_jax.games.duel.arena.space import clearance
 from rktbtl_jax.games.duel.craft.intents import Intent, responses
@@ -12,6 +13,7 @@ from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.state import State
+from rktbtl_jax.physics.vector import Vec
 
 
 class Airframe:
@@ -70,18 +72,44 @@ class Airframe:
         return jnp.maximum(*self.stance[:2]) if self._craft else self.stance.right
 
     @property
-    def craft(self) -> Craft:
-        assert self._craft
-        return self._craft
+    def mass(self) -> Array:
+        return self._craft.bulk.mass if self._craft else self._params.mass
+
+    @property
+    def inertia(self) -> Array:
+        return self._craft.bulk.inertia if self._craft else self._params.inertia
+
+    @property
+    def modules(self) -> Array:
+        """How many are attached. A rocket has none."""
+        return lax.population_count(self._craft.attached if self._craft else 0).astype(jnp.float32)
 
     @functools.cached_property
     def outline(self) -> Outline:
-        return outline(self.craft, self._params)
+        if self._craft:
+            return outline(self._craft, self._params)
+        radius, height, com = self._params.hull_radius, self._params.height, self._params.com
+        return Outline(radius, radius, com * height + radius, (1 - com) * height + radius)
+
+    def thruster(self, slot: int) -> Effect:
+        """A unit vector and a lever in metres. A rocket's boosters are 0 and 1."""
+        if self._craft:
+            return jax.tree.map(lambda leaf: leaf[..., slot], self._thrusters)
+        side = {0: -1, 1: 1}.get(slot, 0)
+        return Effect(Vec.of(0, abs(side)), side * self._params.booster_offset)
 
     @functools.cached_property
-    def thrusters(self) -> Effect:
-        return each_thruster(self.craft, self._params)
+    def _thrusters(self) -> Effect:
+        assert self._craft
+        return each_thruster(self._craft, self._params)
 
     @functools.cached_property
     def responses(self) -> dict[Intent, Effect]:
-        return responses(self.craft, self._params)
+        if self._craft:
+            return responses(self._craft, self._params)
+        zero, turn = jnp.float32(0), self._params.angular_authority
+        return dict.fromkeys(Intent, Effect(Vec(zero, zero), zero)) | {
+            Intent.FORWARD: Effect(Vec(zero, self.boost), zero),
+            Intent.TURN_LEFT: Effect(Vec(zero, self.boost / 2), turn),
+            Intent.TURN_RIGHT: Effect(Vec(zero, self.boost / 2), -turn),
+        }

@@ -74,16 +74,17 @@ def controls(params: Physics) -> dict[str, Control]:
         "boosters": by_boosters,  # a craft takes one as a turn, and both as forward
         "intents": Control(len(MOVES), intents, index_of="rk.MOVES"),
     }
-    usual = {}
+    usual, armed = {}, {}
     for name, plain in unarmed.items():
         here, elsewhere = (_armed(plain), plain) if params.missiles else (plain, _armed(plain))
         usual[name] = here._replace(other_forms=(elsewhere,))
-    return usual | {f"unarmed_{name}": control for name, control in unarmed.items()}
+        armed[f"armed_{name}"] = _armed(plain)._replace(other_forms=(plain,))
+    return usual | {f"unarmed_{name}": control for name, control in unarmed.items()} | armed
 
 
 def moves_of(control: str, seat: int) -> list[Intent]:
     """What each choice of a control comes to in this seat. Empty if it chooses thrusters."""
-    moves = {"intents": MOVES, "boosters": _BY_BOOSTERS}.get(control.removeprefix("unarmed_"), ())
+    moves = {"intents": MOVES, "boosters": _BY_BOOSTERS}.get(control.rpartition("_")[2], ())
     return [_mirrored(move) if seat else move for move in moves]
 
 

@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.features import ARENA_TABLE
 from rktbtl_jax.games.duel.arena.senses import Senses
@@ -71,11 +70,6 @@ def observed(state: State, seat: int, params: Physics) -> dict[str, Any]:
     )
 
     def read(name: str) -> Array:
-        if not state.craft and name in CRAFT_FIELDS:
-            raise InputError(
-                f"the field {name!r} is of a craft, and this is a rocket: "
-                "give a craft with --craft, or in params"
-            )
         return FIELDS[name].read(view) / FIELDS[name].scale
 
     return {name: functools.partial(read, name) for name in FIELDS}

@@ -1,11 +1,6 @@
-"""The fields of a craft, in its own frame."""
-
-import jax
-import jax.numpy as jnp
-from jax import Array
+"""The fields of a craft, in its own frame. A rocket gives them too."""
 
 from rktbtl_jax.core.fields import Field
-from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.thrusters import Effect
 from rktbtl_jax.games.duel.fields.view import View
@@ -37,7 +32,7 @@ def _outline_fields(name: str, sides: str, meaning: str) -> dict[str, Field]:
 
 def _thruster_fields(slot: int) -> dict[str, Field]:
     def of(view: View) -> Effect:
-        return jax.tree.map(lambda leaf: leaf[..., slot], view.airframe.thrusters)
+        return view.airframe.thruster(slot)
 
     name = f"thruster_{slot}"
     return {
@@ -45,10 +40,6 @@ def _thruster_fields(slot: int) -> dict[str, Field]:
         f"{name}_y": Field(1, "", "1 if it pushes ahead, -1 if back", lambda v: of(v).push.y),
         f"{name}_lever": Field(1, "m", "anticlockwise; all are 0 once lost", lambda v: of(v).turn),
     }
-
-
-def _modules(airframe: Airframe) -> Array:
-    return jax.lax.population_count(airframe.craft.attached).astype(jnp.float32)
 
 
 LAYOUT_FIELDS = {
@@ -60,10 +51,10 @@ LAYOUT_FIELDS = {
     **_response_fields(Intent.TURN_RIGHT, "x y turn"),
     **_outline_fields("stance", "left right below", "from the centre of mass to its feet"),
     **_outline_fields("outline", "left right above", "from the centre of mass to its edge"),
-    "craft_mass": Field(3, "kg", "of what is attached", lambda v: v.airframe.craft.bulk.mass),
-    "craft_inertia": Field(2, "kg m^2", "the same", lambda v: v.airframe.craft.bulk.inertia),
-    "modules": Field(16, "", "that are attached", lambda v: _modules(v.airframe)),
-    "opponent_modules": Field(16, "", "the same", lambda v: _modules(v.opponents_airframe)),
+    "craft_mass": Field(3, "kg", "of what is attached", lambda v: v.airframe.mass),
+    "craft_inertia": Field(2, "kg m^2", "the same", lambda v: v.airframe.inertia),
+    "modules": Field(16, "", "that are attached", lambda v: v.airframe.modules),
+    "opponent_modules": Field(16, "", "the same", lambda v: v.opponents_airframe.modules),
 }
 CRAFT_FIELDS = LAYOUT_FIELDS | {
     name: field for slot in range(MAX_THRUSTERS) for name, field in _thruster_fields(slot).items()
