@@ -73,6 +73,13 @@ def test_the_table_of_scores_holds():
 
 
 @pytest.mark.slow
+@pytest.mark.long
+def test_the_cadet_lands_and_is_no_stronger_than_the_rookie():
+    assert_as_documented(rk.rollout("cadet", None, MATCHES).score().wins, 99.9)
+    assert_as_documented(rk.judge("cadet", "rookie", MATCHES).wins, 4.8)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(("pilot", "percent"), [("ranger", 79.0), ("champion", 19.9)])
 @pytest.mark.long
 def test_the_scores_against_the_lander_in_new_arenas(pilot, percent):

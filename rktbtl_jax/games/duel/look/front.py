@@ -27,6 +27,7 @@ from rktbtl_jax.promotion import usual_promotion
 _LANDING = "stand still on the pad of your colour."
 _STEERING = " One booster turns you, and both lift."
 _NOTES = {
+    "cadet": "A good first opponent. It fights clumsily, but lands if you crash.",
     "rookie": "Has only begun to learn. It rams, and seldom lands.",
     "veteran": "Flies well, rams hard and lands.",
     "champion": "The strongest in the classic arena. It strikes from below.",
