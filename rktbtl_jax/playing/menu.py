@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
@@ -56,7 +56,7 @@ class Menu(NamedTuple):
                 Opponent(look.solo_label, (_PLAYER, ""), None, True, PRACTICE, look.solo_note),
             )
         for name in sorted(look.opponents, key=_FOR_PRACTICE.__contains__):
-            pilot = _bundled(name, type(params))
+            pilot = _bundled(name, cast(Any, type(params)))
             group = (
                 PRACTICE
                 if name in _FOR_PRACTICE
@@ -82,7 +82,7 @@ def menu_of(sources: Sequence[str], params: Game) -> Menu:
 
 
 @functools.cache
-def _bundled(name: str, game: Any) -> Pilot:
+def _bundled(name: str, game: type[Game]) -> Pilot:
     return load_bundled(name, game)
 
 

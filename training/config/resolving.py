@@ -217,7 +217,7 @@ def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | 
     games = [physics, *(params_from(game, table) for table in own.get("worlds", ()))]
     chosen: dict[str, Any] = _implied(own, games, network) | own | {"physics": physics}
     chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
-    of_the_game = {"control": next(iter(physics.controls))}
+    of_the_game: dict[str, Any] = {"control": next(iter(physics.controls))}
     of_the_game |= pilot_defaults(game) | physics.training_defaults(bool(asked["randomise"]))
     of_the_game |= {"fields": _usual_fields(games, bool(asked["randomise"]))}
     of_the_game |= THROTTLED if physics.has_throttle else {}

@@ -167,7 +167,7 @@ def _round(
         _by_world(each, lineup) for each in (start_key, pilot_key, action_key, skip_key)
     )
     noise = [
-        _noise(*each, hp.horizon, groups)
+        _noise(hp.horizon, groups, *each)
         for each in zip(lineup.by_world, *keys_by_world, strict=True)
     ]
     noise_specs = [Noise(_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)] * len(noise)
@@ -182,13 +182,13 @@ def _round(
 
 
 def _noise(
+    horizon: int,
+    groups: int,
     lineup: Lineup,
     start_key: Array,
     pilot_key: Array,
     action_key: Array,
     skip_key: Array,
-    horizon: int,
-    groups: int,
 ) -> Noise:
     matches = lineup.env.matches // groups, groups
     return Noise(
