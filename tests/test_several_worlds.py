@@ -11,7 +11,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.network import ActorCritic, evaluate
 from rktbtl_jax.worlds import World, describe
-from tests.helpers import DATA
+from tests.helpers import DATA, ROOT
 from training import train
 from training.config.resolving import resolve_settings, to_toml
 from training.running.starting_weights import starting_weights
@@ -129,6 +129,15 @@ def test_policies_meet_in_the_first_world_that_all_of_them_have(tmp_path):
 def test_a_stored_policy_of_several_worlds_opens():
     policy = rk.load_pilot(DATA / "formats" / "policy-v3-worlds.safetensors")
     assert [describe(each) for each in policy.worlds] == ["", "arena armed", "craft wasp"]
+
+
+def test_the_documented_policy_is_of_its_settings():
+    path = ROOT / "benchmarks" / "policies" / "four-worlds.toml"
+    settings, policy = resolve_settings(path, {}), rk.load_pilot(path.with_suffix(".safetensors"))
+    assert policy.description.fields == settings.fields
+    assert [*map(describe, policy.worlds[1:])] == [
+        describe(s.physics) for s in settings.other_worlds
+    ]
 
 
 @pytest.mark.slow

@@ -59,8 +59,13 @@ def test_the_seed_decides_the_run_and_numbers_compile_nothing_anew(compilations,
 
 def test_the_examples_in_the_docs(tmp_path):
     assert len(run_examples("docs/training.md")["metrics"]["wins"]) == 4
-    (tmp_path / "moon.toml").write_text(*blocks("docs/training.md", "toml"))
-    assert resolve_settings(tmp_path / "moon.toml", {}).physics.gravity == pytest.approx(1.6)
+    found = []
+    for text in blocks("docs/training.md", "toml"):
+        (tmp_path / "example.toml").write_text(text)
+        found.append(resolve_settings(tmp_path / "example.toml", {}))
+    moon, several = found
+    assert moon.physics.gravity == pytest.approx(1.6)
+    assert [each.matches for each in several.other_worlds] == [1024, 512]
 
 
 @pytest.mark.slow
