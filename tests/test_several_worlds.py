@@ -40,6 +40,7 @@ def test_a_rockets_craft_fields_are_what_its_intents_do():
     assert seen["thruster_0_lever"] == -params.booster_offset == -seen["thruster_1_lever"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "given", "choices"),
     [
