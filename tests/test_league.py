@@ -24,6 +24,7 @@ from training.league.environment import (
 )
 from training.league.episodes import feints, start_episodes
 from training.league.pool import Pool
+from training.league.worlds import Leagues
 from training.ppo import PPO
 from training.running.run import Run
 
@@ -199,7 +200,8 @@ def test_each_rival_flies_its_own_snapshot_and_a_match_keeps_its_physics_to_its_
         noise = Noise(keys[0], jnp.ones(32), jnp.zeros((3, 32)), steps)
         league = League(run.lineup, run.hp, rivals, noise, 0.0)
         episodes = league.skip_landings(episodes)[0]
-        return episodes, ppo.rollout(learner, league, episodes, steps, run.hp)[0]
+        env = Leagues([league], [run.lineup.agents])
+        return episodes, ppo.rollout(learner, env, [episodes], env.noise([steps]), run.hp)[0][0]
 
     rivals = jax.tree.map(lambda *leaves: np.stack(leaves), *map(always, [0, 1, 2, 3]))
     before, after = play(always(3), rivals)

@@ -119,8 +119,8 @@ def test_nothing_beyond_sight_shows_in_any_field_of_the_duel():
     assert whole["range_left"][0] == pytest.approx(0.6)
     gap = 2 / whole["solid_nearness"][0] - 2
     assert 3 < gap < 5
-    assert limited["solid_dy"][0] == pytest.approx(whole["solid_dy"][0]) != 0
-    assert not np.any(params.read(state, 0, ["solid_dy", "solid_integrity"], 3.0))
+    assert limited["solid_dx"][0] == pytest.approx(whole["solid_dx"][0]) != 0
+    assert not np.any(params.read(state, 0, ["solid_dx", "solid_integrity"], 3.0))
 
 
 @pytest.mark.slow
