@@ -9,7 +9,7 @@ settings = {"preset": "smoke", "seed": 1}
 with wandb.init(project="rktbtl", config=settings, mode="offline") as run:
 
     def log(metrics, policy):
-        run.log(metrics, step=metrics["steps"])
+        run.log(metrics, step=metrics["steps"], commit=True)
 
     pilot, metrics = train(**settings, on_report=log)
     last = dict(run.summary)
