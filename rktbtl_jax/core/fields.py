@@ -34,12 +34,19 @@ def check_fields(fields: Sequence[str], known: Collection[str] | None = None) ->
     return tuple(fields)
 
 
+def value_of(observed: Observed, name: str) -> Any:
+    """A field may be given as a function, so that it is worked out only if it is read."""
+    return observed[name]() if callable(observed[name]) else observed[name]
+
+
 def as_columns(observed: Observed, fields: Sequence[str], like: Array) -> list[Array]:
     """float32 of the shape of `like` for each field, clipped to +-OBSERVATION_LIMIT."""
 
     def column(name: str) -> Array:
-        value = observed[name]() if callable(observed[name]) else observed[name]
-        if (value := jnp.asarray(value, jnp.float32)).shape not in {(), like.shape}:
+        if (value := jnp.asarray(value_of(observed, name), jnp.float32)).shape not in {
+            (),
+            like.shape,
+        }:
             raise InputError(f"the field {name!r} must be one number, not shape {value.shape}")
         return clamp(broadcast_like(value, like), OBSERVATION_LIMIT)
 
@@ -52,7 +59,7 @@ def hidden(
     """With each field that `is_seen` names read as `blank` wherever its thing is out of sight."""
 
     def read(name: str) -> Array:
-        value = observed[name]() if callable(observed[name]) else observed[name]
+        value = value_of(observed, name)
         return jnp.where(is_seen[name](), value, blank)
 
     return {

@@ -22,12 +22,12 @@ _FIGURES_EVERY = 10  # frames
 
 
 class Session:
-    def __init__(self, opponent: Opponent, params: Game, map_seed: int | None = None) -> None:
+    def __init__(self, opponent: Opponent, params: Game) -> None:
         self._held = self._pressed = [0] * _PEOPLE
         self._last_sent: Frame | None = None
         self.last_played: LiveMatch | None = None  # it outlasts a rematch, until that begins
         self.pace = 1.0
-        self.rematch(opponent, params, map_seed)
+        self.rematch(opponent, params)
 
     def rematch(self, opponent: Opponent, params: Game, map_seed: int | None = None) -> None:
         """It waits for the first key."""

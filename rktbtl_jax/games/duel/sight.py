@@ -6,7 +6,7 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.core.fields import Observed, hidden
+from rktbtl_jax.core.fields import Observed, hidden, value_of
 from rktbtl_jax.games.duel.arena.ranges import RANGE, RANGE_FIELDS
 from rktbtl_jax.games.duel.arena.senses import HALF_NEAR
 from rktbtl_jax.games.duel.fields.duel import COLLISION_FIELDS, COMBAT_FIELDS
@@ -25,9 +25,7 @@ def within_sight(observed: Observed, sight: float) -> Observed:
 
     @functools.cache
     def value(name: str) -> Array:
-        return (observed[name]() if callable(observed[name]) else observed[name]) * FIELDS[
-            name
-        ].scale
+        return value_of(observed, name) * FIELDS[name].scale
 
     def is_near(*offsets: str) -> Array:
         """The offsets lead from the rocket to the thing, end to end."""

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.core.fields import Field, Observed, hidden
+from rktbtl_jax.core.fields import Field, Observed, hidden, value_of
 from rktbtl_jax.games.soccer.params import MAX_TEAM_SIZE, Physics, side_of
 from rktbtl_jax.games.soccer.state import Ball, Moving, State
 from rktbtl_jax.physics.vector import Vec, clamp, direction
@@ -222,8 +222,8 @@ def within_sight(observed: Observed, team_size: int, sight: float) -> Observed:
     """A ship, a bullet or the ball that is out of sight reads as if it were absent."""
 
     def are_near(*things: str) -> Array:
-        near = (observed[f"{thing}_near"] for thing in things)
-        least = functools.reduce(jnp.minimum, (n() if callable(n) else n for n in near))
+        near = (value_of(observed, f"{thing}_near") for thing in things)
+        least = functools.reduce(jnp.minimum, near)
         return least >= _NEAR**2 / (_NEAR**2 + sight**2)
 
     things = {name: (name.rpartition("_")[0],) for name in _others(_OTHERS)}
