@@ -32,6 +32,8 @@ from rktbtl_jax.games.duel.observation import (
     LAYOUT_FIELDS,
     MISSILE_FIELDS,
     OBSERVATION_FIELDS,
+    RAMMING_FIELDS,
+    ROUTE_FIELDS,
 )
 from rktbtl_jax.games.duel.params import RULES
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
@@ -67,6 +69,8 @@ __all__ = [
     "MOVES",
     "OBSERVATION_FIELDS",
     "OBSERVATION_LIMIT",
+    "RAMMING_FIELDS",
+    "ROUTE_FIELDS",
     "RULES",
     "Action",
     "Button",

@@ -70,7 +70,8 @@ def setting_rows():
 
 def test_every_field_of_a_craft_is_described():
     page = (ROOT / "docs" / "craft.md").read_text(encoding="utf-8")
-    assert [name for name in rk.CRAFT_FIELDS[:-21] if f"`{name}`" not in page] == []
+    names = rk.CRAFT_FIELDS[:-21] + rk.RAMMING_FIELDS[:9] + rk.RAMMING_FIELDS[18:]
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_the_readme_example():
@@ -154,6 +155,7 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("soccer", lambda: parameter_rows(Soccer)),
         ("soccer", soccer_field_rows),
         ("arenas", lambda: observation_rows(rk.ARENA_FIELDS)),
+        ("arenas", lambda: observation_rows(rk.ROUTE_FIELDS[:8])),
     ],
 )
 def test_tables_are_current(page, rows):

@@ -1,19 +1,33 @@
 """The measures of whatever a seat flies, so that one pilot or reward serves a rocket or a craft."""
 
 import functools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.games.duel.arena.space import clearance
+from rktbtl_jax.games.duel.craft.design import Module, flags
 from rktbtl_jax.games.duel.craft.intents import Intent, responses
 from rktbtl_jax.games.duel.craft.legs import Outline, outline, stance
 from rktbtl_jax.games.duel.craft.state import Craft
+from rktbtl_jax.games.duel.craft.structure import arms
 from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.state import State
+from rktbtl_jax.physics.cluster import for_each
 from rktbtl_jax.physics.vector import Vec
+
+_KINDS = Module.ARMOUR, Module.CORE, Module.LEG
+
+
+class Layout(NamedTuple):
+    """[modules]. A rocket counts as an armoured nose, and a tail that is all the rest."""
+
+    arms: Vec  # from the centre of mass, in its own frame
+    attached: Array
+    kinds: dict[str, Array]  # which of those are armour, the core, a thruster or a leg
 
 
 class Airframe:
@@ -90,6 +104,19 @@ class Airframe:
             return outline(self._craft, self._params)
         radius, height, com = self._params.hull_radius, self._params.height, self._params.com
         return Outline(radius, radius, com * height + radius, (1 - com) * height + radius)
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        if craft := self._craft:
+            kinds = {kind.name.lower(): craft.has_of(kind) for kind in _KINDS}
+            thrusters = flags(craft.attached & craft.parts.thrusters)
+            return Layout(arms(craft, self._params), craft.has, kinds | {"thruster": thrusters})
+        nose = jnp.array([True, False])
+        ahead = for_each(self._params.height) * (
+            nose.astype(jnp.float32) - for_each(self._params.com)
+        )
+        tail = dict.fromkeys(("core", "leg", "thruster"), ~nose)
+        return Layout(Vec(0 * ahead, ahead), nose | ~nose, {"armour": nose, **tail})
 
     def thruster(self, slot: int) -> Effect:
         """A unit vector and a lever in metres. A rocket's boosters are 0 and 1."""

@@ -12,7 +12,7 @@ from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.features import ARENA_TABLE
 from rktbtl_jax.games.duel.arena.senses import Senses
 from rktbtl_jax.games.duel.bounds import pushes_on_a_wall
-from rktbtl_jax.games.duel.fields import craft, duel, missiles
+from rktbtl_jax.games.duel.fields import craft, duel, missiles, ramming, route
 from rktbtl_jax.games.duel.fields.view import Seen, View
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, target_side
@@ -29,6 +29,8 @@ FIELDS: Mapping[str, Field] = {
     **craft.CRAFT_FIELDS,
     **missiles.MISSILE_TABLE,
     **missiles.GUNNERY_TABLE,
+    **route.ROUTE_TABLE,
+    **ramming.RAMMING_TABLE,
 }
 OBSERVATION_FIELDS = (*duel.MATCH_FIELDS, *duel.PHYSICS_FIELDS)
 PHYSICS_FIELDS = tuple(duel.PHYSICS_FIELDS)
@@ -37,6 +39,8 @@ COLLISION_FIELDS = tuple(duel.COLLISION_FIELDS)
 ARENA_FIELDS = tuple(ARENA_TABLE)
 MISSILE_FIELDS = tuple(missiles.MISSILE_TABLE)
 GUNNERY_FIELDS = tuple(missiles.GUNNERY_TABLE)
+ROUTE_FIELDS = tuple(route.ROUTE_TABLE)
+RAMMING_FIELDS = tuple(ramming.RAMMING_TABLE)
 CRAFT_FIELDS = tuple(craft.CRAFT_FIELDS)
 LAYOUT_FIELDS = tuple(craft.LAYOUT_FIELDS)
 

@@ -10,13 +10,15 @@ from rktbtl_jax.core.fields import Observed, hidden, value_of
 from rktbtl_jax.games.duel.arena.ranges import RANGE, RANGE_FIELDS
 from rktbtl_jax.games.duel.arena.senses import HALF_NEAR
 from rktbtl_jax.games.duel.fields.duel import COLLISION_FIELDS, COMBAT_FIELDS
-from rktbtl_jax.games.duel.observation import FIELDS
+from rktbtl_jax.games.duel.observation import FIELDS, RAMMING_FIELDS
+from rktbtl_jax.physics.vector import TINY
 
 _NEAREST = "solid", "transient", "hazard", "jar", "surge", "overdrive"
 _OF_THE_OPPONENT = (
     *(name for name in FIELDS if name.startswith(("opponent_", "shot_"))),
     *COMBAT_FIELDS,
     *COLLISION_FIELDS,
+    *RAMMING_FIELDS,
 )
 
 
@@ -35,6 +37,10 @@ def within_sight(observed: Observed, sight: float) -> Observed:
     def gap_is_near(thing: str) -> Array:
         return value(f"{thing}_nearness") >= HALF_NEAR / (HALF_NEAR + sight)
 
+    def way_to(obstacle: str) -> Array:
+        along, across = (value(f"{obstacle}_{part}") + TINY for part in ("imminence", "nearness"))
+        return HALF_NEAR / along + HALF_NEAR / across - 2 * HALF_NEAR
+
     def fields_of(thing: str, is_seen: Callable[[], Array]) -> dict[str, Callable[[], Array]]:
         return {name: is_seen for name in FIELDS if name.startswith(f"{thing}_")}
 
@@ -46,5 +52,11 @@ def within_sight(observed: Observed, sight: float) -> Observed:
     )
     for thing in _NEAREST:
         is_seen |= fields_of(thing, functools.partial(gap_is_near, thing))
+    # An obstacle lies no farther off than the way along the path plus its gap to the path.
+    is_seen |= fields_of("course", lambda: way_to("course") <= sight)
+    is_seen |= fields_of(
+        "route",
+        lambda: (way_to("route") <= sight) & (is_near("opponent") | (value("opponent_alive") == 0)),
+    )
     reaches = {name: lambda name=name: value(name) <= sight for name in RANGE_FIELDS}
     return hidden(hidden(observed, is_seen), reaches if sight < RANGE else {}, blank=1)

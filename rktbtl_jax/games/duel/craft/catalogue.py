@@ -1,7 +1,7 @@
 """Random designs, most of them damaged, that can still hover, turn both ways and stand.
 
 "random" is for training. "unseen" is for judging: each has lost one thruster, and none was built
-like any in "random", not even as its mirror image.
+like any in "random", not even as its mirror image. "bundled" holds the designs that have names.
 """
 
 import functools
@@ -18,7 +18,7 @@ from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.games.duel.craft.abilities import abilities
 from rktbtl_jax.games.duel.craft.design import PUSHES, Cell, Design, Grid, Module, loose_cells
 from rktbtl_jax.games.duel.craft.fleet import CATALOGUES
-from rktbtl_jax.games.duel.craft.picture import picture_of
+from rktbtl_jax.games.duel.craft.picture import BUNDLED, load_design, picture_of
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import MAX_MODULES, MAX_THRUSTERS
 
@@ -32,6 +32,8 @@ def catalogue(name: str) -> Design:
     """A batch of designs, which is the same in every run."""
     if name not in CATALOGUES:
         raise InputError(unknown_name("catalogue", name, CATALOGUES))
+    if name == "bundled":
+        return Design.stacked([load_design(each) for each in BUNDLED])
     candidates = _candidates(name)
     kept: list[Design] = []
     while len(kept) < CATALOGUES[name]:

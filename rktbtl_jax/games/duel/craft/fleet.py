@@ -16,7 +16,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.craft.design import Design
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, load_design, picture_of
 
-CATALOGUES = {"random": 8192, "unseen": 1000}  # with their sizes
+CATALOGUES = {"random": 8192, "unseen": 1000, "bundled": len(BUNDLED)}  # with their sizes
 
 
 @jax.tree_util.register_static
