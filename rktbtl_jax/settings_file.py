@@ -17,7 +17,8 @@ RELEASE = "rktbtl_version"  # the entry in which a run records the release that 
 TABLES = ("physics", "randomise", "vary")
 # The trainer checks their values, and the other commands have no use for them.
 TRAINING = (
-    *("preset", "steps", "seed", "seeds", "start_from", "exploit", "solo", "worlds"),
+    *("preset", "steps", "seed", "seeds", "start_from", "exploit"),
+    *("teacher", "teacher_weight", "solo", "worlds"),
     *("matches", "horizon", "period", "hidden", "fields", "control", "samples"),
     *("memory", "central_critic", "noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),

@@ -12,6 +12,7 @@ from rktbtl_jax.cli import main
 from rktbtl_jax.games.duel.craft.design import Modules
 from rktbtl_jax.games.duel.craft.fleet import Drawn
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, picture_of
+from rktbtl_jax.games.duel.craft.starting import first_modules
 from tests import craft_helpers as plain
 from tests.helpers import DATA, command
 
@@ -214,3 +215,12 @@ def test_the_catalogues_are_fixed_flyable_and_apart():
         can = rk.abilities(designs)
         assert (can.hover & can.turn_both_ways & can.stand).all()
         assert designs.reach.max() <= Drawn.reach
+
+
+def test_the_bundled_catalogue_gives_both_seats_the_same_design():
+    params = rk.Params(craft="bundled")
+    first, second = jax.vmap(lambda key: first_modules(key, params.craft))(
+        jax.random.split(jax.random.key(0), 64)
+    )
+    assert (first.words == second.mirrored().words).all()
+    assert len(np.unique(first.words, axis=0)) == 4

@@ -8,7 +8,7 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.judging.duels import load_roster, play_duel
-from rktbtl_jax.pilots.loading import ALIASES
+from rktbtl_jax.pilots.loading import ALIASES, BUNDLED
 from tests.helpers import ROOT
 from training.config.resolving import resolve_settings, resumed_settings, to_toml
 
@@ -19,14 +19,16 @@ OLD_POLICIES = [
 ]
 
 
-@pytest.mark.parametrize("run", sorted(path.stem for path in FOLDER.glob("*.toml")))
+@pytest.mark.parametrize("run", sorted({p.stem for p in FOLDER.glob("*.toml")} - {"opponents"}))
 def test_it_is_small_and_its_settings_describe_it_without_the_held_out_pilots(run):
     name = run.removesuffix("-league")
     assert (FOLDER / f"{ALIASES.get(name, name)}.safetensors").stat().st_size < 2_000_000
     settings, policy = resolve_settings(FOLDER / f"{run}.toml", {}), rk.load_pilot(name)
     assert settings.hidden == policy.description.network.hidden
     assert settings.fields == policy.description.fields
-    assert not {"hunter", "ambusher", "squad"} & {*settings.opponents, settings.eval_opponent}
+    met = {name for each in (settings, *settings.other_worlds) for name in each.opponents}
+    assert (met | {settings.start_from}) & set(BUNDLED) <= set(policy.trained_against)
+    assert not {"hunter", "ambusher", "squad"} & {*policy.trained_against, settings.eval_opponent}
 
 
 def test_a_run_stores_the_lasting_name_of_the_champion(tmp_path):
@@ -40,11 +42,11 @@ def test_a_run_stores_the_lasting_name_of_the_champion(tmp_path):
     chex.assert_trees_all_equal(rk.load_pilot("champion"), rk.load_pilot("champion-0.5"))
 
 
-def assert_as_documented(wins, percent):
+def assert_as_documented(wins, percent, matches=MATCHES):
     """Within 3.3 standard errors of the gap between two samples, as rounding differs by machine."""
     share = min(percent / 100, 0.999)
     assert wins == pytest.approx(
-        percent / 100, abs=3.3 * (2 * share * (1 - share) / MATCHES) ** 0.5
+        percent / 100, abs=3.3 * (2 * share * (1 - share) / matches) ** 0.5
     )
 
 
@@ -70,6 +72,22 @@ def test_the_table_of_scores_holds():
         for opponent, percent in column.items():
             duel = play_duel(pilots[pilot], pilots[opponent], MATCHES // 2, 0, None)
             assert_as_documented(duel.wins.value, percent)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("world", "opponent", "percent"),
+    [
+        ({}, "champion", 27.9),
+        ({"arena": "wild"}, "lander", 92.3),
+        ({"craft": "dart"}, "lander", 95.4),
+    ],
+)
+def test_the_ace_is_as_strong_as_documented(world, opponent, percent):
+    assert f"| {percent} /" in (ROOT / "docs" / "policies.md").read_text(encoding="utf-8")
+    wins = rk.rollout("ace", opponent, 1000, 0, rk.Params(**world)).score().wins
+    assert_as_documented(wins, percent, 1000)
 
 
 @pytest.mark.slow

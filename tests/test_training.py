@@ -13,8 +13,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rktbtl_jax as rk
 from benchmarks.learning import time_to_learn
+from rktbtl_jax.pilots.network import ActorCritic
 from tests.helpers import ROOT, blocks, command, run_examples
 from training import ppo, train
+from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import resolve_settings
 from training.config.settings import FIELDS
 from training.league.lineup import Lineup
@@ -63,7 +65,8 @@ def test_the_examples_in_the_docs(tmp_path):
     for text in blocks("docs/training.md", "toml"):
         (tmp_path / "example.toml").write_text(text)
         found.append(resolve_settings(tmp_path / "example.toml", {}))
-    moon, several = found
+    moon, several, taught = found
+    assert Hyperparameters.of(taught, ActorCritic(taught.hidden, 36)).has_teacher
     assert moon.physics.gravity == pytest.approx(1.6)
     assert [each.matches for each in several.other_worlds] == [1024, 512]
 

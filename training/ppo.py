@@ -5,7 +5,8 @@ Run it as `python -m training.ppo`. To try another algorithm, copy this file and
 All of it runs inside one compiled program, on each device's share of the matches. The environment
 is `rk.Env`, wrapped by `Leagues`, which turns worlds, matches and seats into one axis of agents.
 
-Without `--memory`, every `memory` here is (), and without `--central-critic`, so is `team`.
+Without `--memory`, every `memory` here is (). So are `team` without `--central-critic`, and
+`lesson` without `--teacher`.
 """
 
 from typing import Any, NamedTuple
@@ -60,6 +61,7 @@ class Batch(NamedTuple):
     restarted: Any = ()  # the memory is blank after these
     memory: Any = ()  # at the first decision alone
     team: Any = ()  # the observations of the whole team
+    lesson: Any = ()  # a teacher's probabilities, times its weight
 
 
 def init(weights: Weights, hp: Hyperparameters) -> Model:
@@ -91,7 +93,8 @@ def iterate(
     target = value + advantage
 
     batch = Batch(observation, action, log_prob, advantage, target, step.alive, step.active)
-    batch = batch._replace(restarted=step.restarted, memory=memory, team=team)
+    lesson = env.lesson(observation) if hp.has_teacher else ()
+    batch = batch._replace(restarted=step.restarted, memory=memory, team=team, lesson=lesson)
     model, metrics = update(model, batch, shuffling, hp, remaining)
 
     unexplained = masked_variance(advantage, step.active)
@@ -168,6 +171,8 @@ def loss(
         error += (central_value(weights, batch.team, hp) - batch.target) ** 2
     sums["value_loss"] = jnp.sum(error, where=batch.active)
     total = sums["policy_loss"] + hp.value_weight * sums["value_loss"]
+    if hp.has_teacher:  # kickstarting: the cross-entropy with its choices
+        total += jnp.sum(optax.softmax_cross_entropy(logits, batch.lesson), where=batch.alive)
     return total - remaining * hp.entropy_weight * sums["entropy"], sums
 
 

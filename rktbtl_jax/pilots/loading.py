@@ -1,6 +1,7 @@
 """From a name, a path or a function to a pilot."""
 
 import os
+import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -20,11 +21,11 @@ PilotSource = str | os.PathLike[str] | Pilot
 
 POLICY_SUFFIX = ".safetensors"
 POLICY_FILE = f"policy{POLICY_SUFFIX}"
-SNAPSHOTS = "snapshots"  # in a run's folder
+SETTINGS_FILE, SNAPSHOTS = "settings.toml", "snapshots"  # in a run's folder
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.
-ALIASES = {"champion": "champion-0.5"}
+ALIASES = {"ace": "ace-0.10", "champion": "champion-0.5"}
 SCRIPTED: Mapping[str, Script] = {fly.__name__: Script(fly) for fly in (idle, random)} | {
     name: Script(fly, game.name) for game in GAMES.values() for name, fly in game.pilots.items()
 }
@@ -85,8 +86,10 @@ def load_bundled(name: str, game: Game | type[Game] | None = None) -> Pilot:
         return as_pytree(game.pilots[name], game.name)
     if name in SCRIPTED:
         return SCRIPTED[name]
-    policy = load_policy(_TRAINED_FOLDER / f"{ALIASES.get(name, name)}{POLICY_SUFFIX}")
-    return replace(policy, is_bundled=True)
+    name = ALIASES.get(name, name)
+    policy = load_policy(_TRAINED_FOLDER / f"{name}{POLICY_SUFFIX}")
+    met = tomllib.loads((_TRAINED_FOLDER / "opponents.toml").read_text("utf-8"))[name]
+    return replace(policy, is_bundled=True, trained_against=tuple(met))
 
 
 def _imported(source: str) -> Pilot:

@@ -27,6 +27,8 @@ from rktbtl_jax.registry import params_for
 from rktbtl_jax.trees import select
 from rktbtl_jax.worlds import World
 
+UNRECORDED = "unrecorded"  # in `trained_against`: some of its training left no record
+
 
 @dataclass(frozen=True, kw_only=True)
 class Description:
@@ -71,7 +73,7 @@ class Evaluation(NamedTuple):
     jax.tree_util.register_dataclass,
     data_fields=["weights"],
     meta_fields=["description"],
-    drop_fields=["is_bundled"],
+    drop_fields=["is_bundled", "trained_against"],
 )
 @dataclass(frozen=True, eq=False)
 class Policy:
@@ -81,6 +83,8 @@ class Policy:
     description: Description
     # No part of the pytree: whatever is made from a bundled policy is the user's own.
     is_bundled: bool = field(default=False, repr=False)
+    # The bundled pilots that it met in training or started from. No part of the pytree either.
+    trained_against: tuple[str, ...] = field(default=(UNRECORDED,), repr=False)
 
     @property
     def period(self) -> int:

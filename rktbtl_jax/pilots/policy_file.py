@@ -27,7 +27,7 @@ from rktbtl_jax.pilots.network import (
     weight_shapes,
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
-from rktbtl_jax.pilots.policy import Description, Policy
+from rktbtl_jax.pilots.policy import UNRECORDED, Description, Policy
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.trees import first_misfit, named
@@ -66,6 +66,8 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     header |= world.tables
     if description.other_worlds:
         header["other_worlds"] = [each.tables for each in description.other_worlds]
+    if policy.trained_against != (UNRECORDED,):
+        header["trained_against"] = policy.trained_against
     tensors = {
         name: np.ascontiguousarray(tensor, np.float32)
         for name, tensor in flatten_dict(policy.weights, sep=".").items()
@@ -96,22 +98,27 @@ def load_policy(path: Path, network: nn.Module | None = None) -> Policy:
     check_file(path, "policy file", _MAX_BYTES)
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
-            description = _read_description(file.metadata() or {}, network)
-            return Policy(_read_weights(file, description), description)
+            header = _read_header(file.metadata() or {})
+            description = _read_description(header, network)
+            met = entry({"trained_against": [UNRECORDED], **header}, "trained_against", list)
+            weights = _read_weights(file, description)
+            return Policy(weights, description, trained_against=tuple(map(str, met)))
     except safetensors.SafetensorError as error:
         raise InputError(f"{path} is cut off, or is not a safetensors file ({error})") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
-def _read_description(metadata: dict[str, str], own: nn.Module | None) -> Description:
+def _read_header(metadata: dict[str, str]) -> Any:
     if _HEADER_KEY not in metadata:
         raise InputError("this safetensors file is not an RKT.BTL policy: it has no description")
     try:
-        header = json.loads(metadata[_HEADER_KEY])
+        return json.loads(metadata[_HEADER_KEY])
     except (ValueError, RecursionError):
         raise InputError("its description is not valid JSON") from None
 
+
+def _read_description(header: Any, own: nn.Module | None) -> Description:
     check_version(version := entry(header, "version", int), VERSION)
     space = entry(header, "action_space", dict)
     control, choices = entry(space, "kind", str), space.get("size")

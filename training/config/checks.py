@@ -68,8 +68,8 @@ def _world(game: type[Game], source: Any) -> dict[str, Any]:
         raise InputError(f"{shared[0]} is the same in all worlds: set it above [[worlds]]")
     entries = checked(game, source)
     own = {name: entries[name] for name in BY_WORLD if name in entries}
-    if any(map(callable, own.get("opponents", ()))):
-        raise InputTypeError("give the opponents of one of worlds by name, and not as functions")
+    if any(map(callable, [*own.get("opponents", ()), own.get("teacher")])):
+        raise InputTypeError("give the pilots of one of worlds by name, and not as functions")
     return own | game_tables(params_from(game, entries))
 
 

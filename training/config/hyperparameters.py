@@ -13,6 +13,7 @@ from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
 from rktbtl_jax.pilots.normal import Normal
 from training.config.half_precision import in_half_precision
 from training.config.settings import Settings
+from training.config.teacher import Teacher
 
 _STATIC: Any = {"static": True}
 
@@ -52,16 +53,25 @@ class Hyperparameters:
     scattered_starts: float
     wild_share: float
     skip_landings: float
+    teacher_weight: float
+    teacher: Teacher | None
     physics: Game
     randomise: Mapping[str, tuple[float, float]]
     others: tuple["Hyperparameters", ...]  # for each further world
 
+    @property
+    def has_teacher(self) -> bool:
+        """In any world."""
+        return any(each.teacher for each in (self, *self.others))
+
     @classmethod
     def of(cls, settings: Settings, network: nn.Module) -> Self:
         others = tuple(cls.of(each, network) for each in settings.other_worlds)
+        teacher = Teacher.of(settings, network) if settings.teacher else None
         network = in_half_precision(network) if settings.half_precision else network
         known: dict[str, Any] = vars(settings) | {
             "others": others,
+            "teacher": teacher,
             "network": network,
             "critic": ActorCritic(settings.hidden, 0) if settings.central_critic else None,
             "distribution": Normal if settings.action_space.is_continuous else Categorical,

@@ -19,13 +19,10 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import game_of, home_world
 from rktbtl_jax.pilots.loading import (
     ALIASES,
-    bundled_names,
     check_unambiguous,
     label_of,
-    load_bundled,
 )
 from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
-from rktbtl_jax.pilots.pilot import check_plays
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file, load_game
 from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.settings_file import (
@@ -40,6 +37,7 @@ from rktbtl_jax.settings_file import (
 from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
 from training.config.checks import checked, with_checked_values
 from training.config.combinations import check_together
+from training.config.pilots import load_named, trained_policy
 from training.config.settings import (
     FIELDS,
     FROM_PYTHON,
@@ -53,7 +51,7 @@ from training.config.settings import (
 File = str | os.PathLike[str] | None
 
 
-_PILOTS = ("start_from", "exploit", "opponents", "eval_opponent")
+_PILOTS = ("start_from", "exploit", "teacher", "opponents", "eval_opponent")
 _LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
 
 
@@ -115,27 +113,6 @@ def to_toml(settings: Settings) -> str:
     top = {name: _stored(getattr(settings, name)) for name in FIELDS}
     tables = {"randomise": settings.randomise, "vary": settings.vary}
     return settings_toml({RELEASE: rk.__version__} | top | named_tables(settings.physics) | tables)
-
-
-def load_named(
-    source: Any, game: rk.Game | type[rk.Game], network: nn.Module | None = None
-) -> rk.Pilot:
-    """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
-    is_bundled = isinstance(source, str) and source in bundled_names(game)
-    pilot = (
-        load_bundled(source, game)
-        if is_bundled
-        else rk.load_pilot(source, network=network, game=game)
-    )
-    check_plays(pilot, game, label_of(source))
-    return pilot
-
-
-def starting_policy(source: Any, game: rk.Game, network: nn.Module | None) -> rk.Policy:
-    policy = load_named(source, game, network)
-    if not isinstance(policy, rk.Policy):
-        raise InputError(f"start_from needs a trained policy, and {source!r} has no weights")
-    return policy
 
 
 def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None, dict[str, Any]]:
@@ -224,6 +201,8 @@ def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | 
     of_the_game |= {"fields": ()} if chosen.get("pixels") else {}
     of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
     settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
+    if "fields" not in own and not settings.pixels:
+        settings = replace(settings, fields=_with_the_teachers_fields(settings, network))
     if not settings.pixels:
         for each in games:
             check_fields(settings.fields, each.fields)
@@ -237,6 +216,13 @@ def _usual_fields(games: Sequence[rk.Game], randomised: bool = False) -> tuple[s
     """All that a network reads by default in any of these worlds."""
     each = (game.training_defaults(randomised).get("fields", game.default_fields) for game in games)
     return tuple(dict.fromkeys(itertools.chain(*each)))
+
+
+def _with_the_teachers_fields(settings: Settings, network: nn.Module | None) -> tuple[str, ...]:
+    taught = [each for each in (settings, *settings.other_worlds) if each.teacher]
+    teachers = [trained_policy("teacher", each.teacher, each.physics, network) for each in taught]
+    read = (name for teacher in teachers for name in teacher.description.fields)
+    return settings.fields + tuple(dict.fromkeys(n for n in read if n not in settings.fields))
 
 
 def _keeping_all_choices(control: str, choices: int, game: rk.Game) -> str:
@@ -275,7 +261,7 @@ def _implied(
         implied |= alone | {"eval_opponent": target}
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
-        old = starting_policy(asked["start_from"], physics, network).description
+        old = trained_policy("start_from", asked["start_from"], physics, network).description
         implied |= {
             "fields": old.fields,
             "period": old.period,

@@ -57,6 +57,7 @@ FROM_PYTHON = "<given from Python>"
 BY_WORLD = (
     *("matches", "opponents", "opponent_share", "past_share", "truce_share", "feint_share"),
     *("loss_penalty", "shaping", "easy_starts", "scattered_starts", "wild_share", "skip_landings"),
+    *("teacher", "teacher_weight"),
 )
 
 MAX_RUNS = 1024
@@ -94,6 +95,8 @@ class Settings:
     )
     start_from: str = _named("", "A policy to go on from, with its layers, fields and period.")
     exploit: str = _named("", "Train and report against this frozen pilot alone.")
+    teacher: str = _named("", "A policy whose choices the network also learns to imitate.")
+    teacher_weight: float = _setting(1.0, "Weight of that imitation in the loss.", 0, 1000)
     solo: bool = _setting(False, "Train and report on the solo task, with no opponent.")
     worlds: tuple[str, ...] = _setting((), "More worlds to train in at once, as settings files.")
 

@@ -90,6 +90,12 @@ class League:
         """Each agent's observation, followed by those of its mates."""
         return self._lineup.by_team(observation)
 
+    def lesson(self, observation: Array) -> Array:
+        """[..., choices]: the teacher's probabilities times its weight, or 0 without a teacher."""
+        if teacher := self._hp.teacher:
+            return self._hp.teacher_weight * teacher.probabilities(observation)
+        return jnp.zeros((*observation.shape[:-1], self._hp.outputs), jnp.float32)
+
     def memory(self, episodes: Episodes) -> Any:
         """[agents, ...]: that of a recurrent network, and else ()."""
         return sliced(episodes.network_memory, slice(self._lineup.agents))

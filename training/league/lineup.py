@@ -11,7 +11,7 @@ from jax import Array
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.fusion import joined_up
-from training.config.resolving import load_named
+from training.config.pilots import load_named
 from training.config.settings import Settings
 
 

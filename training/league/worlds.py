@@ -39,6 +39,11 @@ class Leagues:
         (league,) = self._leagues  # a central critic is refused with several worlds
         return league.team_observation(observation)
 
+    def lesson(self, observation: Array) -> Array:
+        """From [horizon, agents, fields]."""
+        each = zip(self._leagues, self.blocks, strict=True)
+        return jnp.concatenate([league.lesson(observation[:, block]) for league, block in each], 1)
+
     def memory(self, episodes: AllEpisodes) -> Any:
         return joined(map(League.memory, self._leagues, episodes))
 

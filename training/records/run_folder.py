@@ -7,10 +7,10 @@ from pathlib import Path
 
 from rktbtl_jax.core.files import write_atomically
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.loading import POLICY_FILE, SNAPSHOTS
+from rktbtl_jax.pilots.loading import POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
 from training.records.checkpoints import list_checkpoints
 
-SETTINGS_FILE, METRICS_FILE, CHECKPOINTS = "settings.toml", "metrics.csv", "checkpoints"
+METRICS_FILE, CHECKPOINTS = "metrics.csv", "checkpoints"
 RESULTS_FILE, CURVES_FILE, REPLAYS, TENSORBOARD = (
     "results.csv",
     "curves.png",

@@ -13,16 +13,17 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.own_code import try_own_code
+from rktbtl_jax.pilots.lineage import met_in_training
 from rktbtl_jax.pilots.loading import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network, weight_shapes
-from rktbtl_jax.pilots.policy import Description
+from rktbtl_jax.pilots.policy import UNRECORDED, Description
 from rktbtl_jax.replays.replay_file import SUFFIX
 from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.stepping import solo_start
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import World, in_brackets
 from training.config.hyperparameters import Hyperparameters
-from training.config.resolving import load_named
+from training.config.pilots import load_named
 from training.config.settings import Settings
 from training.league.critic import without_critic
 from training.league.lineup import Lineup
@@ -59,6 +60,7 @@ class Run:
         self.lineup, self.hp = Lineup.of(settings), Hyperparameters.of(settings, self.network)
         self.eval_opponent = load_named(settings.eval_opponent, settings.physics)
         self._check_own_code()
+        self._trained_against = self._pilots_met()
         self._true_start = solo_start if settings.solo else rk.reset
         self.program = Program(algorithm, self._share_out())
         self.steps_per_round = sum(each.agents for each in self.lineup.by_world) * settings.horizon
@@ -114,7 +116,17 @@ class Run:
             worlds=(World.of(settings.physics),),
             other_worlds=tuple(World.of(each.physics) for each in settings.other_worlds),
         )
-        return rk.Policy(jax.device_put(without_critic(weights)), description)
+        weights = jax.device_put(without_critic(weights))
+        return rk.Policy(weights, description, trained_against=self._trained_against)
+
+    def _pilots_met(self) -> tuple[str, ...]:
+        own = self.settings
+        sources = [own.start_from, *(each.teacher for each in (own, *own.other_worlds))]
+        try:
+            forebears = [load_named(each, own.physics, self.network) for each in sources if each]
+        except rk.InputError:  # a run can be resumed after `start_from` has gone
+            return (*met_in_training(self.lineup.opponents, []), UNRECORDED)
+        return met_in_training(self.lineup.opponents, forebears)
 
     def scores(self, on_host: TrainState) -> list[rk.Score]:
         return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]

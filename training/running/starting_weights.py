@@ -1,4 +1,4 @@
-"""The weights of `start_from`, fitted to a network with more fields, choices or memory."""
+"""The weights of `start_from`, fitted to a network with more fields, units, choices or memory."""
 
 import flax.linen as nn
 import jax
@@ -6,7 +6,8 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, Weights, initial_weights
-from training.config.resolving import starting_policy
+from training.config.choices import are_repeats, old_choices
+from training.config.pilots import trained_policy
 from training.config.settings import Settings
 
 _RARER = 3.0  # in logits
@@ -14,7 +15,7 @@ _RARER = 3.0  # in logits
 
 def starting_weights(settings: Settings, network: nn.Module) -> Weights:
     """It flies as before, until it learns to use what it has gained."""
-    policy = starting_policy(settings.start_from, settings.physics, network)
+    policy = trained_policy("start_from", settings.start_from, settings.physics, network)
     old, fields, control = policy.description, settings.fields, settings.action_space
     weights = jax.device_get(policy.weights)
     fits = old.view.pixels == settings.pixels and old.is_continuous == control.is_continuous
@@ -24,9 +25,8 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         fits
         and isinstance(old.network, ActorCritic)
         and isinstance(network, ActorCritic)
-        and old.network.hidden == network.hidden
-        and old.network.memory in {0, network.memory}
-        and (sources := _old_choices(policy, settings))
+        and _can_grow(old.network, network)
+        and (sources := old_choices(policy, settings))
         and set(old.fields) <= set(fields)
     ):
         raise rk.InputError(
@@ -42,39 +42,33 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
         np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
         weights["hidden_0"] = {**first, "kernel": kernel}
-    if network.memory > old.network.memory:
-        key = jax.random.key(settings.seed)
-        fresh = jax.device_get(initial_weights(key, network, settings.observation))
-        weights = {**fresh, **weights, "recall": jax.tree.map(np.zeros_like, fresh["recall"])}
-    return weights
+    if (old.network.hidden, old.network.memory) == (network.hidden, network.memory):
+        return weights
+    key = jax.random.key(settings.seed)
+    fresh = jax.device_get(initial_weights(key, network, settings.observation))
+    if network.memory:
+        fresh = {**fresh, "recall": jax.tree.map(np.zeros_like, fresh["recall"])}
+    return {**fresh, **{name: _widened(layer, fresh[name]) for name, layer in weights.items()}}
 
 
-def _old_choices(policy: rk.Policy, settings: Settings) -> list[int]:
-    """For each new output, the old one that it takes after. Empty if they do not fit."""
-    old, new = policy.description, settings.action_space
-    if old.is_continuous:
-        return list(range(new.outputs)) if old.choices == new.choices else []
-    if new.with_choices(old.choices):
-        return [choice % old.choices for choice in range(new.choices)] * (
-            new.choices >= old.choices
-        )
-    # Another kind of control: its choices are matched by what they press in the old world.
-    game = old.worlds[0].params(type(settings.physics))
-    state, pressed = rk.reset(jax.random.key(0), game), []
-    for name, count in ((old.control, old.choices), (settings.control, new.choices)):
-        if not (control := game.control(name).with_choices(count)):
-            return []
-        masks = jax.vmap(lambda c, f=control.action: f(c, state, 0))(
-            np.arange(count, dtype=np.int32)
-        )
-        pressed.append((np.asarray(masks) & game.button_mask).tolist())
-    before, after = pressed
-    return [before.index(mask) for mask in after] if sorted(before) == sorted(set(after)) else []
+def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
+    if old.memory:
+        return (old.hidden, old.memory) == (new.hidden, new.memory)
+    pairs = zip(old.hidden, new.hidden, strict=False)
+    return len(old.hidden) == len(new.hidden) and all(before <= after for before, after in pairs)
+
+
+def _widened(layer: Weights, fresh: Weights) -> Weights:
+    """A new unit has fresh inputs, so that it can learn, and at first no old unit reads it."""
+    kernel, bias = np.array(fresh["kernel"]), np.array(fresh["bias"])
+    rows, columns = layer["kernel"].shape
+    kernel[:, :columns] = 0
+    kernel[:rows, :columns], bias[:columns] = layer["kernel"], layer["bias"]
+    return {"kernel": kernel, "bias": bias}
 
 
 def _with_choices(head: Weights, sources: list[int]) -> Weights:
-    """A choice that only repeats an earlier one, as far as the old policy knew, starts out rare."""
+    """A choice that repeats another starts out rare."""
     columns = [*sources, -1]  # the last is the value
-    is_added = np.array([source in columns[:place] for place, source in enumerate(columns)])
-    bias = head["bias"][np.array(columns)] - np.float32(_RARER) * is_added
+    bias = head["bias"][np.array(columns)] - np.float32(_RARER) * are_repeats(columns)
     return {"kernel": head["kernel"][:, columns], "bias": bias}

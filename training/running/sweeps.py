@@ -14,6 +14,7 @@ from jax.sharding import Mesh
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically, write_table
+from rktbtl_jax.pilots.loading import SETTINGS_FILE
 from rktbtl_jax.pilots.network import Weights
 from rktbtl_jax.speed.compiling import big_program
 from rktbtl_jax.speed.devices import AXIS, on_every_host
@@ -24,7 +25,7 @@ from training.config.resolving import to_toml
 from training.config.settings import Settings
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
-from training.records.run_folder import RESULTS_FILE, SETTINGS_FILE
+from training.records.run_folder import RESULTS_FILE
 from training.records.summary import summarise
 from training.running.compiled import Algorithm, Learner, Program, Schedule, begin, learn
 from training.running.run import Run, TrainState, keys_of

@@ -9,11 +9,11 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.errors import InputTypeError
+from rktbtl_jax.pilots.loading import SETTINGS_FILE
 from rktbtl_jax.speed.devices import from_all_hosts
 from training.config.resolving import File, resolve_settings, resumed_settings
 from training.config.settings import Settings
 from training.records.logs import Rows
-from training.records.run_folder import SETTINGS_FILE
 from training.records.summary import summarise
 from training.running.compiled import Algorithm
 from training.running.exploited_run import ExploitedRun

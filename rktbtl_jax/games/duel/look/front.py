@@ -34,6 +34,7 @@ _NOTES = {
     "ranger": "Learned among obstacles and wind.",
     "marksman": "Learned with missiles, and shoots at what moves.",
     "mechanic": "Lands almost any craft, and does not fight.",
+    "ace": "An all-rounder. It fights in every arena, and with craft.",
     "champion-0.3": "The champion of release 0.3.",
     "champion-0.4": "The champion of release 0.4.",
 }
@@ -102,7 +103,7 @@ class DuelLook(Look):
     @property
     def opponents(self) -> Sequence[str]:
         game = self.game
-        unsuited = set(_NOTES) - {"mechanic"} if game.craft else {"mechanic"}
+        unsuited = set(_NOTES) - {"mechanic", "ace"} if game.craft else {"mechanic"}
         unsuited |= set() if game.missiles else {"marksman", "gunner"}
         return [name for name in (*super().opponents, *_NOTES) if name not in unsuited]
 

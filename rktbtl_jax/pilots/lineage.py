@@ -1,0 +1,49 @@
+"""Which bundled pilots a policy has met, so that a benchmark can say what was not held out."""
+
+import functools
+import hashlib
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+
+from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED, load_bundled
+from rktbtl_jax.pilots.pilot import Pilot, Script
+from rktbtl_jax.pilots.policy import UNRECORDED, Policy
+from rktbtl_jax.trees import named
+
+
+def weights_digest(policy: Policy) -> str:
+    """SHA-256, which is the same wherever the policy is kept and however it is described."""
+    digest = hashlib.sha256()
+    for name, leaf in sorted(named(policy.weights).items()):
+        digest.update(f"{name} {np.shape(leaf)}".encode() + np.asarray(leaf, "<f4").tobytes())
+    return digest.hexdigest()
+
+
+def bundled_name(pilot: Pilot) -> str | None:
+    """Its lasting name, if it is a bundled pilot or a copy of one."""
+    if isinstance(pilot, Policy):
+        return _trained_by_digest().get(weights_digest(pilot))
+    fly = pilot.fly if isinstance(pilot, Script) else pilot
+    return next((name for name, each in SCRIPTED.items() if each.fly is fly), None)
+
+
+def met_in_training(opponents: Iterable[Pilot], forebears: Iterable[Pilot]) -> tuple[str, ...]:
+    """A run also meets the policies that it starts from or imitates, and all that those met."""
+    names = {bundled_name(pilot) for pilot in opponents}
+    for policy in forebears:
+        names |= {bundled_name(policy), *record_of(policy)}
+    return tuple(sorted(name for name in names if name))
+
+
+def record_of(pilot: Pilot) -> tuple[str, ...]:
+    """A bundled script has met none, and of the user's own function nothing is known."""
+    if name := bundled_name(pilot):
+        return getattr(load_bundled(name), "trained_against", ())
+    return getattr(pilot, "trained_against", (UNRECORDED,))
+
+
+@functools.cache
+def _trained_by_digest() -> Mapping[str, str]:
+    policies = {name: load_bundled(name) for name in TRAINED}
+    return {weights_digest(p): name for name, p in policies.items() if isinstance(p, Policy)}

@@ -1,0 +1,81 @@
+"""A run that imitates a teacher, and one that starts from a narrower policy."""
+
+import jax
+import numpy as np
+import pytest
+
+import rktbtl_jax as rk
+from rktbtl_jax.pilots.network import ActorCritic, evaluate
+from tests.helpers import DATA, KEY
+from training import train
+from training.config.resolving import resolve_settings, to_toml
+from training.config.teacher import Teacher
+from training.running.starting_weights import starting_weights
+
+
+def rows(settings):
+    return np.random.default_rng(0).normal(0, 0.3, (50, len(settings.fields))).astype(np.float32)
+
+
+def as_it_reads(policy, settings, seen):
+    return policy.evaluate(seen[:, [settings.fields.index(f) for f in policy.description.fields]])
+
+
+def test_a_wider_network_starts_out_the_same_and_its_new_units_can_learn():
+    settings = resolve_settings(None, {"start_from": "rookie", "hidden": [136, 160]})
+    network, seen = ActorCritic(settings.hidden, 4), rows(settings)
+    weights = starting_weights(settings, network)
+    logits, value, _ = evaluate(network, weights, seen)
+    before = as_it_reads(rk.load_pilot("rookie"), settings, seen)
+    np.testing.assert_allclose(jax.nn.softmax(logits), before.probabilities, atol=1e-4)
+    np.testing.assert_allclose(value, before.value, atol=1e-4)
+    slopes = jax.jit(jax.grad(lambda w: evaluate(network, w, seen).value.sum()))(weights)
+    assert np.any(slopes["head"]["kernel"][128:])
+    assert np.any(slopes["hidden_1"]["kernel"][128:, :128])
+
+
+def test_a_teacher_gives_its_probabilities_to_the_choices_that_press_the_same():
+    settings = resolve_settings(None, {"teacher": "champion", "control": "armed_intents"})
+    assert 'teacher = "champion-0.5"' in to_toml(settings)
+    seen, state = rows(settings), rk.reset(KEY)
+    taught = np.asarray(Teacher.of(settings, None).probabilities(seen))
+    press = jax.vmap(lambda choice: settings.action_space.action(choice, state, 0))
+    by_action = taught @ (press(np.arange(36))[:, None] == np.arange(4))
+    own = as_it_reads(rk.load_pilot("champion"), settings, seen).probabilities
+    np.testing.assert_allclose(by_action, own, atol=1e-5)
+    np.testing.assert_allclose(taught.sum(-1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"teacher": "lander"}, "teacher needs a trained policy"),
+        ({"teacher": "united"}, "made for the game soccer"),
+        ({"teacher": "rookie", "period": 2}, "needs period = 4"),
+        ({"teacher": "rookie", "fields": ["vx"]}, "reads target_dx.*leave out fields"),
+        ({"teacher": "rookie", "throttle": True}, "no throttle"),
+        ({"teacher": "marksman"}, "has choices that the control boosters lacks"),
+        ({"teacher": DATA / "formats" / "policy-v3.safetensors"}, "the teacher .*policy-v3"),
+        ({"worlds": [{"teacher": "rookie"}], "pixels": 16}, "no pixels"),
+    ],
+)
+def test_a_teacher_that_cannot_teach_is_refused(given, message):
+    with pytest.raises(rk.InputError, match=message):
+        train(preset="smoke", quiet=True, **given)
+
+
+@pytest.mark.slow
+def test_a_run_comes_to_choose_as_its_teacher_does():
+    teacher = rk.load_pilot("veteran")
+    given = {"preset": "smoke", "teacher": "veteran", "hidden": [32, 32]}
+    given |= {"steps": 50_000, "minibatches": 8, "learning_rate": 0.02, "reports": 1, "quiet": True}
+    pilots = [train(**given, teacher_weight=weight).pilot for weight in (10, 0)]
+    assert {"veteran", "lander"} < set(pilots[0].trained_against)
+
+    states = rk.rollout(pilots[0], "idle", 16, trajectories=True, max_ticks=100).trajectories
+    wanted = teacher.evaluate(teacher.observe(states)).probabilities
+
+    def distance(pilot):
+        return abs(pilot.evaluate(pilot.observe(states)).probabilities - wanted)[..., 0, :].mean()
+
+    assert distance(pilots[0]) < 0.7 * distance(pilots[1])

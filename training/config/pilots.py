@@ -1,0 +1,33 @@
+"""Loading the pilots that settings name."""
+
+from typing import Any
+
+import flax.linen as nn
+
+import rktbtl_jax as rk
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.loading import bundled_names, label_of, load_bundled
+from rktbtl_jax.pilots.pilot import check_plays
+
+
+def load_named(
+    source: Any, game: rk.Game | type[rk.Game], network: nn.Module | None = None
+) -> rk.Pilot:
+    """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
+    is_bundled = isinstance(source, str) and source in bundled_names(game)
+    pilot = (
+        load_bundled(source, game)
+        if is_bundled
+        else rk.load_pilot(source, network=network, game=game)
+    )
+    check_plays(pilot, game, label_of(source))
+    return pilot
+
+
+def trained_policy(
+    setting: str, source: Any, game: rk.Game, network: nn.Module | None
+) -> rk.Policy:
+    policy = load_named(source, game, network)
+    if not isinstance(policy, rk.Policy):
+        raise InputError(f"{setting} needs a trained policy, and {source!r} has no weights")
+    return policy
