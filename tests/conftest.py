@@ -22,6 +22,8 @@ settings.load_profile("seeded")
 
 # Tracing makes millions of objects, and little garbage.
 gc.set_threshold(100_000, 20, 100)
+# Each operation would carry a traceback through the compiler, for profilers alone.
+jax.config.update("jax_traceback_in_locations_limit", 0)
 
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)

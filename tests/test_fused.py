@@ -28,6 +28,7 @@ def test_the_kernel_runs_each_match_with_its_own_and_shared_inputs():
     np.testing.assert_allclose(after[1], expected, rtol=1e-6, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_a_fused_decision_agrees_on_the_reference_ticks():
     data, params = reference("ticks"), reference_params()
     state = rk.EnvState(from_rows(data["state"], params), params, KEY)

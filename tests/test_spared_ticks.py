@@ -51,6 +51,7 @@ def disagreements(state, params, ticks):
     return np.mean(differ), state
 
 
+@pytest.mark.slow
 def test_rockets_of_any_shape_miss_no_contact():
     rng = np.random.default_rng(1)
     ranges = {"com": (0, 1), "height": (0.5, 3), "hull_radius": (0.1, 0.6), "pad_x": (0, 12)}
