@@ -46,7 +46,10 @@ def _palette(frames: Sequence[Frame]) -> Image.Image:
     painter, last = Painter(_PALETTE_WIDTH), len(frames) - 1
     fire = max(range(last + 1), key=lambda index: len(frames[index].sparks)) + _FIRE_AT_ITS_BEST
     samples = [*np.linspace(0, last, _PALETTE_SAMPLES, dtype=int), min(fire, last)]
-    sheet = Image.fromarray(np.vstack([painter.paint(frames, index) for index in samples]))
+    return palette_for(Image.fromarray(np.vstack([painter.paint(frames, i) for i in samples])))
+
+
+def palette_for(sheet: Image.Image) -> Image.Image:
     # One method serves the sky's many pixels, and the other a flame's few.
     methods = Image.Quantize.MEDIANCUT, Image.Quantize.MAXCOVERAGE
     palette = Image.new("P", (1, 1))
