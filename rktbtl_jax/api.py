@@ -1,6 +1,8 @@
 """All that `import rktbtl_jax as rk` gives."""
 
 from rktbtl_jax import rewards
+from rktbtl_jax.benchmarking.scoring import Benchmark, bench
+from rktbtl_jax.benchmarking.suite import SUITES
 from rktbtl_jax.conformance import check_game
 from rktbtl_jax.core.buttons import Button
 from rktbtl_jax.core.canvas import Canvas
@@ -72,7 +74,9 @@ __all__ = [
     "RAMMING_FIELDS",
     "ROUTE_FIELDS",
     "RULES",
+    "SUITES",
     "Action",
+    "Benchmark",
     "Button",
     "Canvas",
     "Cause",
@@ -106,6 +110,7 @@ __all__ = [
     "__version__",
     "abilities",
     "aim",
+    "bench",
     "catalogue",
     "check_game",
     "count",

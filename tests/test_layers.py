@@ -13,7 +13,17 @@ LAYERS = [
     ["core"],
     ["games"],
     [
-        *("env", "fused", "judging", "own_code", "pilots", "registry", "replays", "rewards"),
+        *(
+            "benchmarking",
+            "env",
+            "fused",
+            "judging",
+            "own_code",
+            "pilots",
+            "registry",
+            "replays",
+            "rewards",
+        ),
         *("datasets", "rasterising", "rollouts", "settings_file", "stepping", "worlds"),
     ],
 ]

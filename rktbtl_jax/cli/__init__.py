@@ -29,6 +29,7 @@ _COMMANDS = {
         "judging",
         "Play every pilot against every other, from every side, and rate them.",
     ),
+    "bench": ("judging", "Score a pilot on a frozen suite, for a figure that a paper can cite."),
     "solo": (
         "judging",
         "Score a pilot on the solo task: in the duel, landing with the opponent already dead.",

@@ -1,14 +1,17 @@
-"""`rktbtl duel`, `tournament` and `solo`."""
+"""`rktbtl duel`, `tournament`, `bench` and `solo`."""
 
-import functools
-from collections.abc import Mapping, Sequence
+import contextlib
+import sys
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console, RenderableType
 from rich.progress import track
 
+from rktbtl_jax.benchmarking import scoring
+from rktbtl_jax.benchmarking.suite import SUITES
 from rktbtl_jax.cli.options import (
     PICTURE_SUFFIXES,
     PILOT,
@@ -21,8 +24,8 @@ from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOpti
 from rktbtl_jax.core.files import check_output, write_atomically
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging import duels, tournaments
-from rktbtl_jax.reports.documents import duel_json, tournament_json
-from rktbtl_jax.reports.tables import duel_tables, tournament_tables
+from rktbtl_jax.reports.documents import benchmark_json, duel_json, tournament_json
+from rktbtl_jax.reports.tables import benchmark_tables, duel_tables, tournament_tables
 from rktbtl_jax.rollouts import rollout
 from rktbtl_jax.speed.devices import is_first_host
 from rktbtl_jax.worlds import in_brackets
@@ -82,11 +85,7 @@ def tournament(
         check_output(picture, "picture", PICTURE_SUFFIXES)
     named = tournaments.named_pilots(pilots)
     params = chosen_params(list(map(str, named.values())), game, settings, physics, arena, craft)
-    screen = Console(stderr=True)
-    progress = functools.partial(
-        track, description="Playing", console=screen, transient=True, disable=not screen.is_terminal
-    )
-    result = tournaments.tournament(named, matches, seed, params, progress=progress)
+    result = tournaments.tournament(named, matches, seed, params, progress=_with_a_bar)
     if as_json:
         say(tournament_json(result, seed, params))
     else:
@@ -95,6 +94,30 @@ def tournament(
         _print("", tournament_tables(result))
     # Snapshots stay in the order of their steps, so that the picture shows the course of the run.
     _draw(picture, list(result.ratings if list(named) == pilots else named), result.duels, params)
+
+
+def bench(
+    pilots: Annotated[
+        list[str], typer.Argument(help=f"One, or a run for each seed, or a sweep. {PILOT}")
+    ],
+    suite: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help=f"{', '.join(SUITES)}.", show_default="that of the pilot's world"
+        ),
+    ] = None,
+    exploit: Annotated[
+        bool, typer.Option("--exploit", help="Also train best responses to it, for some minutes.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    # The trainer's progress must stay out of the result, which may go to a file.
+    with contextlib.redirect_stdout(sys.stderr):
+        result = scoring.bench(pilots, suite, exploit=exploit, quiet=False, progress=_with_a_bar)
+    if as_json:
+        say(benchmark_json(result))
+    else:
+        _print(benchmark_tables(result))
 
 
 def solo(
@@ -110,6 +133,11 @@ def solo(
     params = chosen_params([pilot], game, settings, physics, arena, craft)
     results = rollout(pilot, None, matches, seed, params)
     _print_score(f"{pilot} alone", results.score()[:3], matches, params)
+
+
+def _with_a_bar(pairs: Sequence[Any]) -> Iterable[Any]:
+    screen = Console(stderr=True)
+    return track(pairs, "Playing", console=screen, transient=True, disable=not screen.is_terminal)
 
 
 def _print_score(title: str, shares: Sequence[float], matches: int, params: Game) -> None:

@@ -32,3 +32,20 @@ def share_of(happened: np.ndarray) -> Share:
     half = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
     # To rounding, the ends already lie in this order.
     return Share(share, max(min(middle - half, share), 0.0), min(max(middle + half, share), 1.0))
+
+
+def mean_over_runs(happened: np.ndarray) -> Share:
+    """From bool[runs, starts, matches from each start], with Student's interval over the runs.
+
+    All runs get the same starts, so their spread leaves out the luck of those. The interval is
+    therefore never narrower than that of all their matches together.
+    """
+    pooled = share_of(np.concatenate(happened, axis=1))
+    if (runs := len(happened)) == 1:
+        return pooled
+    from scipy.special import stdtrit  # slow to import
+
+    error = happened.mean(axis=(1, 2)).std(ddof=1) / math.sqrt(runs)
+    half = float(stdtrit(runs - 1, (1 + CONFIDENCE) / 2) * error)
+    low, high = max(pooled.value - half, 0.0), min(pooled.value + half, 1.0)
+    return Share(pooled.value, min(low, pooled.low), max(high, pooled.high))

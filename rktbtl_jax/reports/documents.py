@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from rktbtl_jax.benchmarking.scoring import Benchmark, Row
+from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel, Side
 from rktbtl_jax.judging.shares import CONFIDENCE
@@ -22,6 +24,29 @@ def tournament_json(result: Tournament, seed: int, params: Game) -> str:
     return _document({"ratings": result.ratings, "duels": duels}, seed, params)
 
 
+def benchmark_json(result: Benchmark) -> str:
+    suite = load_suite(result.suite)
+    content = {
+        "suite": result.suite,
+        "digest": result.digest,
+        "score": result.score._asdict(),
+        "matches": suite.matches,
+        "opponents": [
+            {"name": name, "digest": suite.ladder[name], **_shares(row)}
+            for name, row in result.opponents.items()
+        ],
+        "runs": [{"name": name, "score": score._asdict()} for name, score in result.runs],
+        "trained_against": result.trained_against,
+        "is_training_known": result.is_training_known,
+        "best_responses": {
+            name: {"steps": suite.best_response["steps"], **_shares(row)}
+            for name, row in result.best_responses.items()
+        },
+        "versions": result.versions,
+    }
+    return _document(content, suite.seed, suite.params)
+
+
 def _document(content: Mapping[str, Any], seed: int, params: Game) -> str:
     about = {"version": VERSION, "rules": params.rules, "seed": seed, "confidence": CONFIDENCE}
     return json.dumps({**about, **content, **named_tables(params)}, indent=1)
@@ -30,11 +55,15 @@ def _document(content: Mapping[str, Any], seed: int, params: Game) -> str:
 def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:
     return {
         "matches": duel.matches,
-        **{name: getattr(duel, name)._asdict() for name in ("wins", "losses", "no_winner")},
+        **_shares(duel),
         "out_of_time": duel.out_of_time,
         "pilot": _side(names[0], duel.pilot),
         "opponent": _side(names[1], duel.opponent),
     }
+
+
+def _shares(result: Duel | Row) -> dict[str, Any]:
+    return {name: getattr(result, name)._asdict() for name in Row._fields}
 
 
 def _side(name: str, side: Side) -> dict[str, Any]:

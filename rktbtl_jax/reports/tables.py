@@ -5,6 +5,8 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from rktbtl_jax.benchmarking.scoring import Benchmark
+from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.judging.duels import Duel, Quartiles, Side
 from rktbtl_jax.judging.shares import CONFIDENCE, Share
 from rktbtl_jax.judging.tournaments import Tournament, pairs_of
@@ -56,6 +58,37 @@ def tournament_tables(result: Tournament) -> Group:
         )
     deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
     return Group(standings, "", pairs, "", *deaths, _NOTE)
+
+
+def benchmark_tables(result: Benchmark) -> Group:
+    suite, runs, met = load_suite(result.suite), result.runs, result.trained_against
+    who = runs[0][0] if len(runs) == 1 else f"The mean of {len(runs)} runs"
+    low, high = map(_percent, result.score[1:])
+    heading = (
+        f"{who} scores {_percent(result.score.value)} on {result.suite} "
+        f"({CONFIDENCE:.0%} interval {low} to {high}{', over seeds' * (len(runs) > 1)})"
+    )
+    ladder = _table(["against"], ["wins", "losses", "no winner"])
+    for name, row in result.opponents.items():
+        ladder.add_row(name + " *" * (name in met), *map(_share, row))
+    responses = _table(["against a best response"], ["wins", "losses", "no winner"])
+    for name, row in result.best_responses.items():
+        responses.add_row(name.replace("_", " "), *map(_share, row))
+    by_run = _table(["run"], ["score"])
+    for name, score in runs:
+        by_run.add_row(Text(name), _share(score))
+
+    tables = [ladder, *[responses] * bool(result.best_responses), *[by_run] * (len(runs) > 1)]
+    notes = [f"The score is the percent won of {suite.matches:,} matches against each opponent."]
+    if met:
+        notes.append(f"* It trained against these members of the ladder: {', '.join(met)}.")
+    if not result.is_training_known:
+        notes.append("Its training is not all on record, so it may have met any of the ladder.")
+    if result.best_responses:
+        notes.append(f"Each best response trained for {suite.best_response['steps']:,} steps.")
+    versions = ", ".join(f"{name} {result.versions[name]}" for name in ("rktbtl-jax", "jax"))
+    notes.append(f"Suite digest {result.digest[:12]}, {versions}.")
+    return Group(Text(heading), "", *(part for table in tables for part in (table, "")), *notes)
 
 
 def _deaths(pilots: list[tuple[str, list[Side]]]) -> list[Table | str]:

@@ -1,0 +1,1 @@
+"""Frozen suites, and the scores of pilots on them."""

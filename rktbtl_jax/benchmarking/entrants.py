@@ -1,0 +1,78 @@
+"""The pilots that are to be scored, and what is known of their training."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.pilots.lineage import record_of
+from rktbtl_jax.pilots.loading import (
+    ALIASES,
+    BUNDLED,
+    POLICY_FILE,
+    SETTINGS_FILE,
+    PilotSource,
+    label_of,
+    load_bundled,
+    load_pilot,
+)
+from rktbtl_jax.pilots.pilot import Pilot
+from rktbtl_jax.pilots.policy import UNRECORDED
+from rktbtl_jax.settings_file import read_settings
+
+MAX_RUNS = 100
+
+
+class Entrant(NamedTuple):
+    name: str
+    pilot: Pilot
+    trained_against: tuple[str, ...]
+
+
+def load_entrants(given: PilotSource | Sequence[PilotSource]) -> list[Entrant]:
+    """From one pilot or a list. The folder of a sweep over seeds stands for its runs."""
+    listed: Any = given if isinstance(given, list | tuple) and not callable(given) else [given]
+    sources: list[Any] = [run for source in listed for run in _runs_in(source) or [source]]
+    if not 1 <= len(sources) <= MAX_RUNS:
+        raise InputError(f"a benchmark takes from 1 to {MAX_RUNS} pilots, not {len(sources)}")
+    entrants = []
+    for source in sources:
+        record = record_of(pilot := load_pilot(source))
+        if record == (UNRECORDED,) and (settings := _settings_in(source)):
+            record = _record_in(settings)
+        entrants.append(Entrant(label_of(source), pilot, record))
+    return entrants
+
+
+def _folder(source: Any) -> Path | None:
+    is_path = isinstance(source, str | os.PathLike) and source and source not in BUNDLED
+    return Path(os.path.expanduser(source)) if is_path else None
+
+
+def _settings_in(source: Any) -> Mapping[str, Any]:
+    """Empty unless it is the folder of a run or a sweep."""
+    has_file = (folder := _folder(source)) and os.path.isfile(folder / SETTINGS_FILE)
+    return read_settings(folder / SETTINGS_FILE)[1] if folder and has_file else {}
+
+
+def _runs_in(source: Any) -> list[Path]:
+    if not (folder := _folder(source)) or not os.path.isdir(folder):
+        return []
+    runs = [path.parent for path in folder.glob(f"*/{POLICY_FILE}") if path.parent.name.isdecimal()]
+    if not runs or (folder / POLICY_FILE).exists():
+        return []
+    if varied := _settings_in(folder).get("vary"):
+        raise InputError(
+            f"the runs in {source} differ in {', '.join(varied)}, and not only in their seeds: "
+            f"name those that belong together, such as {folder / '0'}"
+        )
+    return sorted(runs, key=lambda run: int(run.name))
+
+
+def _record_in(settings: Mapping[str, Any]) -> tuple[str, ...]:
+    """Before 0.10.0, a policy's file held no record, but its run's settings name the pilots."""
+    tables, start = [settings, *settings.get("worlds", ())], settings.get("start_from")
+    named = [start, *(name for table in tables for name in table.get("opponents", ()))]
+    names = {ALIASES.get(name, name) if name in BUNDLED else UNRECORDED for name in named if name}
+    return tuple(sorted(names.union(record_of(load_bundled(start)) if start in BUNDLED else ())))

@@ -1,0 +1,129 @@
+"""A pilot's score on a suite: the share of its matches against the whole ladder that it wins."""
+
+import contextlib
+import platform
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from importlib import metadata
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+from rktbtl_jax.benchmarking.best_responses import best_responses
+from rktbtl_jax.benchmarking.entrants import Entrant, load_entrants
+from rktbtl_jax.benchmarking.suite import Suite, load_suite, suite_for
+from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.state import Outcome, win_code
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.judging.duels import load_roster
+from rktbtl_jax.judging.shares import Share, mean_over_runs
+from rktbtl_jax.pilots.home_world import home_world
+from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.pilot import Pilot, check_plays
+from rktbtl_jax.pilots.policy import UNRECORDED, Policy
+from rktbtl_jax.rollouts import rollout
+from rktbtl_jax.speed.devices import on_every_host
+from rktbtl_jax.version import __version__
+
+
+class Row(NamedTuple):
+    """The pilot's shares against one opponent. For several runs, their means."""
+
+    wins: Share
+    losses: Share
+    no_winner: Share
+
+
+class Benchmark(NamedTuple):
+    suite: str
+    digest: str
+    score: Share
+    opponents: dict[str, Row]  # the ladder, from the easiest
+    runs: list[tuple[str, Share]]  # each pilot's own score
+    trained_against: tuple[str, ...]  # members of the ladder that any of the runs has met
+    is_training_known: bool  # or else it may have met others too
+    best_responses: dict[str, Row]  # empty without `exploit`
+    versions: dict[str, str]
+
+
+def bench(
+    pilot: PilotSource | Sequence[PilotSource],
+    suite: str | Suite | None = None,
+    *,
+    exploit: bool = False,
+    quiet: bool = True,
+    progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
+) -> Benchmark:
+    """Score a pilot on a suite, which is that of its world if left out.
+
+    A list of pilots are runs of one method, and give the mean and its interval over seeds.
+    `exploit` also trains best responses to each, whose progress is shown unless it is `quiet`.
+    """
+    entrants = load_entrants(pilot)
+    if suite is None:
+        suite = suite_for((name, home_world([(name, each)])) for name, each, _ in entrants)
+    suite = suite if isinstance(suite, Suite) else load_suite(suite)
+    params, names = suite.params, list(suite.ladder)
+    for name, each, _ in entrants:
+        check_plays(each, params, name)
+        if isinstance(each, Policy) and each.description.is_continuous and not params.has_throttle:
+            raise InputError(
+                f"{name} has a throttle, and {suite.name} is flown with buttons: "
+                "rktbtl duel judges it in its own world"
+            )
+
+    with _default_random_bits():
+        ladder, _ = load_roster(suite.opponents(), params, names)
+        pairs = [(entrant.pilot, opponent) for entrant in entrants for opponent in ladder]
+        played = [_outcomes(own, other, suite, params) for own, other in progress(pairs)]
+        responses = _against_best_responses(entrants, suite, quiet) if exploit else {}
+    outcomes = np.reshape(played, (len(entrants), len(names), -1)).swapaxes(1, 2)
+    wins = outcomes == win_code(0)  # [runs, starts, opponents]
+    met = {name for entrant in entrants for name in entrant.trained_against}
+    return Benchmark(
+        suite=suite.name,
+        digest=suite.digest,
+        score=mean_over_runs(wins),
+        opponents={name: _row(outcomes[..., index]) for index, name in enumerate(names)},
+        runs=[(each.name, mean_over_runs(wins[[run]])) for run, each in enumerate(entrants)],
+        trained_against=tuple(name for name in names if name in met),
+        is_training_known=UNRECORDED not in met,
+        best_responses=responses,
+        versions=_versions(),
+    )
+
+
+def _outcomes(pilot: Pilot, opponent: Pilot, suite: Suite, params: Game) -> np.ndarray:
+    """On team 0 alone: no side is favoured, and another would take as long again to compile."""
+    return on_every_host(rollout(pilot, opponent, suite.matches, suite.seed, params).outcome)
+
+
+def _against_best_responses(entrants: list[Entrant], suite: Suite, quiet: bool) -> dict[str, Row]:
+    played: dict[str, list[np.ndarray]] = {}
+    for _, target, _ in entrants:
+        for name, response in best_responses(target, suite, quiet):
+            played.setdefault(name, []).append(_outcomes(target, response, suite, suite.params))
+    return {name: _row(np.stack(outcomes)) for name, outcomes in played.items()}
+
+
+def _row(outcomes: np.ndarray) -> Row:
+    """From [runs, starts]."""
+    wins, no_winner = outcomes == win_code(0), outcomes == Outcome.NO_WINNER
+    return Row(*(mean_over_runs(each[..., None]) for each in (wins, ~wins & ~no_winner, no_winner)))
+
+
+@contextlib.contextmanager
+def _default_random_bits() -> Iterator[None]:
+    """The starts must not follow the user's choice of generator."""
+    with jax.default_prng_impl("threefry2x32"), jax.threefry_partitionable(True):
+        yield
+
+
+def _versions() -> dict[str, str]:
+    return {
+        "rktbtl-jax": __version__,
+        **{name: metadata.version(name) for name in ("jax", "jaxlib", "flax", "optax")},
+        "python": platform.python_version(),
+        "machine": platform.machine(),
+        "device": jax.devices()[0].device_kind,
+    }
