@@ -20,7 +20,7 @@ from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED
 from rktbtl_jax.replays.tracks import SPAN
 from rktbtl_jax.reports import documents, tables
 from rktbtl_jax.worlds import game_tables
-from tests.helpers import DATA, ROOT, command
+from tests.helpers import DATA, ROOT, command, run_examples
 from training import train
 from training.config.resolving import resolve_settings, to_toml
 
@@ -148,6 +148,16 @@ def test_a_sweep_over_seeds_stands_for_its_runs(tmp_path):
     (tmp_path / "settings.toml").write_text("[vary]\nclip = [0.1, 0.2]\n")
     with pytest.raises(rk.InputError, match="differ in clip, and not only in their seeds"):
         load_entrants(tmp_path)
+
+
+@pytest.mark.slow
+@pytest.mark.long
+def test_the_example_gives_the_documented_baseline():
+    assert "`veteran` 60.5 (59.4 to 61.7)" in (ROOT / "docs" / "benchmark.md").read_text("utf-8")
+    # Three half-widths of its interval are four standard errors of the gap between two samples.
+    assert run_examples("docs/benchmark.md")["result"].score.value == pytest.approx(
+        0.605, abs=0.035
+    )
 
 
 @pytest.fixture
