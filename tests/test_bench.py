@@ -44,7 +44,7 @@ def test_a_suite_is_as_it_was_released(name):
     for pilot in suite.ladder.keys() - set(TRAINED):
         recorded = (DATA / "suites" / name / f"{pilot}.replay").read_bytes()
         assert hashlib.sha256(recorded).hexdigest() == suite.ladder[pilot]
-    for start in (suite.from_scratch, {"start_from": list(suite.ladder)[-1]}):
+    for start in (suite.from_scratch, {"start_from": min(suite.ladder.keys() & set(TRAINED))}):
         given = {**suite.best_response, **start, "exploit": "idle", "physics": suite.params}
         assert resolve_settings(None, given).steps == 30_000_000
 

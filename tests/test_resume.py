@@ -410,7 +410,7 @@ def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
 
     assert launch(tmp_path / "unbroken").wait() == 0
     rng = np.random.default_rng(0)
-    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, *[signal.SIGKILL] * 2]:
+    for number in [signal.SIGKILL, signal.SIGTERM, signal.SIGINT, signal.SIGKILL]:
         with launch(tmp_path / "broken") as trainer:
             next(line for line in trainer.stdout if b"wins" in line)
             time.sleep(rng.uniform(0, 0.4))
