@@ -33,7 +33,7 @@ from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_progr
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.speed.lanes import repeat
 from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.trees import STATIC, is_traced
 
 MAX_SEED = 2**32 - 1
 MAX_TICKS = 2**31 - 1
@@ -65,10 +65,10 @@ class Results:
     trajectories: Any | None  # [n, ticks + 1], from the start; an ended match repeats its end
     deaths: Array  # int32[n, seats]: 0, or a code among the game's `causes`
     params: Game | None = None  # [n], beside the trajectories
-    teams: tuple[int, ...] = field(default=(), metadata={"static": True})
-    rules: str = field(default=DEFAULT_RULES, metadata={"static": True})
+    teams: tuple[int, ...] = field(default=(), metadata=STATIC)
+    rules: str = field(default=DEFAULT_RULES, metadata=STATIC)
     # By team, beside the trajectories.
-    interfaces: tuple[Interface, ...] = field(default=(), metadata={"static": True})
+    interfaces: tuple[Interface, ...] = field(default=(), metadata=STATIC)
 
     @property
     def outcome(self) -> Array:

@@ -11,6 +11,8 @@ import numpy as np
 from jax import Array
 
 Tree = TypeVar("Tree")
+# The metadata of a registered dataclass's field that belongs to its structure, and is no leaf.
+STATIC: Any = {"static": True}
 
 
 def name_of_leaf(path: Any) -> str:

@@ -22,6 +22,7 @@ from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game, params_for
 from rktbtl_jax.rewards import RewardSource
 from rktbtl_jax.stepping import reset, solo_start, start_each
+from rktbtl_jax.trees import STATIC
 
 
 class Options(TypedDict, total=False):
@@ -65,7 +66,7 @@ class Task:
 
     env: Env
     params: Game
-    seats: tuple[int, ...] = dataclasses.field(metadata={"static": True})  # those that learn
+    seats: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # those that learn
 
     @classmethod
     def for_all_seats(cls, matches: int, **options: Unpack[Options]) -> Self:

@@ -16,6 +16,7 @@ from rktbtl_jax.pilots.loading import (
     label_of,
     load_bundled,
     load_pilot,
+    path_of,
 )
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import UNRECORDED
@@ -45,19 +46,14 @@ def load_entrants(given: PilotSource | Sequence[PilotSource]) -> list[Entrant]:
     return entrants
 
 
-def _folder(source: Any) -> Path | None:
-    is_path = isinstance(source, str | os.PathLike) and source and source not in BUNDLED
-    return Path(os.path.expanduser(source)) if is_path else None
-
-
 def _settings_in(source: Any) -> Mapping[str, Any]:
     """Empty unless it is the folder of a run or a sweep."""
-    has_file = (folder := _folder(source)) and os.path.isfile(folder / SETTINGS_FILE)
+    has_file = (folder := path_of(source)) and os.path.isfile(folder / SETTINGS_FILE)
     return read_settings(folder / SETTINGS_FILE)[1] if folder and has_file else {}
 
 
 def _runs_in(source: Any) -> list[Path]:
-    if not (folder := _folder(source)) or not os.path.isdir(folder):
+    if not (folder := path_of(source)) or not os.path.isdir(folder):
         return []
     runs = [path.parent for path in folder.glob(f"*/{POLICY_FILE}") if path.parent.name.isdecimal()]
     if not runs or (folder / POLICY_FILE).exists():

@@ -19,7 +19,7 @@ from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rollouts import MAX_TICKS, Plan, as_key, default_devices, play_padded
 from rktbtl_jax.speed.devices import mesh_of, on_every_host
 from rktbtl_jax.stepping import reset
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.trees import STATIC, is_traced
 
 
 @serialisable
@@ -31,7 +31,7 @@ class Payoffs:
     wins: Array
     losses: Array
     no_winner: Array
-    rules: str = field(default=DEFAULT_RULES, metadata={"static": True})
+    rules: str = field(default=DEFAULT_RULES, metadata=STATIC)
 
 
 def payoffs(

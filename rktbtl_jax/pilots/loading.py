@@ -1,13 +1,14 @@
 """From a name, a path or a function to a pilot."""
 
+import functools
 import os
-import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import flax.linen as nn
 
+from rktbtl_jax.core.files import read_toml
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, blaming, import_function
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
@@ -88,8 +89,12 @@ def load_bundled(name: str, game: Game | type[Game] | None = None) -> Pilot:
         return SCRIPTED[name]
     name = ALIASES.get(name, name)
     policy = load_policy(_TRAINED_FOLDER / f"{name}{POLICY_SUFFIX}")
-    met = tomllib.loads((_TRAINED_FOLDER / "opponents.toml").read_text("utf-8"))[name]
-    return replace(policy, is_bundled=True, trained_against=tuple(met))
+    return replace(policy, is_bundled=True, trained_against=tuple(_opponents_met()[name]))
+
+
+@functools.cache
+def _opponents_met() -> Mapping[str, list[str]]:
+    return read_toml(_TRAINED_FOLDER / "opponents.toml", "list of opponents", 1)
 
 
 def _imported(source: str) -> Pilot:
@@ -114,11 +119,17 @@ def name_of(source: PilotSource) -> str:
     return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(POLICY_SUFFIX)
 
 
+def path_of(source: PilotSource) -> Path | None:
+    """None for a function or a bundled name."""
+    if not isinstance(source, str | os.PathLike) or not source or source in BUNDLED:
+        return None
+    return Path(os.path.expanduser(source))
+
+
 def snapshots_in(source: PilotSource, is_alone: bool) -> dict[str, Path]:
     """By name and in order: the policies of a folder that is no run, or those of a lone run."""
-    if not isinstance(source, str | os.PathLike) or not source or source in BUNDLED:
+    if not (folder := path_of(source)):
         return {}
-    folder = Path(os.path.expanduser(source))
     if os.path.exists(folder / POLICY_FILE):
         if not is_alone:
             return {}

@@ -11,15 +11,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.trees import STATIC, Tree
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Packed(Generic[Tree]):
     words: Array  # uint32
-    structure: Any = dataclasses.field(metadata={"static": True})
-    types: tuple[jax.ShapeDtypeStruct, ...] = dataclasses.field(metadata={"static": True})
+    structure: Any = dataclasses.field(metadata=STATIC)
+    types: tuple[jax.ShapeDtypeStruct, ...] = dataclasses.field(metadata=STATIC)
 
     def unpacked(self) -> Tree:
         return self._split(self.words, _recast)

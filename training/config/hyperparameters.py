@@ -11,11 +11,10 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
 from rktbtl_jax.pilots.normal import Normal
+from rktbtl_jax.trees import STATIC
 from training.config.half_precision import in_half_precision
 from training.config.settings import Settings
 from training.config.teacher import Teacher
-
-_STATIC: Any = {"static": True}
 
 
 @jax.tree_util.register_dataclass
@@ -23,18 +22,18 @@ _STATIC: Any = {"static": True}
 class Hyperparameters:
     """Sizes are static. Numbers are traced, so others compile nothing anew, and can be stacked."""
 
-    network: nn.Module = dataclasses.field(metadata=_STATIC)
-    critic: nn.Module | None = dataclasses.field(metadata=_STATIC)  # a central one
-    distribution: Any = dataclasses.field(metadata=_STATIC)  # `Categorical` or `Normal`
-    is_recurrent: bool = dataclasses.field(metadata=_STATIC)
-    optimiser: str = dataclasses.field(metadata=_STATIC)
-    outputs: int = dataclasses.field(metadata=_STATIC)
-    solo: bool = dataclasses.field(metadata=_STATIC)
-    horizon: int = dataclasses.field(metadata=_STATIC)
-    epochs: int = dataclasses.field(metadata=_STATIC)
-    minibatches: int = dataclasses.field(metadata=_STATIC)
-    pool_size: int = dataclasses.field(metadata=_STATIC)
-    exploiters: int = dataclasses.field(metadata=_STATIC)
+    network: nn.Module = dataclasses.field(metadata=STATIC)
+    critic: nn.Module | None = dataclasses.field(metadata=STATIC)  # a central one
+    distribution: Any = dataclasses.field(metadata=STATIC)  # `Categorical` or `Normal`
+    is_recurrent: bool = dataclasses.field(metadata=STATIC)
+    optimiser: str = dataclasses.field(metadata=STATIC)
+    outputs: int = dataclasses.field(metadata=STATIC)
+    solo: bool = dataclasses.field(metadata=STATIC)
+    horizon: int = dataclasses.field(metadata=STATIC)
+    epochs: int = dataclasses.field(metadata=STATIC)
+    minibatches: int = dataclasses.field(metadata=STATIC)
+    pool_size: int = dataclasses.field(metadata=STATIC)
+    exploiters: int = dataclasses.field(metadata=STATIC)
 
     loss_penalty: float
     team_spirit: float

@@ -1,7 +1,7 @@
 """A teacher: a trained policy whose choices the network also learns to imitate."""
 
 import dataclasses
-from typing import Any, Self
+from typing import Self
 
 import flax.linen as nn
 import jax
@@ -11,20 +11,19 @@ from jax import Array
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import label_of
 from rktbtl_jax.pilots.network import Weights, evaluate, is_recurrent
+from rktbtl_jax.trees import STATIC
 from training.config.choices import are_repeats, old_choices
 from training.config.pilots import trained_policy
 from training.config.settings import Settings
-
-_STATIC: Any = {"static": True}
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Teacher:
     weights: Weights
-    network: nn.Module = dataclasses.field(metadata=_STATIC)
-    columns: tuple[int, ...] = dataclasses.field(metadata=_STATIC)  # of the run's observation
-    sources: tuple[int, ...] = dataclasses.field(metadata=_STATIC)  # for each of the run's choices
+    network: nn.Module = dataclasses.field(metadata=STATIC)
+    columns: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # of the run's observation
+    sources: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # for each of the run's choices
 
     @classmethod
     def of(cls, settings: Settings, network: nn.Module) -> Self:

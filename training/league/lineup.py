@@ -11,6 +11,7 @@ from jax import Array
 
 import rktbtl_jax as rk
 from rktbtl_jax.speed.fusion import joined_up
+from rktbtl_jax.trees import STATIC
 from training.config.pilots import load_named
 from training.config.settings import Settings
 
@@ -24,9 +25,9 @@ class Lineup:
     """
 
     env: rk.Env
-    teams: tuple[int, ...] = dataclasses.field(metadata={"static": True})
-    rivals: int = dataclasses.field(metadata={"static": True})
-    matches_per_rival: int = dataclasses.field(metadata={"static": True})
+    teams: tuple[int, ...] = dataclasses.field(metadata=STATIC)
+    rivals: int = dataclasses.field(metadata=STATIC)
+    matches_per_rival: int = dataclasses.field(metadata=STATIC)
     others: tuple["Lineup", ...] = ()  # for each further world
 
     @classmethod

@@ -122,11 +122,13 @@ class Run:
     def _pilots_met(self) -> tuple[str, ...]:
         own = self.settings
         sources = [own.start_from, *(each.teacher for each in (own, *own.other_worlds))]
-        try:
-            forebears = [load_named(each, own.physics, self.network) for each in sources if each]
-        except rk.InputError:  # a run can be resumed after `start_from` has gone
-            return (*met_in_training(self.lineup.opponents, []), UNRECORDED)
-        return met_in_training(self.lineup.opponents, forebears)
+        forebears, unknown = [], set()
+        for source in filter(None, sources):
+            try:
+                forebears.append(load_named(source, own.physics, self.network))
+            except rk.InputError:  # a run can be resumed after `start_from` has gone
+                unknown = {UNRECORDED}
+        return tuple(sorted({*met_in_training(self.lineup.opponents, forebears), *unknown}))
 
     def scores(self, on_host: TrainState) -> list[rk.Score]:
         return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]

@@ -27,6 +27,11 @@ class Drawn:
     name: str
     reach: float = 4.7  # no design in a catalogue has more
 
+    @property
+    def is_shared(self) -> bool:
+        """Both seats get the same design, and so meet on equal terms."""
+        return self.name == "bundled"
+
 
 def _design(given: Any) -> Design | Drawn:
     if isinstance(given, Design | Drawn):

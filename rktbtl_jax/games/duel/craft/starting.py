@@ -17,7 +17,7 @@ def first_modules(key: Array, fleet: Fleet) -> tuple[Modules, ...]:
         if not isinstance(design := fleet.designs[seat], Drawn):
             return design.modules
         words = catalogue(design.name).words
-        draw = 0 if design.name == "bundled" else seat  # those meet on equal terms
+        draw = 0 if design.is_shared else seat
         index = jax.random.randint(jax.random.fold_in(key, draw), (), 0, len(words[0]))
         return Modules(jnp.stack(words, -1)[index])
 
