@@ -1,4 +1,4 @@
-"""A run that imitates a teacher, and one that starts from a narrower policy."""
+"""A run that imitates a teacher, and one that starts from a smaller policy."""
 
 import jax
 import numpy as np
@@ -21,8 +21,9 @@ def as_it_reads(policy, settings, seen):
     return policy.evaluate(seen[:, [settings.fields.index(f) for f in policy.description.fields]])
 
 
-def test_a_wider_network_starts_out_the_same_and_its_new_units_can_learn():
-    settings = resolve_settings(None, {"start_from": "rookie", "hidden": [136, 160]})
+@pytest.mark.parametrize("hidden", [[136, 160], [136, 160, 128, 144]])
+def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden):
+    settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
     network, seen = ActorCritic(settings.hidden, 4), rows(settings)
     weights = starting_weights(settings, network)
     logits, value, _ = evaluate(network, weights, seen)
@@ -32,6 +33,13 @@ def test_a_wider_network_starts_out_the_same_and_its_new_units_can_learn():
     slopes = jax.jit(jax.grad(lambda w: evaluate(network, w, seen).value.sum()))(weights)
     assert np.any(slopes["head"]["kernel"][128:])
     assert np.any(slopes["hidden_1"]["kernel"][128:, :128])
+
+
+@pytest.mark.parametrize("hidden", [[128], [128, 64], [128, 128, 64]])
+def test_a_network_that_cannot_hold_the_old_one_is_refused(hidden):
+    settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
+    with pytest.raises(rk.InputError, match="start_from has other layers"):
+        starting_weights(settings, ActorCritic(settings.hidden, 4))
 
 
 def test_a_teacher_gives_its_probabilities_to_the_choices_that_press_the_same():

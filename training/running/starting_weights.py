@@ -1,4 +1,6 @@
-"""The weights of `start_from`, fitted to a network with more fields, units, choices or memory."""
+"""The weights of `start_from`, fitted to a network with more fields, units, layers or choices."""
+
+import itertools
 
 import flax.linen as nn
 import jax
@@ -48,14 +50,18 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
     fresh = jax.device_get(initial_weights(key, network, settings.observation))
     if network.memory:
         fresh = {**fresh, "recall": jax.tree.map(np.zeros_like, fresh["recall"])}
+    width = old.network.hidden[-1]
+    identity = {"kernel": np.eye(width, dtype=np.float32), "bias": np.zeros(width, np.float32)}
+    for index in range(len(old.network.hidden), len(network.hidden)):
+        weights[f"hidden_{index}"] = identity  # a ReLU leaves the last one's output as it is
     return {**fresh, **{name: _widened(layer, fresh[name]) for name, layer in weights.items()}}
 
 
 def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
     if old.memory:
         return (old.hidden, old.memory) == (new.hidden, new.memory)
-    pairs = zip(old.hidden, new.hidden, strict=False)
-    return len(old.hidden) == len(new.hidden) and all(before <= after for before, after in pairs)
+    pairs = itertools.zip_longest(old.hidden, new.hidden, fillvalue=old.hidden[-1])
+    return len(old.hidden) <= len(new.hidden) and all(before <= after for before, after in pairs)
 
 
 def _widened(layer: Weights, fresh: Weights) -> Weights:
