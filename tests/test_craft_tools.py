@@ -3,6 +3,7 @@
 import gzip
 import json
 import sys
+import tomllib
 
 import gymnasium
 import jax
@@ -21,13 +22,14 @@ from tests import craft_helpers as plain
 from tests.helpers import DATA, KEY, blocks, command
 from training import train
 from training.config.resolving import resolve_settings, resumed_settings, to_toml
+from training.config.settings import FIELDS
 
 FORMATS = DATA / "formats"
 slow = pytest.mark.slow
 
 
 def test_settings_hold_the_pictures_and_a_flag_keeps_their_numbers(tmp_path, monkeypatch):
-    design, settings = blocks("docs/craft.md", "toml")
+    design, settings, _ = blocks("docs/craft.md", "toml")
     monkeypatch.chdir(tmp_path)
     (tmp_path / "mine.toml").write_text(design, encoding="utf-8")
     (path := tmp_path / "settings.toml").write_text(settings, encoding="utf-8")
@@ -160,6 +162,17 @@ def test_obstacles_hazards_and_jars_act_on_craft():
     assert state.arena.terrain[1].right[1] == pytest.approx(1 - 4 / 6, abs=1e-3)
     assert state.rockets[0].death.tolist() == [0, 0, rk.Death.HAZARD, 0]
     assert state.rockets[0].fuel[3] == pytest.approx(40, abs=0.1)
+
+
+def test_the_docs_give_the_settings_in_which_a_run_with_craft_differs():
+    *_, text = blocks("docs/craft.md", "toml")
+    rockets, craft = (vars(resolve_settings(None, given)) for given in ({}, {"craft": "wasp"}))
+    differing = {name: craft[name] for name in FIELDS if craft[name] != rockets[name]}
+    del differing["fields"]
+    assert {
+        name: list(value) if isinstance(value, tuple) else value
+        for name, value in differing.items()
+    } == tomllib.loads(text)
 
 
 @slow

@@ -47,6 +47,20 @@ _CAUSES = {
     Death.MISSILE: "was shot down",
 }
 
+# Craft that mostly play themselves learn to keep apart, since a clumsy hit wrecks them both.
+_CRAFT_TRAINING = {
+    "control": "intents",
+    "hidden": (128, 64),
+    "minibatches": 16,
+    "learning_rate": 0.003,
+    "discount": 0.999,
+    "entropy_weight": 0.015,
+    "opponents": ("lander", "lander", "camper"),
+    "opponent_share": 0.75,
+    "easy_starts": 0.3,
+    "scattered_starts": 0.3,
+}
+
 
 class Params(Physics, name=Physics.name, batched=True):
     """The duel: wreck the other rocket, then land on its pad.
@@ -162,7 +176,7 @@ class Params(Physics, name=Physics.name, batched=True):
         inputs += observation.GUNNERY_FIELDS * bool(self.missiles)
         return {
             "fields": self._with_added_fields(inputs, observation.LAYOUT_FIELDS),
-            "control": "intents" if self.craft else "boosters",
+            **(_CRAFT_TRAINING if self.craft else {"control": "boosters"}),
         }
 
     def shaping(self, before: Any, after: Any, seat: int) -> Array:
