@@ -3,11 +3,10 @@
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.games.duel.control import as_a_rocket
-from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.course import Cockpit, Course, follow
-from rktbtl_jax.games.duel.pilots.flying import Handling, climb_toward
+from rktbtl_jax.games.duel.pilots.flying import climb_toward
 from rktbtl_jax.games.duel.pilots.landing import around_the_pads, land
+from rktbtl_jax.games.duel.pilots.scripted import pilot_from
 from rktbtl_jax.games.duel.rocket import target_side
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.vector import Vec
@@ -17,12 +16,10 @@ _SPEED = 1.5  # times the crush speed
 _SWAY, _SWAY_PERIOD = 1.5, 9.0  # body sizes above and below the opponent, and seconds
 
 
-def charger(key: Array, state: State, seat: int, params: Physics) -> Array:
+@pilot_from
+def charger(state: State, seat: int, cockpit: Cockpit) -> Array:
     """Flies at the other, now above it and now below, and lands once it is dead."""
-    rocket, opponent = state.rockets[seat], state.rockets[1 - seat]
-    handling = Handling.of(state, seat, params)
-    cockpit = Cockpit(rocket, opponent, handling, params, state.arena)
-
+    rocket, opponent, handling, params, _ = cockpit
     # The opponent's fuel sets the phase, so that it differs from match to match.
     phase = 2 * jnp.pi * (state.tick * params.dt / _SWAY_PERIOD + opponent.fuel / params.fuel)
     height = opponent.y + _SWAY * handling.frame.size * jnp.sin(phase)
@@ -31,4 +28,4 @@ def charger(key: Array, state: State, seat: int, params: Physics) -> Array:
     wanted = Vec(vx, climb_toward(goal.y, rocket, handling))
     charge = Course.toward(goal, around_the_pads(wanted, rocket, handling, params), cockpit)
     course = select(opponent.alive, charge, land(target_side(seat), cockpit))
-    return as_a_rocket(follow(course, cockpit), state, seat, params)
+    return follow(course, cockpit)

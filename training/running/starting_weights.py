@@ -1,4 +1,4 @@
-"""The weights of `start_from`, fitted to a network with more fields, units, layers or choices."""
+"""The weights of `start_from`, fitted to more fields, units, layers or choices, or a memory."""
 
 import itertools
 

@@ -23,7 +23,7 @@ from rktbtl_jax.trees import select
 _RESERVE = 0.35  # of a tank: enough to cross the arena and land
 
 
-def _pilot(plan: Callable[[State, int, Cockpit], Array]) -> Callable[..., Array]:
+def pilot_from(plan: Callable[[State, int, Cockpit], Array]) -> Callable[..., Array]:
     """A plan thinks in a rocket's actions. A craft takes those as intents."""
 
     @usual_promotion()
@@ -34,7 +34,7 @@ def _pilot(plan: Callable[[State, int, Cockpit], Array]) -> Callable[..., Array]
 
     # Named as the module knows it, so that it can be pickled.
     fly.__name__ = fly.__qualname__ = plan.__name__.removeprefix("_")
-    fly.__doc__ = plan.__doc__
+    fly.__module__, fly.__doc__ = plan.__module__, plan.__doc__
     return fly
 
 
@@ -87,6 +87,6 @@ def _gunner(state: State, seat: int, cockpit: Cockpit) -> Array:
     return action | fires * Action.FIRE.value | is_under_fire(cockpit) * Action.SHIELD.value
 
 
-lander, camper, hunter = map(_pilot, (_lander, _camper, _hunter))
-dodger, ambusher, gunner = map(_pilot, (_dodger, _ambusher, _gunner))
+lander, camper, hunter = map(pilot_from, (_lander, _camper, _hunter))
+dodger, ambusher, gunner = map(pilot_from, (_dodger, _ambusher, _gunner))
 PILOTS = {fly.__name__: fly for fly in (lander, camper, hunter, dodger, ambusher, gunner)}
