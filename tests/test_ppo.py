@@ -14,6 +14,7 @@ from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights
+from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.speed.devices import AXIS
 from tests.helpers import KEY, RESTING_Y, mirrored, row_of, stage, to_rows
 from training import ppo
@@ -21,6 +22,7 @@ from training.config.hyperparameters import Hyperparameters
 from training.config.resolving import resolve_settings
 from training.ppo import Batch, Model, optimiser
 from training.running.compiled import Shuffling
+from training.running.sweeps import Sweep
 
 SETTINGS = Hyperparameters.of(resolve_settings(None, {"preset": "smoke"}), ActorCritic((16,), 4))
 
@@ -77,6 +79,46 @@ def test_the_loss_of_a_uniform_policy_has_its_closed_form():
         -gain.mean() + 5 * np.mean(target**2) - 0.02 * np.log(4), rel=1e-5
     )
     assert metrics["clip_fraction"] / count == pytest.approx(np.mean(np.abs(ratio - 1) > 0.2))
+
+
+@pytest.mark.parametrize(("remaining", "share"), [(1.0, 1.0), (0.5, 0.625), (0.0, 0.25)])
+def test_the_entropy_bonus_falls_to_its_floor(remaining, share):
+    batch, uniform = random_batch(1), jax.tree.map(jnp.zeros_like, fresh_weights())
+    without, full = (
+        ppo.loss(uniform, batch, dataclasses.replace(SETTINGS, **given), remaining)[0]
+        for given in ({"entropy_weight": 0.0}, {"entropy_weight": 2.0, "entropy_floor": 0.25})
+    )
+    assert (without - full) / batch.alive.sum() == pytest.approx(2 * share * np.log(4), rel=1e-4)
+
+
+def test_the_magnet_adds_the_divergence_from_it_and_follows_the_weights():
+    hp = dataclasses.replace(SETTINGS, has_magnet=True, magnet_weight=3.0, magnet_rate=0.25)
+    batch, uniform = random_batch(1), jax.tree.map(jnp.zeros_like, fresh_weights())
+    choices = np.array([0.1, 0.2, 0.3, 0.4], np.float32)
+    magnet = {**uniform, "head": {**uniform["head"], "bias": np.append(np.log(choices), 0)}}
+    pulled, free = (ppo.loss(uniform, batch, each, 1.0, magnet)[0] for each in (hp, SETTINGS))
+    divergence = np.mean(np.log(0.25 / choices))
+    assert (pulled - free) / batch.alive.sum() == pytest.approx(3 * divergence, rel=1e-3)
+
+    after, _ = updated(ppo.init(uniform, hp)._replace(magnet=magnet), batch, hp)
+    expected = jax.tree.map(lambda old, new: 0.75 * old + 0.25 * new, magnet, after.weights)
+    chex.assert_trees_all_close(after.magnet, expected, atol=1e-6)
+    assert ppo.init(uniform, SETTINGS).magnet == ()
+
+
+def test_the_divergence_of_two_throttles_is_the_integral():
+    first, second = (Normal.of(jnp.array(logits)) for logits in ([0.3, -1.0], [-0.1, 0.5]))
+    levels, width = np.linspace(-2, 3, 2001, retstep=True)
+    own, other = (np.asarray(each.log_prob(levels[:, None])) for each in (first, second))
+    integral = np.sum(np.exp(own) * (own - other)) * width
+    assert first.kl_divergence(second) == pytest.approx(integral, rel=1e-4)
+
+
+def test_a_sweep_may_compare_a_magnet_with_none():
+    sweep = resolve_settings(None, {"preset": "smoke", "vary": {"magnet_weight": [0, 0.1]}})
+    hps = Sweep(sweep, None, ppo.PPO)._hps
+    assert hps.has_magnet
+    assert hps.magnet_weight[:2].tolist() == pytest.approx([0, 0.1])
 
 
 def test_the_steps_of_dead_agents_change_nothing():

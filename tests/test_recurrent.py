@@ -122,7 +122,7 @@ def test_a_run_with_everything_on_resumes_exactly_and_its_policy_plays(tmp_path)
         "game": "soccer",
         "physics": {"team_size": 2, "time_limit": 1, "extra_time": 0},
     }
-    given |= {"memory": 8, "central_critic": True, "throttle": True}
+    given |= {"memory": 8, "central_critic": True, "throttle": True, "magnet_weight": 0.1}
     given |= {"noise": 0.1, "delay": 2, "sight": 60, "fields": ["vx", "ball_x", "mate_1_y"]}
     whole = train(**given).pilot
 

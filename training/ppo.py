@@ -5,8 +5,8 @@ Run it as `python -m training.ppo`. To try another algorithm, copy this file and
 All of it runs inside one compiled program, on each device's share of the matches. The environment
 is `rk.Env`, wrapped by `Leagues`, which turns worlds, matches and seats into one axis of agents.
 
-Without `--memory`, every `memory` here is (). So are `team` without `--central-critic`, and
-`lesson` without `--teacher`.
+Without `--memory`, every `memory` here is (). So are `team` without `--central-critic`, `lesson`
+without `--teacher`, and `magnet` without `--magnet-weight`.
 """
 
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ METRICS = (
 class Model(NamedTuple):
     weights: Weights
     optimiser_state: optax.OptState
+    magnet: Any = ()  # a moving average of the weights
 
 
 class Trajectory(NamedTuple):
@@ -65,7 +66,7 @@ class Batch(NamedTuple):
 
 
 def init(weights: Weights, hp: Hyperparameters) -> Model:
-    return Model(weights, optimiser(hp).init(weights))
+    return Model(weights, optimiser(hp).init(weights), weights if hp.has_magnet else ())
 
 
 def iterate(
@@ -147,14 +148,10 @@ def gae(
 
 
 def loss(
-    weights: Weights, batch: Batch, hp: Hyperparameters, remaining: Array
+    weights: Weights, batch: Batch, hp: Hyperparameters, remaining: Array, magnet: Any = ()
 ) -> tuple[Array, Metrics]:
     """The clipped loss and its terms. They are sums, so that devices can add theirs up."""
-    if hp.is_recurrent:
-        first = jax.tree.map(lambda leaf: leaf[:, 0], batch.memory)
-        logits, value, _ = unroll(hp.network, weights, batch.observation, first, batch.restarted)
-    else:
-        logits, value, _ = evaluate(hp.network, weights, batch.observation)
+    logits, value = logits_and_value(weights, batch, hp)
     distribution = hp.distribution.of(logits)
     log_ratio = distribution.log_prob(batch.action) - batch.log_prob
     ratio = jnp.exp(log_ratio)
@@ -173,7 +170,18 @@ def loss(
     total = sums["policy_loss"] + hp.value_weight * sums["value_loss"]
     if hp.has_teacher:  # kickstarting: the cross-entropy with its choices
         total += jnp.sum(optax.softmax_cross_entropy(logits, batch.lesson), where=batch.alive)
-    return total - remaining * hp.entropy_weight * sums["entropy"], sums
+    if hp.has_magnet:  # as in magnetic mirror descent, it damps the cycles of self-play
+        slow = hp.distribution.of(logits_and_value(magnet, batch, hp)[0])
+        total += hp.magnet_weight * jnp.sum(distribution.kl_divergence(slow), where=batch.alive)
+    entropy_weight = (remaining + (1 - remaining) * hp.entropy_floor) * hp.entropy_weight
+    return total - entropy_weight * sums["entropy"], sums
+
+
+def logits_and_value(weights: Weights, batch: Batch, hp: Hyperparameters) -> tuple[Array, Array]:
+    if hp.is_recurrent:
+        first = jax.tree.map(lambda leaf: leaf[:, 0], batch.memory)
+        return unroll(hp.network, weights, batch.observation, first, batch.restarted)[:2]
+    return evaluate(hp.network, weights, batch.observation)[:2]
 
 
 # Update
@@ -192,15 +200,18 @@ def update(
 
     def gradient_step(model: Model, chosen: Array) -> tuple[Model, Metrics]:
         minibatch = jax.tree.map(lambda leaf: leaf[chosen].reshape(-1, *leaf.shape[2:]), chunks)
-        own = jax.grad(loss, has_aux=True)(model.weights, minibatch, hp, remaining)
+        own = jax.grad(loss, has_aux=True)(model.weights, minibatch, hp, remaining, model.magnet)
         sums, count = summed_over_devices((own, minibatch.alive.sum(dtype=jnp.float32)))
         gradient, metrics = jax.tree.map(lambda total: total / jnp.maximum(count, 1), sums)
         change, state = optimiser(hp, remaining).update(
             gradient, model.optimiser_state, model.weights
         )
-        return Model(optax.apply_updates(model.weights, change), state), metrics
+        return Model(optax.apply_updates(model.weights, change), state, model.magnet), metrics
 
     model, metrics = lax.scan(gradient_step, model, order.reshape(hp.epochs * hp.minibatches, -1))
+    if hp.has_magnet:
+        magnet = optax.incremental_update(model.weights, model.magnet, hp.magnet_rate)
+        model = model._replace(magnet=magnet)
     return model, jax.tree.map(jnp.mean, metrics)
 
 

@@ -42,3 +42,7 @@ class Categorical(NamedTuple):
 
     def entropy(self) -> Array:
         return -functools.reduce(jnp.add, map(jnp.multiply, self.probs, self.log_probs))
+
+    def kl_divergence(self, other: "Categorical") -> Array:
+        log_ratios = map(jnp.subtract, self.log_probs, other.log_probs)
+        return functools.reduce(jnp.add, map(jnp.multiply, self.probs, log_ratios))

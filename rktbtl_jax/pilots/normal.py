@@ -44,3 +44,8 @@ class Normal(NamedTuple):
 
     def entropy(self) -> Array:
         return jnp.sum(self.log_std + 0.5 + _LOG_ROOT_TAU, -1)
+
+    def kl_divergence(self, other: "Normal") -> Array:
+        log_ratio = self.log_std - other.log_std
+        gap = (self.mean - other.mean) * jnp.exp(-other.log_std)
+        return jnp.sum((jnp.exp(2 * log_ratio) + gap**2 - 1) / 2 - log_ratio, -1)

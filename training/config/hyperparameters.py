@@ -26,6 +26,7 @@ class Hyperparameters:
     critic: nn.Module | None = dataclasses.field(metadata=STATIC)  # a central one
     distribution: Any = dataclasses.field(metadata=STATIC)  # `Categorical` or `Normal`
     is_recurrent: bool = dataclasses.field(metadata=STATIC)
+    has_magnet: bool = dataclasses.field(metadata=STATIC)
     optimiser: str = dataclasses.field(metadata=STATIC)
     outputs: int = dataclasses.field(metadata=STATIC)
     solo: bool = dataclasses.field(metadata=STATIC)
@@ -42,6 +43,9 @@ class Hyperparameters:
     gae_lambda: float
     clip: float
     entropy_weight: float
+    entropy_floor: float
+    magnet_weight: float
+    magnet_rate: float
     value_weight: float
     max_grad_norm: float
     truce_share: float
@@ -64,8 +68,9 @@ class Hyperparameters:
         return any(each.teacher for each in (self, *self.others))
 
     @classmethod
-    def of(cls, settings: Settings, network: nn.Module) -> Self:
-        others = tuple(cls.of(each, network) for each in settings.other_worlds)
+    def of(cls, settings: Settings, network: nn.Module, sweep: Settings | None = None) -> Self:
+        """The runs of a `sweep` are one program, so they all keep a magnet if one of them does."""
+        others = tuple(cls.of(each, network, sweep or settings) for each in settings.other_worlds)
         teacher = Teacher.of(settings, network) if settings.teacher else None
         network = in_half_precision(network) if settings.half_precision else network
         known: dict[str, Any] = vars(settings) | {
@@ -75,6 +80,7 @@ class Hyperparameters:
             "critic": ActorCritic(settings.hidden, 0) if settings.central_critic else None,
             "distribution": Normal if settings.action_space.is_continuous else Categorical,
             "is_recurrent": is_recurrent(network),
+            "has_magnet": (sweep or settings).has_magnet,
             "outputs": settings.action_space.outputs,
         }
         return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

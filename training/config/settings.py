@@ -126,7 +126,10 @@ class Settings:
     discount: float = _setting(0.998, "Discount factor for each decision.", 0, 1)
     gae_lambda: float = _setting(0.88, "Lambda of the advantage estimate.", 0, 1)
     clip: float = _setting(0.2, "PPO's limit on the probability ratio.", 0, 10)
-    entropy_weight: float = _setting(0.02, "Weight of the entropy bonus; it falls to 0.", 0, 10)
+    entropy_weight: float = _setting(0.02, "Weight of the entropy bonus at the start.", 0, 10)
+    entropy_floor: float = _setting(0.0, "Share of that weight that is left at the end.", 0, 1)
+    magnet_weight: float = _setting(0.0, "Weight of a pull toward the magnet, a slow copy.", 0, 100)
+    magnet_rate: float = _setting(0.03, "Share of the way that it follows in each round.", 0, 1)
     value_weight: float = _setting(5.0, "Weight of the value loss.", 0, 100)
     max_grad_norm: float = _setting(0.5, "Longer gradients are shortened to this.", 1e-6, 1e6)
 
@@ -198,6 +201,11 @@ class Settings:
     def eval_label(self) -> str:
         """What the reports measure."""
         return "alone" if self.solo else f"against {name_of(self.eval_opponent)}"
+
+    @property
+    def has_magnet(self) -> bool:
+        """In any run of a sweep."""
+        return any(self.vary.get("magnet_weight", [self.magnet_weight]))
 
     @property
     def is_sweep(self) -> bool:

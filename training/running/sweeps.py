@@ -42,7 +42,8 @@ class Sweep(Run):
         super().__init__(settings, network, algorithm)
         # Copies of the last run fill up the last device.
         padded = self._each + self._each[-1:] * (-settings.runs % self.program.sharding.mesh.size)
-        self._hps = stacked([Hyperparameters.of(each, self.network) for each in padded], np.stack)
+        hps = [Hyperparameters.of(each, self.network, settings) for each in padded]
+        self._hps = stacked(hps, np.stack)
         self._keys = stacked([jax.random.key_data(keys_of(each)[0]) for each in padded], np.stack)
 
     def _share_out(self) -> Sharding:
