@@ -30,11 +30,12 @@ _NOTES = {
     "cadet": "A good first opponent. It fights clumsily, but lands if you crash.",
     "rookie": "Has only begun to learn. It rams, and seldom lands.",
     "veteran": "Flies well, rams hard and lands.",
-    "champion": "The strongest in the classic arena. It strikes from below.",
+    "champion": "A specialist in the classic arena. It strikes from below.",
     "ranger": "Learned among obstacles and wind.",
     "marksman": "Learned with missiles, and shoots at what moves.",
     "mechanic": "Lands almost any craft, and does not fight.",
     "ace": "An all-rounder. It fights in every arena, and with craft.",
+    "ace-0.10": "The ace of release 0.10.",
     "champion-0.3": "The champion of release 0.3.",
     "champion-0.4": "The champion of release 0.4.",
 }
@@ -103,7 +104,7 @@ class DuelLook(Look):
     @property
     def opponents(self) -> Sequence[str]:
         game = self.game
-        unsuited = set(_NOTES) - {"mechanic", "ace"} if game.craft else {"mechanic"}
+        unsuited = set(_NOTES) - {"mechanic", "ace", "ace-0.10"} if game.craft else {"mechanic"}
         unsuited |= set() if game.missiles else {"marksman", "gunner"}
         return [name for name in (*super().opponents, *_NOTES) if name not in unsuited]
 
