@@ -17,7 +17,7 @@ import optax
 from jax import Array, lax
 from jax.flatten_util import ravel_pytree
 
-from rktbtl_jax.pilots.network import Weights, evaluate, unroll
+from rktbtl_jax.pilots.network import Output, Weights, evaluate, unroll
 from rktbtl_jax.speed.devices import AXIS
 from training.command import main_for
 from training.config.hyperparameters import Hyperparameters
@@ -151,7 +151,7 @@ def loss(
     weights: Weights, batch: Batch, hp: Hyperparameters, remaining: Array, magnet: Any = ()
 ) -> tuple[Array, Metrics]:
     """The clipped loss and its terms. They are sums, so that devices can add theirs up."""
-    logits, value = logits_and_value(weights, batch, hp)
+    logits, value, _ = forward(weights, batch, hp)
     distribution = hp.distribution.of(logits)
     log_ratio = distribution.log_prob(batch.action) - batch.log_prob
     ratio = jnp.exp(log_ratio)
@@ -170,18 +170,18 @@ def loss(
     total = sums["policy_loss"] + hp.value_weight * sums["value_loss"]
     if hp.has_teacher:  # kickstarting: the cross-entropy with its choices
         total += jnp.sum(optax.softmax_cross_entropy(logits, batch.lesson), where=batch.alive)
-    if hp.has_magnet:  # as in magnetic mirror descent, it damps the cycles of self-play
-        slow = hp.distribution.of(logits_and_value(magnet, batch, hp)[0])
+    if hp.has_magnet:  # the pull of magnetic mirror descent
+        slow = hp.distribution.of(forward(magnet, batch, hp).logits)
         total += hp.magnet_weight * jnp.sum(distribution.kl_divergence(slow), where=batch.alive)
     entropy_weight = (remaining + (1 - remaining) * hp.entropy_floor) * hp.entropy_weight
     return total - entropy_weight * sums["entropy"], sums
 
 
-def logits_and_value(weights: Weights, batch: Batch, hp: Hyperparameters) -> tuple[Array, Array]:
+def forward(weights: Weights, batch: Batch, hp: Hyperparameters) -> Output:
     if hp.is_recurrent:
         first = jax.tree.map(lambda leaf: leaf[:, 0], batch.memory)
-        return unroll(hp.network, weights, batch.observation, first, batch.restarted)[:2]
-    return evaluate(hp.network, weights, batch.observation)[:2]
+        return unroll(hp.network, weights, batch.observation, first, batch.restarted)
+    return evaluate(hp.network, weights, batch.observation)
 
 
 # Update
