@@ -34,6 +34,18 @@ def test_the_version_1_sample_still_flies():
     assert rk.rollout(SAMPLE, "lander", 200).score().wins >= 0.85
 
 
+def test_it_multiplies_in_full_float32_on_a_gpu_too():
+    policy, state = rk.load_pilot(SAMPLE), jax.eval_shape(rk.reset, KEY)
+
+    def use(state):
+        return policy(KEY, state, 0), policy.evaluate(policy.observe(state))
+
+    lowered = jax.jit(use).trace(state).lower(lowering_platforms=("cuda",)).as_text()
+    products = [line for line in lowered.splitlines() if "stablehlo.dot_general" in line]
+    assert len(products) == 2 * len(policy.weights)
+    assert all("precision = [HIGHEST, HIGHEST]" in line for line in products)
+
+
 def test_the_file_says_all_that_it_takes_to_fly_it():
     header, tensors = read(SAMPLE)
     assert (header["version"], header["rules"], header["period"]) == (1, "duel-v1", 4)

@@ -18,7 +18,14 @@ from rktbtl_jax.core.state import GameState
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.memory import has_memory
-from rktbtl_jax.pilots.network import Weights, batch_of, blank_memory, evaluate, is_recurrent
+from rktbtl_jax.pilots.network import (
+    Output,
+    Weights,
+    batch_of,
+    blank_memory,
+    evaluate,
+    is_recurrent,
+)
 from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.pilots.pilot import check_plays, when_due
 from rktbtl_jax.pilots.view import View
@@ -148,11 +155,16 @@ class Policy:
             )
         observation = observation.astype(blank.dtype)
         memory = blank_memory(about.network, batch_of(observation)) if memory is None else memory
-        logits, value, memory = evaluate(about.network, self.weights, observation, memory)
+        logits, value, memory = self._output(observation, memory)
         if not about.is_continuous:
             return Evaluation(jax.nn.softmax(logits), value, memory)
         mean, log_std = Normal.of(logits)
         return Evaluation(None, value, memory, mean, jnp.exp(log_std))
+
+    def _output(self, observation: Array, memory: Any) -> Output:
+        """In full float32. Otherwise a GPU or TPU would round each factor to about 3 digits."""
+        with jax.default_matmul_precision("highest"):
+            return evaluate(self.description.network, self.weights, observation, memory)
 
     def __call__(
         self, key: Array, state: GameState, seat: int, params: Game | None = None, *memory: Any
@@ -177,7 +189,7 @@ class Policy:
                 f"and {params.name} now has {usual.choices}"
             )
         observation = about.view.observe_one(params, state, seat, about.fields, key)
-        logits, _, memory = evaluate(about.network, self.weights, observation, memory)
+        logits, _, memory = self._output(observation, memory)
         distribution = about.distribution.of(logits)
         if about.samples:
             choice = distribution.sample(jax.random.uniform(key, dtype=jnp.float32))
