@@ -25,6 +25,9 @@ gc.set_threshold(100_000, 20, 100)
 # Each operation would carry a traceback through the compiler, for profilers alone.
 jax.config.update("jax_traceback_in_locations_limit", 0)
 
+# Each worker, and each command that it starts, would take three quarters of a GPU's memory.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -44,6 +47,13 @@ def room_for_programs():
     if maps.exists() and maps.read_bytes().count(b"\n") > 30_000:
         jax.clear_caches()
         gc.collect()
+
+
+@pytest.fixture
+def full_precision():
+    """For a test that compares the trainer's network, which a GPU runs with about 3 digits."""
+    with jax.default_matmul_precision("highest"):
+        yield
 
 
 @pytest.fixture

@@ -166,7 +166,10 @@ def test_obstacles_hazards_and_jars_act_on_craft():
 
 def test_the_docs_give_the_settings_in_which_a_run_with_craft_differs():
     *_, text = blocks("docs/craft.md", "toml")
-    rockets, craft = (vars(resolve_settings(None, given)) for given in ({}, {"craft": "wasp"}))
+    rockets, craft = (
+        vars(resolve_settings(None, {"preset": "laptop", **world}))
+        for world in ({}, {"craft": "wasp"})
+    )
     differing = {name: craft[name] for name in FIELDS if craft[name] != rockets[name]}
     del differing["fields"]
     assert {

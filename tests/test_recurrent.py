@@ -76,6 +76,7 @@ def test_the_critic_sees_its_own_row_and_then_its_mates():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("full_precision")
 def test_the_core_is_flaxs_gru():
     network, rng = ActorCritic((5,), 4, memory=3), np.random.default_rng(0)
     shapes = initial_weights(KEY, network, row_of(2))

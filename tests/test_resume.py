@@ -356,6 +356,7 @@ def test_each_sample_resumes(tmp_path, sample):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("full_precision")
 def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_path, monkeypatch):
     league = {"preset": "smoke", "hidden": [70], "exploiters": 8, "exploiter_steps": 2000}
     flown, scores = [], run.Run.scores

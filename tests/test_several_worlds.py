@@ -14,6 +14,8 @@ from rktbtl_jax.worlds import World, describe
 from tests.helpers import DATA, ROOT
 from training import train
 from training.config.resolving import resolve_settings, to_toml
+from training.ppo import PPO
+from training.running.run import Run
 from training.running.starting_weights import starting_weights
 
 ALL = {"control": "armed_intents", "worlds": [{"arena": "armed", "matches": 64}, {"craft": "wasp"}]}
@@ -50,6 +52,7 @@ def test_a_rockets_craft_fields_are_what_its_intents_do():
         ("marksman", {"arena": "classic"}, 16),
     ],
 )
+@pytest.mark.usefixtures("full_precision")
 def test_a_policy_starts_out_pressing_what_it_did(name, given, choices):
     old, settings = rk.load_pilot(name), resolve_settings(None, {"start_from": name, **given})
     assert settings.action_space.choices == choices
@@ -70,6 +73,15 @@ def test_a_policy_starts_out_pressing_what_it_did(name, given, choices):
     ).all()
 
 
+def test_the_reports_of_every_world_are_compiled_ahead(monkeypatch):
+    played = []
+    monkeypatch.setattr(Run, "_score", lambda _, own, *pilots: played.append(own.physics))
+    settings = resolve_settings(None, {"preset": "smoke", "worlds": [rk.Params(mass=2)]})
+    for job in Run(settings, None, PPO).later_jobs(saves_replays=False):
+        job()
+    assert list(map(describe, played)) == ["", "mass=2"]
+
+
 def test_the_settings_read_the_fields_of_all_worlds_and_are_stored_whole(tmp_path):
     (tmp_path / "moon.toml").write_text("steps = 5\n[physics]\ngravity = 1.6\n")
     worlds = [
@@ -78,7 +90,7 @@ def test_the_settings_read_the_fields_of_all_worlds_and_are_stored_whole(tmp_pat
         {"opponents": ["champion"]},
         rk.Params(mass=2),
     ]
-    settings = resolve_settings(None, ALL | {"worlds": worlds})
+    settings = resolve_settings(None, ALL | {"worlds": worlds, "preset": "laptop"})
     assert {*rk.MISSILE_FIELDS, *rk.LAYOUT_FIELDS} < set(settings.fields)
     (tmp_path / "moon.toml").unlink()
     (tmp_path / "run.toml").write_text(to_toml(settings))

@@ -22,6 +22,7 @@ def as_it_reads(policy, settings, seen):
 
 
 @pytest.mark.parametrize("hidden", [[136, 160], [136, 160, 128, 144]])
+@pytest.mark.usefixtures("full_precision")
 def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden):
     settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
     network, seen = ActorCritic(settings.hidden, 4), rows(settings)
@@ -42,6 +43,7 @@ def test_a_network_that_cannot_hold_the_old_one_is_refused(hidden):
         starting_weights(settings, ActorCritic(settings.hidden, 4))
 
 
+@pytest.mark.usefixtures("full_precision")
 def test_a_teacher_gives_its_probabilities_to_the_choices_that_press_the_same():
     settings = resolve_settings(None, {"teacher": "champion", "control": "armed_intents"})
     assert 'teacher = "champion-0.5"' in to_toml(settings)

@@ -68,7 +68,7 @@ def test_the_examples_in_the_docs(tmp_path):
     moon, several, taught = found
     assert Hyperparameters.of(taught, ActorCritic(taught.hidden, 36)).has_teacher
     assert moon.physics.gravity == pytest.approx(1.6)
-    assert [each.matches for each in several.other_worlds] == [1024, 512]
+    assert [each.matches for each in several.other_worlds] == [several.matches, 512]
 
 
 @pytest.mark.slow

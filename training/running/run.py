@@ -166,15 +166,18 @@ class Run:
     def later_jobs(self, saves_replays: bool) -> list[Callable[[], object]]:
         """Stand-ins for what each report does, whose programs can be compiled ahead."""
 
-        def stand_in(job: Callable[..., object]) -> object:
+        def stand_in(job: Callable[..., object], settings: Settings) -> object:
             shapes = weight_shapes(self.network, self.settings.observation)
             weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
             opponent = on_every_host(self.eval_opponent)
-            return job(self.settings, self._policy(self.settings, weights), opponent)
+            return job(settings, self._policy(self.settings, weights), opponent)
 
-        jobs: list[Any] = [self._score, *[self._replay] * saves_replays]
+        jobs: list[Any] = [
+            (self._score, own) for own in (self.settings, *self.settings.other_worlds)
+        ]
+        jobs += [(self._replay, self.settings)] * saves_replays
         load_matplotlib = functools.partial(importlib.import_module, "training.records.curves")
-        return [*(functools.partial(stand_in, job) for job in jobs), load_matplotlib]
+        return [*(functools.partial(stand_in, *job) for job in jobs), load_matplotlib]
 
     def labels(self) -> list[dict[str, Any]]:
         """The columns that tell each run's rows from the others'."""
