@@ -76,7 +76,7 @@ def test_judging_plays_each_start_from_both_seats():
         (lambda: rk.rollout("landr", None), "unknown pilot 'landr': did you mean 'lander'"),
         (
             lambda: rk.rollout("", None),
-            "unknown pilot '': choose from ace, champion, ace-0.10, ace-0.12, cadet",
+            "unknown pilot '': choose from ace, champion, ace-0.10, ace-0.12, ace-0.13",
         ),
         (lambda: rk.rollout(3, None), "a pilot is a name, a path or a function"),
         (lambda: rk.rollout("idle", None, -1), "matches must be a whole number"),

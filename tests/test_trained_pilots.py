@@ -79,9 +79,9 @@ def test_the_table_of_scores_holds():
 @pytest.mark.parametrize(
     ("world", "opponent", "percent"),
     [
-        ({}, "champion", 39.8),
-        ({"arena": "wild"}, "lander", 90.5),
-        ({"craft": "barge"}, "lander", 90.9),
+        ({}, "champion", 39),
+        ({"arena": "wild"}, "lander", 92.5),
+        ({"craft": "barge"}, "hunter", 78),
     ],
 )
 def test_the_ace_is_as_strong_as_documented(world, opponent, percent):

@@ -26,7 +26,7 @@ SETTINGS_FILE, SNAPSHOTS = "settings.toml", "snapshots"  # in a run's folder
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.
-ALIASES = {"ace": "ace-0.12", "champion": "champion-0.5"}
+ALIASES = {"ace": "ace-0.13", "champion": "champion-0.5"}
 SCRIPTED: Mapping[str, Script] = {fly.__name__: Script(fly) for fly in (idle, random)} | {
     name: Script(fly, game.name) for game in GAMES.values() for name, fly in game.pilots.items()
 }

@@ -36,6 +36,7 @@ _NOTES = {
     "mechanic": "Lands almost any craft, and does not fight.",
     "ace": "An all-rounder. It fights in every arena, and with craft.",
     "ace-0.10": "The ace of release 0.10.",
+    "ace-0.12": "The ace of release 0.12.",
     "champion-0.3": "The champion of release 0.3.",
     "champion-0.4": "The champion of release 0.4.",
 }
@@ -104,7 +105,8 @@ class DuelLook(Look):
     @property
     def opponents(self) -> Sequence[str]:
         game = self.game
-        unsuited = set(_NOTES) - {"mechanic", "ace", "ace-0.10"} if game.craft else {"mechanic"}
+        fly_craft = {name for name in _NOTES if name.startswith(("ace", "mechanic"))}
+        unsuited = set(_NOTES) - fly_craft if game.craft else {"mechanic"}
         unsuited |= set() if game.missiles else {"marksman", "gunner"}
         return [name for name in (*super().opponents, *_NOTES) if name not in unsuited]
 
