@@ -81,6 +81,7 @@ def test_the_table_of_scores_holds():
     [
         ({}, "champion", 39),
         ({"arena": "wild"}, "lander", 92.5),
+        ({"craft": "barge"}, "lander", 88.7),
         ({"craft": "barge"}, "hunter", 78),
     ],
 )

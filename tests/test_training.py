@@ -64,11 +64,11 @@ def test_the_examples_in_the_docs(tmp_path):
     found = []
     for text in blocks("docs/training.md", "toml"):
         (tmp_path / "example.toml").write_text(text)
-        found.append(resolve_settings(tmp_path / "example.toml", {}))
+        found.append(resolve_settings(tmp_path / "example.toml", {"preset": "laptop"}))
     moon, several, taught = found
     assert Hyperparameters.of(taught, ActorCritic(taught.hidden, 36)).has_teacher
     assert moon.physics.gravity == pytest.approx(1.6)
-    assert [each.matches for each in several.other_worlds] == [several.matches, 512]
+    assert [each.matches for each in several.other_worlds] == [1024, 512]
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from jax import Array
 
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.course import Cockpit, Course, follow
-from rktbtl_jax.games.duel.pilots.flying import approach_speed, climb_toward
+from rktbtl_jax.games.duel.pilots.flying import approach_speed, climb_toward, short_of_the_walls
 from rktbtl_jax.games.duel.pilots.landing import around_the_pads, land
 from rktbtl_jax.games.duel.pilots.scripted import pilot_from
 from rktbtl_jax.games.duel.rocket import target_side
@@ -75,14 +75,9 @@ def _chase(style: Style, cockpit: Cockpit) -> Course:
     has_stalled = (abs(goal.x - rocket.x) < style.run_up * size) & (way * rocket.vx < speed / 3)
     vx = jnp.where(has_stalled, -way, way) * speed + style.following * opponent.vx
     vy = climb_toward(goal.y, rocket, handling) + style.following * opponent.vy
-
-    def stopping_in(distance: Array, braking: Array) -> Array:
-        return approach_speed(distance, 2 * braking, handling.lag / 2)
-
-    room = params.arena_half_width - size
-    vx = jnp.clip(vx, *(stopping_in(x - rocket.x, handling.sideways) for x in (-room, room)))
-    vy = jnp.maximum(vy, stopping_in(lowest - rocket.y, handling.vertical))
-    return Course.toward(goal, around_the_pads(Vec(vx, vy), rocket, handling, params), cockpit)
+    floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 2)
+    wanted = Vec(short_of_the_walls(vx, rocket, handling, params), jnp.maximum(vy, floor))
+    return Course.toward(goal, around_the_pads(wanted, rocket, handling, params), cockpit)
 
 
 chaser = Chaser()

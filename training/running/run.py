@@ -166,18 +166,20 @@ class Run:
     def later_jobs(self, saves_replays: bool) -> list[Callable[[], object]]:
         """Stand-ins for what each report does, whose programs can be compiled ahead."""
 
-        def stand_in(job: Callable[..., object], settings: Settings) -> object:
+        @functools.cache
+        def pilots() -> tuple[rk.Policy, rk.Pilot]:
             shapes = weight_shapes(self.network, self.settings.observation)
             weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
-            opponent = on_every_host(self.eval_opponent)
-            return job(settings, self._policy(self.settings, weights), opponent)
+            return self._policy(self.settings, weights), on_every_host(self.eval_opponent)
 
-        jobs: list[Any] = [
-            (self._score, own) for own in (self.settings, *self.settings.other_worlds)
+        def stand_in(job: Callable[..., object], settings: Settings) -> Callable[[], object]:
+            return lambda: job(settings, *pilots())
+
+        return [
+            *(stand_in(self._score, own) for own in (self.settings, *self.settings.other_worlds)),
+            *[stand_in(self._replay, self.settings)] * saves_replays,
+            lambda: importlib.import_module("training.records.curves"),  # loads matplotlib
         ]
-        jobs += [(self._replay, self.settings)] * saves_replays
-        load_matplotlib = functools.partial(importlib.import_module, "training.records.curves")
-        return [*(functools.partial(stand_in, *job) for job in jobs), load_matplotlib]
 
     def labels(self) -> list[dict[str, Any]]:
         """The columns that tell each run's rows from the others'."""

@@ -61,6 +61,15 @@ def climb_toward(height: Array, rocket: Rocket, handling: Handling) -> Array:
     return approach_speed(height - rocket.y, handling.vertical, handling.lag / 3)
 
 
+def short_of_the_walls(vx: Array, rocket: Rocket, handling: Handling, params: Physics) -> Array:
+    """`vx`, but never faster than it can stop short of a wall."""
+    wall = params.arena_half_width - handling.frame.size
+    to_left, to_right = (
+        approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
+    )
+    return jnp.clip(vx, to_left, to_right)
+
+
 def velocity_toward(goal: Vec, rocket: Rocket, handling: Handling) -> Vec:
     """The velocity that comes to rest at `goal`."""
     # Twice the lag of the loop inside this one, so that the two do not ring.

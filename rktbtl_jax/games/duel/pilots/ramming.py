@@ -7,6 +7,7 @@ from rktbtl_jax.games.duel.pilots.course import Cockpit, Course
 from rktbtl_jax.games.duel.pilots.flying import (
     approach_speed,
     climb_toward,
+    short_of_the_walls,
     velocity_toward,
 )
 from rktbtl_jax.games.duel.pilots.landing import around_the_pads
@@ -32,13 +33,9 @@ def ram(cockpit: Cockpit) -> Course:
     vy = opponent.vy + climb_toward(opponent.y - handling.frame.size, rocket, handling)
 
     # Never faster than it can stop short of a wall, or above the decks.
-    wall = params.arena_half_width - handling.frame.size
-    to_left, to_right = (
-        approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
-    )
     lowest = handling.frame.standing_y + params.hull_radius
     floor = approach_speed(lowest - rocket.y, 2 * handling.vertical, handling.lag / 3)
-    wanted = Vec(jnp.clip(vx, to_left, to_right), jnp.maximum(vy, floor))
+    wanted = Vec(short_of_the_walls(vx, rocket, handling, params), jnp.maximum(vy, floor))
 
     # To follow a rocket that is out of control is to share its end: wait in the middle instead.
     middle = Vec.of(0, (params.deck_y + params.arena_height) / 2)
