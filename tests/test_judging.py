@@ -58,6 +58,7 @@ def test_the_interval_covers_the_truth_and_is_no_wider_than_it_need_be(share, ag
     happened[..., 1] = np.where(rng.random((8000, 300)) < agreement, *happened.transpose(2, 0, 1))
     covered = [found.low <= share <= found.high for found in map(share_of, happened)]
     assert 0.93 < np.mean(covered) < 0.975
+    assert {type(number) for each in happened[:50] for number in share_of(each)} == {float}
 
 
 def test_ratings_recover_the_strengths_behind_the_results():

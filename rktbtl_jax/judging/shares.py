@@ -26,7 +26,7 @@ def share_of(happened: np.ndarray) -> Share:
     starts = len(by_start)
     count = float(starts)
     if 0 < share < 1 and starts > 1:
-        variance = max(by_start.var(ddof=1), share * (1 - share) / happened.shape[1])
+        variance = max(float(by_start.var(ddof=1)), share * (1 - share) / happened.shape[1])
         count = max(starts * share * (1 - share) / variance, starts)
     middle = (share * count + _Z**2 / 2) / (count + _Z**2)
     half = _Z * math.sqrt(count * share * (1 - share) + _Z**2 / 4) / (count + _Z**2)
