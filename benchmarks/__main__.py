@@ -24,7 +24,7 @@ from benchmarks.accelerator import measure_accelerator
 from benchmarks.cases import CASES
 from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
-from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.core.files import local_path, write_atomically
 from rktbtl_jax.errors import plain_errors, unknown_name
 from rktbtl_jax.speed.cores import count_cores
 
@@ -69,7 +69,7 @@ def main(
             raise rk.InputError(unknown_name("case", name, _NAMES))
     if accelerator and (cases or batch != _BATCHES):
         raise rk.InputError("--accelerator chooses its own cases and batches: leave them out")
-    out = out or Path("runs", f"benchmark-{datetime.datetime.now():%Y%m%d-%H%M%S}")
+    out = local_path(out or f"runs/benchmark-{datetime.datetime.now():%Y%m%d-%H%M%S}")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise rk.InputError(f"{out} is already in use: choose another folder")
     out.mkdir(parents=True, exist_ok=True)

@@ -57,7 +57,7 @@ def _device(target: str) -> Any:
 
 def compile_for_h100(function: Callable[..., Any], *arguments: Any, target: str = _H100) -> str:
     """The optimised HLO."""
-    sharding = jax.sharding.SingleDeviceSharding(_device(target))
+    sharding = jax.sharding.make_single_device_sharding(_device(target))
     shapes = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
     )

@@ -14,7 +14,7 @@ from rktbtl_jax.core.record import count, number, switch
 from rktbtl_jax.core.state import GameState, Outcome
 from rktbtl_jax.datasets import Dataset
 from rktbtl_jax.env import Env, EnvState, Transition
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.errors import InputError, PilotWarning
 from rktbtl_jax.exporting import export_policy
 from rktbtl_jax.games.duel.aiming import Shot, aim
 from rktbtl_jax.games.duel.arena.scene import Kind
@@ -97,6 +97,7 @@ __all__ = [
     "Params",
     "Payoffs",
     "Pilot",
+    "PilotWarning",
     "Policy",
     "Raster",
     "Replay",

@@ -14,20 +14,23 @@ from jax import Array, lax
 from rktbtl_jax.core.batch import MAX_MATCHES, check_count, sliced
 from rktbtl_jax.core.declarations import check_declarations, check_traceable
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.importing import blaming
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.loading import load_bundled
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import GameSource, make, params_for
 from rktbtl_jax.replays.recording import Recording
-from rktbtl_jax.replays.verifying import first_difference
+from rktbtl_jax.replays.verifying import RELATIVE_TOLERANCE, TOLERANCE, first_difference
 from rktbtl_jax.stepping import play_tick, reset, start_each
-from rktbtl_jax.trees import as_arrays
+from rktbtl_jax.trees import as_arrays, named
 from rktbtl_jax.watching.animation import frames_of
 
 _MOST_TICKS = 3600  # of each match that is played
 _HOLD = 12  # ticks for which the random player keeps its buttons down
 _SIGMAS = 5.0  # by which two teams may differ; chance alone does that once in a million
+# Of all ticks, the share in which a batch may differ: rounding can tip a contact either way.
+_ROUNDING_SHARE = 1e-5
 
 
 def check_game(params: Game | GameSource, matches: int = 512) -> None:
@@ -42,10 +45,11 @@ def check_game(params: Game | GameSource, matches: int = 512) -> None:
         params,
         ticks,
     )
-    states, faults, lifetimes, final = jax.device_get(played)
+    states, faults, differences, lifetimes, final = jax.device_get(played)
     for promise, is_broken in faults.items():
         if is_broken.any():
             raise InputError(f"{params.name} breaks a promise: {promise}")
+    _check_batches(params, differences, final)
     _check_fairness(params, final, lifetimes)
     _check_replay(Recording.of(jax.tree.map(lambda leaf: leaf[:, 0], states), params))
     scripts = [load_bundled(name, params) for name in params.pilots]
@@ -55,24 +59,71 @@ def check_game(params: Game | GameSource, matches: int = 512) -> None:
 @functools.partial(jax.jit, static_argnames="ticks")
 @usual_promotion()
 def _play(keys: Array, params: Game, ticks: int) -> Any:
-    """The states of one match, the faults and ticks alive in all of them, and how they ended."""
+    """Play a match for each key, each by itself.
+
+    Gives the states of the first, the promises that were broken, how often a batch differed, each
+    seat's ticks alive, and the final states.
+    """
     seats = params.seats
 
-    def one_tick(key: Array, state: Any) -> tuple[Any, Any, Array]:
+    def one_tick(key: Array, state: Any) -> tuple[Any, list[Array], Any, Array]:
         key = jax.random.fold_in(key, state.tick // _HOLD)
         held = jax.random.randint(key, (len(seats),), 0, 2 ** len(params.buttons))
-        after = play_tick(state, [params.mirror_action(held[s], s) for s in seats], params)
+        after = play_tick(
+            state, actions := [params.mirror_action(held[s], s) for s in seats], params
+        )
         alive = jnp.stack([params.is_alive(after, seat) & state.playing for seat in seats])
-        return after, _faults(params, state, after), alive
+        return after, actions, _faults(params, state, after), alive
 
     def tick(carry: tuple[Any, Array], _: None) -> tuple[Any, Any]:
         before, lifetimes = carry
-        after, faults, alive = jax.vmap(one_tick)(keys, before)
-        return (after, lifetimes + alive), (sliced(before, slice(1)), jax.tree.map(jnp.any, faults))
+        after, actions, faults, alive = jax.vmap(one_tick)(keys, before)
+        differences = (
+            _batch_differences(params, before, actions, after) if params.is_batched else {}
+        )
+        found = sliced(before, slice(1)), jax.tree.map(jnp.any, faults), differences
+        return (after, lifetimes + alive), found
 
     first = start_each(reset, keys, params), jnp.zeros((len(keys), len(seats)), jnp.int32)
-    (final, lifetimes), (states, faults) = lax.scan(tick, first, length=ticks)
-    return states, faults, lifetimes, final
+    (final, lifetimes), found = lax.scan(tick, first, length=ticks)
+    return *found, lifetimes, final
+
+
+def _batch_differences(
+    game: Game, before: Any, actions: list[Array], after: Any
+) -> dict[str, Array]:
+    """For each result of a tick: in how many matches a whole batch gives another one."""
+
+    def readings(before: Any, after: Any) -> dict[str, Any]:
+        fields, seats = game.default_fields, game.seats
+        return {
+            "observe": [dict(zip(fields, game.read(after, s, fields), strict=True)) for s in seats],
+            "is_alive": [game.any_alive(after, [seat]) for seat in seats],
+            "death": [game.death(after, seat) for seat in seats],
+            "shaping": [game.shaping(before, after, seat) for seat in seats],
+        }
+
+    alone = named({"step": after, **jax.vmap(readings)(before, after)})
+    with blaming(f"{game.name} has batched=True, so its methods must take a batch", game.name):
+        batch = named({"step": play_tick(before, actions, game), **readings(before, after)})
+
+        def count(own: Array, other: Array) -> Array:
+            if own.dtype.kind == "f":
+                agrees = jnp.isclose(other, own, RELATIVE_TOLERANCE, TOLERANCE, equal_nan=True)
+            else:
+                agrees = jnp.equal(other, own)
+            return jnp.sum(~agrees.reshape(len(own), -1).all(1) & before.playing)
+
+        return {name: count(own, batch[name]) for name, own in alone.items()}
+
+
+def _check_batches(params: Game, differences: Mapping[str, np.ndarray], final: Any) -> None:
+    for name, counts in differences.items():
+        if counts.sum() > _ROUNDING_SHARE * final.tick.sum():
+            raise InputError(
+                f"{params.name} breaks a promise: a batch plays as its single matches do; "
+                f"{name} differs in {counts.sum():,} of {final.tick.sum():,} ticks"
+            )
 
 
 def _faults(game: Game, before: Any, after: Any) -> Mapping[str, Array]:

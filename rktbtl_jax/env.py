@@ -304,7 +304,7 @@ class Env:
             hold = functools.partial(_held_for, self.period)
             return in_tiles(hold, state.matches, (held, params)), state.memory
 
-        def tick(carry: tuple[Any, Any], _: None) -> tuple[Any, None]:
+        def tick(carry: tuple[Any, Any], _: Any) -> tuple[Any, None]:
             matches, memory = carry[0], [list(each) for each in carry[1]]
             actions = list(held)
             for seat in params.seats:
@@ -314,7 +314,7 @@ class Env:
                 for index, (block, pilots) in enumerate(blocks):
                     if (pilot := pilots[seat]) is not None:
                         own_keys, states, own_params = sliced((keys, matches, params), block)
-                        parts[index], memory[index][seat] = ask(
+                        parts[index], memory[index][seat], *_ = ask(
                             pilot, own_keys, states, seat, own_params, memory[index][seat]
                         )
                 actions[seat] = joined_up(parts)

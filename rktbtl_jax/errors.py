@@ -1,10 +1,12 @@
-"""The errors that bad input raises. Commands print them without a traceback."""
+"""The errors and warnings that bad input raises. Commands print each as one line."""
 
 import contextlib
 import difflib
 import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 
 class InputError(ValueError):
@@ -13,6 +15,10 @@ class InputError(ValueError):
 
 class InputTypeError(InputError, TypeError):
     """Input of the wrong type, or under a name that does not exist."""
+
+
+class PilotWarning(UserWarning):
+    """A pilot has diverged, or was trained under other rules, so its results may mislead."""
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
@@ -31,10 +37,30 @@ _OUT_OF_MEMORY = re.compile("RESOURCE_EXHAUSTED|out of memory|bad_alloc", re.IGN
 def plain_errors() -> Iterator[None]:
     """What the user can mend ends in one line, not in a traceback."""
     try:
-        yield
+        with _plain_warnings():
+            yield
     except (InputError, OSError) as error:
         sys.exit(f"error: {error}")
     except (MemoryError, RuntimeError, ValueError) as error:
         if not (isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(str(error))):
             raise
         sys.exit("error: out of memory; ask for fewer matches")
+
+
+@contextlib.contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Print each `PilotWarning` once, without the line of our source that raised it."""
+    show, shown = warnings.showwarning, set()
+
+    def show_plainly(message: Any, category: Any, *where: Any, **more: Any) -> None:
+        if category is not PilotWarning:
+            show(message, category, *where, **more)
+        elif str(message) not in shown:
+            shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)
+
+    warnings.showwarning = show_plainly
+    try:
+        yield
+    finally:
+        warnings.showwarning = show

@@ -9,13 +9,16 @@ from jax import Array
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.pilot import Pilot, ask_one
+from rktbtl_jax.registry import DEFAULT_GAME
 from rktbtl_jax.stepping import play_tick
 
 
 def check_fusable(params: Game) -> None:
     if params.has_throttle:
         raise InputError("fused and throttle cannot go together: the kernel takes only bit masks")
-    if not params.is_batched or any(getattr(params, name) for name in params.parts):
+    if type(params) is not DEFAULT_GAME:
+        raise InputError(f"the fused path plays only the classic duel, and not {params.name}")
+    if any(getattr(params, name) for name in params.parts):
         raise InputError("the fused path plays only the classic duel, and no arena or craft")
 
 
@@ -37,7 +40,7 @@ def fly_fused(
         answers = [
             (held[s], memory[s])
             if s in held
-            else ask_one(pilots[s], key, state, s, params, memory[s])
+            else ask_one(pilots[s], key, state, s, params, memory[s])[:2]
             for s in params.seats
         ]
         return play_tick(state, [a for a, _ in answers], params), [kept for _, kept in answers]

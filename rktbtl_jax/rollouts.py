@@ -1,6 +1,7 @@
 """Whole matches between pilots, in one call."""
 
 import functools
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Integral
@@ -18,14 +19,14 @@ from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import Outcome, win_code
-from rktbtl_jax.datasets import Dataset, Interface, decisions
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.datasets import Choices, Dataset, decisions
+from rktbtl_jax.errors import InputError, PilotWarning
 from rktbtl_jax.fused import fly_fused
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import SCRIPTED, PilotSource
 from rktbtl_jax.pilots.memory import first_memory
-from rktbtl_jax.pilots.pilot import Pilot, ask
+from rktbtl_jax.pilots.pilot import Interface, Pilot, ask, interface_of
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rewards import RewardSource, load_reward
@@ -64,7 +65,9 @@ class Results:
     final: Any  # [n]
     trajectories: Any | None  # [n, ticks + 1], from the start; an ended match repeats its end
     deaths: Array  # int32[n, seats]: 0, or a code among the game's `causes`
+    diverged: Array  # bool[n, seats]: its pilot gave NaN while the seat was alive
     params: Game | None = None  # [n], beside the trajectories
+    choices: Choices | None = None  # beside the trajectories
     teams: tuple[int, ...] = field(default=(), metadata=STATIC)
     rules: str = field(default=DEFAULT_RULES, metadata=STATIC)
     # By team, beside the trajectories.
@@ -83,6 +86,7 @@ class Results:
     def score(self, seat: int = 0) -> Score:
         """The score of that seat's team. A loss is any other team's win."""
         own = win_code(self.teams[check_index("seat", seat, len(self.teams))])
+        self.warn_of_divergence()
         counts = np.bincount(
             on_every_host(self.outcome).ravel(), minlength=max(own + 1, len(Outcome))
         )
@@ -91,15 +95,22 @@ class Results:
         wins, losses, no_winner = (float(each / counts.sum()) for each in (wins, losses, no_winner))
         return Score(wins, losses, no_winner, self.rules)
 
+    def warn_of_divergence(self, names: Sequence[str] = ()) -> None:
+        """Raise a `PilotWarning` for each team whose pilot diverged. `names` are by team."""
+        diverged = on_every_host(self.diverged)
+        for team in sorted(set(self.teams)):
+            share = diverged[..., np.equal(self.teams, team)].any(-1).mean()
+            warn_if_diverged(names[team] if names else f"the pilot of team {team}", share)
+
     def dataset(
         self, seat: int = 0, *, fields: Sequence[str] | None = None, reward: RewardSource = "win"
     ) -> Dataset:
-        """Each decision of that seat's pilot, with that pilot's period, fields and control."""
+        """What that seat's pilot saw and chose at each of its decisions."""
         states, params = recorded(self)
         own = self.interfaces[self.teams[check_index("seat", seat, len(self.teams))]]
         if fields is not None:
             own = own._replace(fields=check_fields(fields), view=own.view._replace(pixels=0))
-        return decisions(states, params, seat, own, load_reward(reward))
+        return decisions(states, self.choices, params, seat, own, load_reward(reward))
 
 
 def rollout(
@@ -148,6 +159,16 @@ def rollout(
     results = results if mesh is None else without_padding(results, matches, mesh)
     # Only a user's own start can bring other parameters in.
     return unless_omitted(results, results.final, given) if start else results
+
+
+def warn_if_diverged(name: str, share: float) -> None:
+    if share:
+        warnings.warn(
+            f"{name} diverged in {100 * share:.3g}% of the matches: it gave NaN in place of an "
+            "action, so the result does not show its skill",
+            PilotWarning,
+            stacklevel=3,
+        )
 
 
 def recorded(results: Results) -> tuple[Any, Game]:
@@ -226,8 +247,16 @@ def play_padded(
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    interfaces = () if plan.recorded_ticks is None else tuple(map(Interface.of, pilots))
+    interfaces = (
+        () if plan.recorded_ticks is None else tuple(interface_of(p, params) for p in pilots)
+    )
     return replace(results, teams=params.teams, rules=params.rules, interfaces=interfaces)
+
+
+class _Playing(NamedTuple):
+    states: Any
+    memory: list[Any]  # by seat
+    diverged: list[Array]  # by seat
 
 
 def _play_on_one_device(
@@ -238,35 +267,53 @@ def _play_on_one_device(
     params: Game,
     max_ticks: Array,
 ) -> Results:
-    by_seat = [pilots[team] for team in params.teams]
+    by_seat, records = [pilots[team] for team in params.teams], plan.recorded_ticks is not None
 
-    def tick(carry: tuple[Any, list[Any]], inputs: tuple[Array, Game]) -> tuple[Any, list[Any]]:
-        (states, memory), (keys, params) = carry, inputs
-        answers = [ask(by_seat[s], keys, states, s, params, memory[s]) for s in params.seats]
-        return play_tick(states, [a for a, _ in answers], params), [kept for _, kept in answers]
+    def tick(now: _Playing, keys: Array, params: Game) -> tuple[_Playing, tuple[Any, ...]]:
+        """Also gives each seat's choice."""
+        states, seats = now.states, params.seats
+        asked = [ask(by_seat[s], keys, states, s, params, now.memory[s], records) for s in seats]
+        actions, memory, choices, diverged = zip(*asked, strict=True)
+        alive = params.each_match(lambda game, s: [game.any_alive(s, [i]) for i in seats], states)
+        so_far = [now.diverged[s] | (diverged[s] & alive[s] & states.playing) for s in seats]
+        return _Playing(play_tick(states, actions, params), list(memory), so_far), choices
 
-    def results(final: Any, trajectories: Any = None, each: Game | None = None) -> Results:
+    def results(end: _Playing, trajectories: Any = None, **recorded: Any) -> Results:
         deaths = params.each_match(
-            lambda game, s: [game.death(s, seat) for seat in game.seats], final
+            lambda game, s: [game.death(s, seat) for seat in game.seats], end.states
         )
-        return Results(final, trajectories, jnp.stack(deaths, -1), each)
+        by_match = jnp.stack(deaths, -1), jnp.stack(end.diverged, -1)
+        return Results(end.states, trajectories, *by_match, **recorded)
 
-    starts = start_each(plan.start, start_keys, params)
-    memory = [first_memory(pilot, params, len(keys)) for pilot in by_seat]
+    start = _Playing(
+        start_each(plan.start, start_keys, params),
+        [first_memory(pilot, params, len(keys)) for pilot in by_seat],
+        [jnp.zeros(len(keys), bool) for _ in by_seat],
+    )
     if plan.fused:
-        return results(fly_fused(starts, memory, by_seat, params, max_ticks)[0])
-    if plan.recorded_ticks is None:
+        final, _ = fly_fused(start.states, start.memory, by_seat, params, max_ticks)
+        return results(start._replace(states=final))
+    if not records:
         return results(
-            repeat(tick, lambda c: c[0].playing, (starts, memory), (keys, params), max_ticks)[0]
+            repeat(
+                lambda now, inputs: tick(now, *inputs)[0],
+                lambda now: now.states.playing,
+                start,
+                (keys, params),
+                max_ticks,
+            )
         )
-    (final, _), history = lax.scan(
-        lambda carry, _: (tick(carry, (keys, params)), carry[0]),
-        (starts, memory),
-        length=plan.recorded_ticks,
-    )
-    trajectories = jax.tree.map(
-        lambda a, b: jnp.concatenate([a, b[None]]).swapaxes(0, 1), history, final
-    )
+
+    def recorded_tick(now: _Playing, _: None) -> tuple[_Playing, Any]:
+        after, choices = tick(now, keys, params)
+        return after, (now.states, choices)
+
+    end, (history, choices) = lax.scan(recorded_tick, start, length=plan.recorded_ticks)
     return results(
-        final, trajectories, jax.tree.map(lambda a: jnp.broadcast_to(a, final.tick.shape), params)
+        end,
+        jax.tree.map(
+            lambda a, b: jnp.concatenate([a, b[None]]).swapaxes(0, 1), history, end.states
+        ),
+        params=jax.tree.map(lambda a: jnp.broadcast_to(a, keys.shape[:1]), params),
+        choices=Choices(tuple(each.swapaxes(0, 1) for each in choices), jax.random.key_data(keys)),
     )

@@ -9,11 +9,20 @@ from rktbtl_jax.core.files import entry, read_toml
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.toml import to_toml_text
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game
-from rktbtl_jax.worlds import checked_parts, checked_physics, part_of
+from rktbtl_jax.pilots.loading import CHECKPOINTS, POLICY_FILE
+from rktbtl_jax.registry import (
+    DEFAULT_GAME,
+    GameSource,
+    checked_game_name,
+    game_in_a_file,
+    load_game,
+)
+from rktbtl_jax.worlds import by_dotted_names, checked_parts, checked_physics, part_of
 
 VERSION = 1
-RELEASE = "rktbtl_version"  # the entry in which a run records the release that began it
+# A run records these of itself: the release and the rules that it began with, and a digest of
+# each policy that it read. They are no settings, and matter only when it is resumed.
+RECORDED = RELEASE, RULES, INPUT_DIGESTS = "rktbtl_version", "rules", "input_digests"
 TABLES = ("physics", "randomise", "vary")
 # The trainer checks their values, and the other commands have no use for them.
 TRAINING = (
@@ -36,18 +45,32 @@ def settings_toml(entries: Mapping[str, Any]) -> str:
     return to_toml_text({"version": VERSION, **entries})
 
 
-def read_settings(path: Path, game: GameSource | None = None) -> tuple[type[Game], dict[str, Any]]:
-    """The game that is given, or else the file's, and the entries as `checked_entries` has them."""
+def read_settings(
+    path: Path, game: GameSource | None = None, *, for_training: bool = False
+) -> tuple[type[Game], dict[str, Any]]:
+    """The game that is given, or else the file's, and the entries as `checked_entries` has them.
+
+    A run may be a stranger's, so its own file makes us import a game only `for_training`.
+    """
     entries = read_toml(path, "settings file", VERSION)
-    given = None if game is None else load_game(game)
+    found = None if game is None else load_game(game)
     with naming(path):
         entries = _underscored(entries)
-        texts = {name: entry(entries, name, str) for name in (RELEASE, "game") if name in entries}
+        texts = {n: entry(entries, n, str) for n in (RELEASE, RULES, "game") if n in entries}
         named = texts.get("game")
-        if given and named and not given.is_a(named):
-            raise InputError(f"these settings are for the game {named}, and not for {given.name}")
-        found = given or load_game(named or DEFAULT_GAME)
-        return found, checked_entries(found, {n: v for n, v in entries.items() if n not in texts})
+        if found and named and not found.is_a(named):
+            raise InputError(f"these settings are for the game {named}, and not for {found.name}")
+        if not found and named and not for_training and (RELEASE in texts or _is_in_a_run(path)):
+            found = game_in_a_file(checked_game_name(named))
+        found = load_game(found or named or DEFAULT_GAME)
+        own = {name: v for name, v in entries.items() if name not in ("game", *RECORDED)}
+        return found, checked_entries(found, own)
+
+
+def _is_in_a_run(path: Path) -> bool:
+    return any(
+        (path.parent / name).exists() for name in (POLICY_FILE, CHECKPOINTS, f"0/{POLICY_FILE}")
+    )
 
 
 @contextlib.contextmanager
@@ -61,8 +84,17 @@ def naming(path: Path) -> Iterator[None]:
 
 
 def params_from(game: type[Game], entries: Mapping[str, Any]) -> Game:
+    return game(**_parameters_in(game, entries))
+
+
+def stored_params_from(game: type[Game], entries: Mapping[str, Any]) -> Game:
+    """`params_from`, for what we wrote. Whatever an earlier release allowed still opens."""
+    return game.as_stored(**_parameters_in(game, entries))
+
+
+def _parameters_in(game: type[Game], entries: Mapping[str, Any]) -> dict[str, Any]:
     parts = checked_parts(game, {name: entries[name] for name in game.parts if name in entries})
-    return game(**checked_physics(game, entries.get("physics", {})), **parts)
+    return checked_physics(game, entries.get("physics", {})) | parts
 
 
 def checked_entries(game: type[Game], entries: Mapping[str, Any]) -> dict[str, Any]:
@@ -86,13 +118,14 @@ def _switches_moved(game: type[Game], entries: Mapping[str, Any]) -> Mapping[str
 def _entry(game: type[Game], name: str, value: Any) -> Any:
     if name in TABLES and isinstance(value, Mapping):
         _check_table(game, name, value)
+        value = by_dotted_names(game, value)
     if name == "physics":
         return checked_physics(game, value)
     if name in game.parts or name in DEFAULT_GAME.parts:
         return part_of(game, name).table(checked_parts(game, {name: value})[name])
     if name in TRAINING or name in TABLES:
         return value
-    if name in game.specs:
+    if name in game.all_specs():
         raise InputTypeError(f"{name!r} is a physics parameter: it belongs under physics")
     for title, part in game.parts.items():
         if name in part.features:
@@ -103,14 +136,15 @@ def _entry(game: type[Game], name: str, value: Any) -> Any:
 def _check_table(game: type[Game], title: str, table: Mapping[str, Any]) -> None:
     """In TOML, a line that is added at the end of a file falls into its last table."""
     settings = () if title == "vary" else TRAINING
-    if misplaced := sorted({*settings, *game.parts, "game"} - game.specs.keys() & table.keys()):
+    specs, flat = game.all_specs(), by_dotted_names(game, table)
+    known = [*specs, *game.switches, *TRAINING * (title == "vary")]
+    if misplaced := sorted({*settings, *game.parts, "game"} - specs.keys() & flat.keys()):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
-    known = [*game.specs, *game.switches, *TRAINING * (title == "vary")]
-    for name in table:
+    for name in flat:
         if name not in known:
             kind = "number to vary" if title == "vary" else "parameter"
             raise InputTypeError(unknown_name(kind, str(name), known))
-        if title != "physics" and name in game.specs and game.specs[name].is_static:
+        if title != "physics" and name in specs and specs[name].is_static:
             raise InputError(f"{name} is a count, so it cannot differ between matches or runs")
         if title != "physics" and name in game.switches:
             raise InputError(f"{name} is a switch, so {title} cannot change it")

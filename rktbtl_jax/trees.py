@@ -1,6 +1,7 @@
 """Small things to do with a pytree."""
 
 import functools
+import hashlib
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
@@ -21,6 +22,14 @@ def name_of_leaf(path: Any) -> str:
 
 def named(tree: Any) -> dict[str, Any]:
     return {name_of_leaf(path): leaf for path, leaf in jax.tree.leaves_with_path(tree)}
+
+
+def digest_of(weights: Any) -> str:
+    """SHA-256 of each leaf's name, shape and float32 values, in the order of the names."""
+    digest = hashlib.sha256()
+    for name, leaf in sorted(named(weights).items()):
+        digest.update(f"{name} {np.shape(leaf)}".encode() + np.asarray(leaf, "<f4").tobytes())
+    return digest.hexdigest()
 
 
 def first_misfit(

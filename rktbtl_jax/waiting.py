@@ -10,7 +10,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax
@@ -38,7 +38,7 @@ class _Stage(NamedTuple):
 
 class Watcher:
     def __init__(self) -> None:
-        self.last_words = ""  # for a command that is stopped while it compiles
+        self.last_words: Callable[[], str] = str  # for a command that is stopped while it compiles
         self._stages: dict[int, list[_Stage]] = {}  # by thread, with the outermost first
         self._screen = Console(file=sys.stderr, markup=False, highlight=False)
         self._lock, self._is_shown = threading.Lock(), False
@@ -101,8 +101,8 @@ class Watcher:
         try:
             self._erase()
             self._screen.show_cursor()
-            if self.last_words:
-                self._screen.print(self.last_words, soft_wrap=True)
+            if words := self.last_words():
+                self._screen.print(words, soft_wrap=True)
             sys.stdout.flush()
         finally:
             os._exit(128 + number)

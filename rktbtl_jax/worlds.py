@@ -8,7 +8,7 @@ import numpy as np
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.record import Part, Switch
-from rktbtl_jax.errors import InputTypeError, unknown_name
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
 
 MAX_WORLDS = 16  # of one policy
@@ -47,17 +47,30 @@ def checked_physics(game: type[Game], table: Any) -> dict[str, float]:
     """Some parameters by name, each a single number within its limits."""
     if not isinstance(table, Mapping):
         raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
+    table, specs = by_dotted_names(game, table), game.all_specs()
     for name, value in table.items():
-        if name not in (known := [*game.specs, *game.switches]):
+        if name not in (known := [*specs, *game.switches]):
             raise InputTypeError(unknown_name("parameter", str(name), known))
         if isinstance(value, list | tuple) or np.ndim(value) > 0:
             raise InputTypeError(f"{name} must be one number, not {value!r}")
     return {
-        name: float(str(game.specs[name].check(name, v)))
-        if name in game.specs
-        else Switch.cast(name, v)
+        name: float(str(specs[name].check(name, v))) if name in specs else Switch.cast(name, v)
         for name, v in table.items()
     }
+
+
+def by_dotted_names(game: type[Game], table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A flat table. TOML reads `air.wind = 3` as a table `air` that holds `wind`."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        if isinstance(value, Mapping) and name not in game.specs:
+            own = by_dotted_names(game, value, f"{prefix}{name}.")
+        else:
+            own = {game.short_name(f"{prefix}{name}"): value}
+        if twice := own.keys() & flat.keys():
+            raise InputError(f"{min(twice)} is set twice")
+        flat |= own
+    return flat
 
 
 def checked_parts(game: type[Game], given: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,19 +1,21 @@
 """gymnax: seat 0 of a match. `step` is gymnax's own: five values in 0.0.9, and six from 1.0."""
 
 import dataclasses
-import math
-from typing import Any, Unpack
+from typing import Any, Self, Unpack
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import struct
 from jax import Array
 
 from rktbtl_jax.adapters.task import Matches, Options, Seen, Task, for_one_match, jax_spaces
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.registry import params_for
+from rktbtl_jax.trees import STATIC, is_traced
 from rktbtl_jax.watching.replay import render
 
 with from_extra("gymnax", "the gymnax adapter"):
@@ -21,6 +23,7 @@ with from_extra("gymnax", "the gymnax adapter"):
 
 # Otherwise it takes one flag for every kind of ending.
 _KNOWS_TRUNCATION = hasattr(environment.Environment, "is_truncated")
+_NO_LIMIT = 2**31 - 2
 _LARGEST = 1e30  # so that the width of a range is a float32 too
 
 
@@ -31,24 +34,48 @@ class EnvState(environment.EnvState):
     noise_key: Any = ()
 
 
-@struct.dataclass
+@serialisable
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
 class EnvParams(environment.EnvParams):
+    max_steps_in_episode: Any = _NO_LIMIT
     physics: Game | None = None
+    period: int = dataclasses.field(default=4, metadata=STATIC)
+
+    def replace(self, **changes: Any) -> Self:
+        """A limit on steps that is the game's own clock moves with that clock."""
+        old, new, limit = self.physics, changes.get("physics"), self.max_steps_in_episode
+        if isinstance(old, Game) and isinstance(new, Game) and limit is not None:
+            before, after = (_steps_in_a_match(each, self.period) for each in (old, new))
+            if is_traced((limit, before, after)):
+                limit = jnp.where(limit == before, after, limit)
+            else:
+                limit = after if np.all(limit == before) else limit
+        return dataclasses.replace(self, **{"max_steps_in_episode": limit, **changes})
+
+
+def _steps_in_a_match(physics: Game, period: int) -> Any:
+    """At most. It is a Python int, as trainers need it, unless the clock is traced."""
+    with jax.ensure_compile_time_eval():
+        steps = (jnp.max(physics.tick_limit) + period - 1) // period
+    return steps if is_traced(steps) else int(steps)
 
 
 class RocketEnv(environment.Environment):
     """Against `opponent`, or alone. The option `params` becomes `default_params.physics`."""
 
     def __init__(self, opponent: PilotSource | None = None, **options: Unpack[Options]) -> None:
-        self._task = Task.for_one_seat(1, opponent, **options)
-        self._longest = math.ceil(int(self._task.params.tick_limit) / self._task.env.period)
+        with jax.ensure_compile_time_eval():  # it may be built inside the caller's `jit`
+            self._task = Task.for_one_seat(1, opponent, **options)
+        self._longest = _steps_in_a_match(self._task.params, self._task.env.period)
         self._name = f"RktBtl-{'Landing' if opponent is None else self._task.title}-v1"
 
     @property
     def default_params(self) -> EnvParams:
         """The limit on steps is the game's own clock, so it cuts nothing short."""
-        physics = jax.tree.map(jnp.copy, self._task.params)  # the caller may donate it
-        return EnvParams(max_steps_in_episode=self._longest, physics=physics)
+        with jax.ensure_compile_time_eval():
+            physics = jax.tree.map(jnp.copy, self._task.params)  # the caller may donate it
+        return EnvParams(self._longest, physics, self._task.env.period)
 
     def reset_env(self, key: Array, params: EnvParams) -> tuple[Array, EnvState]:
         state = EnvState(jnp.int32(0), *for_one_match(self._under(params).reset, key))

@@ -29,7 +29,8 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     """An agent is done from the end of its episode, and `__all__` from the end of the match."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._task = Task.for_all_seats(1, **options)
+        with jax.ensure_compile_time_eval():  # it may be built inside the caller's `jit`
+            self._task = Task.for_all_seats(1, **options)
         super().__init__(len(self._task.agents))
         observations, actions = jax_spaces(spaces, self._task)
         self.agents = list(self._task.agents)
@@ -45,11 +46,7 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     def step_env(
         self, key: Array, state: DuelState, actions: _ByAgent
     ) -> tuple[_ByAgent, DuelState, _ByAgent, _ByAgent, dict[str, Any]]:
-        # JaxMARL's own trainers give each action the shape (1,).
-        check = self._task.control.as_choices
-        held = [
-            check(jnp.squeeze(jnp.asarray(actions[a])), (), f"{a}'s action") for a in self.agents
-        ]
+        held = [self._choice(agent, actions[agent]) for agent in self.agents]
         after, reward = for_one_match(self._task.step, key, _matches(state), jnp.stack(held))
         before, seen = (for_one_match(self._task.look, each) for each in (_matches(state), after))
         state = _state(after, state.step + 1)
@@ -77,6 +74,12 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
     @property
     def agent_classes(self) -> dict[str, list[str]]:
         return {f"{self._task.params.agent_name}s": self.agents}
+
+    def _choice(self, agent: str, action: Array) -> Array:
+        """JaxMARL's own trainers give each action a further axis of length 1."""
+        control, action = self._task.control, jnp.squeeze(jnp.asarray(action))
+        action = jnp.atleast_1d(action) if control.is_continuous else action
+        return control.as_choices(action, (), f"{agent}'s action")
 
     def _by_agent(self, by_seat: Any) -> _ByAgent:
         return dict(zip(self.agents, by_seat, strict=True))

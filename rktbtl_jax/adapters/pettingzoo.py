@@ -85,8 +85,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
         idle = np.zeros(self._control.choices) if self._control.is_continuous else 0
         held = [
-            spaces.checked(actions[a] if a in self.agents else idle, (), self._control)
-            for a in self.possible_agents
+            self.checked(actions[a] if a in self.agents else idle) for a in self.possible_agents
         ]
         reward, seen, _ = self._live.step(held)
         self._cycles += 1
@@ -103,6 +102,10 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             a for a, ended in self._by_agent(terminated | truncated).items() if not ended
         ]
         return results
+
+    def checked(self, action: Any) -> np.ndarray:
+        """One agent's action as an array, or an `InputError`."""
+        return spaces.checked(action, (), self._control)
 
     def state(self) -> np.ndarray:
         """All seats' observations, end to end, for a central critic."""
@@ -123,14 +126,24 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         )
 
 
+class _CheckedInTurn(wrappers.BaseWrapper):
+    """Refuses a bad action in its own agent's turn, and takes all that the parallel form takes."""
+
+    def step(self, action: Any) -> None:
+        agent = self.agent_selection
+        if not (self.terminations[agent] or self.truncations[agent]):
+            action = self.unwrapped.checked(action)
+        super().step(action)
+
+
 # These are the three names by which PettingZoo's own environments are made.
 parallel_env = ParallelDuel
 
 
 def raw_env(**options: Any) -> Any:
     """The turn-based form."""
-    return parallel_to_aec(ParallelDuel(**options))
+    return _CheckedInTurn(parallel_to_aec(ParallelDuel(**options)))
 
 
 def env(**options: Any) -> Any:
-    return wrappers.OrderEnforcingWrapper(wrappers.AssertOutOfBoundsWrapper(raw_env(**options)))
+    return wrappers.OrderEnforcingWrapper(raw_env(**options))

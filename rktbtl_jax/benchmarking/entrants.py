@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from rktbtl_jax.core.files import read_toml
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.lineage import record_of
 from rktbtl_jax.pilots.loading import (
@@ -20,7 +21,7 @@ from rktbtl_jax.pilots.loading import (
 )
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import UNRECORDED
-from rktbtl_jax.settings_file import read_settings
+from rktbtl_jax.settings_file import VERSION
 
 MAX_RUNS = 100
 
@@ -47,9 +48,10 @@ def load_entrants(given: PilotSource | Sequence[PilotSource]) -> list[Entrant]:
 
 
 def _settings_in(source: Any) -> Mapping[str, Any]:
-    """Empty unless it is the folder of a run or a sweep."""
-    has_file = (folder := path_of(source)) and os.path.isfile(folder / SETTINGS_FILE)
-    return read_settings(folder / SETTINGS_FILE)[1] if folder and has_file else {}
+    """Empty unless it is the folder of a run or a sweep. It is only parsed: nothing is imported."""
+    if not (folder := path_of(source)) or not os.path.isfile(folder / SETTINGS_FILE):
+        return {}
+    return read_toml(folder / SETTINGS_FILE, "settings file", VERSION)
 
 
 def _runs_in(source: Any) -> list[Path]:
@@ -58,7 +60,7 @@ def _runs_in(source: Any) -> list[Path]:
     runs = [path.parent for path in folder.glob(f"*/{POLICY_FILE}") if path.parent.name.isdecimal()]
     if not runs or (folder / POLICY_FILE).exists():
         return []
-    if varied := _settings_in(folder).get("vary"):
+    if varied := _entry_or_empty(_settings_in(folder), "vary", dict):
         raise InputError(
             f"the runs in {source} differ in {', '.join(varied)}, and not only in their seeds: "
             f"name those that belong together, such as {folder / '0'}"
@@ -68,7 +70,13 @@ def _runs_in(source: Any) -> list[Path]:
 
 def _record_in(settings: Mapping[str, Any]) -> tuple[str, ...]:
     """Before 0.10.0, a policy's file held no record, but its run's settings name the pilots."""
-    tables, start = [settings, *settings.get("worlds", ())], settings.get("start_from")
-    named = [start, *(name for table in tables for name in table.get("opponents", ()))]
+    tables = [settings, *_entry_or_empty(settings, "worlds", list)]
+    start = _entry_or_empty(settings, "start_from", str)
+    named = [start, *(n for table in tables for n in _entry_or_empty(table, "opponents", list))]
     names = {ALIASES.get(name, name) if name in BUNDLED else UNRECORDED for name in named if name}
     return tuple(sorted(names.union(record_of(load_bundled(start)) if start in BUNDLED else ())))
+
+
+def _entry_or_empty(table: Any, name: str, kind: type) -> Any:
+    value = table.get(name) if isinstance(table, dict) else None
+    return value if isinstance(value, kind) else kind()

@@ -21,7 +21,8 @@ from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot, check_plays
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
-from rktbtl_jax.rollouts import rollout
+from rktbtl_jax.registry import GAMES
+from rktbtl_jax.rollouts import rollout, warn_if_diverged
 from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.version import __version__
 
@@ -44,6 +45,7 @@ class Benchmark(NamedTuple):
     is_training_known: bool  # or else it may have met others too
     best_responses: dict[str, Row]  # empty without `exploit`
     versions: dict[str, str]
+    diverged: float = 0.0  # the share of the matches against the ladder in which it gave NaN
 
 
 def bench(
@@ -60,6 +62,8 @@ def bench(
     `exploit` also trains best responses to each, whose progress is shown unless it is `quiet`.
     """
     entrants = load_entrants(pilot)
+    for entrant in entrants:
+        _check_has_a_suite(entrant)
     if suite is None:
         suite = suite_for((name, home_world([(name, each)])) for name, each, _ in entrants)
     suite = suite if isinstance(suite, Suite) else load_suite(suite)
@@ -75,9 +79,14 @@ def bench(
     with _default_random_bits():
         ladder, _ = load_roster(suite.opponents(), params, names)
         pairs = [(entrant.pilot, opponent) for entrant in entrants for opponent in ladder]
-        played = [_outcomes(own, other, suite, params) for own, other in progress(pairs)]
+        played = [_play(own, other, suite, params) for own, other in progress(pairs)]
         responses = _against_best_responses(entrants, suite, quiet) if exploit else {}
-    outcomes = np.reshape(played, (len(entrants), len(names), -1)).swapaxes(1, 2)
+    outcomes, diverged = (
+        np.reshape(each, (len(entrants), len(names), -1)).swapaxes(1, 2)
+        for each in zip(*played, strict=True)
+    )
+    for entrant, own in zip(entrants, diverged, strict=True):
+        warn_if_diverged(entrant.name, own.mean())
     wins = outcomes == win_code(0)  # [runs, starts, opponents]
     met = {name for entrant in entrants for name in entrant.trained_against}
     return Benchmark(
@@ -90,19 +99,34 @@ def bench(
         is_training_known=UNRECORDED not in met,
         best_responses=responses,
         versions=_versions(),
+        diverged=float(diverged.mean()),
     )
 
 
-def _outcomes(pilot: Pilot, opponent: Pilot, suite: Suite, params: Game) -> np.ndarray:
-    """On team 0 alone: no side is favoured, and another would take as long again to compile."""
-    return on_every_host(rollout(pilot, opponent, suite.matches, suite.seed, params).outcome)
+def _check_has_a_suite(entrant: Entrant) -> None:
+    if isinstance(entrant.pilot, Policy) and (game := entrant.pilot.game) not in GAMES:
+        raise InputError(
+            f"{entrant.name} plays {game}, and there are suites only for {' and '.join(GAMES)}: "
+            "rktbtl duel and rktbtl tournament judge a game of your own"
+        )
+
+
+def _play(pilot: Pilot, opponent: Pilot, suite: Suite, params: Game) -> tuple[Any, Any]:
+    """Each match's outcome, and whether `pilot` diverged in it.
+
+    On team 0 alone: no side is favoured, and another would take as long again to compile.
+    """
+    results = rollout(pilot, opponent, suite.matches, suite.seed, params)
+    outcome, diverged = on_every_host((results.outcome, results.diverged))
+    return outcome, diverged[:, params.seats_of(0)].any(-1)
 
 
 def _against_best_responses(entrants: list[Entrant], suite: Suite, quiet: bool) -> dict[str, Row]:
     played: dict[str, list[np.ndarray]] = {}
     for _, target, _ in entrants:
         for name, response in best_responses(target, suite, quiet):
-            played.setdefault(name, []).append(_outcomes(target, response, suite, suite.params))
+            outcomes, _ = _play(target, response, suite, suite.params)
+            played.setdefault(name, []).append(outcomes)
     return {name: _row(np.stack(outcomes)) for name, outcomes in played.items()}
 
 

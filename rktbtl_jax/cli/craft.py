@@ -10,7 +10,7 @@ from rich.text import Text
 
 from rktbtl_jax.cli.options import PICTURE_SUFFIXES, SettingsFile, chosen_params, save_figure
 from rktbtl_jax.command import GameOption, PhysicsOption
-from rktbtl_jax.core.files import check_output
+from rktbtl_jax.core.files import check_replaceable_output
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.craft.design import PUSHES, Design, Module
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
@@ -34,7 +34,7 @@ def craft(
     physics: PhysicsOption = None,
 ) -> None:
     if out:
-        check_output(out, "picture", PICTURE_SUFFIXES)
+        check_replaceable_output(out, "picture", PICTURE_SUFFIXES)
     design, params = load_design(file), chosen_params([], game, settings, physics)
     if not isinstance(params, Physics):
         raise InputError(f"{params.name} has no craft")

@@ -21,7 +21,7 @@ from rktbtl_jax.cli.options import (
     chosen_params,
 )
 from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
-from rktbtl_jax.core.files import check_output, write_atomically
+from rktbtl_jax.core.files import check_replaceable_output, write_atomically
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import benchmark_json, duel_json, tournament_json
@@ -53,7 +53,7 @@ def duel(
     picture: Picture = None,
 ) -> None:
     if picture:
-        check_output(picture, "picture", PICTURE_SUFFIXES)
+        check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
     names = pilot, opponent
     params = chosen_params(names, game, settings, physics, arena, craft)
     result = duels.duel(pilot, opponent, matches, seed, params)
@@ -82,9 +82,9 @@ def tournament(
     picture: Picture = None,
 ) -> None:
     if picture:
-        check_output(picture, "picture", PICTURE_SUFFIXES)
+        check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
     named = tournaments.named_pilots(pilots)
-    params = chosen_params(list(map(str, named.values())), game, settings, physics, arena, craft)
+    params = chosen_params(list(named.values()), game, settings, physics, arena, craft)
     result = tournaments.tournament(named, matches, seed, params, progress=_with_a_bar)
     if as_json:
         say(tournament_json(result, seed, params))

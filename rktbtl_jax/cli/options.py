@@ -8,10 +8,10 @@ from typing import Annotated, Any
 import typer
 
 from rktbtl_jax.command import given_parts, parse_physics, say
-from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.core.files import SIGNED, write_atomically
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.pilots.home_world import home_world
-from rktbtl_jax.pilots.loading import load_pilot
+from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.registry import load_game
 from rktbtl_jax.settings_file import params_from, read_settings
 from rktbtl_jax.worlds import changed, overridden
@@ -31,7 +31,7 @@ SettingsFile = Annotated[
 
 
 def chosen_params(
-    pilots: Sequence[str | None],
+    pilots: Sequence[PilotSource | None],
     game: str | None,
     settings: Path | None,
     assignments: list[str] | None,
@@ -45,11 +45,11 @@ def chosen_params(
         entries |= overridden(kind, entries, parts)
         return params_from(kind, entries | {"physics": entries.get("physics", {}) | physics})
     given = None if game is None else load_game(game)
-    loaded = [(source, load_pilot(source, game=given)) for source in pilots if source is not None]
+    loaded = [(label_of(each), load_pilot(each, game=given)) for each in pilots if each is not None]
     return home_world(loaded, given, lambda params: changed(params, physics, parts))
 
 
 def save_figure(figure: Any, out: Path) -> None:
-    figure.savefig(picture := io.BytesIO(), format=out.suffix[1:].lower(), dpi=120)
+    figure.savefig(picture := io.BytesIO(), format=out.suffix[1:].lower(), dpi=120, metadata=SIGNED)
     write_atomically(out, picture.getvalue())
     say(f"Wrote {out}")

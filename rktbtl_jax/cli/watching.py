@@ -17,10 +17,10 @@ from rktbtl_jax.cli.options import (
     save_figure,
 )
 from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
-from rktbtl_jax.core.files import check_output
+from rktbtl_jax.core.files import check_replaceable_output, is_signed
 from rktbtl_jax.core.toml import toml_value
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.replays.replay_file import SUFFIX, is_a_replay_file
 from rktbtl_jax.replays.verifying import TOLERANCE
 from rktbtl_jax.rollouts import rollout
 from rktbtl_jax.watching import replay
@@ -53,7 +53,7 @@ def watch(
     craft: CraftOption = None,
 ) -> None:
     for path in out:
-        check_output(path, "replay", SUFFIXES)
+        check_replaceable_output(path, "replay", SUFFIXES, _can_be_watched_again)
     match = _one_match(source, opponent, seed, game, settings, physics, arena, craft)
     say(repr(match))
     for path in out:
@@ -95,7 +95,7 @@ def plot(
 ) -> None:
     from rktbtl_jax import plots  # matplotlib is slow to import
 
-    check_output(out, "picture", PICTURE_SUFFIXES)
+    check_replaceable_output(out, "picture", PICTURE_SUFFIXES)
     if kind is Plot.TELEMETRY:
         figure = plots.telemetry(
             _one_match(source, opponent, seed, game, settings, physics, arena, craft)
@@ -105,6 +105,7 @@ def plot(
     else:
         params = chosen_params([source, opponent], game, settings, physics, arena, craft)
         results = rollout(source, opponent, matches, seed, params, trajectories=True)
+        results.warn_of_divergence()
         draw = plots.flights if kind is Plot.FLIGHTS else plots.deaths
         figure = draw(results, names_of(source, opponent))
     save_figure(figure, out)
@@ -128,3 +129,7 @@ def _one_match(
 
 def _is_a_replay(source: str) -> bool:
     return Path(source).suffix.lower() == SUFFIX
+
+
+def _can_be_watched_again(path: Path) -> bool:
+    return is_a_replay_file(path) if _is_a_replay(path.name) else is_signed(path)

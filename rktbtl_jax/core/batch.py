@@ -1,5 +1,6 @@
 """Batches of matches, with one set of parameters for all or one for each."""
 
+import enum
 import math
 from collections.abc import Iterable, Sequence
 from numbers import Integral
@@ -86,10 +87,28 @@ def key_from(words: Array) -> Array:
 Actions = ArrayLike | Sequence[ArrayLike]
 
 
+class NonMask(enum.IntFlag):
+    """Flags that are not buttons, and that must be turned into an action first."""
+
+    @classmethod
+    def advice(cls) -> str:
+        """How to turn one into an action."""
+        raise NotImplementedError
+
+
+def refuse_non_masks(actions: Any) -> None:
+    """Such a flag is an integer too, but as a bit mask it would press other buttons."""
+    for leaf in jax.tree.leaves(actions):
+        if isinstance(leaf, NonMask):
+            raise InputTypeError(f"an action is a mask of buttons, not {leaf!r}: {leaf.advice()}")
+
+
 def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:
     """`actions` as int32, if they are integers of this shape."""
     try:
         array = jnp.asarray(actions)
+    except OverflowError:
+        raise InputError(f"{name} must fit in int32, unlike {actions!r:.80}") from None
     except (TypeError, ValueError):
         raise InputTypeError(f"{name} must be integers of shape {shape}, not {actions!r}") from None
     if not jnp.issubdtype(array.dtype, np.integer):

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import check_actions
+from rktbtl_jax.core.batch import check_actions, refuse_non_masks
 from rktbtl_jax.core.throttle import check_levels
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.trees import is_traced, nan_where
@@ -75,7 +75,10 @@ class Control(NamedTuple):
 
     def refuse_flags(self, choices: Any) -> None:
         """A flag is an integer too, but as an index it would mean another action."""
-        for leaf in jax.tree.leaves(choices) if self.index_of else ():
+        if not self.index_of:
+            refuse_non_masks(choices)
+            return
+        for leaf in jax.tree.leaves(choices):
             if isinstance(leaf, enum.Flag):
                 raise InputTypeError(
                     f"an action is an index into {self.index_of}, and not {leaf!r}: "

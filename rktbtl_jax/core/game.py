@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import check_actions, check_index, chosen, params_axes
+from rktbtl_jax.core.batch import check_actions, check_index, chosen, params_axes, refuse_non_masks
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import Observed, as_columns
@@ -19,7 +19,7 @@ from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.core.record import Record, number
 from rktbtl_jax.core.state import GameState, Outcome, win_code
-from rktbtl_jax.core.throttle import THROTTLE, as_levels, check_levels
+from rktbtl_jax.core.throttle import THROTTLE, as_levels, check_levels, released_if_nan
 from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.promotion import usual_promotion
@@ -279,6 +279,7 @@ class Game(Record):
 
     def as_actions(self, actions: Any, shape: tuple[int, ...], name: str = "actions") -> Array:
         """Checked: masks of this shape, or with a throttle, levels. There, masks still do."""
+        refuse_non_masks(actions)
         if not self.has_throttle:
             return check_actions(actions, shape, name)
         try:
@@ -340,7 +341,7 @@ class Game(Record):
             raise InputTypeError(f"a start must be an rk.GameState, not a {type(state).__name__}")
         if not state.actions:
             state = state.after_actions(
-                [self._held(jnp.zeros_like(state.tick, jnp.int32))] * len(self.teams)
+                [self.held(jnp.zeros_like(state.tick, jnp.int32))] * len(self.teams)
             )
         if self.teams != tuple(self.seats):
             state = state.replace(seat_teams=self.teams)
@@ -348,7 +349,7 @@ class Game(Record):
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:
         """`step`, and then the clock and the outcome. A match that has ended stays as it is."""
-        actions = [self._held(each) for each in actions]
+        actions = [self.held(each) for each in actions]
         after = self.step(state, actions if self.is_batched else jnp.stack(actions))
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
@@ -381,10 +382,11 @@ class Game(Record):
 
         return self.each_match(columns, state)
 
-    def _held(self, action: Array) -> Array:
-        return (
-            as_levels(action, self.button_bits) if self.has_throttle else action & self.button_mask
-        )
+    def held(self, action: Array) -> Array:
+        """One seat's action as `step` gets it: only real buttons, or levels from 0 to 1."""
+        if self.has_throttle:
+            return released_if_nan(as_levels(action, self.button_bits))
+        return action & self.button_mask
 
     def _outcome(self, state: Any) -> Array:
         ends = jnp.logical_or(self.is_over(state), state.tick >= self.tick_limit)
@@ -424,7 +426,18 @@ def _blank_state(structure: Any, types: tuple[Any, ...]) -> Any:
 @functools.lru_cache(maxsize=64)
 @usual_promotion()
 def _observed_names(structure: Any, types: tuple[Any, ...]) -> tuple[str, ...]:
-    names: list[str] = []  # a returned dict would come back sorted
+    by_seat: list[tuple[str, ...]] = []  # a returned dict would come back sorted
+
+    def note_names(game: Game, state: Any) -> None:
+        by_seat.extend(tuple(game.observe(state, seat)) for seat in game.seats)
+
     game = jax.tree.unflatten(structure, types)
-    jax.eval_shape(lambda g, s: names.extend(g.observe(s, 0)), game, _blank_state(structure, types))
-    return tuple(names)
+    jax.eval_shape(note_names, game, _blank_state(structure, types))
+    for seat, names in enumerate(by_seat):
+        if odd := sorted({*names} ^ {*by_seat[0]}):
+            has, lacks = (seat, 0) if odd[0] in names else (0, seat)
+            raise InputError(
+                f"{game.name} gives the field {odd[0]!r} to seat {has}, and not to seat {lacks}: "
+                "every seat needs the same fields, so give 0 where one does not apply"
+            )
+    return by_seat[0]

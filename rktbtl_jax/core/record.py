@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import inspect
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -82,6 +83,13 @@ class Part(NamedTuple):
     features: Mapping[str, Any] = {}  # the class of each of its records, by its path in the part
 
 
+class Nested(NamedTuple):
+    """A number of a record within a part, such as `air.wind` in an arena."""
+
+    path: tuple[str, ...]  # of the attributes that lead to it
+    spec: Spec
+
+
 def number(
     default: float | None,
     unit: str,
@@ -118,6 +126,7 @@ class Record:
     specs: ClassVar[Mapping[str, Spec]] = {}
     switches: ClassVar[Mapping[str, Switch]] = {}
     parts: ClassVar[Mapping[str, Part]] = {}
+    nested: ClassVar[Mapping[str, Nested]] = {}  # by a dotted name, which `replace` takes too
     _field_kind: ClassVar[str] = "parameter"
     _defaults: ClassVar[Mapping[str, Any]]
     _traced: ClassVar[tuple[str, ...]]
@@ -137,6 +146,12 @@ class Record:
         cls.specs = {name: row for name, row in table.items() if isinstance(row, Spec)}
         cls.switches = {name: row for name, row in table.items() if isinstance(row, Switch)}
         cls.parts = {name: row for name, row in table.items() if isinstance(row, Part)}
+        cls.nested = {
+            f"{feature or title}.{name}": Nested(tuple(filter(None, (title, feature, name))), spec)
+            for title, row in cls.parts.items()
+            for feature, record in row.features.items()
+            for name, spec in record.specs.items()
+        }
         cls._defaults = {name: row.default for name, row in table.items()}
         cls._static = (*(n for n, spec in cls.specs.items() if spec.is_static), *cls.switches)
         cls._traced = tuple(name for name in table if name not in cls._static)
@@ -173,8 +188,35 @@ class Record:
     def with_unchecked(self, /, **changes: Any) -> Self:
         """Unlike `replace`, this neither checks, casts nor broadcasts."""
         changed = copy.copy(self)
-        vars(changed).update(changes)
+        for name, value in changes.items():
+            if name in self.nested:
+                changed._set_nested(name, value, Record.with_unchecked)
+            else:
+                vars(changed)[name] = value
         return changed
+
+    @classmethod
+    def all_specs(cls) -> dict[str, Spec]:
+        """`specs`, and those of the numbers within its parts."""
+        return {**cls.specs, **{name: each.spec for name, each in cls.nested.items()}}
+
+    @classmethod
+    def short_name(cls, name: str) -> str:
+        """Such as `air.wind` for `arena.air.wind`. Any other name stays as it is."""
+        title, _, rest = name.partition(".")
+        return rest if rest in cls.nested and cls.nested[rest].path[0] == title else name
+
+    def _set_nested(self, name: str, value: Any, replace: Callable[..., Any]) -> None:
+        *titles, last = self.nested[name].path
+        records = list(itertools.accumulate(titles, lambda r, t: r and getattr(r, t), initial=self))
+        if not records[-1]:
+            raise InputError(
+                f"{name} is not in this world, which has no {titles[-1]}: "
+                f"choose one that has with --{titles[0]}"
+            )
+        for record, field in zip(records[:0:-1], [last, *titles[::-1]], strict=False):
+            value = replace(record, **{field: value})
+        vars(self)[titles[0]] = value
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise dataclasses.FrozenInstanceError(f"cannot assign to {name!r}: use replace")
@@ -184,10 +226,14 @@ class Record:
 
     def _assign(self, values: Mapping[str, Any]) -> None:
         fields = vars(self)
-        for name, value in values.items():
+        # Last come the numbers within parts, since those parts may be given too.
+        for name, value in sorted(values.items(), key=lambda item: "." in item[0]):
             if name not in self._defaults:
-                raise InputTypeError(unknown_name(self._field_kind, name, self._defaults))
-            if name in self.parts:
+                if (short := self.short_name(name)) not in self.nested:
+                    known = self.nested if "." in name and self.nested else self._defaults
+                    raise InputTypeError(unknown_name(self._field_kind, name, known))
+                self._set_nested(short, value, Record.replace)
+            elif name in self.parts:
                 fields[name] = self.parts[name].read(value)
             elif name in self.switches:
                 fields[name] = Switch.cast(name, value)

@@ -18,7 +18,7 @@ def check_levels(levels: Any, shape: tuple[int, ...], name: str = "actions") -> 
     """`levels` as float32, if they are numbers of this shape."""
     try:
         array = jnp.asarray(levels)
-    except (TypeError, ValueError):
+    except (OverflowError, TypeError, ValueError):
         raise InputTypeError(f"{name} must be floats of shape {shape}, not {levels!r}") from None
     if array.shape != shape:
         raise InputError(
@@ -34,6 +34,11 @@ def as_levels(action: Array, bits: Sequence[int]) -> Array:
         return (jnp.asarray(action)[..., None] >> np.array(bits, np.int32) & 1).astype(jnp.float32)
     # `clip` would halve the gradient at exactly 0 and 1.
     return jnp.where(action < 0, 0, jnp.where(action > 1, 1, action))
+
+
+def released_if_nan(levels: Array) -> Array:
+    """A level that is NaN leaves its button up. In the rules it would spread to every seat."""
+    return jnp.where(jnp.isnan(levels), 0, levels)
 
 
 def mask_of_levels(levels: Array, bits: Sequence[int], triggers: int = 0) -> Array:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from rktbtl_jax.core.files import check_output, write_atomically
+from rktbtl_jax.core.files import check_replaceable_output, write_atomically
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
@@ -11,13 +11,18 @@ from rktbtl_jax.pilots.network import ActorCritic
 from rktbtl_jax.pilots.policy import Policy
 
 
-def export_policy(pilot: PilotSource, path: str | os.PathLike[str]) -> None:
-    """Write an ONNX model whose first output is the action, drawn as the policy draws it."""
-    check_output(path := Path(path).expanduser(), "model", (".onnx",))
+def export_policy(
+    pilot: PilotSource, path: str | os.PathLike[str], *, random_input: bool = False
+) -> None:
+    """Write an ONNX model whose first output is the action, drawn as the policy draws it.
+
+    With `random_input`, it takes its random numbers as an input, and has no random operator.
+    """
+    with from_extra("onnx", "export"):
+        from rktbtl_jax.exporting.model import is_our_model, onnx_model
+    check_replaceable_output(path := Path(path).expanduser(), "model", (".onnx",), is_our_model)
     if not isinstance(policy := load_pilot(pilot), Policy):
         raise InputError(f"only a trained policy can be exported, and {label_of(pilot)} is code")
     if type(policy.description.network) is not ActorCritic:
         raise InputError("export takes only the usual network, and this policy has a user's own")
-    with from_extra("onnx", "export"):
-        from rktbtl_jax.exporting.model import onnx_model
-    write_atomically(path, onnx_model(policy).SerializeToString())
+    write_atomically(path, onnx_model(policy, random_input).SerializeToString())

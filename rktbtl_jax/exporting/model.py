@@ -1,34 +1,49 @@
 """`ActorCritic` and its sampling, in ONNX's operators."""
 
 import json
+from pathlib import Path
 
 import numpy as np
+from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto, helper
 
 from rktbtl_jax.exporting.graph import Graph, Tensor
 from rktbtl_jax.pilots import normal
-from rktbtl_jax.pilots.network import CONVOLUTIONS, PIXEL_SCALE, ActorCritic, Weights
+from rktbtl_jax.pilots.network import CONVOLUTIONS, PIXEL_SCALE, ActorCritic, Weights, margin_of
 from rktbtl_jax.pilots.policy import Description, Policy
 from rktbtl_jax.version import __version__
 
-VERSION = 1  # of the names of the inputs, the outputs and the metadata
+# Of the names of the inputs, the outputs and the metadata. 2 added the inputs of random numbers.
+VERSION = 2  # a model is written in the first that holds it
+_PRODUCER = "rktbtl-jax"
+_MAX_BYTES = 1 << 30  # more than any policy takes
+_OPEN_INTERVAL = 1e-30, 1 - 2**-24  # of a uniform number whose logarithm is taken twice
 _OPSET, _IR_VERSION = 17, 8  # old enough for every runtime in use
 _USE = (
     "Run it once every `period` ticks, and hold its output `action` until then. That is already "
     "drawn as the policy was trained to draw it. Taking the likeliest of `probabilities` instead "
     "can make a strong policy lose. If it has an input `memory`, give it zeros as an episode "
-    "starts, and then the last `next_memory`."
+    "starts, and then the last `next_memory`. Give any input `uniform` or `normal` fresh random "
+    "numbers each time."
 )
 
 
-def onnx_model(policy: Policy) -> ModelProto:
+def is_our_model(path: Path) -> bool:
+    try:
+        is_small = path.stat().st_size < _MAX_BYTES
+        return is_small and ModelProto.FromString(path.read_bytes()).producer_name == _PRODUCER
+    except DecodeError:
+        return False
+
+
+def onnx_model(policy: Policy, random_input: bool) -> ModelProto:
     policy.check_one_world()
     about, graph = policy.description, Graph()
     network = about.network
     assert isinstance(network, ActorCritic)
     head, memory = _network(graph, network, policy.weights, about)
     logits = graph.columns(head, 0, network.outputs)
-    (_levels if about.is_continuous else _choice)(graph, logits, about)
+    (_levels if about.is_continuous else _choice)(graph, logits, about, random_input)
     value = graph("Gather", head, network.outputs, axis=1)
     graph.output("value", value, np.float32, (), "the discounted return that it expects")
     if memory:
@@ -38,18 +53,18 @@ def onnx_model(policy: Policy) -> ModelProto:
         graph.finished("policy"),
         opset_imports=[helper.make_opsetid("", _OPSET)],
         ir_version=_IR_VERSION,
-        producer_name="rktbtl-jax",
+        producer_name=_PRODUCER,
         producer_version=__version__,
         doc_string=_USE,
     )
-    helper.set_model_props(model, {name: json.dumps(v) for name, v in _metadata(about).items()})
+    metadata = {"version": VERSION if random_input and about.samples else 1, **_metadata(about)}
+    helper.set_model_props(model, {name: json.dumps(v) for name, v in metadata.items()})
     return model
 
 
 def _metadata(about: Description) -> dict[str, object]:
     (world,) = about.worlds
     return {
-        "version": VERSION,
         "game": world.game,
         "rules": about.rules,
         "world": world.tables,
@@ -68,7 +83,7 @@ def _network(
     blank, memory = about.observation, None
     x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
     if about.view.pixels:
-        x = _seen(graph, x, weights)
+        x = _seen(graph, x, weights, about.view.pixels)
     for index in range(len(network.hidden)):
         x = graph("Relu", graph.dense(x, weights[f"hidden_{index}"]))
         if network.memory and not index:
@@ -77,9 +92,11 @@ def _network(
     return graph.dense(x, weights["head"]), memory
 
 
-def _seen(graph: Graph, picture: Tensor, weights: Weights) -> Tensor:
+def _seen(graph: Graph, picture: Tensor, weights: Weights, size: int) -> Tensor:
     x = graph("Mul", graph("Cast", picture, to=TensorProto.FLOAT), PIXEL_SCALE)
     x = graph("Transpose", x, perm=[0, 3, 1, 2])
+    if margin := margin_of(size):
+        x = graph("Pad", x, [0, 0, 0, 0, 0, 0, margin, margin])
     for index, (channels, side) in enumerate(CONVOLUTIONS):
         layer = weights[f"conv_{index}"]
         kernel = np.reshape(layer["kernel"], (side, side, -1, channels)).transpose(3, 2, 0, 1)
@@ -99,11 +116,15 @@ def _remembered(graph: Graph, x: Tensor, weights: Weights, width: int) -> Tensor
     return graph("Add", fresh, graph("Mul", kept, graph("Sub", old, fresh)))
 
 
-def _choice(graph: Graph, logits: Tensor, about: Description) -> None:
+def _choice(graph: Graph, logits: Tensor, about: Description, random_input: bool) -> None:
     scores = logits
     if about.samples:
+        if random_input:
+            uniform = graph.input("uniform", np.float32, [about.choices], "random, from 0 to 1")
+        else:
+            uniform = graph("RandomUniformLike", logits)
         # The Gumbel-max trick. Fewer runtimes have `Multinomial`.
-        uniform = graph("RandomUniformLike", logits, low=1e-30)
+        uniform = graph("Clip", uniform, *_OPEN_INTERVAL)
         scores = graph("Sub", logits, graph("Log", graph("Neg", graph("Log", uniform))))
     action = graph("ArgMax", scores, axis=1, keepdims=0)
     graph.output("action", action, np.int64, (), "to hold for one period")
@@ -111,7 +132,7 @@ def _choice(graph: Graph, logits: Tensor, about: Description) -> None:
     graph.output("probabilities", probabilities, np.float32, [about.choices], "for study alone")
 
 
-def _levels(graph: Graph, logits: Tensor, about: Description) -> None:
+def _levels(graph: Graph, logits: Tensor, about: Description, random_input: bool) -> None:
     count = about.choices
     mean = graph("Add", graph.columns(logits, 0, count), normal.MIDDLE)
     share = graph("Sigmoid", graph("Add", graph.columns(logits, count, 2 * count), normal.START))
@@ -119,7 +140,11 @@ def _levels(graph: Graph, logits: Tensor, about: Description) -> None:
     std = graph("Exp", graph("Add", above_the_least, normal.LOW_LOG_STD))
     levels = mean
     if about.samples:
-        levels = graph("Add", mean, graph("Mul", std, graph("RandomNormalLike", mean)))
+        if random_input:
+            noise = graph.input("normal", np.float32, [count], "random, from the standard normal")
+        else:
+            noise = graph("RandomNormalLike", mean)
+        levels = graph("Add", mean, graph("Mul", std, noise))
     graph.output(
         "action", graph("Clip", levels, 0.0, 1.0), np.float32, [count], "to hold for one period"
     )

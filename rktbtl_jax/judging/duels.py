@@ -13,11 +13,11 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.shares import Share, share_of
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
-from rktbtl_jax.pilots.loading import PilotSource
+from rktbtl_jax.pilots.loading import PilotSource, label_of
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.rollouts import Score, effort_for, rollout
+from rktbtl_jax.rollouts import Score, effort_for, rollout, warn_if_diverged
 from rktbtl_jax.speed.compiling import with_effort
 from rktbtl_jax.speed.devices import on_every_host
 
@@ -35,6 +35,8 @@ class Side(NamedTuple):
     deaths: dict[str, float]  # shares of all matches, and of its seats, by the name of a cause
     seconds_to_win: Quartiles | None  # None without a win
     tallies: dict[str, float] = {}  # means for a match, such as of "goals"  # noqa: RUF012
+    wins_by_team: tuple[Share, ...] = ()  # of the matches in which it flew that team
+    diverged: float = 0.0  # the share of all matches in which it gave NaN
 
 
 class Duel(NamedTuple):
@@ -71,7 +73,10 @@ def duel(
     (first, second), params = load_roster([pilot, opponent], params)
     starts = count_starts(matches, params)
     with with_effort(effort_for(matches, params_for((starts,), params))):
-        return play_duel(first, second, starts, key, params, keeps_equipment=True)
+        result = play_duel(first, second, starts, key, params, keeps_equipment=True)
+    warn_if_diverged(label_of(pilot), result.pilot.diverged)
+    warn_if_diverged(label_of(opponent), result.opponent.diverged)
+    return result
 
 
 def judge(
@@ -119,10 +124,10 @@ def play_duel(
         )
         for team in teams
     ]
-    # These are [starts, the team of `pilot`], and `deaths` has a last axis of seats.
-    outcome, ticks, deaths = (
+    # These are [starts, the team of `pilot`], and the last two have a further axis of seats.
+    outcome, ticks, deaths, diverged = (
         np.stack([getattr(each, name) for each in played], 1)
-        for name in ("outcome", "ticks", "deaths")
+        for name in ("outcome", "ticks", "deaths", "diverged")
     )
     seconds = ticks * np.asarray(game.dt, float)[..., None]
     is_own = np.equal.outer(teams, game.teams)
@@ -145,7 +150,18 @@ def play_duel(
             c.name: float(np.sum(flown == code) / max(flown.size, 1))
             for code, c in game.causes.items()
         }
-        return Side(share_of(won), shares, Quartiles(*times) if times else None, means)
+        # For each team, the matches in which this pilot flew it.
+        flew = [[own for own in teams if (own == team) == is_pilot] for team in teams]
+        return Side(
+            wins=share_of(won),
+            deaths=shares,
+            seconds_to_win=Quartiles(*times) if times else None,
+            tallies=means,
+            wins_by_team=tuple(
+                share_of(outcome[:, flew[t]] == win_code(t)) for t in teams if flew[t]
+            ),
+            diverged=float((diverged & seats).any(-1).mean()),
+        )
 
     return Duel(
         pilot=side(wins, is_own, True),

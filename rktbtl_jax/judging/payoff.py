@@ -16,7 +16,14 @@ from rktbtl_jax.judging.duels import count_starts
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.roster import member
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.rollouts import MAX_TICKS, Plan, as_key, default_devices, play_padded
+from rktbtl_jax.rollouts import (
+    MAX_TICKS,
+    Plan,
+    as_key,
+    default_devices,
+    play_padded,
+    warn_if_diverged,
+)
 from rktbtl_jax.speed.devices import mesh_of, on_every_host
 from rktbtl_jax.stepping import reset
 from rktbtl_jax.trees import STATIC, is_traced
@@ -31,6 +38,7 @@ class Payoffs:
     wins: Array
     losses: Array
     no_winner: Array
+    diverged: Array  # those in which either policy gave NaN
     rules: str = field(default=DEFAULT_RULES, metadata=STATIC)
 
 
@@ -52,12 +60,14 @@ def payoffs(
     counts = _wins_by_device(*arguments, plan)
     # Summed on the host, since a device that waits long for another in an exchange aborts.
     counts = counts if is_traced(counts) else on_every_host(jax.block_until_ready(counts))
-    matches, (wins, losses) = starts * params.team_count, counts.sum(-1)
-    wins, losses, no_winner = (
+    matches, (wins, losses, diverged) = starts * params.team_count, counts.sum(-1)
+    if not is_traced(diverged):
+        warn_if_diverged("a policy", diverged.mean() / matches)
+    wins, losses, no_winner, diverged = (
         jax.device_put(each.astype(jnp.float32) / matches)
-        for each in (wins, losses, matches - wins - losses)
+        for each in (wins, losses, matches - wins - losses, diverged)
     )
-    return Payoffs(wins, losses, no_winner, params.rules)
+    return Payoffs(wins, losses, no_winner, diverged, params.rules)
 
 
 def _check_stack(stack: Any) -> None:
@@ -68,7 +78,7 @@ def _check_stack(stack: Any) -> None:
 
 @functools.partial(jax.jit, static_argnames="plan")
 def _wins_by_device(stacks: list[Any], key: Array, params: Game, plan: Plan) -> Array:
-    """int32[2, rows, columns, device]: the row's wins, and its losses."""
+    """int32[3, rows, columns, device]: the row's wins, its losses, and the diverged matches."""
     devices, (rows, columns) = plan.mesh.size if plan.mesh else 1, (stacks[0], stacks[-1])
     shape = len(jax.tree.leaves(rows)[0]), len(jax.tree.leaves(columns)[0])
 
@@ -76,16 +86,18 @@ def _wins_by_device(stacks: list[Any], key: Array, params: Game, plan: Plan) -> 
         def play(pair: Array) -> Array:
             row, column = member(rows, pair[0]), member(columns, pair[1])
             pilots = [row if each == team else column for each in range(params.team_count)]
-            final = play_padded(pilots, key, params, jnp.int32(MAX_TICKS), plan).final
-            won = final.won_by_team(team)
-            lost = ~won & (final.outcome != Outcome.NO_WINNER.value)
-            counts = jnp.stack([won, lost]) & (jnp.arange(won.size) < plan.matches)[None]
-            return counts.reshape(2, devices, -1).sum(-1)
+            results = play_padded(pilots, key, params, jnp.int32(MAX_TICKS), plan)
+            won = results.final.won_by_team(team)
+            lost = ~won & (results.outcome != Outcome.NO_WINNER.value)
+            is_real = jnp.arange(won.size) < plan.matches
+            counts = jnp.stack([won, lost, results.diverged.any(-1)]) & is_real[None]
+            return counts.reshape(3, devices, -1).sum(-1)
 
         counts = lax.map(play, jnp.indices(shape).reshape(2, -1).T)
-        return counts.swapaxes(0, 1).reshape(2, *shape, devices)
+        return counts.swapaxes(0, 1).reshape(3, *shape, devices)
 
     first = with_the_row_on(0)
     if len(stacks) == 1 and params.team_count == 2:  # those matches are also the other way round
-        return first + first[::-1].swapaxes(1, 2)
+        wins, losses, diverged = first.swapaxes(1, 2)
+        return first + jnp.stack([losses, wins, diverged])
     return sum(map(with_the_row_on, range(1, params.team_count)), first)

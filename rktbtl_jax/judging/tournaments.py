@@ -14,6 +14,7 @@ from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
 from rktbtl_jax.judging.ratings import rate
 from rktbtl_jax.pilots.loading import PilotSource, snapshots_in
 from rktbtl_jax.registry import DEFAULT_RULES
+from rktbtl_jax.rollouts import warn_if_diverged
 
 MAX_PILOTS = 100
 
@@ -47,6 +48,9 @@ def tournament(
     for a, b in progress(list(pairs)):
         duels[a, b] = play_duel(flying[a], flying[b], starts, key, params)
         duels.setdefault((b, a), duels[a, b].swapped())
+    for name in named:
+        shares = [duels[name, other].pilot.diverged for other in named if other != name]
+        warn_if_diverged(name, float(np.mean(shares)))
 
     def share(a: str, b: str) -> float:
         return 0 if a == b else (duels[a, b].wins.value + duels[b, a].losses.value) / 2

@@ -1,23 +1,17 @@
 """Which bundled pilots a policy has met, so that a benchmark can say what was not held out."""
 
 import functools
-import hashlib
 from collections.abc import Iterable, Mapping
-
-import numpy as np
 
 from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED, load_bundled
 from rktbtl_jax.pilots.pilot import Pilot, Script
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
-from rktbtl_jax.trees import named
+from rktbtl_jax.trees import digest_of
 
 
 def weights_digest(policy: Policy) -> str:
     """SHA-256, which is the same wherever the policy is kept and however it is described."""
-    digest = hashlib.sha256()
-    for name, leaf in sorted(named(policy.weights).items()):
-        digest.update(f"{name} {np.shape(leaf)}".encode() + np.asarray(leaf, "<f4").tobytes())
-    return digest.hexdigest()
+    return digest_of(policy.weights)
 
 
 def bundled_name(pilot: Pilot) -> str | None:

@@ -1,28 +1,31 @@
 """From a name, a path or a function to a pilot."""
 
+import contextlib
 import functools
 import os
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 import flax.linen as nn
 
-from rktbtl_jax.core.files import read_toml
+from rktbtl_jax.core.files import read_toml, stand_in_for
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, blaming, import_function
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.errors import InputError, InputTypeError, PilotWarning, unknown_name
 from rktbtl_jax.pilots.basic import idle, random
 from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import load_policy
-from rktbtl_jax.registry import GAMES
+from rktbtl_jax.registry import GAMES, game_in_a_file
 
 PilotSource = str | os.PathLike[str] | Pilot
 
 POLICY_SUFFIX = ".safetensors"
 POLICY_FILE = f"policy{POLICY_SUFFIX}"
-SETTINGS_FILE, SNAPSHOTS = "settings.toml", "snapshots"  # in a run's folder
+# In a run's folder.
+SETTINGS_FILE, SNAPSHOTS, CHECKPOINTS = "settings.toml", "snapshots", "checkpoints"
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.
@@ -41,6 +44,8 @@ def load_pilot(
     `network` is needed only for a policy that was trained with a network of your own, and `game`
     only for the name of a scripted pilot of your own game.
     """
+    if isinstance(source, Policy) and source.game not in GAMES:
+        _warn_if_the_rules_changed(source, "a policy", game)
     if callable(source):
         return as_pytree(source)
     if not isinstance(source, str | os.PathLike):
@@ -56,7 +61,31 @@ def load_pilot(
         raise InputError(f"{hint} (nor is there a run's folder or a policy file of that name)")
     if path.is_dir() and not (path / POLICY_FILE).exists():
         raise InputError(f"{path} is not a run's folder: it holds no {POLICY_FILE}")
-    return load_policy(path / POLICY_FILE if path.is_dir() else path, network)
+    policy = load_policy(latest_policy_in(path) if path.is_dir() else path, network)
+    _warn_if_the_rules_changed(policy, str(source), game)
+    return policy
+
+
+def latest_policy_in(folder: Path) -> Path:
+    """While a run's policy file is open in another program, the trainer writes beside it."""
+    usual, beside = folder / POLICY_FILE, stand_in_for(folder / POLICY_FILE)
+    with contextlib.suppress(FileNotFoundError):
+        if beside.stat().st_mtime_ns >= usual.stat().st_mtime_ns:
+            return beside
+    return usual
+
+
+def _warn_if_the_rules_changed(policy: Policy, label: str, game: Game | type[Game] | None) -> None:
+    """It may still play, since that is how one sees what a change of the rules does to it."""
+    world, then = policy.description.worlds[0], policy.description.rules
+    if not world.tables:
+        return  # it is ready to be compiled, and so has been here before
+    with contextlib.suppress(InputError):  # its game has not been imported
+        kind = game_in_a_file(world.game, type(game) if isinstance(game, Game) else game)
+        now = kind.rules if isinstance(kind.rules, str) else world.params(kind).rules
+        if now != then:
+            changed = f"was trained under the rules {then!r:.80}, which have since become {now!r}"
+            warnings.warn(f"{label} {changed}", PilotWarning, stacklevel=3)
 
 
 def bundled_names(game: Game | type[Game] | None) -> tuple[str, ...]:

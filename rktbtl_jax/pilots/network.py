@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, ShapeDtypeStruct, lax
 
 from rktbtl_jax.core.batch import chosen, repeated
@@ -19,6 +20,9 @@ MAX_LAYERS, MAX_WIDTH = 8, 2048
 # For pixels: the channels of each convolution, and its side, which is also its stride.
 CONVOLUTIONS = ((16, 4), (32, 2))
 PIXEL_SCALE = 1 / 128
+_PATCH = math.prod(side for _, side in CONVOLUTIONS)  # pixels across, of the last one's patches
+# By their names in the weights of an `ActorCritic`.
+FIRST_KERNEL, HEAD_KERNEL = "hidden_0.kernel", "head.kernel"
 _SOME_ROWS = 7
 
 
@@ -71,14 +75,34 @@ class ActorCritic(nn.Module):
 
     def _seen(self, picture: Array) -> Array:
         """The patches do not overlap, so a convolution is one product, which a CPU does quickly."""
-        x = picture.astype(jnp.float32) * PIXEL_SCALE
+        margin = (0, margin_of(picture.shape[1]))
+        x = jnp.pad(picture, [(0, 0), margin, margin, (0, 0)]).astype(jnp.float32) * PIXEL_SCALE
         for index, (channels, side) in enumerate(CONVOLUTIONS):
             rows = x.shape[1] // side
-            x = x[:, : rows * side, : rows * side].reshape(len(x), rows, side, rows, -1)
+            x = x.reshape(len(x), rows, side, rows, -1)
             patches = x.swapaxes(2, 3).reshape(len(x), rows, rows, -1)
             init = nn.initializers.orthogonal(2**0.5)
             x = nn.relu(nn.Dense(channels, kernel_init=init, name=f"conv_{index}")(patches))
         return x.reshape(len(x), -1)
+
+
+def margin_of(size: int) -> int:
+    """The black pixels, to the right of a picture and below it, that fill its last patches."""
+    return -size % _PATCH
+
+
+def with_edge_patches(kernel: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """Migrate the first dense kernel of a network that left out a picture's incomplete patches.
+
+    Releases up to 0.13.0 stored those. The new patches get zero weights, so it flies as before.
+    Any other kernel stays as it is.
+    """
+    channels, (*copies, inputs, units) = CONVOLUTIONS[-1][0], shape
+    rows = math.isqrt(inputs // channels) - 1
+    if rows < 1 or kernel.shape != (*copies, rows**2 * channels, units):
+        return kernel
+    patches = kernel.reshape(-1, rows, rows, channels * units)
+    return np.pad(patches, [(0, 0), (0, 1), (0, 1), (0, 0)]).reshape(shape)
 
 
 def blank_memory(network: nn.Module, batch: tuple[int, ...] = ()) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +14,7 @@ from rktbtl_jax.core.importing import ByIdentity, blaming
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.memory import has_memory, split_memory, unchanged
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.trees import is_traced, select
@@ -24,9 +25,38 @@ Pilot = Callable[..., Any]
 MAX_PERIOD = 1000
 
 
+class Decision(NamedTuple):
+    """What a pilot did for one seat on one tick."""
+
+    action: Array  # the real buttons
+    memory: Any
+    choice: Any  # a network's own, before any delay; for a plain function, the action again
+    diverged: Array  # bool: it gave NaN, or its network did
+
+
+class Interface(NamedTuple):
+    """How a pilot observes and acts."""
+
+    period: int
+    fields: tuple[str, ...]
+    view: View = View()
+    has_own_choices: bool = False  # or else it chooses the real buttons
+
+
+class Decider:
+    """A pilot of ours, which can tell more of a decision than its action."""
+
+    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Decision:
+        """In one match, as if a decision were due. Without a memory, `memory` is ()."""
+        raise NotImplementedError
+
+    def interface(self, params: Game) -> Interface:
+        raise NotImplementedError
+
+
 @jax.tree_util.register_static
 @dataclass(frozen=True, eq=False, repr=False)
-class Script(ByIdentity):
+class Script(ByIdentity, Decider):
     """A plain callable as a pytree without leaves, so that it can be an argument under `jit`."""
 
     fly: Pilot
@@ -46,16 +76,21 @@ class Script(ByIdentity):
     def __call__(
         self, key: Array, state: Any, seat: int, params: Game | None = None, *memory: Any
     ) -> Any:
-        game = params_for((), params)
-        check_plays(self, game, getattr(self.fly, "__name__", "this pilot"))
         if bool(memory) != has_memory(self.fly):
             raise InputTypeError("a pilot takes a memory if it has an init_memory, and only then")
-        seat = check_index("seat", seat, len(game.teams))
-        duty = f"fly as pilot(key, state, seat, params{', memory' * len(memory)}) under jit"
-        with blaming(f"{self.source} cannot {duty}", self.source):
-            action, kept = ask_one(self.fly, key, state, seat, game, *memory)
-        action = unless_omitted(action, state, params)
-        return (action, kept) if memory else action
+        decision = self.decide(key, state, seat, params_for((), params), *memory)
+        action = unless_omitted(decision.action, state, params)
+        return (action, decision.memory) if memory else action
+
+    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any = ()) -> Decision:
+        check_plays(self, params, getattr(self.fly, "__name__", "this pilot"))
+        seat = check_index("seat", seat, len(params.teams))
+        duty = f"fly as pilot(key, state, seat, params{', memory' * has_memory(self.fly)})"
+        with blaming(f"{self.source} cannot {duty} under jit", self.source):
+            return ask_one(self.fly, key, state, seat, params, memory)
+
+    def interface(self, params: Game) -> Interface:
+        return interface_of(self.fly, params)
 
     def __repr__(self) -> str:
         return f"<pilot {getattr(self.fly, '__name__', self.fly)}>"
@@ -85,38 +120,79 @@ def when_due(action: Array, period: int, state: Any, seat: int) -> Array:
     return jnp.where(state.tick % period == 0, action, state.last_action(seat))
 
 
+def interface_of(pilot: Pilot, params: Game) -> Interface:
+    """A plain function reads the whole state, for which the game's default fields stand."""
+    if isinstance(pilot, Decider):
+        return pilot.interface(params)
+    return Interface(period_of(pilot), params.default_fields)
+
+
 def ask_one(
     pilot: Pilot, key: Array, state: Any, seat: int, params: Game, memory: Any = ()
-) -> tuple[Array, Any]:
-    """The pilot's action and memory in one match. Between its decisions, both stay."""
-    period = period_of(pilot)
+) -> Decision:
+    """The pilot's decision in one match. Until the next is due, its action and its memory stay."""
+    period, arguments = period_of(pilot), (key, state, seat, params)
+    if isinstance(pilot, Decider):
+        decision = pilot.decide(*arguments, memory)
+    else:
+        decision = _decision_of_a_function(pilot, arguments, memory)
+    if period == 1:
+        return decision
+    is_due = state.tick % period == 0
+    return decision._replace(
+        action=when_due(decision.action, period, state, seat),
+        memory=select(is_due, decision.memory, memory),
+        diverged=is_due & decision.diverged,
+    )
+
+
+def _decision_of_a_function(pilot: Pilot, arguments: tuple[Any, ...], memory: Any) -> Decision:
+    _, state, _, params = arguments
     with unchanged(pilot, is_traced(state)):
         if has_memory(pilot):
-            action, new = split_memory(pilot(key, state, seat, params, memory), memory)
-            memory = new if period == 1 else select(state.tick % period == 0, new, memory)
+            action, memory = split_memory(pilot(*arguments, memory), memory)
         else:
-            action = pilot(key, state, seat, params)
-    return when_due(params.as_actions(action, (), "a pilot's action"), period, state, seat), memory
+            action = pilot(*arguments)
+    action = params.as_actions(action, (), "a pilot's action")
+    return Decision(action, memory, action, jnp.isnan(action).any())
+
+
+def key_for_a_decision(key: Array, state: Any, seat: int, params: Game) -> Array:
+    """From the one key that a match's pilots have for all its ticks."""
+    return counted_on(key, len(params.teams) * state.tick + seat)
 
 
 def ask(
-    pilot: Pilot, keys: Array, states: Any, seat: int, params: Game, memory: Any = ()
-) -> tuple[Array, Any]:
-    """`ask_one` for n matches. Each has one key, which lasts for all its ticks."""
+    pilot: Pilot,
+    keys: Array,
+    states: Any,
+    seat: int,
+    params: Game,
+    memory: Any = (),
+    with_choices: bool = False,
+) -> Decision:
+    """`ask_one` for n matches, with a key for each. `choice` is () unless it is asked for."""
     if hasattr(pilot, "ask_batch"):
         return pilot.ask_batch(keys, states, seat, params, memory)
 
-    def one(key: Array, state: Any, params: Game, memory: Any) -> tuple[Array, Any]:
-        key = counted_on(key, len(params.teams) * state.tick + seat)
-        action, memory = ask_one(pilot, key, state, seat, params, memory)
-        return one_loop(lambda: action)(), memory
+    def one(key: Array, state: Any, params: Game, memory: Any) -> Decision:
+        key = key_for_a_decision(key, state, seat, params)
+        action, memory, choice, diverged = ask_one(pilot, key, state, seat, params, memory)
+        return Decision(
+            one_loop(lambda: action)(), memory, choice if with_choices else (), diverged
+        )
 
-    def decide() -> tuple[Array, Any]:
+    def decide() -> Decision:
         return jax.vmap(one, (0, 0, params_axes(params), 0))(keys, states, params, memory)
 
     period = period_of(pilot)
     if period == 1:
         return decide()
+    no_choice = ()
+    if with_choices:
+        decide = jax.jit(decide)  # so that finding the shape does not trace the pilot once more
+        no_choice = jax.tree.map(jnp.zeros_like, jax.eval_shape(decide).choice)
     due = states.playing & (states.tick % period == 0)
+    waiting = Decision(states.last_action(seat), memory, no_choice, jnp.zeros_like(due))
     # One condition for the whole batch, so that a network really is skipped between decisions.
-    return lax.cond(due.any(), decide, lambda: (states.last_action(seat), memory))
+    return lax.cond(due.any(), decide, lambda: waiting)

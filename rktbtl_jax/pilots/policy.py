@@ -27,11 +27,10 @@ from rktbtl_jax.pilots.network import (
     is_recurrent,
 )
 from rktbtl_jax.pilots.normal import Normal
-from rktbtl_jax.pilots.pilot import check_plays, when_due
+from rktbtl_jax.pilots.pilot import Decider, Decision, Interface, ask_one, check_plays
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
-from rktbtl_jax.trees import select
 from rktbtl_jax.worlds import World
 
 UNRECORDED = "unrecorded"  # in `trained_against`: some of its training left no record
@@ -83,7 +82,7 @@ class Evaluation(NamedTuple):
     drop_fields=["is_bundled", "trained_against"],
 )
 @dataclass(frozen=True, eq=False)
-class Policy:
+class Policy(Decider):
     """A callable pytree whose leaves are its weights."""
 
     weights: Weights = field(repr=False)
@@ -171,15 +170,18 @@ class Policy:
     ) -> Any:
         if bool(memory) != has_memory(self):
             raise InputTypeError("a policy takes a memory if it has an init_memory, and only then")
-        old = memory[0] if memory else ((), ())
-        action, new = self._act(key, state, seat, params_for((), params), *old)
-        action = unless_omitted(when_due(action, self.period, state, seat), state, params)
-        return (action, select(state.tick % self.period == 0, new, old)) if memory else action
+        decision = ask_one(self, key, state, seat, params_for((), params), *memory)
+        action = unless_omitted(decision.action, state, params)
+        return (action, decision.memory) if memory else action
+
+    def interface(self, params: Game) -> Interface:
+        about = self.description
+        return Interface(about.period, about.fields, about.view, has_own_choices=True)
 
     @usual_promotion()
-    def _act(
-        self, key: Array, state: GameState, seat: int, params: Game, memory: Any, queue: Any
-    ) -> tuple[Array, Any]:
+    def decide(
+        self, key: Array, state: GameState, seat: int, params: Game, memory: Any
+    ) -> Decision:
         check_plays(self, params, "this policy")
         about = self.description
         usual = params.control(about.control)
@@ -189,7 +191,8 @@ class Policy:
                 f"and {params.name} now has {usual.choices}"
             )
         observation = about.view.observe_one(params, state, seat, about.fields, key)
-        logits, _, memory = self._output(observation, memory)
+        of_network, queue = memory or ((), ())
+        logits, _, of_network = self._output(observation, of_network)
         distribution = about.distribution.of(logits)
         if about.samples:
             choice = distribution.sample(jax.random.uniform(key, dtype=jnp.float32))
@@ -197,4 +200,5 @@ class Policy:
             choice = distribution.likeliest()
         action = params.as_actions(control.action(choice, state, seat), ())
         action, queue = about.view.delayed(queue, action)
-        return action, (memory, queue)
+        memory = (of_network, queue) if memory else ()
+        return Decision(action, memory, choice, ~jnp.isfinite(logits).all())

@@ -15,26 +15,29 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.buttons import MAX_BUTTONS
 from rktbtl_jax.core.fields import check_fields
-from rktbtl_jax.core.files import check_file, check_version, entry, write_atomically
-from rktbtl_jax.errors import InputError, unknown_name
+from rktbtl_jax.core.files import check_file, check_version, entry, local_path, write_atomically
+from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.pilots.network import (
+    FIRST_KERNEL,
     MAX_LAYERS,
     MAX_WIDTH,
     ActorCritic,
     Weights,
     check_network,
     is_recurrent,
+    margin_of,
     weight_shapes,
+    with_edge_patches,
 )
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import UNRECORDED, Description, Policy
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
-from rktbtl_jax.trees import first_misfit, named
+from rktbtl_jax.trees import digest_of, first_misfit, named
 from rktbtl_jax.worlds import MAX_WORLDS, World
 
-# 2 added other games, and 3 memory, the throttle, views and several worlds.
-VERSION = 3  # a policy is written in the first that holds it
+# 2 added other games, 3 memory, the throttle, views and several worlds, and 4 pictures' margins.
+VERSION = 4  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
@@ -45,6 +48,11 @@ _IN_VERSION_1 = {("boosters", 4), ("intents", 9)}
 
 def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
     """Write a policy file, atomically."""
+    if not isinstance(policy, Policy):
+        raise InputTypeError(
+            f"save_policy takes a trained rk.Policy, and not {policy!r:.80}. A scripted or wrapped "
+            "pilot is code, which a file cannot hold: name it as module:name instead"
+        )
     description = policy.description
     policy.check_one_world()
     (world,), control, version = description.worlds, description.control, _version(description)
@@ -73,16 +81,23 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
         for name, tensor in flatten_dict(policy.weights, sep=".").items()
     }
     _check_tensors(tensors, description)
+    header["digest"] = digest_of(tensors)
     content = safetensors.numpy.save(tensors, metadata={_HEADER_KEY: json.dumps(header)})
-    write_atomically(Path(path).expanduser(), content)
+    write_atomically(local_path(path), content)
 
 
 def _version(description: Description) -> int:
     (world,), space = description.worlds, (description.control, description.choices)
     is_new = description.is_continuous or description.view.changes() or description.other_worlds
+    if _has_a_margin(description):
+        return 4
     if is_new or is_recurrent(description.network):
-        return VERSION
+        return 3
     return 1 if world.game == DEFAULT_GAME.name and space in _IN_VERSION_1 else 2
+
+
+def _has_a_margin(description: Description) -> bool:
+    return type(description.network) is ActorCritic and margin_of(description.view.pixels) > 0
 
 
 def _network_entry(network: nn.Module) -> dict[str, Any]:
@@ -101,12 +116,21 @@ def load_policy(path: Path, network: nn.Module | None = None) -> Policy:
             header = _read_header(file.metadata() or {})
             description = _read_description(header, network)
             met = entry({"trained_against": [UNRECORDED], **header}, "trained_against", list)
-            weights = _read_weights(file, description)
+            weights = _read_weights(file, header, description)
             return Policy(weights, description, trained_against=tuple(map(str, met)))
     except safetensors.SafetensorError as error:
         raise InputError(f"{path} is cut off, or is not a safetensors file ({error})") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def stored_rules(path: Path) -> str | None:
+    """The rules id in a policy file, whatever its network. None if it cannot be read."""
+    try:
+        with safetensors.safe_open(path, framework="numpy") as file:
+            return entry(_read_header(file.metadata() or {}), "rules", str)
+    except (InputError, OSError, safetensors.SafetensorError):
+        return None
 
 
 def _read_header(metadata: dict[str, str]) -> Any:
@@ -188,13 +212,21 @@ def _read_network(
     return check_network(own, inputs, outputs)
 
 
-def _read_weights(file: Any, description: Description) -> Weights:
+def _read_weights(file: Any, header: Any, description: Description) -> Weights:
     names = file.keys()
     for name in names:
         if (dtype := file.get_slice(name).get_dtype()) != "F32":
             raise InputError(f"weights {name!r} are {dtype}, not F32")
-    tensors = {name: file.get_tensor(name) for name in names}
+    stored = {name: file.get_tensor(name) for name in names}
+    tensors = dict(stored)
+    if header["version"] < 4 and _has_a_margin(description) and FIRST_KERNEL in tensors:
+        wanted = named(weight_shapes(description.network, description.observation))[FIRST_KERNEL]
+        tensors[FIRST_KERNEL] = with_edge_patches(tensors[FIRST_KERNEL], wanted.shape)
     _check_tensors(tensors, description)
+    if "digest" in header and header["digest"] != digest_of(stored):
+        raise InputError(
+            "it is damaged: its weights do not match the digest that it was saved with"
+        )
     with jax.ensure_compile_time_eval():
         return jax.device_put(unflatten_dict(tensors, sep="."))
 

@@ -15,7 +15,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import with_the_worlds_of, without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.memory import first_memory
-from rktbtl_jax.pilots.pilot import Pilot, ask, ask_one
+from rktbtl_jax.pilots.pilot import Decision, Pilot, ask, ask_one
 from rktbtl_jax.trees import stacked
 
 
@@ -65,16 +65,17 @@ class Roster:
         return [first_memory(member(stack, self.place), params) for stack in self.stacks]
 
     def __call__(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Any:
-        return self._chosen(ask_one, (key, state, seat, params), memory)
+        return self._chosen(ask_one, (key, state, seat, params), memory)[:2]
 
-    def ask_batch(self, keys: Array, states: Any, seat: int, params: Game, memory: Any) -> Any:
+    def ask_batch(self, keys: Array, states: Any, seat: int, params: Game, memory: Any) -> Decision:
         """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
         return self._chosen(ask, (keys, states, seat, params), memory)
 
-    def _chosen(self, asking: Any, arguments: Any, memory: list[Any]) -> Any:
-        def branch(kind: int) -> tuple[Array, list[Any]]:
-            action, own = asking(member(self.stacks[kind], self.place), *arguments, memory[kind])
-            return action, [*memory[:kind], own, *memory[kind + 1 :]]
+    def _chosen(self, asking: Any, arguments: Any, memory: list[Any]) -> Decision:
+        def branch(kind: int) -> Decision:
+            own = asking(member(self.stacks[kind], self.place), *arguments, memory[kind])
+            # The kinds' choices differ in shape, so they are left out.
+            return own._replace(memory=[*memory[:kind], own.memory, *memory[kind + 1 :]], choice=())
 
         return lax.switch(self.kind, [functools.partial(branch, k) for k in range(len(memory))])
 

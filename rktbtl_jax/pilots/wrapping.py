@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -17,7 +18,7 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.memory import split_memory, unchanged
 from rktbtl_jax.pilots.network import batch_of
-from rktbtl_jax.pilots.pilot import MAX_PERIOD, Pilot, Script
+from rktbtl_jax.pilots.pilot import MAX_PERIOD, Decider, Decision, Interface, Pilot, Script
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.trees import first_misfit, is_traced, named
 
@@ -72,7 +73,7 @@ def wrap_numpy_policy(
     )
 
 
-class Wrapped:
+class Wrapped(Decider):
     def __init__(
         self,
         act: Any,
@@ -95,20 +96,28 @@ class Wrapped:
     def _with_a_queue(self, params: Game) -> tuple[list[Any], Array]:
         return [self._begin(params)] if self._begin else [], self.view.first_queue(params)
 
-    def __call__(self, key: Array, state: Any, seat: int, params: Game, *memory: Any) -> Any:
+    def __call__(self, *arguments: Any) -> Any:
+        return Script(self)(*arguments)
+
+    def interface(self, params: Game) -> Interface:
         # By default the fields that every world of the game has, so that it can fly in them all.
         fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
-        own, queue = memory[0] if self.view.delay else (memory, ())
-        observation = self.view.observe_one(params, state, seat, fields, key)
+        return Interface(self.period, fields, self.view, has_own_choices=True)
+
+    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Decision:
+        own, queue = memory if self.view.delay else ([memory] if self._begin else [], ())
+        observation = self.view.observe_one(params, state, seat, self.interface(params).fields, key)
         result = self.choose(params, key, observation, *own)
-        choice, *kept = split_memory(result, *own) if own else [result]
-        control = self._control(params, _is_integer(choice))
-        action = control.action(control.as_choices(choice, (), "a policy's action"), state, seat)
-        control.check(choice)
-        if self.view.delay:
-            action, queue = self.view.delayed(queue, params.as_actions(action, ()))
-            return action, (kept, queue)
-        return (action, *kept) if kept else action
+        given, *kept = split_memory(result, *own) if own else [result]
+        control = self._control(params, _is_integer(given))
+        choice = control.as_choices(given, (), "a policy's action")
+        control.check(given)
+        action = params.as_actions(control.action(choice, state, seat), ())
+        action, queue = self.view.delayed(queue, action)
+        memory = (kept, queue) if self.view.delay else kept[0] if kept else ()
+        # An index past the table comes from no sound policy, and cannot be refused while traced.
+        diverged = control.is_invalid(choice) if control.index_of else jnp.isnan(choice).any()
+        return Decision(action, memory, choice, diverged)
 
     def _control(self, params: Game, is_discrete: bool) -> Control:
         """A policy that chooses among actions goes on doing so in a game with a throttle."""

@@ -121,4 +121,4 @@ def _ask(
     """For every seat but the first."""
     keys = jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))
     answers = [ask_one(pilot, keys[s], state, s, params, memory[s]) for s in params.seats[1:]]
-    return [action for action, _ in answers], [kept for _, kept in answers]
+    return [each.action for each in answers], [each.memory for each in answers]

@@ -9,7 +9,7 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.playing.menu import Menu
-from rktbtl_jax.settings_file import params_from
+from rktbtl_jax.settings_file import stored_params_from
 from rktbtl_jax.worlds import checked_physics, game_tables
 
 VERSION = 1
@@ -106,7 +106,7 @@ class Setup:
             game, opponent = type(fresh.params), entry(tables, "opponent", str)
             for part in game.parts.keys() & tables.keys():
                 game.parts[part].check_stored(entry(tables, part, dict))
-            fresh._keep(params_from(game, tables), opponent)
+            fresh._keep(stored_params_from(game, tables), opponent)
         fresh.choose_game(entry(stored, "game", str))
         fresh.choose_pace(stored.get("pace"))
         if stored.get("map") is not None:

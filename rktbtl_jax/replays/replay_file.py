@@ -102,6 +102,15 @@ def read_recording(path: Path, game: type[Game] | None = None) -> Recording:
         raise InputError(f"{path}: {error}") from None
 
 
+def is_a_replay_file(path: Path) -> bool:
+    try:
+        check_file(path, "replay", _MAX_BYTES)
+        _document(path.read_bytes())
+    except InputError:
+        return False
+    return True
+
+
 def _document(packed: bytes) -> Any:
     try:
         text = gzip.GzipFile(fileobj=io.BytesIO(packed)).read(_MAX_BYTES + 1)

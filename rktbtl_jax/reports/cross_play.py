@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
+from rktbtl_jax.core.files import SIGNED
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel
 from rktbtl_jax.worlds import in_brackets
@@ -50,5 +51,5 @@ def draw_cross_play(
                 ink = "white" if share > 0.55 else "black"
                 panel.text(column, row, f"{100 * share:.0f}", ha="center", va="center", color=ink)
     picture = io.BytesIO()
-    figure.savefig(picture, format=file_format, dpi=110)
+    figure.savefig(picture, format=file_format, dpi=110, metadata=SIGNED)
     return picture.getvalue()

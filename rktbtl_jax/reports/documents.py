@@ -38,6 +38,7 @@ def benchmark_json(result: Benchmark) -> str:
         "runs": [{"name": name, "score": score._asdict()} for name, score in result.runs],
         "trained_against": result.trained_against,
         "is_training_known": result.is_training_known,
+        "diverged": result.diverged,
         "best_responses": {
             name: {"steps": suite.best_response["steps"], **_shares(row)}
             for name, row in result.best_responses.items()
@@ -69,4 +70,11 @@ def _shares(result: Duel | Row) -> dict[str, Any]:
 def _side(name: str, side: Side) -> dict[str, Any]:
     seconds = side.seconds_to_win and side.seconds_to_win._asdict()
     tallies = {"tallies": side.tallies} if side.tallies else {}
-    return {"name": name, "deaths": side.deaths, "seconds_to_win": seconds, **tallies}
+    return {
+        "name": name,
+        "wins_by_team": [share._asdict() for share in side.wins_by_team],
+        "deaths": side.deaths,
+        "seconds_to_win": seconds,
+        "diverged": side.diverged,
+        **tallies,
+    }

@@ -24,8 +24,13 @@ def duel_tables(names: tuple[str, str], duel: Duel) -> Group:
     )
     for name, side in zip(names, sides, strict=True):
         table.add_row(Text(name), _share(side.wins), _time(side.seconds_to_win), *_tallies([side]))
+        for team, wins in enumerate(side.wins_by_team if len(duel.pilot.wins_by_team) > 1 else ()):
+            table.add_row(f"  as team {team}", _share(wins))
     table.add_row("no winner", _share(duel.no_winner))
     table.add_row("  out of time", _percent(duel.out_of_time))
+    for name, side in zip(names, sides, strict=True):
+        if side.diverged:
+            table.add_row(Text(f"{name} diverged"), _percent(side.diverged))
     deaths = _deaths([(name, [side]) for name, side in zip(names, sides, strict=True)])
     return Group(table, "", *deaths, _NOTE)
 
@@ -43,7 +48,8 @@ def tournament_tables(result: Tournament) -> Group:
         standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means), *scored)
 
     pairs = _table(
-        ["pilot", "against"], ["wins", "losses", "no winner", "time to win, s", *tallies]
+        ["pilot", "against"],
+        ["wins", "losses", "no winner", "time to win, s", *tallies],
     )
     for a, b in pairs_of(result):
         duel = result.duels[a, b]
@@ -57,7 +63,16 @@ def tournament_tables(result: Tournament) -> Group:
             *_tallies([duel.opponent]),
         )
     deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
-    return Group(standings, "", pairs, "", *deaths, _NOTE)
+    return Group(standings, "", pairs, "", _wins_by_team(result), "", *deaths, _NOTE)
+
+
+def _wins_by_team(result: Tournament) -> Table:
+    rows = {pair: result.duels[pair].pilot.wins_by_team for pair in pairs_of(result)}
+    teams = range(max(map(len, rows.values())))
+    table = _table(["pilot", "against"], [f"wins as team {team}" for team in teams])
+    for (a, b), shares in rows.items():
+        table.add_row(Text(a), Text(b), *map(_share, shares))
+    return table
 
 
 def benchmark_tables(result: Benchmark) -> Group:
@@ -80,6 +95,8 @@ def benchmark_tables(result: Benchmark) -> Group:
 
     tables = [ladder, *[responses] * bool(result.best_responses), *[by_run] * (len(runs) > 1)]
     notes = [f"The score is the percent won of {suite.matches:,} matches against each opponent."]
+    if result.diverged:
+        notes.append(f"It diverged, and gave NaN, in {_percent(result.diverged)}% of them.")
     if met:
         notes.append(f"* It trained against these members of the ladder: {', '.join(met)}.")
     if not result.is_training_known:

@@ -11,7 +11,8 @@ from typing import Any
 import jax
 
 MAX_BYTES = 512 << 20
-_LEAST_SECONDS = 0.2  # of compiling, for a program to be kept
+_THRESHOLD = "jax_persistent_cache_min_compile_time_secs"
+_LEAST_SECONDS, _JAXS_LEAST_SECONDS = 0.2, 1.0  # of compiling, for a program to be kept
 _TROUBLE = r"Error (?:reading|writing) persistent compilation cache entry for '([^']+)'"
 
 
@@ -23,7 +24,9 @@ def keep_compiled_programs() -> None:
         trim(folder, MAX_BYTES)
         _drop_broken_entries(folder)
         jax.config.update("jax_compilation_cache_dir", str(folder))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", _LEAST_SECONDS)
+        is_unset = _THRESHOLD.upper() not in os.environ
+        if is_unset and jax.config.values[_THRESHOLD] == _JAXS_LEAST_SECONDS:
+            jax.config.update(_THRESHOLD, _LEAST_SECONDS)
 
 
 def trim(folder: Path, max_bytes: int) -> None:

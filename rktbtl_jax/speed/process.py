@@ -43,6 +43,11 @@ def join_other_hosts() -> None:
     host, _, port = address.rpartition(":")
     if address != "auto" and not (host and port.isdecimal()):
         raise InputError(f"JAX_COORDINATOR_ADDRESS must be HOST:PORT or auto, not {address!r}")
+    if "JAX_MTLS_CERT_FILE" in os.environ and "jax_mtls_cert_file" not in jax.config.values:
+        raise InputError(
+            f"JAX {jax.__version__} would ignore JAX_MTLS_CERT_FILE and connect without TLS: "
+            "mutual TLS needs JAX 0.11.2 or newer"
+        )
     visible = {name: jax.config.values[name] for name in _VISIBLE_GPUS}
     try:
         jax.distributed.initialize(

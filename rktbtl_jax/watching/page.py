@@ -8,6 +8,7 @@ import string
 from pathlib import Path
 from typing import Any
 
+from rktbtl_jax.core.files import SIGNATURE
 from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, PANEL_HEIGHT, TEAM_COLOURS, WIDTH, Frame
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.watching.animation import Animator, moments_of
@@ -58,6 +59,7 @@ def page(match: Recording) -> str:
         **inspection(match),
     }
     return string.Template(_read("replay.html")).substitute(
+        signature=SIGNATURE,
         title=html.escape(repr(match)),
         style=_read("style.css", "replay.css"),
         script=_read(*_SCRIPTS),

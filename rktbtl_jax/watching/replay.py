@@ -122,7 +122,9 @@ def watch(
             trajectories=True,
             max_ticks=ticks,
         )
-    return Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1), [first, opponent])
+    replay = Replay.from_rollout(results, 0, names or names_of(pilot_0, pilot_1), [first, opponent])
+    results.warn_of_divergence(replay.names)
+    return replay
 
 
 def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, str]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
+from rktbtl_jax.core.files import SIGNATURE
 from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.extras import from_extra
@@ -37,7 +38,15 @@ def gif(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
     ends = (10 * round(100 * count / _GIF_RATE) for count in range(len(shown) + 1))
     durations = [end - start for start, end in itertools.pairwise(ends)]
     file = io.BytesIO()
-    first.save(file, "gif", save_all=True, append_images=rest, duration=durations, loop=0)
+    first.save(
+        file,
+        "gif",
+        save_all=True,
+        append_images=rest,
+        duration=durations,
+        loop=0,
+        comment=SIGNATURE,
+    )
     return file.getvalue()
 
 
@@ -66,6 +75,7 @@ def mp4(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
         raise InputError(f"an MP4's width must be even, unlike {width}")
     painter, file = Painter(width), io.BytesIO()
     with av.open(file, "w", format="mp4") as video:
+        video.metadata["comment"] = SIGNATURE
         stream = video.add_stream("libx264", _MP4_RATE, options={"crf": "20", "preset": "veryfast"})
         codec = stream.codec_context
         codec.width, codec.height, codec.pix_fmt = painter.width, painter.height, "yuv420p"

@@ -1,5 +1,6 @@
 """The ways to fly: from an intent, or from a network's mirrored choice, to the action of `step`."""
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -7,6 +8,7 @@ from jax.typing import ArrayLike
 
 from rktbtl_jax.core.batch import check_actions
 from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.errors import InputTypeError
 from rktbtl_jax.games.duel.craft.intents import Intent, mask_for
 from rktbtl_jax.games.duel.craft.thrusters import ALL_THRUSTERS
 from rktbtl_jax.games.duel.params import Physics
@@ -31,6 +33,8 @@ def thrusters_for(
     intent: ArrayLike, state: State, seat: int, params: Physics | None = None
 ) -> Array:
     """The action that carries out an `Intent`, with the thrusters that this seat still has."""
+    if any(isinstance(leaf, Action) for leaf in jax.tree.leaves(intent)):
+        raise InputTypeError(f"thrusters_for takes an rk.Intent, and {intent!r} is an action")
     batch = jnp.shape(state.tick)
     intent = check_actions(intent, batch if jnp.ndim(intent) else (), "an intent")
     check_craft(state, params := Physics.given(params, batch))

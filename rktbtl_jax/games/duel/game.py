@@ -19,6 +19,7 @@ from rktbtl_jax.games.duel.arena.features import ARENA
 from rktbtl_jax.games.duel.arena.layouts import terrain_fault
 from rktbtl_jax.games.duel.craft.design import Design, Module
 from rktbtl_jax.games.duel.craft.fleet import CRAFT
+from rktbtl_jax.games.duel.floor_plan import floor_plan_faults
 from rktbtl_jax.games.duel.look.front import DuelLook
 from rktbtl_jax.games.duel.look.gauges import gauges
 from rktbtl_jax.games.duel.look.pixels import draw_pixels
@@ -245,6 +246,14 @@ class Params(Physics, name=Physics.name, batched=True):
         return fields + observation.MISSILE_FIELDS * bool(self.missiles) + own
 
     def _check_together(self, original: Self | None) -> None:
+        if len(self.teams) != len(SEATS):
+            raise InputError(
+                f"a variant of the duel has two seats, and {self.name} has {len(self.teams)}: "
+                "for another number, subclass rk.Game"
+            )
         # A fault that came with a stored file must not forbid every other change.
-        if (fault := terrain_fault(self)) and fault != (original and terrain_fault(original)):
-            raise InputError(fault)
+        for fault in floor_plan_faults(self):
+            if not original or fault not in floor_plan_faults(original):
+                raise InputError(fault)
+        if (found := terrain_fault(self)) and found != (original and terrain_fault(original)):
+            raise InputError(found)

@@ -103,6 +103,11 @@ class Physics(Game, name="soccer"):
         return {**changes, "goal_x": moved}
 
     def _check_together(self, original: Self | None) -> None:
+        if self.teams != (0,) * self.team_size + (1,) * self.team_size:
+            raise InputError(
+                f"a variant of soccer has two teams of team_size, so {self.name} cannot set "
+                f"teams = {self.teams}: for other teams, subclass rk.Game"
+            )
         if is_traced(self):
             return
         p, columns = jax.device_get(self), self.columns

@@ -1,10 +1,9 @@
 """From what a pilot means to do, to the thrusters that do it."""
 
-import enum
-
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.batch import NonMask
 from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.craft.structure import fleet_of, mask_of, module_size
 from rktbtl_jax.games.duel.craft.thrusters import Effect, each_thruster, sum_of
@@ -14,7 +13,7 @@ from rktbtl_jax.physics.cluster import for_each
 from rktbtl_jax.speed.fusion import one_loop
 
 
-class Intent(enum.IntFlag):
+class Intent(NonMask):
     """In the craft's own frame. Several at once light all that each would."""
 
     FORWARD = 1
@@ -23,6 +22,10 @@ class Intent(enum.IntFlag):
     STRAFE_RIGHT = 8
     TURN_LEFT = 16  # anticlockwise
     TURN_RIGHT = 32
+
+    @classmethod
+    def advice(cls) -> str:
+        return "rk.thrusters_for(intent, state, seat, params) gives the mask for an intent"
 
     @property
     def words(self) -> str:
