@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime
+import functools
 import inspect
 import sys
 from collections.abc import Callable
@@ -22,7 +23,7 @@ from rktbtl_jax.command import (
     say,
 )
 from rktbtl_jax.errors import InputError, plain_errors
-from rktbtl_jax.pilots.loading import as_source
+from rktbtl_jax.pilots.loading import SETTINGS_FILE, as_source
 from training.config.settings import FIELDS, shown_default
 from training.next_steps import next_steps, quoted
 from training.running.display import print_results
@@ -72,7 +73,7 @@ def command(
     plan = make_plan(settings, given, out, resume)
     assert plan.folder
     trainer, watcher = context.obj
-    watcher.last_words = f"Stopped. To go on, give --resume --out {quoted(str(out))}"
+    watcher.last_words = functools.partial(_last_words, plan.folder, str(out))
     try:
         if plan.settings.is_sweep:
             print_results(trainer.carry_out_sweep(plan, quiet=False).results)
@@ -81,10 +82,16 @@ def command(
             trainer.carry_out_run(plan, quiet=False)
             folder, which = plan.folder, "it"
     except (KeyboardInterrupt, Terminated) as stop:
-        typer.echo(watcher.last_words, err=True)
+        typer.echo(watcher.last_words(), err=True)
         raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
     say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, plan.settings.physics)!r}).")
     say("\n".join(next_steps(folder, plan.settings)))
+
+
+def _last_words(folder: Path, as_typed: str) -> str:
+    if not (folder / SETTINGS_FILE).exists():
+        return "Stopped before the run began."
+    return f"Stopped. To go on, give --resume --out {quoted(as_typed)}"
 
 
 def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:

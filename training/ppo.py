@@ -19,6 +19,7 @@ from jax.flatten_util import ravel_pytree
 
 from rktbtl_jax.pilots.network import Output, Weights, evaluate, unroll
 from rktbtl_jax.speed.devices import AXIS
+from rktbtl_jax.trees import name_of_leaf
 from training.command import main_for
 from training.config.hyperparameters import Hyperparameters
 from training.league.critic import central_value
@@ -218,8 +219,8 @@ def update(
 def optimiser(hp: Hyperparameters, remaining: Array | float = 1.0) -> optax.GradientTransformation:
     """The learning rate falls linearly to 0. Muon takes the hidden layers, and Adam the rest."""
 
-    def if_hidden(leaf: Array) -> Any:
-        is_hidden = leaf.ndim == 2 and leaf.shape[1] > hp.outputs + 1
+    def if_hidden(path: Any, leaf: Array) -> Any:
+        is_hidden = leaf.ndim == 2 and name_of_leaf(path) not in hp.output_layers
         return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
     rate = remaining * hp.learning_rate
@@ -230,7 +231,7 @@ def optimiser(hp: Hyperparameters, remaining: Array | float = 1.0) -> optax.Grad
             rate,
             beta=0.9,
             consistent_rms=0.2,  # gives its steps the size of Adam's
-            muon_weight_dimension_numbers=lambda weights: jax.tree.map(if_hidden, weights),
+            muon_weight_dimension_numbers=lambda tree: jax.tree.map_with_path(if_hidden, tree),
         )
     return optax.chain(optax.clip_by_global_norm(hp.max_grad_norm), descent)
 

@@ -1,6 +1,7 @@
 """Settings that are each valid, but cannot go together. A message names both."""
 
 import flax.linen as nn
+import numpy as np
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.fused import check_fusable
@@ -9,6 +10,8 @@ from rktbtl_jax.rollouts import MAX_SEED
 from training.config.settings import MAX_BATCH, MAX_RUNS, Settings
 
 _MAX_PIXEL_BYTES = 8 << 30  # of the pictures in one update
+# Drawn at random. A game's check reads a few numbers, and all their combinations then come up.
+_CORNERS = 512
 
 
 def check_together(settings: Settings, network: nn.Module | None) -> None:
@@ -23,6 +26,23 @@ def check_together(settings: Settings, network: nn.Module | None) -> None:
         raise InputError("the runs of a sweep cannot train exploiters")
     if both := sorted(settings.vary.keys() & settings.randomise.keys()):
         raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+
+
+def check_extremes(settings: Settings) -> None:
+    """Every world that `randomise` and `vary` can give must be one that `physics` would take."""
+    for each in (settings, *settings.other_worlds):
+        ranges = {**settings.randomise, **(settings.vary if each is settings else {})}
+        rng, specs = np.random.default_rng(0), each.physics.all_specs()
+        corners = {
+            name: rng.choice([min(values), max(values)], _CORNERS)
+            for name, values in ranges.items()
+            if name in specs
+        }
+        try:
+            if corners:
+                each.physics.replace(**corners)
+        except InputError as error:
+            raise InputError(f"with the values given for {', '.join(corners)}: {error}") from None
 
 
 def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:

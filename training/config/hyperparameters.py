@@ -9,12 +9,15 @@ import jax
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.pilots.categorical import Categorical
-from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
+from rktbtl_jax.pilots.network import HEAD_KERNEL, ActorCritic, is_recurrent
 from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.trees import STATIC
 from training.config.half_precision import in_half_precision
+from training.config.output_layers import output_layers
 from training.config.settings import Settings
 from training.config.teacher import Teacher
+
+CRITIC = "central_critic"  # the name of its weights, among the policy's layers
 
 
 @jax.tree_util.register_dataclass
@@ -29,6 +32,7 @@ class Hyperparameters:
     has_magnet: bool = dataclasses.field(metadata=STATIC)
     optimiser: str = dataclasses.field(metadata=STATIC)
     outputs: int = dataclasses.field(metadata=STATIC)
+    output_layers: frozenset[str] = dataclasses.field(metadata=STATIC)  # by the weights' names
     solo: bool = dataclasses.field(metadata=STATIC)
     horizon: int = dataclasses.field(metadata=STATIC)
     epochs: int = dataclasses.field(metadata=STATIC)
@@ -72,6 +76,8 @@ class Hyperparameters:
         """The runs of a `sweep` are one program, so they all keep a magnet if one of them does."""
         others = tuple(cls.of(each, network, sweep or settings) for each in settings.other_worlds)
         teacher = Teacher.of(settings, network) if settings.teacher else None
+        outputs = settings.action_space.outputs
+        heads = output_layers(network, settings.observation, outputs) | {f"{CRITIC}.{HEAD_KERNEL}"}
         network = in_half_precision(network) if settings.half_precision else network
         known: dict[str, Any] = vars(settings) | {
             "others": others,
@@ -81,6 +87,7 @@ class Hyperparameters:
             "distribution": Normal if settings.action_space.is_continuous else Categorical,
             "is_recurrent": is_recurrent(network),
             "has_magnet": (sweep or settings).has_magnet,
-            "outputs": settings.action_space.outputs,
+            "outputs": outputs,
+            "output_layers": heads,
         }
         return cls(**{field.name: known[field.name] for field in dataclasses.fields(cls)})

@@ -8,18 +8,20 @@ import rktbtl_jax as rk
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import bundled_names, label_of, load_bundled
 from rktbtl_jax.pilots.pilot import check_plays
+from training.config.inputs import ReadPolicy
 
 
 def load_named(
     source: Any, game: rk.Game | type[rk.Game], network: nn.Module | None = None
 ) -> rk.Pilot:
     """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
-    is_bundled = isinstance(source, str) and source in bundled_names(game)
-    pilot = (
-        load_bundled(source, game)
-        if is_bundled
-        else rk.load_pilot(source, network=network, game=game)
-    )
+    pilot: rk.Pilot
+    if isinstance(source, ReadPolicy):
+        pilot = source.policy
+    elif isinstance(source, str) and source in bundled_names(game):
+        pilot = load_bundled(source, game)
+    else:
+        pilot = rk.load_pilot(source, network=network, game=game)
     check_plays(pilot, game, label_of(source))
     return pilot
 

@@ -19,6 +19,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import game_of, home_world
 from rktbtl_jax.pilots.loading import (
     ALIASES,
+    CHECKPOINTS,
     check_unambiguous,
     label_of,
 )
@@ -26,17 +27,19 @@ from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file, load_game
 from rktbtl_jax.rewards import load_reward
 from rktbtl_jax.settings_file import (
-    RELEASE,
     TABLES,
     VERSION,
     naming,
     params_from,
     read_settings,
     settings_toml,
+    stored_params_from,
 )
 from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
 from training.config.checks import checked, with_checked_values
-from training.config.combinations import check_together
+from training.config.combinations import check_extremes, check_together
+from training.config.continuity import check_unchanged, record_of
+from training.config.inputs import PILOT_SETTINGS, map_pilots, with_policies_read
 from training.config.pilots import load_named, trained_policy
 from training.config.settings import (
     FIELDS,
@@ -50,8 +53,6 @@ from training.config.settings import (
 
 File = str | os.PathLike[str] | None
 
-
-_PILOTS = ("start_from", "exploit", "teacher", "opponents", "eval_opponent")
 _LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
 
 
@@ -65,9 +66,10 @@ def resolve_settings(
         stored = [s for s in sources if s and isinstance(s, rk.Policy | str | os.PathLike)]
         game = game_of([(label_of(s), rk.load_pilot(s, network=network)) for s in stored])
     game, asked = _asked_for(file, given, game)
-    for name in _PILOTS:
+    for name in PILOT_SETTINGS:
         for source in _each(asked.get(name)):
             check_unambiguous(source, game)
+    asked = with_policies_read(_with_lasting_names(asked), game, network)
     # A file, or a game with its parameters, gives the whole world.
     if file is None and not isinstance(given.get("physics"), rk.Game):
         sources = [asked[name] for name in ("start_from", "exploit") if asked.get(name)]
@@ -76,25 +78,27 @@ def resolve_settings(
         asked |= game_tables(
             home_world(pilots, game, lambda p: changed(p, asked["physics"], parts))
         )
-    settings = _completed(game, _with_lasting_names(asked), network)
-    for name in settings.vary.keys() & game.specs.keys():
-        # Each value must suit the other parameters.
-        settings.physics.replace(**{name: settings.vary[name]})
+    settings = _completed(params_from(game, asked), asked, network)
+    check_extremes(settings)
     return settings
 
 
-def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Settings:
+def resumed_settings(
+    stored: Path, file: File, given: Mapping[str, Any], network: nn.Module | None = None
+) -> Settings:
     """The settings of a run under way. Whatever else is asked for must agree with them."""
     game, given = _split_off_the_game(given)
-    name = read_toml(stored, "settings file", VERSION).get("game", DEFAULT_GAME.name)
+    entries, folder = read_toml(stored, "settings file", VERSION), stored.parent
+    name = entries.get("game", DEFAULT_GAME.name)
     if game and not same_game(game.name, str(name)):
-        raise InputError(f"the run in {stored.parent} is of the game {name}, not {game.name}")
+        raise InputError(f"the run in {folder} is of the game {name}, not {game.name}")
     game, kept = _asked_for(stored, {}, game)
     kept, asked = map(_with_lasting_names, (kept, _asked_for(file, given, game)[1]))
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
     if callable(asked.get("exploit")):
         implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
         kept = {name: value for name, value in kept.items() if (name, value) not in implied}
+    asked = _with_nested_numbers_in_their_parts(game, kept, asked)
     had, wanted = _flat(kept), _flat(asked)
     # An earlier release's file lacks the settings that came later, and ran as their defaults do.
     had = {name: FIELDS[name].default for name in wanted.keys() & FIELDS.keys()} | had
@@ -102,22 +106,38 @@ def resumed_settings(stored: Path, file: File, given: Mapping[str, Any]) -> Sett
     for name, value in wanted.items():
         if _as_toml(value) != (old := _as_toml(had.get(name))):
             raise InputError(
-                f"the run in {stored.parent} has {name} = {old}, not {_as_toml(value)}: "
+                f"the run in {folder} has {name} = {old}, not {_as_toml(value)}: "
                 "resume it as it was, or begin another with start_from"
             )
-    return _completed(game, _merged(kept, asked), None)
+    asked = with_policies_read(_merged(kept, asked), game, network, folder)
+    has_begun = (folder / CHECKPOINTS).exists()
+    physics = (stored_params_from if has_begun else params_from)(game, asked)
+    settings = _completed(physics, asked, network)
+    check_unchanged(folder, entries, settings)
+    return settings
+
+
+def _with_nested_numbers_in_their_parts(
+    game: type[rk.Game], kept: Mapping[str, Any], asked: Mapping[str, Any]
+) -> dict[str, Any]:
+    """A run stores `--physics air.wind=3` in the table of its arena."""
+    titles = {game.nested[name].path[0] for name in asked["physics"] if name in game.nested}
+    tables = game_tables(stored_params_from(game, _merged(kept, asked))) if titles else {}
+    physics = {name: v for name, v in asked["physics"].items() if name not in game.nested}
+    return {**asked, "physics": physics, **{title: tables[title] for title in titles}}
 
 
 def to_toml(settings: Settings) -> str:
     """A settings file that gives the same run again."""
     top = {name: _stored(getattr(settings, name)) for name in FIELDS}
     tables = {"randomise": settings.randomise, "vary": settings.vary}
-    return settings_toml({RELEASE: rk.__version__} | top | named_tables(settings.physics) | tables)
+    return settings_toml(record_of(settings) | top | named_tables(settings.physics) | tables)
 
 
 def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None, dict[str, Any]]:
     """`game` may be a name, a class, or a game with its parameters, as `physics` may."""
-    rest = dict(given)
+    # None leaves a setting out. For a part such as `arena`, it means that there is none.
+    rest = {n: v for n, v in given.items() if v is not None or n not in {*FIELDS, *TABLES}}
     if isinstance(named := rest.pop("game", None), rk.Game):
         rest["physics"], named = named.replace(**rest.get("physics", {})), None
     game = None if named is None else load_game(named)
@@ -134,16 +154,7 @@ def _each(value: Any) -> tuple[Any, ...]:
 
 def _with_lasting_names(entries: Mapping[str, Any]) -> dict[str, Any]:
     """So that a run meets the same pilots when a later release resumes or repeats it."""
-
-    def lasting(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(lasting, value))
-        return ALIASES.get(value, value) if isinstance(value, str) else value
-
-    found = {name: lasting(v) if name in _PILOTS else v for name, v in entries.items()}
-    return found | {
-        n: tuple(map(_with_lasting_names, v)) for n, v in found.items() if n == "worlds"
-    }
+    return map_pilots(lambda _, v: ALIASES.get(v, v) if isinstance(v, str) else v, entries)
 
 
 def _as_toml(value: Any) -> str:
@@ -161,7 +172,7 @@ def _asked_for(
 ) -> tuple[type[rk.Game], dict[str, Any]]:
     from_file: dict[str, Any] = {}
     if file is not None:
-        game, entries = read_settings(path := Path(file).expanduser(), game)
+        game, entries = read_settings(path := Path(file).expanduser(), game, for_training=True)
         with naming(path):
             from_file = with_checked_values(game, entries)
     game = game or DEFAULT_GAME
@@ -179,11 +190,11 @@ def _flat(entries: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in entries.items() if name not in TABLES} | inner
 
 
-def _completed(game: type[rk.Game], asked: dict[str, Any], network: nn.Module | None) -> Settings:
+def _completed(physics: rk.Game, asked: dict[str, Any], network: nn.Module | None) -> Settings:
+    game = type(physics)
     for name, value in asked.items():
         if FROM_PYTHON in _each(value):
             raise InputError(f"{name} held a function that was given from Python: give it again")
-    physics = params_from(game, asked)
     if asked.get("solo") and not physics.has_solo:
         raise InputError(f"{game.name} has no solo task")
     own = {

@@ -44,16 +44,24 @@ def feints(uniforms: Array, hp: Hyperparameters) -> Vec:
     return Vec(*jnp.where(uniforms[0] < hp.feint_share, 2 * uniforms[1:] - 1, 0))
 
 
+def _drawn(dtype: type, low: float, high: float, share: Array) -> Array:
+    """Uniform from `low` to `high`, among the whole numbers if the parameter is one."""
+    if jnp.issubdtype(dtype, jnp.floating):
+        return low + share * (high - low)
+    return jnp.minimum(jnp.floor(low + share * (high - low + 1)), high).astype(dtype)
+
+
 def start_episodes(keys: Array, hp: Hyperparameters, progress: Array) -> Episodes:
     easy = hp.easy_starts * aid_left(hp, progress)
     mix = StartMix(easy, hp.scattered_starts * variety_left(progress), hp.wild_share, hp.solo)
+    specs = hp.physics.all_specs()
 
     def start(key: Array) -> Episodes:
         start_key, own_key = jax.random.split(key)
         true_key, aid_key = jax.random.split(start_key)
         truce, delay, *shares = jax.random.uniform(own_key, (2 + len(hp.randomise),), jnp.float32)
         ranges = zip(sorted(hp.randomise.items()), shares, strict=True)
-        physics = {name: low + share * (high - low) for (name, (low, high)), share in ranges}
+        physics = {name: _drawn(specs[name].dtype, *ends, share) for (name, ends), share in ranges}
         game = hp.physics.with_unchecked(**physics)
         true = game.started(game.reset_solo(true_key) if hp.solo else game.reset(true_key))
         state = game.started(game.training_start(aid_key, true, mix))

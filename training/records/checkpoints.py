@@ -8,7 +8,8 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ import orbax.checkpoint as ocp
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.trees import first_misfit, name_of_leaf, named
+from training.records.migrations import migrated
 
 VERSION = 2
 _KEPT = 2
@@ -40,8 +42,7 @@ def named_arrays(tree: Any) -> dict[str, np.ndarray]:
 def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
     """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
     needed = {name: leaf for name, leaf in named(like).items() if np.size(leaf)}
-    # Version 1 lacks this mark, which follows from the settings.
-    arrays = {n: v for n, v in needed.items() if n.endswith(".has_default_params")} | dict(arrays)
+    arrays = migrated(arrays, needed)
     if misfit := first_misfit(arrays, needed):
         raise InputError(
             "the checkpoint is of another network or opponent: {} has shape {} there, "
@@ -63,8 +64,7 @@ def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
     )
     folder.mkdir(exist_ok=True)
     try:
-        with _manager(folder) as manager:
-            manager.save(rounds, args=items, force=True)
+        _with_a_manager(folder, lambda manager: manager.save(rounds, args=items, force=True))
     except (OSError, ValueError) as error:  # tensorstore reports the system's errors as the latter
         if (folder / str(rounds)).exists():
             return  # only an old one could not be removed, as on Windows while it is open
@@ -72,7 +72,7 @@ def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
             shutil.rmtree(path, ignore_errors=True)
         raise OSError(
             f"cannot write a checkpoint in {folder}: {_cause(error)}. "
-            "The earlier ones are untouched: once that is mended, go on with --resume"
+            "Any earlier ones are untouched: once that is mended, go on with --resume"
         ) from None
 
 
@@ -101,8 +101,7 @@ def _load(path: Path) -> Checkpoint | None:
         # Failing to copy it is no sign of damage, so that is raised.
         _copy_for_reading(path, Path(elsewhere, path.name))
         try:
-            with _manager(Path(elsewhere)) as manager:
-                return _restored(manager, path)
+            return _with_a_manager(Path(elsewhere), lambda manager: _restored(manager, path))
         except _NewerFormatError:
             raise
         except Exception:  # each of orbax's layers meets damage with an error of its own
@@ -137,6 +136,21 @@ def _copy_for_reading(path: Path, copy: Path) -> None:
     own = copy / "arrays" / "ocdbt.process_0"
     if own.is_dir() and not (own.parent / "manifest.ocdbt").exists():
         shutil.copytree(own, own.parent, dirs_exist_ok=True)
+
+
+def _with_a_manager(folder: Path, use: Callable[[ocp.CheckpointManager], Any]) -> Any:
+    """In a thread of its own, where no event loop runs.
+
+    Inside a notebook's loop, orbax needs uvloop, which Windows lacks, or else nest_asyncio, which
+    patches that loop for good.
+    """
+
+    def job() -> Any:
+        with _manager(folder) as manager:
+            return use(manager)
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(job).result()
 
 
 @contextlib.contextmanager

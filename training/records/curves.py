@@ -24,9 +24,10 @@ _TITLE_WIDTH = 75  # characters, which leaves room for the legend
 _MOST_IN_A_LEGEND = 20
 
 
-def draw_curves(rows: Rows, eval_label: str) -> bytes:
-    """A PNG of the reports' results, above PPO's vital signs."""
-    figure, panels = _panels(f"Results {eval_label}, from the true start")
+def draw_curves(rows: Rows, metrics: Sequence[str], eval_label: str) -> bytes:
+    """A PNG of the reports' results, above some of the algorithm's `metrics`."""
+    details = _details(metrics)
+    figure, panels = _panels(f"Results {eval_label}, from the true start", details)
     steps = [row["steps"] for row in rows]
     for name, colour in _OUTCOMES.items():
         label = name.replace("_", " ")
@@ -34,14 +35,15 @@ def draw_curves(rows: Rows, eval_label: str) -> bytes:
     panels["wins"].legend(
         frameon=False, loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0
     )
-    for name in _DETAILS:
+    for name in details:
         panels[name].plot(steps, [row[name] for row in rows], ".-", color="#333333", markersize=3)
     return _png(figure)
 
 
-def draw_sweep(rows: Rows, varied: Sequence[str], eval_label: str) -> bytes:
+def draw_sweep(rows: Rows, varied: Sequence[str], metrics: Sequence[str], eval_label: str) -> bytes:
     """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
-    figure, panels = _panels(f"Wins {eval_label}: mean and standard deviation over seeds")
+    title = f"Wins {eval_label}: mean and standard deviation over seeds"
+    figure, panels = _panels(title, _details(metrics))
     steps = sorted({row["steps"] for row in rows})
     for name, panel in panels.items():
         points = by_point(rows, varied, name)
@@ -57,14 +59,21 @@ def draw_sweep(rows: Rows, varied: Sequence[str], eval_label: str) -> bytes:
     return _png(figure)
 
 
-def _panels(title: str) -> tuple[Figure, dict[str, Any]]:
+def _details(metrics: Sequence[str]) -> dict[str, str]:
+    """The small panels' titles, by metric: the usual ones that it has, and then its others."""
+    names = [n for n in _DETAILS if n in metrics] + [n for n in metrics if n not in _DETAILS]
+    return {name: _DETAILS.get(name, name) for name in names[: len(_DETAILS)] if name != "wins"}
+
+
+def _panels(title: str, details: dict[str, str]) -> tuple[Figure, dict[str, Any]]:
     figure = Figure(figsize=(11, 6.5), layout="constrained")
-    panels = figure.subplot_mosaic([["wins"] * len(_DETAILS), list(_DETAILS)], height_ratios=[2, 1])
+    mosaic: Any = [["wins"] * len(details), list(details)] if details else [["wins"]]
+    panels = figure.subplot_mosaic(mosaic, height_ratios=[2, 1][: len(mosaic)])
     panels["wins"].set_title(textwrap.fill(title, _TITLE_WIDTH), parse_math=False, loc="left")
     panels["wins"].set_ylim(-0.03, 1.03)
     panels["wins"].yaxis.set_major_formatter(PercentFormatter(1))
-    for name, subtitle in _DETAILS.items():
-        panels[name].set_title(subtitle, fontsize="medium", loc="left")
+    for name, subtitle in details.items():
+        panels[name].set_title(subtitle, parse_math=False, fontsize="medium", loc="left")
     return figure, panels
 
 

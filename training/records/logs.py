@@ -12,7 +12,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rktbtl_jax.core.files import write_table
 from training.records.open_files import write_even_if_open
-from training.records.run_folder import METRICS_FILE, TENSORBOARD
+from training.records.run_folder import METRICS_FILE, TENSORBOARD, RunFolder
 
 Rows = Sequence[Mapping[str, Any]]
 
@@ -22,9 +22,9 @@ _EVENTS = "events.out.tfevents"
 class Logs:
     """Whatever an earlier process logged is replaced, so no row is doubled or missing."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         self._folder, self._logged = folder, 0
-        self._files: dict[str, Path] = {}
+        self._names: dict[str, str] = {}  # of each run's file of events
 
     def write(self, rows: Rows) -> None:
         """`rows` are all of the run's so far."""
@@ -42,17 +42,18 @@ class Logs:
         self._logged = len(rows)
 
     def _file_for(self, run: str) -> Path:
-        if run not in self._files:
-            (folder := self._folder / TENSORBOARD / run).mkdir(parents=True, exist_ok=True)
+        folder = self._folder / TENSORBOARD / run
+        if run not in self._names:
+            folder.mkdir(parents=True, exist_ok=True)
             for old in folder.glob(f"{_EVENTS}.*"):
                 with contextlib.suppress(PermissionError):  # Windows, while TensorBoard reads it
                     old.unlink()
-            self._files[run] = folder / f"{_EVENTS}.{time.time_ns()}"
-            with self._files[run].open("xb") as file:
+            self._names[run] = f"{_EVENTS}.{time.time_ns()}"
+            with (folder / self._names[run]).open("xb") as file:
                 _append(file, file_version="brain.Event:2")
                 # A TensorBoard that is already open then forgets what it has read.
                 _append(file, step=0, session_log=SessionLog(status=SessionLog.START))
-        return self._files[run]
+        return folder / self._names[run]
 
 
 def _append(file: BinaryIO, **content: Any) -> None:

@@ -5,17 +5,24 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from rktbtl_jax.core.files import stand_in_for
+
 
 def write_even_if_open(path: Path, write: Callable[[Path], None]) -> None:
     """`write(path)`, or else beside it, until `path` can be written again."""
-    beside = path.with_stem(f"{path.stem}-new")
+    beside = stand_in_for(path)
     try:
         write(path)
     except PermissionError:
         if beside.exists():
-            # It may be open too. The checkpoint still holds it all.
-            with contextlib.suppress(PermissionError):
+            try:
                 write(beside)
+            except PermissionError:
+                print(
+                    f"{path} and {beside.name} are both open elsewhere, and so out of date. "
+                    "The next report, or --resume, writes them again.",
+                    file=sys.stderr,
+                )
             return
         write(beside)  # if this fails, it is the folder that cannot be written to
         print(

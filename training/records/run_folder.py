@@ -2,26 +2,53 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
+import uuid
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from rktbtl_jax.core.files import write_atomically
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.loading import POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
+from rktbtl_jax.pilots.loading import CHECKPOINTS, POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
+from rktbtl_jax.pilots.policy import Policy
+from rktbtl_jax.pilots.policy_file import save_policy
+from training.config.inputs import INPUTS, copy_of
 from training.records.checkpoints import list_checkpoints
 
-METRICS_FILE, CHECKPOINTS = "metrics.csv", "checkpoints"
-RESULTS_FILE, CURVES_FILE, REPLAYS, TENSORBOARD = (
-    "results.csv",
-    "curves.png",
-    "replays",
-    "tensorboard",
-)
-_LOCK = ".lock"
+METRICS_FILE, RESULTS_FILE, CURVES_FILE = "metrics.csv", "results.csv", "curves.png"
+REPLAYS, TENSORBOARD = "replays", "tensorboard"
+_LOCK, _OWNER = ".lock", ".lock-owner"
+
+
+class RunFolder:
+    """A folder that this trainer has claimed. `folder / name` is a path to write to at once.
+
+    A lock goes along with a folder that is renamed, and another run may then take the old name.
+    So each path is given out only while the folder at that name still holds this trainer's token.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._token = path.absolute(), uuid.uuid4().hex.encode()
+        write_atomically(self._path / _OWNER, self._token)
+
+    def __truediv__(self, name: str) -> Path:
+        with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+            if (self._path / _OWNER).read_bytes() == self._token:
+                return self._path / name
+        raise OSError(
+            f"{self._path} was moved or deleted while this run was writing to it, so the run has "
+            "stopped: to go on, give --resume, with --out for where it is now"
+        )
+
+    def keep(self, inputs: Mapping[str, Policy]) -> None:
+        """Copy in those of the run's input policies that it does not hold yet."""
+        for place, policy in inputs.items():
+            if not (path := self / copy_of(place)).exists():
+                (self / INPUTS).mkdir(exist_ok=True)
+                save_policy(policy, path)
 
 
 @contextlib.contextmanager
-def claimed(path: Path, settings: str, resumes: bool) -> Iterator[None]:
+def claimed(path: Path, settings: str, resumes: bool) -> Iterator[RunFolder]:
     """Keep other trainers out of `path`. Unless it `resumes`, it must be new or empty."""
     if not resumes and not (path / _LOCK).exists():
         _check_empty(path)  # before the lock too, so as to leave nothing among a user's files
@@ -32,7 +59,12 @@ def claimed(path: Path, settings: str, resumes: bool) -> Iterator[None]:
         if not resumes:
             _check_empty(path)
             write_atomically(path / SETTINGS_FILE, settings.encode())
-        yield
+        folder = RunFolder(path)
+        try:
+            yield folder
+        finally:
+            with contextlib.suppress(OSError):
+                (folder / _OWNER).unlink()
 
 
 def _check_nothing_to_lose(path: Path) -> None:
@@ -41,7 +73,8 @@ def _check_nothing_to_lose(path: Path) -> None:
         POLICY_FILE,
         METRICS_FILE,
         RESULTS_FILE,
-        CURVES_FILE,
+        # Up to 0.13.0, a trainer drew this even if its first checkpoint had failed.
+        *[CURVES_FILE] * (not (path / _LOCK).exists()),
         f"{REPLAYS}/*",
         f"{SNAPSHOTS}/*",
         f"{TENSORBOARD}/*",

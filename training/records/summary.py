@@ -2,7 +2,7 @@
 
 import collections
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,8 +31,9 @@ def spread(values: np.ndarray) -> Any:
 def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
     """A row for each combination, as of the last report."""
     table = {}
-    for point, losses in by_point(rows, varied, "value_loss").items():
-        counts = {"seeds": losses.shape[1], "diverged": int(np.isnan(losses[-1]).sum())}
+    marked = [{**row, "diverged": _has_diverged(row)} for row in rows]
+    for point, diverged in by_point(marked, varied, "diverged").items():
+        counts = {"seeds": diverged.shape[1], "diverged": int(diverged[-1].sum())}
         table[point] = dict(zip(varied, point, strict=True)) | counts
     for name in OUTCOMES:
         for point, values in by_point(rows, varied, name).items():
@@ -41,3 +42,8 @@ def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
                 f"{name}_sd": float(spread(values[-1])),
             }
     return list(table.values())
+
+
+def _has_diverged(row: Mapping[str, Any]) -> bool:
+    """Its algorithm's metrics are then NaN. So is the speed, until it can be measured."""
+    return any(math.isnan(value) for name, value in row.items() if name != "steps_per_second")

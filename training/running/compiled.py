@@ -23,6 +23,8 @@ from training.league.worlds import Leagues
 from training.running.sharding import Sharding
 
 Metrics = dict[str, Array]
+# Beside an algorithm's own metrics: how many rewards were NaN or infinite.
+INVALID_REWARDS = "invalid_rewards"
 # Any, since they stand in the places of the arrays that they describe.
 _WHOLE: Any = PartitionSpec()
 _BY_GROUP: Any = PartitionSpec(None, AXIS)
@@ -152,7 +154,7 @@ def learn(
         learner, metrics = _round(carry[0], hp, lineup, progress, program)
         return learner, jax.tree.map(jnp.add, carry[1], metrics)
 
-    sums = dict.fromkeys(program.algorithm.metrics, jnp.float32(0))
+    sums = dict.fromkeys([*program.algorithm.metrics, INVALID_REWARDS], jnp.float32(0))
     return lax.fori_loop(0, schedule.rounds, one_more, (learner, sums))
 
 
@@ -251,7 +253,8 @@ def _round_on_a_device(
             pool = pool.after_a_round(key, played, won, hp.pool_size)
             own = leagues[world].with_new_rivals(own, pool.rivals != pools[world].rivals)
         venues.append(Venue(pool, _in_groups(own, groups)))
-    return Learner.of(model, venues, learner.key), metrics
+    invalid = lax.psum(jnp.sum(~jnp.isfinite(steps.reward), dtype=jnp.float32), AXIS)
+    return Learner.of(model, venues, learner.key), {**metrics, INVALID_REWARDS: invalid}
 
 
 def _in_groups(episodes: Episodes, groups: int) -> Episodes:

@@ -3,7 +3,7 @@
 import contextlib
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +11,8 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.pilots.loading import CHECKPOINTS
+from rktbtl_jax.registry import GAMES
 from rktbtl_jax.speed.compiling import FEW_MATCHES, Effort, compiling_ahead, with_effort
 from rktbtl_jax.speed.devices import (
     from_all_hosts,
@@ -29,8 +31,8 @@ from training.records.checkpoints import (
 )
 from training.records.logs import Logs, Rows
 from training.records.open_files import write_even_if_open
-from training.records.run_folder import CHECKPOINTS, CURVES_FILE, claimed
-from training.running.compiled import Schedule
+from training.records.run_folder import CURVES_FILE, RunFolder, claimed
+from training.running.compiled import INVALID_REWARDS, Schedule
 from training.running.display import Display
 from training.running.interrupts import Interrupts, stop_for
 from training.running.run import Run, TrainState
@@ -69,12 +71,14 @@ def complete(
     """Every host takes part in every update and report, and one of them writes and prints."""
     weights = None if resumes else run.starting_weights()
     with contextlib.ExitStack() as stack:
+        output = None
         with stopping_all_hosts():
             if folder and is_first_host():
-                stack.enter_context(claimed(folder, to_toml(run.settings), resumes))
+                output = stack.enter_context(claimed(folder, to_toml(run.settings), resumes))
+                output.keep(run.inputs())
         interrupts = stack.enter_context(Interrupts(enabled=folder is not None))
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
-        loop = TrainingLoop(run, folder, display, on_report)
+        loop = TrainingLoop(run, folder, output, display, on_report)
         stack.enter_context(with_effort(Effort.NONE if is_short(run.settings) else Effort.FULL))
         jobs = run.later_jobs(bool(folder and run.settings.replays))
         finish_compiling = stack.enter_context(compiling_ahead(jobs))
@@ -94,11 +98,17 @@ class TrainingLoop:
     state: TrainState
 
     def __init__(
-        self, run: Run, folder: Path | None, display: Display, on_report: OnReport | None = None
+        self,
+        run: Run,
+        folder: Path | None,
+        output: RunFolder | None,
+        display: Display,
+        on_report: OnReport | None = None,
     ) -> None:
-        self._run, self._folder, self._display = run, folder, display
+        """Every host reads the `folder` to resume. Only the first has it as its `output`."""
+        self._run, self._folder, self._output, self._display = run, folder, output, display
         self._on_report = on_report if is_first_host() else None
-        self._logs = Logs(folder) if folder and is_first_host() else None
+        self._logs = Logs(output) if output else None
         self._began = self._saved_at = time.perf_counter()
         self._saved_rounds = 0
         reports = run.settings.reports
@@ -129,12 +139,7 @@ class TrainingLoop:
 
     def run_to_the_end(self, interrupts: Interrupts, finish_compiling: Callable[[], None]) -> None:
         while self.record.rounds < self._run.rounds:
-            if not self._learn():
-                self._save(on_every_host(self.state))
-                raise rk.InputError(
-                    f"training diverged after {self._steps():,} steps: the loss or the weights are "
-                    "no longer finite. The last good state is kept; try a lower learning_rate"
-                )
+            self._learn()
             finish_compiling()  # a signal ends a command that compiles, without a checkpoint
             is_overdue = time.perf_counter() - self._saved_at > _SECONDS_BETWEEN_CHECKPOINTS
             signal, is_overdue = from_all_hosts([interrupts.received, is_overdue]).max(0)
@@ -146,17 +151,18 @@ class TrainingLoop:
                 raise stop_for(int(signal))
 
     def draw(self) -> None:
-        if self._folder and self._logs and self.record.rows:
+        # With no checkpoint, the run would begin again, and this would be in its way.
+        if self._output and self._saved_rounds and self.record.rows:
             picture = self._run.picture(self.record.rows)
             write_even_if_open(
-                self._folder / CURVES_FILE, lambda path: write_atomically(path, picture)
+                self._output / CURVES_FILE, lambda path: write_atomically(path, picture)
             )
 
     def _steps(self) -> int:
         return self.record.rounds * self._run.steps_per_round
 
-    def _learn(self) -> bool:
-        """One call, unless it diverges. Its length follows from the round, to repeat exactly."""
+    def _learn(self) -> None:
+        """One call. Its length follows from the round, to repeat exactly."""
         run, done = self._run, self.record.rounds
         until_a_report = min(rounds for rounds in self._report_after if rounds > done) - done
         # The first call compiles, and so is left out of the speed.
@@ -164,14 +170,18 @@ class TrainingLoop:
         rounds = min(most, until_a_report)
         state, metrics = run.learn(self.state, Schedule(rounds, done / run.rounds, 1 / run.rounds))
         if state.diverged.all():
-            return False
+            self._save(on_every_host(self.state))
+            cause = _cause_of_divergence(run.settings, metrics)
+            raise rk.InputError(
+                f"training diverged after {self._steps():,} steps, and the last good state is "
+                f"kept: {cause}"
+            )
         sums = {
             name: np.add(self.record.sums.get(name, 0), metrics[name], dtype=float).tolist()
             for name in run.program.algorithm.metrics
         }
         self.state, self.record = state, self.record._replace(rounds=done + rounds, sums=sums)
         self._display.advance(self._steps())
-        return True
 
     def _report(self, on_host: TrainState) -> None:
         record, scores = self.record, self._run.scores(on_host)
@@ -207,17 +217,27 @@ class TrainingLoop:
         """The checkpoint comes first, since all the other files can be made again from it."""
         record = self.record._replace(seconds=time.perf_counter() - self._began)
         with stopping_all_hosts():
-            if self._folder and self._logs and record.rounds:
+            if self._output and self._logs and record.rounds:
                 if record.rounds > self._saved_rounds:
                     checkpoint = Checkpoint(named_arrays(on_host), record._asdict())
-                    save_checkpoint(self._folder / CHECKPOINTS, record.rounds, checkpoint)
-                self._run.publish(self._folder, on_host, record.rows)
+                    save_checkpoint(self._output / CHECKPOINTS, record.rounds, checkpoint)
+                self._run.publish(self._output, on_host, record.rows)
                 self._logs.write(record.rows)
                 if record.rounds in self._snapshot_after:
-                    self._run.save_snapshots(self._folder, on_host, self._steps())
+                    self._run.save_snapshots(self._output, on_host, self._steps())
                 if record.rounds in self._replay_after:
-                    self._run.save_replays(self._folder, on_host, self._steps())
+                    self._run.save_replays(self._output, on_host, self._steps())
         self._saved_rounds, self._saved_at = record.rounds, time.perf_counter()
+
+
+def _cause_of_divergence(settings: Settings, metrics: Mapping[str, np.ndarray]) -> str:
+    is_own_game = settings.physics.name not in GAMES
+    if metrics[INVALID_REWARDS].any():
+        shaping = f", or the shaping of {settings.physics.name}," * is_own_game
+        reward = getattr(settings.reward, "__name__", settings.reward)
+        return f"the reward {reward}{shaping} gave NaN or infinity"
+    check = ", or rk.check_game, which finds NaN in a state or an observation" * is_own_game
+    return f"the loss or the weights are no longer finite; try a lower learning_rate{check}"
 
 
 def _spread(rounds: set[int], count: int) -> set[int]:

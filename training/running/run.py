@@ -4,7 +4,6 @@ import functools
 import importlib
 import math
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -12,24 +11,26 @@ import jax
 import numpy as np
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.files import write_atomically
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.lineage import met_in_training
 from rktbtl_jax.pilots.loading import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS, name_of
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network, weight_shapes
 from rktbtl_jax.pilots.policy import UNRECORDED, Description
-from rktbtl_jax.replays.replay_file import SUFFIX
+from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
 from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.stepping import solo_start
 from rktbtl_jax.trees import is_finite
 from rktbtl_jax.worlds import World, in_brackets
 from training.config.hyperparameters import Hyperparameters
+from training.config.inputs import policies_in
 from training.config.pilots import load_named
 from training.config.settings import Settings
 from training.league.critic import without_critic
 from training.league.lineup import Lineup
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
-from training.records.run_folder import REPLAYS
+from training.records.run_folder import REPLAYS, RunFolder
 from training.running.compiled import Algorithm, Learner, Program, Schedule, begin, learn
 from training.running.sharding import Sharding, share_out
 from training.running.starting_weights import starting_weights
@@ -70,7 +71,7 @@ class Run:
         settings, env, game = self.settings, self.lineup.env, self.settings.physics
         pilots = [*env.opponents, self.eval_opponent]
         ranges = {**settings.randomise, **settings.vary}
-        drawn = {name: [min(v), max(v)] for name, v in ranges.items() if name in game.specs}
+        drawn = {name: [min(v), max(v)] for name, v in ranges.items() if name in game.all_specs()}
         extremes = game.as_stored(**vars(game) | drawn)
         try_own_code(pilots, env.reward, extremes, always=True)
         for own, lineup in zip(settings.other_worlds, self.lineup.others, strict=True):
@@ -79,6 +80,14 @@ class Run:
 
     def _share_out(self) -> Sharding:
         return share_out(self.lineup, self.hp, jax.devices())
+
+    def inputs(self) -> dict[str, rk.Policy]:
+        """By place: the policies to copy into the folder. Only this run's network can open one."""
+        return {
+            place: policy
+            for place, policy in policies_in(vars(self.settings)).items()
+            if type(network := policy.description.network) is ActorCritic or network == self.network
+        }
 
     def starting_weights(self) -> Weights | None:
         return starting_weights(self.settings, self.network) if self.settings.start_from else None
@@ -94,9 +103,10 @@ class Run:
         lineup = self.lineup.against(state.opponents)
         learner, metrics = learn(state.learner, self.hp, lineup, schedule, self.program)
         weights, metrics = jax.device_get((learner.model.weights, metrics))
+        metrics = jax.tree.map(np.atleast_1d, metrics)
         if not is_finite((weights, metrics)):
-            return state._replace(diverged=np.ones(1, bool)), {}
-        return state._replace(learner=learner), jax.tree.map(np.atleast_1d, metrics)
+            return state._replace(diverged=np.ones(1, bool)), metrics
+        return state._replace(learner=learner), metrics
 
     def members(self, on_host: TrainState) -> list[tuple[Settings, rk.Policy]]:
         """Each run's own settings and present policy."""
@@ -185,27 +195,29 @@ class Run:
         """The columns that tell each run's rows from the others'."""
         return [{}]
 
-    def publish(self, folder: Path, on_host: TrainState, rows: Rows) -> None:
-        for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
-            write_even_if_open(home / POLICY_FILE, functools.partial(rk.save_policy, policy))
+    def publish(self, folder: RunFolder, on_host: TrainState, rows: Rows) -> None:
+        for home, (_, policy) in zip(self.homes(), self.members(on_host), strict=True):
+            write_even_if_open(
+                folder / home / POLICY_FILE, functools.partial(rk.save_policy, policy)
+            )
 
-    def homes(self, folder: Path) -> list[Path]:
-        """Where each run's own files go."""
-        return [folder]
+    def homes(self) -> list[str]:
+        """Where in the folder each run's own files go."""
+        return [""]
 
-    def save_replays(self, folder: Path, on_host: TrainState, steps: int) -> None:
+    def save_replays(self, folder: RunFolder, on_host: TrainState, steps: int) -> None:
         """From the same start each time, so that one can be compared with the next."""
         other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
         names = f"after {steps:,} steps", other
-        for home, (settings, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
-            replay = self._replay(settings, policy, on_host.eval_opponent, names)
-            (home / REPLAYS).mkdir(exist_ok=True)
-            replay.save(home / REPLAYS / f"{self._padded(steps)}{SUFFIX}")
+        for home, (settings, policy) in zip(self.homes(), self.members(on_host), strict=True):
+            replay = to_bytes(self._replay(settings, policy, on_host.eval_opponent, names))
+            (replays := folder / home / REPLAYS).mkdir(exist_ok=True)
+            write_atomically(replays / f"{self._padded(steps)}{SUFFIX}", replay)
 
-    def save_snapshots(self, folder: Path, on_host: TrainState, steps: int) -> None:
-        for home, (_, policy) in zip(self.homes(folder), self.members(on_host), strict=True):
-            (home / SNAPSHOTS).mkdir(exist_ok=True)
-            rk.save_policy(policy, home / SNAPSHOTS / f"{self._padded(steps)}{POLICY_SUFFIX}")
+    def save_snapshots(self, folder: RunFolder, on_host: TrainState, steps: int) -> None:
+        for home, (_, policy) in zip(self.homes(), self.members(on_host), strict=True):
+            (snapshots := folder / home / SNAPSHOTS).mkdir(exist_ok=True)
+            rk.save_policy(policy, snapshots / f"{self._padded(steps)}{POLICY_SUFFIX}")
 
     def _padded(self, steps: int) -> str:
         """So that the names of files sort by their steps."""
@@ -214,7 +226,8 @@ class Run:
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_curves  # matplotlib is slow to import
 
-        return draw_curves(rows, self.settings.eval_label + in_brackets(self.settings.physics))
+        eval_label = self.settings.eval_label + in_brackets(self.settings.physics)
+        return draw_curves(rows, self.program.algorithm.metrics, eval_label)
 
 
 def keys_of(settings: Settings) -> jax.Array:

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import flax.linen as nn
@@ -25,9 +24,17 @@ from training.config.resolving import to_toml
 from training.config.settings import Settings
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
-from training.records.run_folder import RESULTS_FILE
+from training.records.run_folder import RESULTS_FILE, RunFolder
 from training.records.summary import summarise
-from training.running.compiled import Algorithm, Learner, Program, Schedule, begin, learn
+from training.running.compiled import (
+    INVALID_REWARDS,
+    Algorithm,
+    Learner,
+    Program,
+    Schedule,
+    begin,
+    learn,
+)
 from training.running.run import Run, TrainState, keys_of
 from training.running.sharding import Sharding, share_out
 
@@ -78,24 +85,26 @@ class Sweep(Run):
         points = _points(self.settings)
         return [{"run": run, **point} for run, point in enumerate(points)]
 
-    def publish(self, folder: Path, on_host: TrainState, rows: Rows) -> None:
-        for home, settings in zip(self.homes(folder), self._each, strict=True):
-            if not (home / SETTINGS_FILE).exists():
-                home.mkdir(exist_ok=True)
-                write_atomically(home / SETTINGS_FILE, to_toml(settings).encode())
+    def publish(self, folder: RunFolder, on_host: TrainState, rows: Rows) -> None:
+        for home, settings in zip(self.homes(), self._each, strict=True):
+            if not (folder / home / SETTINGS_FILE).exists():
+                (folder / home).mkdir(exist_ok=True)
+                write_atomically(folder / home / SETTINGS_FILE, to_toml(settings).encode())
         super().publish(folder, on_host, rows)
         if rows:
             results = summarise(rows, list(self.settings.vary))
             write_even_if_open(folder / RESULTS_FILE, lambda path: write_table(path, results))
 
-    def homes(self, folder: Path) -> list[Path]:
-        return [folder / str(run) for run in range(self.settings.runs)]
+    def homes(self) -> list[str]:
+        return [str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_sweep  # matplotlib is slow to import
 
         eval_label = self.settings.eval_label + in_brackets(self.settings.physics)
-        return draw_sweep(rows, list(self.settings.vary), eval_label)
+        return draw_sweep(
+            rows, list(self.settings.vary), self.program.algorithm.metrics, eval_label
+        )
 
 
 def _points(settings: Settings) -> list[dict[str, Any]]:
@@ -104,11 +113,12 @@ def _points(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _each_run(settings: Settings) -> list[Settings]:
-    game = settings.physics
+    game, specs = settings.physics, settings.physics.all_specs()
 
     def at(point: dict[str, Any]) -> Settings:
-        physics = {name: point.pop(name) for name in list(point) if name in game.specs}
-        own = game.as_stored(**vars(settings.physics) | physics)
+        physics = {name: point.pop(name) for name in list(point) if name in specs}
+        # Unchecked, so that a sweep which an earlier release allowed still resumes.
+        own = game.with_unchecked(**{n: specs[n].cast(n, value) for n, value in physics.items()})
         return dataclasses.replace(settings, **point, physics=own, seeds=1, vary={})
 
     return [at(point) for point in _points(settings)]
@@ -125,5 +135,5 @@ def _learn_unless_diverged(
     """A run that diverges keeps its last good state, and the others go on."""
     after, metrics = learn(before, hp, *shared)
     diverged |= ~is_finite((after.model.weights, metrics), jnp.isfinite)
-    blank = dict.fromkeys(metrics, jnp.nan)
+    blank = metrics | {name: jnp.nan for name in metrics if name != INVALID_REWARDS}
     return *select(diverged, (before, blank), (after, metrics)), diverged

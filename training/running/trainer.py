@@ -8,6 +8,7 @@ import flax.linen as nn
 import numpy as np
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.files import local_path
 from rktbtl_jax.errors import InputTypeError
 from rktbtl_jax.pilots.loading import SETTINGS_FILE
 from rktbtl_jax.speed.devices import from_all_hosts
@@ -112,14 +113,14 @@ def make_plan(
         raise InputTypeError(
             f"on_report must be a function of (metrics, policy), not {on_report!r}"
         )
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else local_path(out)
     if resume:
         if folder is None:
             raise rk.InputError("resume needs out, the folder of the run to go on with")
         found = from_all_hosts((folder / SETTINGS_FILE).exists())
         if found.all():
             return Plan(
-                resumed_settings(folder / SETTINGS_FILE, file, given),
+                resumed_settings(folder / SETTINGS_FILE, file, given, network),
                 folder,
                 True,
                 network,
@@ -128,7 +129,7 @@ def make_plan(
         if found.any():
             raise rk.InputError(f"to resume, every host must see the same {folder}")
         # With settings, the command of a run that was killed before it wrote anything starts it.
-        if file is None and not any(value != {} for value in given.values()):
+        if file is None and not any(value not in ({}, None) for value in given.values()):
             raise rk.InputError(f"{folder} holds no run to resume: start one without --resume")
     return Plan(resolve_settings(file, given, network), folder, False, network, on_report)
 
