@@ -28,6 +28,13 @@ jax.config.update("jax_traceback_in_locations_limit", 0)
 # Each worker, and each command that it starts, would take three quarters of a GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
+# Small programs are kept too, since the other worker and every command would compile them again.
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+# Otherwise onnxruntime reports to its makers. It reads this as it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 # A shell starts a background job with Ctrl-C ignored, and some tests press it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

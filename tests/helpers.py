@@ -1,6 +1,7 @@
 """Matches as NumPy rows, and other things that many tests need."""
 
 import functools
+import json
 import os
 import re
 import subprocess
@@ -11,11 +12,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+import safetensors
+import safetensors.numpy
 
 import rktbtl_jax as rk
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "tests" / "data"
+POSIX_ONLY = pytest.mark.skipif(sys.platform == "win32", reason="Windows lacks what this tests")
 KEY = jax.random.key(0)
 COLUMNS = ("x", "y", "vx", "vy", "theta", "omega", "fuel", "legs_out", "stable_ticks", "death")
 X, Y, VX, VY, THETA, OMEGA, FUEL, LEGS_OUT, STABLE_TICKS, DEATH = range(10)
@@ -117,7 +121,7 @@ def absurd_params(rng, matches):
         # Some matches have one absurd parameter, and some have nothing else.
         is_wild = rng.random(matches) < np.linspace(0.02, 1, matches)
         values[name] = np.clip(np.where(is_wild, wild, ordinary), spec.low, spec.high)
-    return rk.Params(**values)
+    return rk.Params.as_stored(**values)  # as a replay may hold them, with starts outside the arena
 
 
 def centreline(rows):
@@ -159,6 +163,12 @@ def clearances(before, after, moments=48):
     return hulls, pads
 
 
+def read_policy(path):
+    with safetensors.safe_open(path, framework="numpy") as file:
+        header = json.loads(file.metadata()["rktbtl_policy"])
+    return header, safetensors.numpy.load_file(path)
+
+
 def blocks(page, language):
     return re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.S)
 
@@ -175,6 +185,26 @@ def command(main, monkeypatch, *arguments):
     with pytest.raises(SystemExit) as stopped:
         main()
     return stopped.value.code or 0
+
+
+def on_call(monkeypatch, owner, name, number, act):
+    """Call `act` just before that call of a function."""
+    original, calls = getattr(owner, name), iter(range(1, 1000))
+
+    def wrapped(*arguments, **options):
+        if next(calls) == number:
+            act()
+        return original(*arguments, **options)
+
+    monkeypatch.setattr(owner, name, wrapped)
+
+
+class PowerCut(BaseException):
+    pass
+
+
+def cut_the_power():
+    raise PowerCut
 
 
 def launch(arguments, devices=None, **variables):

@@ -18,7 +18,6 @@ def benchmark(*arguments):
 
 
 @pytest.mark.slow
-@pytest.mark.long
 def test_the_command_writes_a_table_json_and_a_plot(tmp_path):
     done = benchmark("plain", "env", "--batch=2", "--batch=20", "--no-one-core", "--out", tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -273,12 +273,25 @@ def test_a_match_says_how_it_ends_and_its_replay_outlasts_the_rematch(game):
 
 def test_every_slider_at_its_ends(game):
     game.get_by_text("Everything else").click()
+    params, refused = rk.Params(), set()
     for end, limit in [("1", "high"), ("-1", "low")]:
-        for name in rk.Params.specs:
+        for name, spec in rk.Params.specs.items():
             game.keyboard.press("r" if game.evaluate("phase") == "over" else "a")
             game.locator(f"#{name}-slider").fill(end)
-        limits = {name: getattr(spec, limit) for name, spec in rk.Params.specs.items()}
-        assert exported(game).to_dict() == pytest.approx(limits)
+            try:
+                params = params.replace(**{name: getattr(spec, limit)})
+            except rk.InputError as refusal:
+                refused.add(name)
+                expect(game.get_by_role("alert").filter(has_text=str(refusal))).to_be_visible()
+        assert exported(game).to_dict() == pytest.approx(params.to_dict())
+    assert refused == {
+        "arena_half_width",
+        "arena_height",
+        "pad_x",
+        "pad_y",
+        "start_y",
+        "spawn_jitter",
+    }
     game.get_by_role("button", name="Reset").click()
     choose(game, "lander")
 

@@ -1,6 +1,7 @@
 """What `rk.Game` gives a game, and what `rk.check_game` asks of it."""
 
 import ast
+import contextlib
 import pickle
 
 import jax
@@ -13,6 +14,7 @@ from sumo import Sumo
 import rktbtl_jax as rk
 from tests.games import RIGHT, Doubles
 from tests.helpers import KEY, ROOT
+from tests.sprint import Sprint
 
 
 @pytest.mark.parametrize("name", ["sumo", "king_of_the_hill"])
@@ -162,3 +164,61 @@ def test_a_game_that_goes_wrong_in_play_is_named(changes, message):
 def test_a_variant_needs_a_rules_id_of_its_own():
     with pytest.raises(rk.InputError, match="of its own, and not 'duel-v1'"):
         rk.check_game(type("Lazy", (rk.Params,), {})())
+
+
+def test_a_field_that_only_one_seat_gets_is_named():
+    def observe(self, state, seat):
+        return Sprint.observe(self, state, seat) | ({"secret": 1.0} if seat else {})
+
+    game = type("Unequal", (Sprint,), {"observe": observe})()
+    for use in (rk.check_game, rk.observation_fields):
+        with pytest.raises(rk.InputError, match="'secret' to seat 1, and not to seat 0"):
+            use(game)
+
+
+class Batched(Sprint, batched=True):
+    def step(self, state, actions):
+        return state.replace(x=state.x + 0.03 * jnp.stack(actions, -1))
+
+    def has_won(self, state, team):
+        return state.x[..., team] >= 1
+
+    def observe(self, state, seat):
+        return {"x": state.x[..., seat]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({}, None),
+        ({"step": lambda g, s, a: s.replace(x=s.x - 0.1 * s.x.mean())}, r"step\.x differs"),
+        ({"observe": lambda g, s, seat: {"x": s.x[..., seat].max()}}, r"observe\.0\.x differs"),
+        ({"has_won": Sprint.has_won}, "has batched=True, so its methods must take a batch"),
+    ],
+)
+def test_a_batched_games_batches_are_compared_with_its_single_matches(changes, message):
+    game = type("Variant", (Batched,), changes, batched=True)()
+    with pytest.raises(rk.InputError, match=message) if message else contextlib.nullcontext():
+        rk.check_game(game, matches=32)
+
+
+@pytest.mark.parametrize(
+    ("name", "teams", "message"),
+    [("soccer", (0, 0, 1), "two teams of team_size"), ("duel", (0, 0, 1, 1), "has two seats")],
+)
+def test_a_variant_keeps_its_games_seats(name, teams, message):
+    variant = type("Crowded", (type(rk.make(name)),), {"teams": teams, "rules": "crowded-v1"})
+    for use in (variant, lambda: rk.make(variant)):
+        with pytest.raises(rk.InputError, match=message):
+            use()
+
+
+@pytest.mark.parametrize("game", ["soccer", Batched])
+def test_the_fused_path_names_the_game_that_it_cannot_play(game):
+    params = rk.make(game)
+    for use in (
+        lambda: rk.Env(4, fused=True).reset(jax.random.key(0), params),
+        lambda: rk.rollout("idle", "idle", 4, 0, params, fused=True),
+    ):
+        with pytest.raises(rk.InputError, match=f"only the classic duel, and not {params.name}"):
+            use()

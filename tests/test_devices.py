@@ -12,6 +12,7 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from tests.helpers import ROOT, finish, launch
+from tests.sprint import TINY_FLAGS
 from training.config.resolving import resolve_settings
 from training.ppo import PPO
 from training.running.run import Run
@@ -70,7 +71,7 @@ def test_two_hosts_agree_with_one_device(on_one_device, tmp_path):
 @pytest.mark.slow
 def test_of_two_hosts_only_the_first_writes_and_prints(tmp_path):
     def training(host):
-        return ["-m", "training.ppo", "--preset", "smoke", "--out", tmp_path / str(host)]
+        return ["-m", "training.ppo", *TINY_FLAGS, "--out", tmp_path / str(host)]
 
     (first, _), (second, _) = finish(*on_two_hosts(training))
     assert "on 2 of 2 devices" in first
@@ -93,9 +94,9 @@ def test_of_two_hosts_only_the_first_writes_and_prints(tmp_path):
     (_, first), _ = finish(*resuming(lambda host: tmp_path / str(host)), status=1)
     assert "every host must see the same" in first
 
-    duel = ["-m", "rktbtl_jax", "duel", "hunter", "lander", "--matches", 22]
+    duel = ["-m", "rktbtl_jax", "duel", "runner", "idle", "--matches", 22, TINY_FLAGS[1]]
     printed = "".join(out for out, _ in finish(*on_two_hosts(lambda _: duel)))
-    assert printed.count("22 matches of duel-v1: wins 100.0%") == 1
+    assert printed.count("22 matches of sprint-v1: wins 100.0%") == 1
 
 
 @pytest.mark.slow

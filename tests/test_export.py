@@ -7,7 +7,6 @@ import runpy
 import jax
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 import rktbtl_jax as rk
@@ -19,8 +18,9 @@ from tests.helpers import DATA, ROOT, command
 SAMPLE = DATA / "formats" / "policy-v3.safetensors"
 
 
-def session_of(policy, folder):
-    rk.export_policy(policy, path := folder / "policy.onnx")
+def session_of(policy, folder, **options):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    rk.export_policy(policy, path := folder / "policy.onnx", **options)
     onnx.checker.check_model(path, full_check=True)
     onnxruntime.set_seed(0)
     return onnxruntime.InferenceSession(path)
@@ -29,6 +29,13 @@ def session_of(policy, folder):
 def outputs(session, **inputs):
     names = [each.name for each in session.get_outputs()]
     return dict(zip(names, session.run(None, inputs), strict=True))
+
+
+def random_inputs(policy, rows, rng):
+    shape = rows, policy.description.choices
+    if policy.description.is_continuous:
+        return {"normal": rng.standard_normal(shape, np.float32)}
+    return {"uniform": rng.random(shape, np.float32)}
 
 
 def random_policy(memory, is_continuous, pixels, samples):
@@ -66,11 +73,15 @@ def test_it_gives_the_same_outputs(memory, is_continuous, pixels, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("is_continuous", [False, True])
-def test_its_action_is_drawn_as_the_policy_draws_it_and_afresh_each_time(is_continuous, tmp_path):
+@pytest.mark.parametrize("random_input", [False, True])
+def test_its_action_is_drawn_as_the_policy_draws_it_and_afresh_each_time(
+    is_continuous, random_input, tmp_path
+):
     policy = random_policy(0, is_continuous, 0, True)
     seen = np.zeros((40_000, len(policy.description.fields)), np.float32)
-    session = session_of(policy, tmp_path)
-    first, second = (outputs(session, observation=seen)["action"] for _ in range(2))
+    session, rng = session_of(policy, tmp_path, random_input=random_input), np.random.default_rng(1)
+    draws = [random_inputs(policy, len(seen), rng) if random_input else {} for _ in range(2)]
+    first, second = (outputs(session, observation=seen, **each)["action"] for each in draws)
     assert np.mean(first != second) > 0.3
     expected = policy.evaluate(seen[0])
     if is_continuous:
@@ -83,14 +94,50 @@ def test_its_action_is_drawn_as_the_policy_draws_it_and_afresh_each_time(is_cont
         np.testing.assert_allclose(np.bincount(first) / 40_000, expected.probabilities, atol=0.01)
 
 
-def test_the_format_is_that_of_its_sample(tmp_path, monkeypatch):
-    assert command(cli.main, monkeypatch, "export", SAMPLE, "--out", tmp_path / "a.onnx") == 0
-    new, old = map(onnx.load, (tmp_path / "a.onnx", DATA / "formats" / "export-v1.onnx"))
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("memory", "is_continuous", "pixels"), [(0, False, 0), (5, True, 0), (0, False, 21)]
+)
+def test_opencv_flies_one_that_takes_its_random_numbers(memory, is_continuous, pixels, tmp_path):
+    cv2, rng = pytest.importorskip("cv2"), np.random.default_rng(1)
+    policy = random_policy(memory, is_continuous, pixels, True)
+    session, blank = session_of(policy, tmp_path, random_input=True), policy.description.observation
+    inputs = {
+        "observation": rng.uniform(0, 255 if pixels else 2, (9, *blank.shape)).astype(blank.dtype)
+    }
+    inputs |= random_inputs(policy, 9, rng)
+    inputs |= {"memory": np.zeros((9, memory), np.float32)} if memory else {}
+    network = cv2.dnn.readNetFromONNX(str(tmp_path / "policy.onnx"))
+    for name, values in inputs.items():
+        # Otherwise OpenCV takes a last axis of 3 for the channels of its own images.
+        network.setInput(cv2.Mat(values, wrap_channels=False), name)
+    expected = outputs(session, **inputs)["action"]
+    np.testing.assert_allclose(
+        network.forward("action").reshape(expected.shape), expected, atol=1e-4
+    )
+
+
+@pytest.mark.slow
+def test_a_seed_repeats_the_draws_of_each_new_session(tmp_path):
+    policy = random_policy(0, False, 0, True)
+    seen = np.zeros((50, len(policy.description.fields)), np.float32)
+    first = session_of(policy, tmp_path)
+    drawn = outputs(first, observation=seen)["action"].tolist()
+    assert outputs(session_of(policy, tmp_path), observation=seen)["action"].tolist() == drawn
+    assert outputs(first, observation=seen)["action"].tolist() != drawn
+
+
+@pytest.mark.parametrize(("version", "flags"), [(1, []), (2, ["--random-input"])])
+def test_the_format_is_that_of_its_sample(tmp_path, monkeypatch, version, flags):
+    out = tmp_path / "a.onnx"
+    assert command(cli.main, monkeypatch, "export", SAMPLE, "--out", out, *flags) == 0
+    new, old = map(onnx.load, (out, DATA / "formats" / f"export-v{version}.onnx"))
+    assert any("Random" in node.op_type for node in new.graph.node) == (not flags)
     assert (new.graph.input, new.graph.output) == (old.graph.input, old.graph.output)
     assert new.metadata_props == old.metadata_props
     about = {entry.key: json.loads(entry.value) for entry in new.metadata_props}
     assert (about["version"], about["period"], about["fields"]) == (
-        1,
+        version,
         4,
         ["target_dx", "vy", "sin"],
     )
@@ -118,5 +165,5 @@ def test_the_example_flies_it(pilot, opponent, tmp_path, monkeypatch):
     (tmp_path / "flight.py").write_text(source.replace('"idle"', repr(opponent)))
     rk.export_policy(pilot, tmp_path / "policy.onnx")
     monkeypatch.chdir(tmp_path)
-    onnxruntime.set_seed(0)
+    pytest.importorskip("onnxruntime").set_seed(0)
     assert runpy.run_path("flight.py")["wins"] >= 18

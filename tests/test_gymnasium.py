@@ -7,7 +7,7 @@ import pytest
 
 import rktbtl_jax as rk
 from tests.core_episode import a_crash_and_then_a_win, assert_observed, core_states, some_actions
-from tests.helpers import PARKED, absurd_params, finish, launch, stage
+from tests.helpers import PARKED, POSIX_ONLY, absurd_params, finish, launch, stage
 
 gym = pytest.importorskip("gymnasium")
 adapter = pytest.importorskip("rktbtl_jax.adapters.gymnasium")
@@ -177,6 +177,7 @@ def test_the_vector_names_its_autoreset_mode():
 
 
 @pytest.mark.slow
+@POSIX_ONLY
 def test_forked_workers_play_as_one_process_does():
     script = """
 import gymnasium as gym, numpy as np, rktbtl_jax as rk, rktbtl_jax.adapters.gymnasium

@@ -9,6 +9,7 @@ from jax.flatten_util import ravel_pytree
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, evaluate, initial_weights
 from tests.helpers import KEY, row_of
+from tests.sprint import TINY, hurried
 from training import sweep, train
 from training.config.half_precision import in_half_precision
 
@@ -36,10 +37,9 @@ def test_values_and_gradients_are_those_of_float32_but_for_rounding(hidden, rows
 
 @pytest.mark.slow
 def test_it_learns_and_saves_a_plain_policy(tmp_path):
-    physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
-    game = {"exploit": "idle", "eval_matches": 100, "physics": physics, "hidden": [16, 16]}
+    game = {"exploit": "idle", "eval_matches": 100, "physics": hurried(), "hidden": [16, 16]}
     trained = train(
-        preset="smoke", steps=1e6, half_precision=True, out=tmp_path, quiet=True, **game
+        preset="smoke", steps=4e4, half_precision=True, out=tmp_path, quiet=True, **game
     )
     assert trained.metrics["wins"][-1] >= 0.9
     assert rk.load_pilot(tmp_path).description == trained.pilot.description
@@ -47,7 +47,7 @@ def test_it_learns_and_saves_a_plain_policy(tmp_path):
 
 @pytest.mark.slow
 def test_a_sweep_in_a_league_takes_it():
-    swept = sweep(preset="smoke", hidden=[16, 16], half_precision=True, seeds=2, quiet=True)
+    swept = sweep(**TINY, hidden=[16, 16], half_precision=True, seeds=2, quiet=True)
     assert np.isfinite(swept.metrics["kl"]).all()
 
 
@@ -58,6 +58,6 @@ def test_it_is_refused_for_a_network_of_ones_own():
 
 @pytest.mark.slow
 def test_exploiters_and_their_target_take_it():
-    league = {"exploiters": 2, "exploiter_steps": 2000, "feint_share": 0.5, "hidden": [16] * 2}
-    metrics = train(preset="smoke", half_precision=True, quiet=True, **league).metrics
+    league = {"exploiters": 2, "exploiter_steps": 2000, "hidden": [16] * 2}
+    metrics = train(**TINY, half_precision=True, quiet=True, **league).metrics
     assert np.isfinite(metrics["kl"]).all()

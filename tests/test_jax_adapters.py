@@ -156,3 +156,36 @@ def test_gymnaxs_default_params_may_be_donated(seat):
     assert params.physics.mass.is_deleted()
     assert seat.reset(KEY, seat.default_params)[1].match.rockets[0].fuel == 100
     assert rk.reset(KEY).rockets[0].fuel == 100
+
+
+def test_gymnaxs_limit_on_steps_follows_the_clock_unless_it_is_the_users(seat):
+    def longer(params, seconds=120):
+        return params.replace(physics=rk.Params(time_limit=seconds))
+
+    params = seat.default_params
+    limit = longer(params).max_steps_in_episode
+    assert (type(limit), limit, params.max_steps_in_episode) == (int, 1800, 900)
+    assert jax.vmap(longer, (None, 0))(
+        params, jnp.array([2.0, 120])
+    ).max_steps_in_episode.tolist() == [30, 1800]
+    assert longer(params.replace(max_steps_in_episode=50)).max_steps_in_episode == 50
+    state = seat.reset(KEY, longer(params))[1].replace(time=jnp.int32(899))
+    for each, is_cut in ((params, True), (longer(params), False), (type(params)(), False)):
+        assert seat.step(KEY, state, 0, each)[-1]["truncated"] == is_cut
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"arena": "wild", "params": {"gravity": 3}}, {"craft": "wasp"}, {"game": "soccer"}],
+)
+def test_both_can_be_built_inside_jit(options):
+    from rktbtl_jax.adapters.gymnax import RocketEnv
+    from rktbtl_jax.adapters.jaxmarl import MultiAgentDuel
+
+    def script(key):
+        seat = RocketEnv("united" if "game" in options else "rookie", **options)
+        assert type(seat.default_params.max_steps_in_episode) is int
+        return seat.reset(key, seat.default_params)[0], MultiAgentDuel(**options).reset(key)[0]
+
+    alone, by_agent = jax.eval_shape(script, KEY)
+    assert {each.shape for each in by_agent.values()} == {alone.shape}

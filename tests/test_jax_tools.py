@@ -89,7 +89,7 @@ def test_flax_and_pickle_give_our_pytrees_back(world):
         params,
         state,
         state.matches,
-        rk.Results(state.matches, None, state.matches.tick),
+        rk.Results(state.matches, None, state.matches.tick, state.matches.playing),
         rk.load_pilot("rookie"),
         *parts,
     ]

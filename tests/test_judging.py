@@ -1,6 +1,7 @@
 """Duels, tournaments, ratings and payoff matrices."""
 
 import json
+import re
 import sys
 
 import jax
@@ -17,6 +18,7 @@ from rktbtl_jax import cli
 from rktbtl_jax.judging.ratings import rate
 from rktbtl_jax.judging.shares import share_of
 from tests.helpers import ROOT, command
+from tests.sprint import Sprint
 
 OLD = [ROOT / "benchmarks" / "policies" / f"default-seed-{seed}.safetensors" for seed in range(3)]
 BOT = """
@@ -186,3 +188,15 @@ def test_the_other_commands(monkeypatch, capsys, tmp_path):
     assert "wins 100.0%" in printed(*solo, "--physics", "thrust=29")
     table = printed("params")
     assert all(name in table for name in rk.Params.specs)
+
+
+def test_each_sides_wins_are_given_apart(monkeypatch, capsys):
+    result = rk.duel("runner", "runner", 200, params=Sprint(lead=0.5))
+    for side in (result.pilot, result.opponent):
+        assert [share.value for share in (side.wins, *side.wins_by_team)] == [0.5, 1, 0]
+    flags = "--game=tests.sprint:Sprint", "--physics=lead=0.5", "--matches=200"
+    assert command(cli.main, monkeypatch, "duel", "runner", "runner", *flags) == 0
+    assert re.search(r"as team 0 +100\.0 \(.*\n +as team 1 +0\.0 \(", capsys.readouterr().out)
+    assert command(cli.main, monkeypatch, "duel", "runner", "runner", *flags, "--json") == 0
+    shares = json.loads(capsys.readouterr().out)["pilot"]["wins_by_team"]
+    assert [share["value"] for share in shares] == [1, 0]

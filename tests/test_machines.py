@@ -1,12 +1,14 @@
 """Containers, clusters, small disks and Windows, as far as they can be staged here."""
 
+import contextlib
 import os
 import sys
 
 import jax
 import pytest
 
-from rktbtl_jax.speed.cache import trim
+from rktbtl_jax.errors import InputError
+from rktbtl_jax.speed.cache import keep_compiled_programs, trim
 from rktbtl_jax.speed.cores import count_cores
 from rktbtl_jax.speed.process import join_other_hosts
 from training.next_steps import quoted
@@ -90,3 +92,26 @@ def test_a_folder_that_cannot_be_written_to_is_not_taken_for_an_open_file(tmp_pa
     with pytest.raises(PermissionError):
         write_even_if_open(tmp_path / "policy.safetensors", refuse)
     assert not capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("seconds", "is_in_the_environment"), [(5.0, False), (1.0, True)])
+def test_the_users_threshold_for_the_cache_stays(monkeypatch, seconds, is_in_the_environment):
+    name = "jax_persistent_cache_min_compile_time_secs"
+    if is_in_the_environment:
+        monkeypatch.setenv(name.upper(), str(seconds))
+    before = jax.config.values[name]
+    try:
+        jax.config.update(name, seconds)
+        keep_compiled_programs()
+        assert jax.config.values[name] == seconds
+    finally:
+        jax.config.update(name, before)
+
+
+def test_a_jax_that_would_ignore_the_certificates_is_refused(monkeypatch):
+    monkeypatch.setenv("JAX_COORDINATOR_ADDRESS", "auto")
+    monkeypatch.setenv("JAX_MTLS_CERT_FILE", "host.pem")
+    monkeypatch.setattr(jax.distributed, "initialize", lambda *_, **__: None)
+    is_too_old = jax.__version_info__ < (0, 11, 2)
+    with pytest.raises(InputError, match="without TLS") if is_too_old else contextlib.nullcontext():
+        join_other_hosts()

@@ -4,7 +4,6 @@ import copy
 import re
 import shutil
 import subprocess
-import sys
 
 import nbformat
 import pytest
@@ -28,9 +27,13 @@ EXPECTED = {
     ),
 }
 ONLY_ONCE = {"6_soccer", "7_gradients"}  # each pass takes a minute
+LONG = {"3_training", "6_soccer", "7_gradients"}  # the others mostly compile
 # Of what Colab has installed, the releases that are older than we need, and their large companions.
-COLAB = ["jax==0.7.2", "jaxlib==0.7.2", "numpy==2.0.2", "flax==0.11.2", "tensorboard==2.19.0"]
-COLAB += ["ipython==7.34.0", "matplotlib==3.10.0"]
+# They are from pip-freeze.txt in github.com/googlecolab/backend-info.
+COLAB = ["jax==0.11.1", "jaxlib==0.11.1", "numpy==2.1.3", "flax==0.11.2", "optax==0.2.8"]
+COLAB += ["orbax-checkpoint==0.12.8", "rich==13.9.4", "tensorboard==2.21.0", "typer==0.27.3"]
+COLAB += ["ipython==7.34.0", "matplotlib==3.10.0", "pillow==11.3.0", "scipy==1.16.3"]
+COLAB_PYTHON = "3.13"  # uv finds it on PATH, or downloads it
 
 
 def read(name):
@@ -46,19 +49,18 @@ def test_they_are_stored_without_output_and_set_up_alike():
 
 @pytest.mark.outside
 @pytest.mark.skipif(not shutil.which("uv"), reason="uv makes the environment")
-def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path, monkeypatch):
+def test_the_install_cell_works_beside_what_colab_has(tmp_path, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)  # IPython would import from there too
     python = tmp_path / "colab" / "bin" / "python"
     subprocess.run(
-        ["uv", "venv", "--seed", "--python", sys.executable, tmp_path / "colab"], check=True
+        ["uv", "venv", "--seed", "--python", COLAB_PYTHON, tmp_path / "colab"], check=True
     )
     subprocess.run(["uv", "pip", "install", "--python", python, *COLAB], check=True)
     subprocess.run(["uv", "build", "--wheel", "--out-dir", tmp_path, ROOT], check=True)
     (wheel,), cell = tmp_path.glob("*.whl"), read(NOTEBOOKS[0]).cells[1].source
 
     def run(source):
-        # Colab has imported NumPy before the first cell runs.
-        (tmp_path / "cell.ipy").write_text(f"import numpy\n{source}")
+        (tmp_path / "cell.ipy").write_text(source)
         command = [python, "-m", "IPython", "--no-banner", "cell.ipy"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         return done.stdout + done.stderr
@@ -66,13 +68,14 @@ def test_the_install_cell_works_beside_an_older_jax_as_on_colab(tmp_path, monkey
     assert "set SOURCE above" in run(cell)
     cell = cell.replace('SOURCE = ".."', f"SOURCE = {str(wheel)!r}")
     cell += "\nimport rktbtl_jax as rk, training\nprint(rk.rollout('lander', None, 2).score())"
-    assert "Upgraded numpy: restart" in run(cell)
+    assert re.search("Upgraded .*rich.*: restart", run(f"import rich\n{cell}"))
     assert "Score(wins=1.0" in run(cell)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", NOTEBOOKS)
-@pytest.mark.long
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in NOTEBOOKS]
+)
 def test_it_runs(name, tmp_path):
     notebook, (replays, pictures, claim) = read(name), EXPECTED[name]
     passes = 1 if name in ONLY_ONCE else 2

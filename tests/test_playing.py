@@ -14,6 +14,7 @@ from websockets.sync.client import connect
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
+from rktbtl_jax.games.duel.floor_plan import floor_plan_faults
 from rktbtl_jax.playing import server
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
@@ -105,11 +106,15 @@ def test_no_slider_at_either_end_blows_up_or_compiles(menu, compilations):
     ends = [{name: end} for name, s in rk.Params.specs.items() for end in (s.low, s.high)]
     singly = [setup.params.to_dict() | end for end in ends]
     together = [ends[index] for index in rng.permutation(np.tile(range(len(ends)), 3))]
+    params = setup.params
     for changes in singly + together:
         if game.phase == "over":
-            game.rematch(setup.opponent, setup.params)
-        setup.tune(changes)
-        game.tune(setup.params)
+            game.rematch(setup.opponent, params)
+        # A set-up from an earlier release may hold a world that a slider now refuses.
+        params = rk.Params.as_stored(**params.to_dict() | changes)
+        if not floor_plan_faults(params):
+            setup.tune(params.to_dict())
+        game.tune(params)
         for keys in rng.integers(4, size=4).tolist():
             game.hold([keys, 0])
             json.loads(to_json(game.advance()), parse_constant=pytest.fail)

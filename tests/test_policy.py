@@ -15,15 +15,10 @@ import safetensors.numpy
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.categorical import Categorical
-from tests.helpers import DATA, KEY, from_rows, mirrored, reference, swap_bits
+from rktbtl_jax.pilots.network import ActorCritic, evaluate, weight_shapes
+from tests.helpers import DATA, KEY, from_rows, mirrored, read_policy, reference, swap_bits
 
 SAMPLE = DATA / "formats" / "policy-v1.safetensors"
-
-
-def read(path):
-    with safetensors.safe_open(path, framework="numpy") as file:
-        header = json.loads(file.metadata()["rktbtl_policy"])
-    return header, safetensors.numpy.load_file(path)
 
 
 def greedy(policy):
@@ -47,7 +42,7 @@ def test_it_multiplies_in_full_float32_on_a_gpu_too():
 
 
 def test_the_file_says_all_that_it_takes_to_fly_it():
-    header, tensors = read(SAMPLE)
+    header, tensors = read_policy(SAMPLE)
     assert (header["version"], header["rules"], header["period"]) == (1, "duel-v1", 4)
     assert header["physics"]["thrust"] == 29
 
@@ -151,7 +146,7 @@ def test_a_foreign_file_is_named(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("entries", "weights", "message"),
     [
-        ({"version": 4}, {}, "format is version 4.*needs a newer release"),
+        ({"version": 5}, {}, "format is version 5.*needs a newer release"),
         ({"period": 0}, {}, "period must be a whole number"),
         ({"samples": "yes"}, {}, "no valid 'samples'"),
         ({"observation_fields": ["radar"]}, {}, "unknown observation field 'radar'"),
@@ -166,7 +161,7 @@ def test_a_foreign_file_is_named(tmp_path, content, message):
     ],
 )
 def test_an_altered_file_is_named(tmp_path, entries, weights, message):
-    header, tensors = read(SAMPLE)
+    header, tensors = read_policy(SAMPLE)
     metadata = {"rktbtl_policy": json.dumps(header | entries)}
     safetensors.numpy.save_file(tensors | weights, tmp_path / "altered", metadata)
     with pytest.raises(rk.InputError, match=f"altered: .*{message}"):
@@ -180,3 +175,30 @@ def test_an_oversized_file_and_a_folder_without_a_policy_are_named(tmp_path):
         rk.load_pilot(tmp_path / "huge")
     with pytest.raises(rk.InputError, match=r"holds no policy\.safetensors"):
         rk.load_pilot(tmp_path)
+
+
+@pytest.mark.parametrize("sample", ["policy-v3-pixels", "policy-v4"])
+def test_a_policy_that_learned_from_cropped_pictures_flies_as_it_did(sample, tmp_path):
+    policy = rk.load_pilot(DATA / "formats" / f"{sample}.safetensors")
+    picture = np.random.default_rng(0).integers(0, 256, (12, 12, 3)).astype(np.uint8)
+    as_in_0_13_0 = [0.25360358, 0.22038358, 0.35351267, 0.17250015]
+    np.testing.assert_allclose(policy.evaluate(picture).probabilities, as_in_0_13_0, atol=1e-6)
+    rk.save_policy(policy, tmp_path / "again")
+    assert read_policy(tmp_path / "again")[0]["version"] == 4
+
+
+@pytest.mark.parametrize("size", [12, 15, 16])
+def test_the_network_sees_every_pixel(size):
+    network, rng = ActorCritic((8,), 4), np.random.default_rng(0)
+    shapes = weight_shapes(network, jax.ShapeDtypeStruct((size, size, 3), np.uint8))
+    weights = jax.tree.map(lambda leaf: rng.uniform(0.1, 1, leaf.shape).astype("f"), shapes)
+    # A black picture, and then one for each pixel, in which that alone is lit.
+    lit = np.eye(size**2 + 1, size**2, -1, np.uint8).reshape(-1, size, size, 1).repeat(3, -1)
+    black, *others = jax.jit(evaluate, static_argnums=0)(network, weights, 255 * lit).value.tolist()
+    assert min(others) > black
+
+
+@pytest.mark.parametrize("pilot", [rk.wrap_policy(lambda key, seen: 0), "rookie", None])
+def test_only_a_policy_can_be_saved(pilot, tmp_path):
+    with pytest.raises(rk.InputError, match=r"takes a trained rk\.Policy"):
+        rk.save_policy(pilot, tmp_path / "policy.safetensors")

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 
 import chex
+import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,9 +14,10 @@ import rktbtl_jax as rk
 from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.pilots.categorical import Categorical
-from rktbtl_jax.pilots.network import ActorCritic, initial_weights
+from rktbtl_jax.pilots.network import ActorCritic, initial_weights, weight_shapes
 from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.speed.devices import AXIS
+from rktbtl_jax.trees import named
 from tests.helpers import KEY, RESTING_Y, mirrored, row_of, stage, to_rows
 from training import ppo
 from training.config.hyperparameters import Hyperparameters
@@ -197,3 +199,31 @@ def test_hovering_to_the_end_of_the_clock_costs_as_much_as_a_crash():
     timed_out = before.replace(outcome=jnp.int32(rk.Outcome.NO_WINNER))
     rewards = [shaping(before, after, 0, rk.Params()) for after in (crashed, timed_out)]
     assert rewards[0] == rewards[1] < -0.5
+
+
+class TwoHeads(nn.Module):
+    """Its hidden layers are as wide as its logits, and a path leads around one of them."""
+
+    @nn.compact
+    def __call__(self, observation):
+        x = nn.relu(nn.Dense(4, name="first")(observation))
+        x += nn.relu(nn.Dense(4, name="second")(x))
+        return nn.Dense(4, name="logits")(x), nn.Dense(1, name="value")(nn.Dense(8, name="own")(x))
+
+
+@pytest.mark.parametrize(
+    ("given", "network", "hidden"),
+    [
+        (
+            {"craft": "dart", "control": "thrusters"},
+            ActorCritic((64, 64), 256),
+            {"hidden_0", "hidden_1"},
+        ),
+        ({}, TwoHeads(), {"first", "second", "own"}),
+    ],
+)
+def test_muon_takes_the_hidden_layers_whatever_their_width(given, network, hidden):
+    settings = resolve_settings(None, given | {"preset": "smoke"})
+    optimiser = ppo.optimiser(Hyperparameters.of(settings, network))
+    names = named(jax.eval_shape(optimiser.init, weight_shapes(network, settings.observation)))
+    assert {name.split(".")[-2] for name in names if ".muon." in name and ".mu." in name} == hidden

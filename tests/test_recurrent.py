@@ -12,7 +12,8 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, check_network, evaluate, initial_weights, unroll
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
-from tests.helpers import DATA, KEY, ROOT, row_of
+from tests.helpers import DATA, KEY, ROOT, read_policy, row_of
+from tests.sprint import Sprint
 from training import train
 from training.config.resolving import resolve_settings
 from training.league.lineup import Lineup
@@ -150,7 +151,7 @@ def test_a_run_with_everything_on_resumes_exactly_and_its_policy_plays(tmp_path)
 @pytest.mark.slow
 def test_a_recurrent_run_trains_exploiters_and_its_snapshots_stack(tmp_path):
     given = {"memory": 4, "hidden": [80, 8], "exploiters": 1, "exploiter_steps": 500}
-    _, metrics = train(**SMALL, **given, physics={"time_limit": 1}, out=tmp_path)
+    _, metrics = train(**SMALL, **given, game=Sprint, out=tmp_path)
     assert "exploiter_wins" in metrics
     assert len(rk.tournament([tmp_path], 4).ratings) == 2
 
@@ -175,7 +176,9 @@ def test_the_sample_of_version_3_opens_whole(tmp_path):
     about = policy.description
     assert (about.network.memory, about.is_continuous, about.view) == (4, True, (0.05, 1, 12, 0))
     rk.save_policy(policy, tmp_path / "again")
-    assert (tmp_path / "again").read_bytes() == path.read_bytes()
+    (header, tensors), (old_header, old_tensors) = map(read_policy, (tmp_path / "again", path))
+    assert header == old_header | {"digest": header["digest"]}
+    np.testing.assert_equal(tensors, old_tensors)
     mean = policy.evaluate(np.ones(len(about.fields))).mean
     assert mean.tolist() == pytest.approx([0.490673, 0.459170], abs=1e-5)
 

@@ -21,7 +21,17 @@ from tensorboard.backend.event_processing.event_file_loader import EventFileLoad
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import evaluate
-from tests.helpers import DATA, ROOT, command, without_progress
+from tests.helpers import (
+    DATA,
+    POSIX_ONLY,
+    ROOT,
+    PowerCut,
+    command,
+    cut_the_power,
+    on_call,
+    without_progress,
+)
+from tests.sprint import TINY, TINY_FLAGS
 from training import ppo, train
 from training.records import checkpoints
 from training.running import loop, run
@@ -40,7 +50,7 @@ def short_calls(monkeypatch):
 def unbroken(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(loop, "_STEPS_IN_A_CALL", 3 * 640)
-        train(preset="smoke", out=(out := tmp_path_factory.mktemp("unbroken")), quiet=True)
+        train(**TINY, out=(out := tmp_path_factory.mktemp("unbroken")), quiet=True)
     return out
 
 
@@ -60,30 +70,10 @@ def check_the_same(out, other):
     assert replays == wanted
 
 
-def on_call(monkeypatch, owner, name, number, act):
-    """Call `act` just before that call of a function."""
-    original, calls = getattr(owner, name), iter(range(1, 1000))
-
-    def wrapped(*arguments, **options):
-        if next(calls) == number:
-            act()
-        return original(*arguments, **options)
-
-    monkeypatch.setattr(owner, name, wrapped)
-
-
-class PowerCut(BaseException):
-    pass
-
-
-def cut_the_power():
-    raise PowerCut
-
-
 def stopped_at_the_third_report(out, monkeypatch):
     on_call(monkeypatch, Display, "report", 3, cut_the_power)
     with pytest.raises(PowerCut):
-        train(preset="smoke", out=out, quiet=True)
+        train(**TINY, out=out, quiet=True)
     return checkpoints.list_checkpoints(out / "checkpoints")
 
 
@@ -96,7 +86,7 @@ def test_a_signal_loses_nothing(
 ):
     handler = signal.getsignal(number)
     on_call(monkeypatch, run, "learn", call, lambda: signal.raise_signal(number))
-    assert command(ppo.main, monkeypatch, "--preset", "smoke", "--out", tmp_path) == status
+    assert command(ppo.main, monkeypatch, *TINY_FLAGS, "--out", tmp_path) == status
     assert f"--resume --out {tmp_path}" in capsys.readouterr().err
     assert signal.getsignal(number) == handler
     assert command(ppo.main, monkeypatch, "--resume", "--out", tmp_path) == 0
@@ -118,8 +108,8 @@ def test_a_signal_loses_nothing(
 def test_a_crash_between_any_two_writes(unbroken, tmp_path, monkeypatch, owner, name, number):
     on_call(monkeypatch, owner, name, number, cut_the_power)
     with pytest.raises(PowerCut):
-        train(preset="smoke", out=tmp_path, quiet=True)
-    train(preset="smoke", out=tmp_path, resume=True, quiet=True)
+        train(**TINY, out=tmp_path, quiet=True)
+    train(**TINY, out=tmp_path, resume=True, quiet=True)
     check_the_same(tmp_path, unbroken)
 
 
@@ -202,11 +192,11 @@ def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path
 
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from orbax
-@pytest.mark.parametrize("name", ["lr[1]", "**"])
+@pytest.mark.parametrize("name", ["lr[1]", pytest.param("**", marks=POSIX_ONLY)])
 def test_a_folder_may_be_named_like_a_pattern(unbroken, tmp_path, monkeypatch, name):
     on_call(monkeypatch, loop, "save_checkpoint", 3, cut_the_power)
     with pytest.raises(PowerCut):
-        train(preset="smoke", out=tmp_path / name, quiet=True)
+        train(**TINY, out=tmp_path / name, quiet=True)
     train(out=tmp_path / name, resume=True, quiet=True)
     check_the_same((tmp_path / name).rename(tmp_path / "plain"), unbroken)
 
@@ -245,7 +235,7 @@ def test_a_table_that_is_open_in_a_spreadsheet_stops_nothing(
 
     with monkeypatch.context() as patch:
         patch.setattr(Path, "replace", as_on_windows)
-        train(preset="smoke", out=tmp_path, quiet=True)
+        train(**TINY, out=tmp_path, quiet=True)
     assert capsys.readouterr().err.count("metrics-new.csv takes its place") == 1
     assert len(pd.read_csv(tmp_path / "metrics-new.csv")) == 4
     train(out=tmp_path, resume=True, quiet=True)
@@ -281,12 +271,12 @@ def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
 
     def fill_up():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8000, limits[1]))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, limits[1]))
 
     on_call(monkeypatch, loop, "save_checkpoint", 3, fill_up)
     try:
         with pytest.raises(OSError, match=r"cannot write a checkpoint.*File too large.*--resume"):
-            train(preset="smoke", out=tmp_path, quiet=True)
+            train(**TINY, out=tmp_path, quiet=True)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert sorted(path.name for path in (tmp_path / "checkpoints").iterdir()) == ["16", "8"]
@@ -308,7 +298,7 @@ def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatc
     with monkeypatch.context() as patch:
         patch.setattr(run, "learn", diverge)
         with pytest.raises(rk.InputError, match="diverged after 7,040 steps"):
-            train(preset="smoke", out=tmp_path, quiet=True)
+            train(**TINY, out=tmp_path, quiet=True)
     assert rk.load_pilot(tmp_path).period == 4
     assert checkpoints.list_checkpoints(tmp_path / "checkpoints")[0].name == "11"
     train(out=tmp_path, resume=True, quiet=True)
@@ -321,8 +311,8 @@ def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatc
         ({"seed": 1}, "has seed = 0, not 1"),
         ({"steps": 10**6}, "has steps = 20000, not 1000000"),
         ({"preset": "laptop"}, 'has preset = "smoke", not "laptop"'),
-        ({"physics": {"mass": 2}}, r"has physics.mass = 1.4, not 2.0"),
-        ({"randomise": {"mass": [1, 2]}}, "has randomise.mass = nothing"),
+        ({"physics": {"lead": 1}}, r"has physics.lead = 0.0, not 1.0"),
+        ({"randomise": {"lead": [0, 1]}}, "has randomise.lead = nothing"),
         ({"resume": False}, "already in use by a run: add --resume"),
     ],
 )
@@ -337,11 +327,11 @@ def test_a_second_trainer_is_refused(unbroken, tmp_path, monkeypatch):
     def intrude():
         for resume in (True, False):
             with pytest.raises(rk.InputError, match="another trainer is running") as refusal:
-                train(preset="smoke", out=tmp_path, resume=resume)
+                train(**TINY, out=tmp_path, resume=resume)
             refusals.append(refusal)
 
     on_call(monkeypatch, run, "learn", 6, intrude)
-    train(preset="smoke", out=tmp_path, quiet=True)
+    train(**TINY, out=tmp_path, quiet=True)
     assert len(refusals) == 2
     check_the_same(tmp_path, unbroken)
 
@@ -358,7 +348,7 @@ def test_each_sample_resumes(tmp_path, sample):
 @pytest.mark.slow
 @pytest.mark.usefixtures("full_precision")
 def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_path, monkeypatch):
-    league = {"preset": "smoke", "hidden": [70], "exploiters": 8, "exploiter_steps": 2000}
+    league = TINY | {"hidden": [70], "exploiters": 8, "exploiter_steps": 2000}
     flown, scores = [], run.Run.scores
     monkeypatch.setattr(
         run.Run, "scores", lambda *a: flown.append(a[0].members(a[1])) or scores(*a)
@@ -369,12 +359,12 @@ def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_pat
     exploiters = [policy for ((settings, policy),) in flown if settings.exploit]
     arrays = checkpoints.newest_checkpoint(tmp_path / "unbroken" / "checkpoints")[0].arrays
     assert arrays["learner.pool.filled"].all()
-    x = np.random.default_rng(0).normal(size=(5, 28)).astype(np.float32)
+    x = np.random.default_rng(0).normal(size=(5, 2)).astype(np.float32)
     for place, policy in enumerate(exploiters, 4):
         names = [(layer, part) for layer in ("hidden_0", "head") for part in ("kernel", "bias")]
         a, b, c, d = (arrays["learner.pool.members.{}.{}".format(*name)][place] for name in names)
         logits = evaluate(policy.description.network, policy.weights, x).logits
-        np.testing.assert_allclose((np.maximum(x @ a + b, 0) @ c + d)[:, :4], logits, atol=1e-5)
+        np.testing.assert_allclose((np.maximum(x @ a + b, 0) @ c + d)[:, :2], logits, atol=1e-5)
     kernels = [policy.weights["hidden_0"]["kernel"] for policy in exploiters]
     first, going_on, _, new = kernels[::2]
     assert abs(going_on - first).max() < 0.1 < abs(new - first).max()
@@ -398,14 +388,15 @@ def test_an_exploiter_that_diverges_stops_the_run(monkeypatch):
 
     monkeypatch.setattr(run, "learn", poisoned)
     with pytest.raises(rk.InputError, match="diverged after 0 steps"):
-        train(preset="smoke", exploiters=1, exploiter_steps=2000, quiet=True)
+        train(**TINY, exploiters=1, exploiter_steps=2000, quiet=True)
 
 
 @pytest.mark.slow
 @pytest.mark.long
+@POSIX_ONLY
 def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
     def launch(out, *before):
-        flags = ["--preset=smoke", "--steps=4e6", "--reports=40", "--matches=128", "--resume"]
+        flags = [*TINY_FLAGS, "--steps=4e6", "--reports=40", "--matches=128", "--resume"]
         trainer = [*before, sys.executable, "-m", "training.ppo", *flags, "--out", out]
         return subprocess.Popen(trainer, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
@@ -418,7 +409,7 @@ def test_real_signals_at_any_moment_and_a_disk_that_fails(tmp_path):
             trainer.send_signal(number)
             assert b"Traceback" not in trainer.communicate()[1]
             assert trainer.returncode in {-signal.SIGKILL, 128 + number}
-    with launch(tmp_path / "broken", "sh", "-c", 'ulimit -f 16 && exec "$@"', "sh") as trainer:
+    with launch(tmp_path / "broken", "sh", "-c", 'ulimit -f 4 && exec "$@"', "sh") as trainer:
         assert without_progress(trainer.communicate()[1].decode()).count("\n") == 1
         assert trainer.returncode == 1
     assert launch(tmp_path / "broken").wait() == 0

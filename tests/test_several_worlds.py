@@ -126,6 +126,7 @@ def test_policies_meet_in_the_first_world_that_all_of_them_have(tmp_path):
         first, *others = (World.of(rk.Params(arena=each)) for each in worlds)
         rookie = rk.load_pilot("rookie")
         about = dataclasses.replace(rookie.description, worlds=(first,), other_worlds=tuple(others))
+        about = dataclasses.replace(about, rules=first.params().rules)
         rk.save_policy(rk.Policy(rookie.weights, about), tmp_path / "a.safetensors")
         return worlds[0], rk.load_pilot(tmp_path / "a.safetensors")
 

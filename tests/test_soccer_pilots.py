@@ -181,6 +181,6 @@ def test_united_beats_every_scripted_team():
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_an_eighth_of_the_default_run_beats_the_chaser():
-    _, metrics = train(game="soccer", steps=15_000_000, reports=1, eval_matches=128, quiet=True)
+def test_a_twelfth_of_the_default_run_beats_the_chaser():
+    _, metrics = train(game="soccer", steps=10_000_000, reports=1, eval_matches=128, quiet=True)
     assert metrics["wins"][-1] > 0.8

@@ -1,7 +1,6 @@
 """What a command does before its first result."""
 
 import os
-import pty
 import re
 import signal
 import subprocess
@@ -19,7 +18,7 @@ from rktbtl_jax.speed.compiling import (
     is_short_job,
     with_effort,
 )
-from tests.helpers import ROOT
+from tests.helpers import POSIX_ONLY, ROOT
 
 _WITHOUT_JAX = "import sys; sys.modules['jax'] = None; from rktbtl_jax.cli import main; main()"
 
@@ -70,6 +69,7 @@ def test_compiling_ahead_runs_nothing_and_saves_the_next_call_its_wait(compilati
 
 
 @pytest.mark.slow
+@POSIX_ONLY
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 @pytest.mark.parametrize("trains", [False, True])
 def test_a_command_says_that_it_compiles_and_a_signal_ends_it_there(number, trains, tmp_path):
@@ -77,7 +77,7 @@ def test_a_command_says_that_it_compiles_and_a_signal_ends_it_there(number, trai
         ["training.ppo", f"--out={tmp_path}/run"] if trains else ["rktbtl_jax", "solo", "lander"]
     )
     variables = {"JAX_COMPILATION_CACHE_DIR": str(tmp_path / "cache"), "TERM": "xterm"}
-    screen, terminal = pty.openpty()
+    screen, terminal = os.openpty()
     command = [sys.executable, "-m", *module, "--arena=wild"]
     with subprocess.Popen(
         command, cwd=ROOT, env=os.environ | variables, stdout=terminal, stderr=terminal
@@ -94,4 +94,5 @@ def test_a_command_says_that_it_compiles_and_a_signal_ends_it_there(number, trai
     assert process.returncode in {128 + number, -number}
     assert b"Traceback" not in said
     assert not list(tmp_path.glob("cache/jit_[pl][le]a*")), "it finished play_padded or learn"
-    assert (b"To go on, give --resume" in said) == trains
+    assert (b"To go on, give --resume" in said) == (tmp_path / "run" / "settings.toml").exists()
+    assert (b"Stopped" in said) == trains

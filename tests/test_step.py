@@ -50,7 +50,7 @@ def test_other_physics_compiles_nothing_anew(compilations):
     states = step(jax.vmap(rk.reset)(KEYS), OFF, rk.Params())
     compilations.clear()
     for name, spec in rk.Params.specs.items():
-        step(states, OFF, rk.Params(**{name: spec.high}))
+        step(states, OFF, rk.Params.as_stored(**{name: spec.high}))
     assert not compilations
 
 
@@ -172,3 +172,24 @@ def test_gradients_are_finite_where_distances_are_zero():
         assert all(np.isfinite(leaf).all() for leaf in leaves if leaf.dtype == np.float32)
         # In free flight, all that depends on vx cancels but one position, in units of 10 m.
         assert by_state.rockets[0].vx[-1] == pytest.approx(-1 / 60 / 10, rel=1e-4)
+
+
+@pytest.mark.parametrize("throttle", [False, True])
+def test_an_intent_is_not_taken_for_a_mask(throttle):
+    state = rk.reset(jax.random.key(0), params := rk.Params(throttle=throttle))
+    turning = rk.load_pilot(lambda key, state, seat, params: rk.Intent.TURN_LEFT)
+    for use in (
+        lambda: rk.step(state, [rk.Intent.FORWARD, 0], params),
+        lambda: turning(jax.random.key(0), state, 0, params),
+        lambda: params.control("boosters").check([[rk.Intent.FORWARD | rk.Intent.BACK, 0]]),
+    ):
+        with pytest.raises(rk.InputError, match=r"not <Intent.*rk\.thrusters_for"):
+            use()
+    with pytest.raises(rk.InputError, match=r"takes an rk\.Intent"):
+        rk.thrusters_for(rk.Action.BOTH, state, 0, params)
+
+
+@pytest.mark.parametrize("action", [2**31, -(2**31) - 1, 2**70])
+def test_an_action_that_is_too_large_is_named(action):
+    with pytest.raises(rk.InputError, match="must fit in int32"):
+        rk.step(rk.reset(jax.random.key(0)), [action, 0])

@@ -9,6 +9,7 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from tests.helpers import KEY, command
+from tests.sprint import TINY
 from training import train
 
 pytestmark = pytest.mark.slow
@@ -18,9 +19,7 @@ def test_a_run_hands_over_its_reports_and_keeps_snapshots_to_cross_play(
     tmp_path, monkeypatch, capsys
 ):
     heard, run = [], tmp_path / "run"
-    train(
-        preset="smoke", snapshots=3, replays=0, out=run, on_report=lambda *both: heard.append(both)
-    )
+    train(**TINY, snapshots=3, replays=0, out=run, on_report=lambda *both: heard.append(both))
     rows = pd.DataFrame([metrics for metrics, _ in heard])
     pd.testing.assert_frame_equal(rows, pd.read_csv(run / "metrics.csv"))
     paths = sorted((run / "snapshots").iterdir())

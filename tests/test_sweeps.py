@@ -10,6 +10,7 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import check_network
 from tests.helpers import KEY, row_of
+from tests.sprint import TINY_FLAGS, Sprint, hurried
 from tests.test_devices import finish, launch
 from training import sweep, train
 from training.records.summary import summarise
@@ -39,7 +40,7 @@ def from_nnx():
             x = self.head(nnx.relu(self.hidden(x)))
             return x[:, :4], x[:, 4]
 
-    return nnx.bridge.to_linen(Newer, 28)
+    return nnx.bridge.to_linen(Newer, 2)
 
 
 def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
@@ -78,10 +79,10 @@ def test_one_run_and_a_sweep_are_not_mistaken_for_each_other():
 @pytest.mark.parametrize(("make", "reward"), [(TwoTowers, "win"), (from_nnx, "zero_sum")])
 def test_a_network_of_your_own_learns_and_is_stored(make, reward, tmp_path):
     network = make()
-    physics = {"start_y": 12, "pad_width": 100, "time_limit": 6, "landing_ticks": 10}
-    game = {"exploit": rk.load_pilot("idle"), "physics": physics, "reward": reward}
-    options = {"preset": "smoke", "steps": 1e6, "network": network, "out": tmp_path, "quiet": True}
+    game = {"exploit": rk.load_pilot("idle"), "physics": (params := hurried()), "reward": reward}
+    options = {"preset": "smoke", "steps": 4e4, "network": network, "out": tmp_path, "quiet": True}
     pilot, metrics = train(**options, **game)
+    assert rk.rollout("random", "idle", 100, 0, params).score().wins < 0.3
     assert metrics["wins"][-1] >= 0.8
 
     with pytest.raises(rk.InputError, match=r"rk.load_pilot\(path, network="):
@@ -95,17 +96,17 @@ def test_a_network_of_your_own_learns_and_is_stored(make, reward, tmp_path):
         train(**options, **game, resume=True)[0],
     ):
         jax.tree.map(np.testing.assert_array_equal, again, pilot)
-        assert again(KEY, rk.reset(KEY), 1).shape == ()
+        assert again(KEY, rk.reset(KEY, params), 1, params).shape == ()
 
 
 @pytest.mark.slow
 def test_a_sweep_is_independent_runs_and_resumes(tmp_path, monkeypatch):
-    short = {"preset": "smoke", "steps": 1280, "reports": 2, "quiet": True}
-    grid = {"seeds": 2, "vary": {"learning_rate": [0.001, 0.01], "gravity": [9, 3]}}
+    short = {"preset": "smoke", "game": Sprint, "steps": 1280, "reports": 2, "quiet": True}
+    grid = {"seeds": 2, "vary": {"learning_rate": [0.001, 0.01], "lead": [0.25, 0.75]}}
     pilots, metrics, results = sweep(**short, **grid)
     assert metrics["run"].tolist() == [*range(8)] * 2
-    assert results["gravity"].tolist() == [9, 3, 9, 3]
-    alone = train(**short, seed=1, learning_rate=0.01, physics={"gravity": 3}).pilot
+    assert results["lead"].tolist() == [0.25, 0.75] * 2
+    alone = train(**short, seed=1, learning_rate=0.01, physics={"lead": 0.75}).pilot
     gaps = [
         abs(p.weights["head"]["kernel"] - alone.weights["head"]["kernel"]).max() for p in pilots
     ]
@@ -117,7 +118,7 @@ def test_a_sweep_is_independent_runs_and_resumes(tmp_path, monkeypatch):
             sweep(**short, **grid, out=tmp_path)
     sweep(out=tmp_path, resume=True, quiet=True)
     jax.tree.map(np.testing.assert_array_equal, rk.load_pilot(tmp_path / "7"), pilots[7])
-    assert rk.load_pilot(tmp_path / "7").params.gravity == 3
+    assert rk.load_pilot(tmp_path / "7").params.lead == 0.75
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "results.csv"), pd.DataFrame(results))
     assert matplotlib.image.imread(tmp_path / "curves.png").std() > 0.05
 
@@ -134,7 +135,7 @@ def spoilt(model, batch, shuffling, hp, remaining):
 ppo.update = spoilt
 ppo.main()
 """
-    flags = ["--preset", "smoke", "--vary", "clip=0.1,2,0.3", "--out", tmp_path]
+    flags = [*TINY_FLAGS, "--vary", "clip=0.1,2,0.3", "--out", tmp_path]
     ((printed, _),) = finish(launch(["-c", script, *flags], 2))
     assert "on 2 of 2 devices (cpu): 3 runs of" in printed
     assert "no winner %" in printed

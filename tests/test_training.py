@@ -52,7 +52,14 @@ def test_the_seed_decides_the_run_and_numbers_compile_nothing_anew(compilations,
     compilations.clear()
     again = train(preset="smoke", seed=1, quiet=True).pilot
     other = train(preset="smoke", seed=2, quiet=True).pilot
-    train(preset="smoke", steps=1, learning_rate=0.01, physics={"mass": 2}, quiet=True)
+    train(
+        preset="smoke",
+        steps=1,
+        learning_rate=0.01,
+        feint_share=0.5,
+        physics={"mass": 2},
+        quiet=True,
+    )
     assert not compilations
     chex.assert_trees_all_equal(first, again)
     assert (first.weights["head"]["kernel"] != other.weights["head"]["kernel"]).all()

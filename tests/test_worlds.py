@@ -35,7 +35,8 @@ RUNS = {
 def trained_in(params):
     rookie = rk.load_pilot("rookie")
     return rk.Policy(
-        rookie.weights, dataclasses.replace(rookie.description, worlds=(World.of(params),))
+        rookie.weights,
+        dataclasses.replace(rookie.description, worlds=(World.of(params),), rules=params.rules),
     )
 
 
