@@ -1,6 +1,10 @@
 """Fly policy.onnx, from `rktbtl export`, under onnxruntime. All that it needs is in the file."""
 
 import json
+import os
+
+# Otherwise onnxruntime reports to its makers. It reads this as it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import gymnasium as gym
 import numpy as np
