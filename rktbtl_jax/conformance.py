@@ -69,9 +69,8 @@ def _play(keys: Array, params: Game, ticks: int) -> Any:
     def one_tick(key: Array, state: Any) -> tuple[Any, list[Array], Any, Array]:
         key = jax.random.fold_in(key, state.tick // _HOLD)
         held = jax.random.randint(key, (len(seats),), 0, 2 ** len(params.buttons))
-        after = play_tick(
-            state, actions := [params.mirror_action(held[s], s) for s in seats], params
-        )
+        actions = [params.mirror_action(held[s], s) for s in seats]
+        after = play_tick(state, actions, params)
         alive = jnp.stack([params.is_alive(after, seat) & state.playing for seat in seats])
         return after, actions, _faults(params, state, after), alive
 

@@ -69,12 +69,12 @@ def decisions(
 
 def _choice_for(seat: int, game: Game, state: Any, action: Array) -> Array:
     """The first choice of the game's default control that presses these real buttons."""
-    control, batch, held = game.control(), state.tick.shape, game.held(action)
+    control, batch, held = game.control(), state.tick.shape, game.action_for_step(action)
     if control.is_continuous:
         return control.action(held, state, seat)  # a mirror is its own inverse
 
     def try_one(index: Array, found: Array) -> Array:
-        fits = game.held(control.action(jnp.full(batch, index), state, seat)) == held
+        fits = game.action_for_step(control.action(jnp.full(batch, index), state, seat)) == held
         return jnp.where(fits & (found < 0), index, found)
 
     return lax.fori_loop(

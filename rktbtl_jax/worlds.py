@@ -12,6 +12,7 @@ from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file
 
 MAX_WORLDS = 16  # of one policy
+_MOST_DOTS = 2  # in the name of a parameter, as in arena.air.wind
 
 
 class World(NamedTuple):
@@ -63,10 +64,11 @@ def by_dotted_names(game: type[Game], table: Mapping[str, Any], prefix: str = ""
     """A flat table. TOML reads `air.wind = 3` as a table `air` that holds `wind`."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
-        if isinstance(value, Mapping) and name not in game.specs:
+        may_hold_more = name not in game.specs and prefix.count(".") < _MOST_DOTS
+        if may_hold_more and isinstance(value, Mapping) and value:
             own = by_dotted_names(game, value, f"{prefix}{name}.")
         else:
-            own = {game.short_name(f"{prefix}{name}"): value}
+            own = {game.usual_name_of(f"{prefix}{name}"): value}
         if twice := own.keys() & flat.keys():
             raise InputError(f"{min(twice)} is set twice")
         flat |= own

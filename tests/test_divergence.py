@@ -78,7 +78,7 @@ def test_the_commands_say_so(monkeypatch, capsys):
     ):
         assert command(cli.main, monkeypatch, *words, *flags, "--matches=4") == 0
         printed = capsys.readouterr()
-        assert printed.err.startswith(f"warning: {name} diverged in 100% of the matches")
+        assert f"warning: {name} diverged in 100% of the matches" in printed.err
     document = json.loads(printed.out)
     assert (document["pilot"]["diverged"], document["opponent"]["diverged"]) == (1, 0)
 

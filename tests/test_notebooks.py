@@ -27,7 +27,6 @@ EXPECTED = {
     ),
 }
 ONLY_ONCE = {"6_soccer", "7_gradients"}  # each pass takes a minute
-LONG = {"3_training", "6_soccer", "7_gradients"}  # the others mostly compile
 # Of what Colab has installed, the releases that are older than we need, and their large companions.
 # They are from pip-freeze.txt in github.com/googlecolab/backend-info.
 COLAB = ["jax==0.11.1", "jaxlib==0.11.1", "numpy==2.1.3", "flax==0.11.2", "optax==0.2.8"]
@@ -73,9 +72,8 @@ def test_the_install_cell_works_beside_what_colab_has(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.long] * (name in LONG)) for name in NOTEBOOKS]
-)
+@pytest.mark.parametrize("name", NOTEBOOKS)
+@pytest.mark.long
 def test_it_runs(name, tmp_path):
     notebook, (replays, pictures, claim) = read(name), EXPECTED[name]
     passes = 1 if name in ONLY_ONCE else 2

@@ -183,11 +183,25 @@ def test_the_sample_of_version_3_opens_whole(tmp_path):
     assert mean.tolist() == pytest.approx([0.490673, 0.459170], abs=1e-5)
 
 
+class Recall(Sprint):
+    """The start is seen only at the first decision. The fifth must say which half it was in."""
+
+    runners, time_limit = 1, 20 / 60
+
+    def step(self, state, actions):
+        return state
+
+    def has_won(self, state, team):
+        is_right = (state.actions[0] == 1) == (state.x[0] > 0.1)
+        return (state.tick >= self.tick_limit) & is_right
+
+    def observe(self, state, seat):
+        return {"half": jnp.where(state.tick == 0, jnp.sign(state.x[0] - 0.1), 0)}
+
+
 @pytest.mark.slow
-@pytest.mark.long
-def test_with_velocities_hidden_only_a_memory_learns_to_land():
-    fields = ["target_dx", "target_dy", "sin", "cos", "fuel", "landing"]
-    given = {"solo": True, "fields": fields, "steps": 1e7, "reports": 1, "quiet": True}
-    recurrent, plain = (train(**given, memory=width).metrics["wins"][-1] for width in (64, 0))
+def test_only_a_memory_learns_what_is_no_longer_in_sight():
+    given = {"preset": "smoke", "game": Recall, "steps": 1e5, "eval_matches": 400, "quiet": True}
+    recurrent, plain = (train(**given, memory=width).metrics["wins"][-1] for width in (8, 0))
     assert recurrent >= 0.9
     assert plain < recurrent - 0.3

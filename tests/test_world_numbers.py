@@ -19,7 +19,7 @@ EVERYTHING = {"arena": "armed", "craft": "dart"}
 
 
 def value_of(params, name):
-    path = params.nested[name].path if name in params.nested else [name]
+    path = params.nested_numbers[name].path if name in params.nested_numbers else [name]
     for attribute in path:
         params = getattr(params, attribute)
     return params

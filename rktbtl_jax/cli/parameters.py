@@ -11,7 +11,7 @@ def params(game: GameOption = None) -> None:
     table = Table("name", "default", "limits", "meaning", box=None)
     table.columns[0].no_wrap = True
     kind = load_game(game or DEFAULT_GAME)
-    specs = {**kind.specs, **{".".join(path): spec for path, spec in kind.nested.values()}}
+    specs = {**kind.specs, **{".".join(path): spec for path, spec in kind.nested_numbers.values()}}
     for name, spec in specs.items():
         table.add_row(
             name, f"{spec.default:g} {spec.unit}", f"{spec.low:g} to {spec.high:g}", spec.meaning

@@ -341,7 +341,7 @@ class Game(Record):
             raise InputTypeError(f"a start must be an rk.GameState, not a {type(state).__name__}")
         if not state.actions:
             state = state.after_actions(
-                [self.held(jnp.zeros_like(state.tick, jnp.int32))] * len(self.teams)
+                [self.action_for_step(jnp.zeros_like(state.tick, jnp.int32))] * len(self.teams)
             )
         if self.teams != tuple(self.seats):
             state = state.replace(seat_teams=self.teams)
@@ -349,7 +349,7 @@ class Game(Record):
 
     def advance(self, state: Any, actions: Sequence[Array]) -> Any:
         """`step`, and then the clock and the outcome. A match that has ended stays as it is."""
-        actions = [self.held(each) for each in actions]
+        actions = [self.action_for_step(each) for each in actions]
         after = self.step(state, actions if self.is_batched else jnp.stack(actions))
         if change := first_change_of_type(state, after := as_arrays(after)):
             raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
@@ -382,7 +382,7 @@ class Game(Record):
 
         return self.each_match(columns, state)
 
-    def held(self, action: Array) -> Array:
+    def action_for_step(self, action: Array) -> Array:
         """One seat's action as `step` gets it: only real buttons, or levels from 0 to 1."""
         if self.has_throttle:
             return released_if_nan(as_levels(action, self.button_bits))

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import inspect
-import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -126,7 +125,8 @@ class Record:
     specs: ClassVar[Mapping[str, Spec]] = {}
     switches: ClassVar[Mapping[str, Switch]] = {}
     parts: ClassVar[Mapping[str, Part]] = {}
-    nested: ClassVar[Mapping[str, Nested]] = {}  # by a dotted name, which `replace` takes too
+    # By a dotted name, which `replace` takes too.
+    nested_numbers: ClassVar[Mapping[str, Nested]] = {}
     _field_kind: ClassVar[str] = "parameter"
     _defaults: ClassVar[Mapping[str, Any]]
     _traced: ClassVar[tuple[str, ...]]
@@ -146,7 +146,7 @@ class Record:
         cls.specs = {name: row for name, row in table.items() if isinstance(row, Spec)}
         cls.switches = {name: row for name, row in table.items() if isinstance(row, Switch)}
         cls.parts = {name: row for name, row in table.items() if isinstance(row, Part)}
-        cls.nested = {
+        cls.nested_numbers = {
             f"{feature or title}.{name}": Nested(tuple(filter(None, (title, feature, name))), spec)
             for title, row in cls.parts.items()
             for feature, record in row.features.items()
@@ -189,7 +189,7 @@ class Record:
         """Unlike `replace`, this neither checks, casts nor broadcasts."""
         changed = copy.copy(self)
         for name, value in changes.items():
-            if name in self.nested:
+            if name in self.nested_numbers:
                 changed._set_nested(name, value, Record.with_unchecked)
             else:
                 vars(changed)[name] = value
@@ -198,25 +198,31 @@ class Record:
     @classmethod
     def all_specs(cls) -> dict[str, Spec]:
         """`specs`, and those of the numbers within its parts."""
-        return {**cls.specs, **{name: each.spec for name, each in cls.nested.items()}}
+        return {**cls.specs, **{name: each.spec for name, each in cls.nested_numbers.items()}}
 
     @classmethod
-    def short_name(cls, name: str) -> str:
+    def usual_name_of(cls, name: str) -> str:
         """Such as `air.wind` for `arena.air.wind`. Any other name stays as it is."""
         title, _, rest = name.partition(".")
-        return rest if rest in cls.nested and cls.nested[rest].path[0] == title else name
+        return (
+            rest
+            if rest in cls.nested_numbers and cls.nested_numbers[rest].path[0] == title
+            else name
+        )
 
     def _set_nested(self, name: str, value: Any, replace: Callable[..., Any]) -> None:
-        *titles, last = self.nested[name].path
-        records = list(itertools.accumulate(titles, lambda r, t: r and getattr(r, t), initial=self))
-        if not records[-1]:
-            raise InputError(
-                f"{name} is not in this world, which has no {titles[-1]}: "
-                f"choose one that has with --{titles[0]}"
-            )
-        for record, field in zip(records[:0:-1], [last, *titles[::-1]], strict=False):
-            value = replace(record, **{field: value})
-        vars(self)[titles[0]] = value
+        title, *inner = self.nested_numbers[name].path
+
+        def changed(record: Any, field: str, *deeper: str) -> Any:
+            if record is None:
+                raise InputError(
+                    f"{name} is not in this world, which has no {name.partition('.')[0]}: "
+                    f"choose one that has with --{title}"
+                )
+            new = changed(getattr(record, field), *deeper) if deeper else value
+            return replace(record, **{field: new})
+
+        vars(self)[title] = changed(getattr(self, title), *inner)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise dataclasses.FrozenInstanceError(f"cannot assign to {name!r}: use replace")
@@ -229,8 +235,12 @@ class Record:
         # Last come the numbers within parts, since those parts may be given too.
         for name, value in sorted(values.items(), key=lambda item: "." in item[0]):
             if name not in self._defaults:
-                if (short := self.short_name(name)) not in self.nested:
-                    known = self.nested if "." in name and self.nested else self._defaults
+                if (short := self.usual_name_of(name)) not in self.nested_numbers:
+                    known = (
+                        self.nested_numbers
+                        if "." in name and self.nested_numbers
+                        else self._defaults
+                    )
                     raise InputTypeError(unknown_name(self._field_kind, name, known))
                 self._set_nested(short, value, Record.replace)
             elif name in self.parts:

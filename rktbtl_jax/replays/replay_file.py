@@ -188,5 +188,9 @@ def _physics(game: type[Game], changes: list[Any], count: int) -> list[Numbers]:
     now = game.given(None).to_dict()
     for change, end in zip(changes, [*starts[1:], count], strict=True):
         now = now | checked_physics(game, entry(change, "values", dict))
+        if nested := now.keys() & game.nested_numbers.keys():
+            raise InputError(
+                f"its physics hold {min(nested)}, which belongs to a part of its world"
+            )
         physics += [now] * (end - len(physics))
     return physics

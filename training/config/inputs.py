@@ -4,8 +4,8 @@ Each is read once, and copied into the run's folder, from which a resumed run ta
 named for its place in the settings, such as `teacher`, `opponents_0` or `world_2_teacher`.
 """
 
+import contextlib
 import functools
-import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Self
@@ -14,7 +14,7 @@ import flax.linen as nn
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.lineage import weights_digest
-from rktbtl_jax.pilots.loading import POLICY_SUFFIX, bundled_names, path_of
+from rktbtl_jax.pilots.loading import POLICY_SUFFIX, bundled_names
 from rktbtl_jax.pilots.policy_file import load_policy
 from training.config.settings import FROM_PYTHON
 
@@ -23,7 +23,7 @@ PILOT_SETTINGS = ("start_from", "exploit", "teacher", "opponents", "eval_opponen
 
 
 class ReadPolicy(str):
-    """A path as the user typed it, with the policy that it stands for in this run."""
+    """A path or `module:name` as the user typed it, with the policy that it stands for in this run."""
 
     policy: rk.Policy
 
@@ -81,11 +81,12 @@ def with_policies_read(
 
     @functools.cache
     def from_its_file(source: str) -> Any:
-        path = None if source in bundled_names(game) else path_of(source)
-        if not (path and os.path.exists(path)):
-            return source
-        policy: Any = rk.load_pilot(source, network=network, game=game)
-        return ReadPolicy.of(source, policy)
+        if source not in bundled_names(game):
+            # Raised again where the pilot is needed. A resumed run can do without `start_from`.
+            with contextlib.suppress(rk.InputError):
+                pilot = rk.load_pilot(source, network=network, game=game)
+                return ReadPolicy.of(source, pilot) if isinstance(pilot, rk.Policy) else source
+        return source
 
     def read(place: str, source: Any) -> Any:
         if not (run and (copy := run / copy_of(place)).exists()):

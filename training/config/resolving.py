@@ -121,9 +121,13 @@ def _with_nested_numbers_in_their_parts(
     game: type[rk.Game], kept: Mapping[str, Any], asked: Mapping[str, Any]
 ) -> dict[str, Any]:
     """A run stores `--physics air.wind=3` in the table of its arena."""
-    titles = {game.nested[name].path[0] for name in asked["physics"] if name in game.nested}
+    titles = {
+        game.nested_numbers[name].path[0]
+        for name in asked["physics"]
+        if name in game.nested_numbers
+    }
     tables = game_tables(stored_params_from(game, _merged(kept, asked))) if titles else {}
-    physics = {name: v for name, v in asked["physics"].items() if name not in game.nested}
+    physics = {name: v for name, v in asked["physics"].items() if name not in game.nested_numbers}
     return {**asked, "physics": physics, **{title: tables[title] for title in titles}}
 
 
