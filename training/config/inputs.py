@@ -23,7 +23,7 @@ PILOT_SETTINGS = ("start_from", "exploit", "teacher", "opponents", "eval_opponen
 
 
 class ReadPolicy(str):
-    """A path or `module:name` as the user typed it, with the policy that it stands for in this run."""
+    """A path or `module:name` as the user typed it, with the policy that it stands for."""
 
     policy: rk.Policy
 
