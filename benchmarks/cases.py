@@ -9,6 +9,7 @@ from jax import Array
 WORLDS: Mapping[str, Mapping[str, Any]] = {
     "duel": {},
     "wild": {"arena": "wild"},
+    "armed": {"arena": "armed"},
     "wasp": {"craft": "wasp"},
     "soccer": {"game": "soccer"},
 }

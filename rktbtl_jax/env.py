@@ -19,14 +19,12 @@ from rktbtl_jax.core.batch import (
     check_index,
     chosen,
     counted_on,
-    joined,
     sliced,
 )
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.fused import check_fusable, fly_fused
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
@@ -37,6 +35,8 @@ from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
 from rktbtl_jax.speed.fusion import joined_up
+from rktbtl_jax.speed.kernels.choosing import in_a_kernel, insisting
+from rktbtl_jax.speed.kernels.per_match import per_match
 from rktbtl_jax.speed.sparing import by_handfuls, where_needed
 from rktbtl_jax.speed.tiles import in_tiles
 from rktbtl_jax.stepping import (
@@ -90,8 +90,8 @@ class Env:
     Observations and actions are both in each seat's own view, so one network can fly any seat.
     `start(key, params)` makes a new match. `opponents` are pilots that share out the last
     `opponent_share` of the matches. There they fly all seats but `seats`, by default team 0's.
-    `fused` plays all the ticks of a decision in one GPU kernel. `reward` is a name in `rewards`,
-    or a function. `control` names one of the game's action spaces.
+    `fused` insists on GPU kernels. `reward` is a name in `rewards`, or a function.
+    `control` names one of the game's action spaces.
 
     The caller's seats see each field with normal `noise`, see nothing beyond `sight`, and act
     `delay` decisions late. With `pixels`, an observation is a picture that wide.
@@ -185,6 +185,11 @@ class Env:
         edges = [self.own_matches + shared * index // max(count, 1) for index in range(count + 1)]
         return [slice(*pair) for pair in itertools.pairwise([0, *edges])]
 
+    @property
+    def _rows(self) -> list[slice]:
+        """Where each block lies in the arrays. A kernel has one match, which may be of any block."""
+        return [slice(0, 1) if in_a_kernel() else block for block in self.blocks]
+
     def part(self, parts: int) -> Self:
         """The environment of one of `parts` equal shares of every block."""
         matches, own = self.matches // parts, self.own_matches // parts
@@ -195,8 +200,6 @@ class Env:
         """Refuse a game that these options cannot play."""
         params.control(self.control)
         self.view.check_suits(params)
-        if self._layout.fused:
-            check_fusable(params)
 
     def reset(self, key: Array, params: Game | None = None) -> tuple[EnvState, Array]:
         """New matches, and their observation. The state carries `params` from here on."""
@@ -230,8 +233,10 @@ class Env:
         return after._replace(params=state.params), transition
 
     @usual_promotion()
-    def advance(self, state: EnvState, actions: Array, keys: Array) -> tuple[EnvState, Array]:
-        """`step` with no restart. Also gives the reward."""
+    def advance(
+        self, state: EnvState, actions: Array, keys: Array, places: Array | None = None
+    ) -> tuple[EnvState, Array]:
+        """`step` with no restart. Also gives the reward. A kernel needs each match's place."""
         before, params, state = state.matches, state.params, self._with_memory(state)
 
         def real(game: Game, match: Any, choices: list[Array]) -> list[Array]:
@@ -240,8 +245,8 @@ class Env:
 
         held = params.each_match(real, before, [actions[:, seat] for seat in params.seats])
         held, waiting = self._delayed(held, state)
-        play = self._play_fused if self._layout.fused else self._play
-        after, memory = play(state._replace(memory=state.memory[: len(self.blocks)]), held, keys)
+        of_pilots = state._replace(memory=state.memory[: len(self.blocks)])
+        after, memory = self._play(of_pilots, held, keys, places)
         reward = _by_seat([self.reward.paid(before, after, seat, params) for seat in params.seats])
         reward = params.control(self.control).nan_if_invalid(actions, reward)
         return state._replace(matches=after, memory=(*memory, *waiting)), reward
@@ -268,7 +273,7 @@ class Env:
 
     def _restarted(self, state: EnvState, matches: Any, goes_on: Array) -> EnvState:
         kept, fresh = self._with_memory(state).memory, self.first_memory(state.params)
-        blocks = zip(self.blocks + [slice(None)] * bool(self.view.delay), kept, fresh, strict=True)
+        blocks = zip(self._rows + [slice(None)] * bool(self.view.delay), kept, fresh, strict=True)
         memory = tuple(chosen(goes_on[block], old, new) for block, old, new in blocks)
         return state._replace(matches=matches, memory=memory)
 
@@ -279,7 +284,7 @@ class Env:
             [first_memory(p, sliced(params, block), block.stop - block.start) for p in pilots]
             for block, pilots in self._pilots_by_block(params)
         )
-        queues = [self.view.first_queue(params, (self.matches,)) for _ in params.seats]
+        queues = [self.view.first_queue(params, (self._rows[-1].stop,)) for _ in params.seats]
         return (*of_pilots, queues) if self.view.delay else of_pilots
 
     def _with_memory(self, state: EnvState) -> EnvState:
@@ -295,10 +300,10 @@ class Env:
         ]
         return [
             (block, [None if seat in own else pilot for seat in params.seats])
-            for block, pilot in zip(self.blocks, (None, *self.opponents), strict=True)
+            for block, pilot in zip(self._rows, (None, *self.opponents), strict=True)
         ]
 
-    def _play(self, state: EnvState, held: list[Array], keys: Array) -> tuple[Any, Any]:
+    def _play(self, state: EnvState, held: list[Array], keys: Array, places: Any) -> tuple[Any, Any]:
         params, blocks = state.params, self._pilots_by_block(state.params)
         if not self.opponents:
             hold = functools.partial(_held_for, self.period)
@@ -310,29 +315,32 @@ class Env:
             for seat in params.seats:
                 if all(pilots[seat] is None for _, pilots in blocks):
                     continue
-                parts = [held[seat][block] for block, _ in blocks]
-                for index, (block, pilots) in enumerate(blocks):
+
+                def answer(index: int, seat: int = seat) -> tuple[Array, list[Any]]:
+                    block, pilots = blocks[index]
+                    action, kept = held[seat][block], [each[seat] for each in memory]
                     if (pilot := pilots[seat]) is not None:
                         own_keys, states, own_params = sliced((keys, matches, params), block)
-                        parts[index], memory[index][seat], *_ = ask(
-                            pilot, own_keys, states, seat, own_params, memory[index][seat]
+                        action, kept[index], *_ = ask(
+                            pilot, own_keys, states, seat, own_params, kept[index]
                         )
-                actions[seat] = joined_up(parts)
+                    return action, kept
+
+                actions[seat], kept = self._by_block(answer, places)
+                for of_block, new in zip(memory, kept, strict=True):
+                    of_block[seat] = new
             return (play_tick(matches, actions, params), tuple(memory)), None
 
         return lax.scan(tick, (state.matches, state.memory), length=self.period)[0]
 
-    def _play_fused(self, state: EnvState, held: list[Array], _: Array) -> tuple[Any, Any]:
-        parts, memory = [], list(state.memory)
-        for index, (block, pilots) in enumerate(self._pilots_by_block(state.params)):
-            if block.start < block.stop:
-                matches, params = sliced((state.matches, state.params), block)
-                seats = [
-                    own[block] if p is None else p for p, own in zip(pilots, held, strict=True)
-                ]
-                after, memory[index] = fly_fused(matches, memory[index], seats, params, self.period)
-                parts.append(after)
-        return joined(parts), tuple(memory)
+    def _by_block(self, answer: Any, places: Any) -> tuple[Array, list[Any]]:
+        """All blocks' actions and memories. `answer(block)` gives one's actions, and all memories."""
+        answers = [functools.partial(answer, index) for index in range(len(self.blocks))]
+        if in_a_kernel():
+            block = sum((places[0] >= each.start).astype(jnp.int32) for each in self.blocks[1:])
+            return lax.switch(block, answers)
+        actions, memories = zip(*(each() for each in answers), strict=True)
+        return joined_up(actions), [kept[index] for index, kept in enumerate(memories)]
 
     @jax.jit
     def _reset(self, key: Array, params: Game) -> tuple[EnvState, Array]:
@@ -348,45 +356,66 @@ class Env:
     def _step(
         self, state: EnvState, actions: Array, starts: Any, learners: Any, keys: Array | None
     ) -> tuple[EnvState, Transition]:
-        before, params = state.matches, state.params
         key, start_key, pilot_key = jax.random.split(state.key, 3)
         keys = jax.random.split(pilot_key, self.matches) if keys is None else keys
-        state, reward = self.advance(state._replace(key=key), actions, keys)
+        places = jnp.arange(self.matches, dtype=jnp.int32)
+        carried = state.matches, self._with_memory(state).memory
+        given = self, state.params, actions, starts, learners, keys, start_key, places
+        with insisting(self._layout.fused):
+            (matches, memory), transition = per_match(
+                places.shape, Env._decide, carried, *given, shared=self, updates=True
+            )
+        return EnvState(matches, None, key, memory), transition
+
+    @staticmethod
+    def _decide(
+        carried: tuple[Any, Any],
+        env: "Env",
+        params: Game,
+        actions: Array,
+        starts: Any,
+        learners: Any,
+        keys: Array,
+        start_key: Array,
+        places: Array,
+    ) -> tuple[tuple[Any, Any], Transition]:
+        """All of a step that is done for each match by itself. `carried` is its state and memory."""
+        before, memory = carried
+        state, reward = env.advance(EnvState(before, params, start_key, memory), actions, keys, places)
         after = state.matches
-        lasts = self.in_episode(after, params)
+        lasts = env.in_episode(after, params)
         if learners is None:
-            learners, goes_on = self._callers_seats(params), after.playing
+            learners, goes_on = env._callers_seats(params, places), after.playing
         else:
             goes_on = functools.reduce(
                 operator.or_, (lasts[:, s] & learners[:, s] for s in params.seats)
             )
         if starts is None:
-            matches = self._with_fresh_starts(start_key, after, goes_on, params)
+            matches = env._with_fresh_starts(counted_on(start_key, places), after, goes_on, params)
         else:
             matches = chosen(goes_on, after, params.each_match(type(params).started, starts))
-        state = self._restarted(state, matches, goes_on)
+        state = env._restarted(state, matches, goes_on)
 
         def observed(matches: Any) -> Array:
-            observation = self.observe(matches, params, keys)
-            return params.control(self.control).nan_if_invalid(actions, observation)
+            observation = env.observe(matches, params, keys)
+            return params.control(env.control).nan_if_invalid(actions, observation)
 
-        active = self.in_episode(before, params) & learners
+        active = env.in_episode(before, params) & learners
         seen = observed(state.matches), reward, active, active & ~lasts
-        return state._replace(params=None), Transition(*seen, ~goes_on, observed(after), after)
+        return (state.matches, state.memory), Transition(*seen, ~goes_on, observed(after), after)
 
-    def _callers_seats(self, params: Game) -> Array:
-        is_own = jnp.arange(self.matches) < self.own_matches
+    def _callers_seats(self, params: Game, places: Array) -> Array:
         _, pilots = self._pilots_by_block(params)[-1]
-        return _by_seat([is_own | (pilot is None) for pilot in pilots])
+        return _by_seat([(places < self.own_matches) | (pilot is None) for pilot in pilots])
 
-    def _with_fresh_starts(self, key: Array, after: Any, goes_on: Array, params: Game) -> Any:
+    def _with_fresh_starts(self, keys: Array, after: Any, goes_on: Array, params: Game) -> Any:
         """Each match that has ended gets a start from a key of its own."""
-        draw = functools.partial(start_each, self.start)
-        given = counted_on(key, jnp.arange(self.matches, dtype=jnp.int32)), params
-        handful = max(self.matches // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
-        if params.has_slow_reset and self.matches > 2 * handful:
+        draw, given = functools.partial(start_each, self.start), (keys, params)
+        handful = max(len(keys) // _MATCHES_FOR_A_START, _LEAST_HANDFUL)
+        if params.has_slow_reset and len(keys) > 2 * handful:
             return by_handfuls(draw, handful, ~goes_on, given, after)
-        if self.start in (reset, solo_start):  # a user's own may close over traced values
+        # A user's own start may close over traced values.
+        if self.start in (reset, solo_start) or in_a_kernel():
             return where_needed(~goes_on, draw, given, after, handful=2 * handful)
         return chosen(goes_on, after, draw(*given))
 

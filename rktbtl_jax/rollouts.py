@@ -21,7 +21,6 @@ from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import Outcome, win_code
 from rktbtl_jax.datasets import Choices, Dataset, decisions
 from rktbtl_jax.errors import InputError, PilotWarning
-from rktbtl_jax.fused import fly_fused
 from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import SCRIPTED, PilotSource
@@ -32,6 +31,8 @@ from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rewards import RewardSource, load_reward
 from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_program
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
+from rktbtl_jax.speed.kernels.choosing import insisting
+from rktbtl_jax.speed.kernels.per_match import per_match
 from rktbtl_jax.speed.lanes import repeat
 from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each
 from rktbtl_jax.trees import STATIC, is_traced
@@ -133,7 +134,7 @@ def rollout(
 
     `key` is a JAX key or a seed. `params` left out means the world that the pilots were trained
     in. `start(key, params)` makes each match's first state. A match that `max_ticks` cuts short is
-    still PLAYING. `fused` plays them in one GPU kernel. They are shared out over `devices`, which
+    still PLAYING. `fused` insists on GPU kernels. The matches are shared out over `devices`, which
     are all of JAX's if left out.
     """
     matches = check_count("matches", matches, MAX_MATCHES)
@@ -147,8 +148,6 @@ def rollout(
     own_start = start or (solo_start if pilot_1 is None and params.team_count > 1 else reset)
     if max_ticks is not None:
         max_ticks = check_count("max_ticks", max_ticks, MAX_TICKS)
-    if fused and trajectories:
-        raise InputError("fused=True keeps the matches in registers, so it records no trajectories")
     ticks = _ticks_to_record(params, matches, max_ticks) if trajectories else None
     arguments = pilots, as_key(key), params, np.int32(max_ticks or MAX_TICKS)
     devices = default_devices(matches, arguments) if devices is None else devices
@@ -260,6 +259,16 @@ class _Playing(NamedTuple):
 
 
 def _play_on_one_device(
+    plan: Plan, pilots: Sequence[Pilot], keys: Array, *others: Any
+) -> Results:
+    play = functools.partial(_play, plan)
+    with insisting(plan.fused):
+        if plan.recorded_ticks is not None:
+            return play(pilots, keys, *others)
+        return per_match(keys.shape[:1], play, pilots, keys, *others, shared=pilots)
+
+
+def _play(
     plan: Plan,
     pilots: Sequence[Pilot],
     start_keys: Array,
@@ -290,9 +299,6 @@ def _play_on_one_device(
         [first_memory(pilot, params, len(keys)) for pilot in by_seat],
         [jnp.zeros(len(keys), bool) for _ in by_seat],
     )
-    if plan.fused:
-        final, _ = fly_fused(start.states, start.memory, by_seat, params, max_ticks)
-        return results(start._replace(states=final))
     if not records:
         return results(
             repeat(

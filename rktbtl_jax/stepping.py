@@ -15,6 +15,7 @@ from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.speed.kernels.per_match import per_match
 
 
 def reset(key: Array, params: Game | None = None, *, arena_key: Array | None = None) -> Any:
@@ -58,7 +59,8 @@ def start_each(start: Start, keys: Array, params: Game) -> Any:
     def one(key: Array, params: Game) -> Any:
         return params.started(start(key, params))
 
-    return jax.vmap(one, (0, params_axes(params)))(keys, params)
+    each = jax.vmap(one, (0, params_axes(params)))
+    return per_match(keys.shape[:1], each, keys, params)
 
 
 @jax.jit
@@ -66,7 +68,13 @@ def start_each(start: Start, keys: Array, params: Game) -> Any:
 def play_tick(state: Any, actions: Sequence[Array], params: Game) -> Any:
     """`step` without its checks, and with one array of actions for each seat."""
     params.check_state(state)
-    return params.each_match(type(params).advance, state, list(actions))
+    given = state, list(actions), params
+    name = f"a tick of {params.name}"
+    return per_match(jnp.shape(state.tick), _advanced, *given, updates=True, essential=name)
+
+
+def _advanced(state: Any, actions: list[Array], params: Game) -> Any:
+    return params.each_match(type(params).advance, state, actions)
 
 
 @jax.jit
@@ -83,5 +91,8 @@ def _step(state: Any, actions: Array, params: Game) -> Any:
 
 @functools.partial(jax.jit, static_argnums=2)
 def _observe(state: Any, params: Game, fields: tuple[str, ...]) -> Array:
-    columns = [column for seat in params.seats for column in params.read(state, seat, fields)]
-    return as_rows(columns).reshape(*jnp.shape(state.tick), len(params.teams), len(fields))
+    def rows(state: Any, params: Game) -> Array:
+        columns = [column for seat in params.seats for column in params.read(state, seat, fields)]
+        return as_rows(columns).reshape(*jnp.shape(state.tick), len(params.teams), len(fields))
+
+    return per_match(jnp.shape(state.tick), rows, state, params)

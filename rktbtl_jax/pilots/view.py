@@ -1,5 +1,6 @@
 """What stands between a match and a network: noise, delay, a range of sight, or a camera."""
 
+import functools
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
@@ -18,6 +19,7 @@ from rktbtl_jax.physics.vector import clamp
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.rasterising import check_sight, check_size, draw
 from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.speed.kernels.per_match import per_match
 
 MAX_DELAY = 100
 _NOISE_STREAM = 1 << 16  # far from those that a game draws from the same key
@@ -83,6 +85,12 @@ class View(NamedTuple):
         """
         if self.pixels:
             return draw(state, params, tuple(seats), self.pixels, self.sight)
+        read = functools.partial(self._read, tuple(seats), tuple(fields))
+        return per_match(jnp.shape(state.tick), read, params, state, keys if self.noise else None)
+
+    def _read(
+        self, seats: Sequence[int], fields: Sequence[str], params: Game, state: Any, keys: Any
+    ) -> Array:
         columns = []
         for seat in seats:
             own = params.read(state, seat, fields, self.sight)

@@ -11,6 +11,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.kernels.choosing import choice, choosing
 from rktbtl_jax.trees import Tree
 
 _Flat = Callable[..., Sequence[Array]]
@@ -26,19 +27,19 @@ def by_platform(
     traced value.
     """
     leaves, structure = jax.tree.flatten(arguments)
-    if any(map(_is_sharded_by_type, leaves)):
+    if any(map(is_sharded_by_type, leaves)):
         return plain(*arguments)
     places = {id(leaf): leaf for leaf in leaves}
     order = {key: place for place, key in enumerate(places)}
-    sources = [order[id(leaf)] for leaf in leaves]
+    sources, kernels = [order[id(leaf)] for leaf in leaves], choice()
 
     def flat(form: Callable[..., Tree]) -> _Flat:
         # An array that is given twice arrives as one object, by which a form can tell.
         @usual_promotion()
         def run(*values: Array) -> list[Array]:
-            return jax.tree.leaves(
-                form(*jax.tree.unflatten(structure, [values[i] for i in sources]))
-            )
+            given = jax.tree.unflatten(structure, [values[i] for i in sources])
+            with choosing(kernels):
+                return jax.tree.leaves(form(*given))
 
         return run
 
@@ -48,7 +49,7 @@ def by_platform(
     return jax.tree.unflatten(jax.tree.structure(like), results)
 
 
-def _is_sharded_by_type(value: Any) -> bool:
+def is_sharded_by_type(value: Any) -> bool:
     """On an explicit mesh, or in a `shard_map` that checks what varies between devices."""
     kind: Any = jax.typeof(value)
     return any(kind.sharding.spec) or bool(kind.manual_axis_type.varying)
@@ -89,7 +90,7 @@ def _batched(values: Any, axes: Any, cpu: _Flat, plain: _Flat, types: Any) -> An
 
     types = tuple(((count, *shape), dtype) for shape, dtype in types)
     plain = jax.vmap(plain, tuple(axes), axis_size=count)
-    if any(map(_is_sharded_by_type, values)):
+    if any(map(is_sharded_by_type, values)):
         return plain(*values), [0] * len(types)
     return _by_platform_p.bind(*values, cpu=one_by_one, plain=plain, types=types), [0] * len(types)
 

@@ -11,6 +11,7 @@ from jax import Array, lax
 
 from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.speed.fusion import stored
+from rktbtl_jax.speed.kernels.choosing import in_a_kernel
 from rktbtl_jax.speed.platforms import by_platform
 from rktbtl_jax.speed.queues import flagged, put, queued, taken
 from rktbtl_jax.trees import Tree, select
@@ -30,16 +31,16 @@ def where_needed(
 ) -> Tree:
     """`work(*given)` where it is needed, and elsewhere `otherwise`.
 
-    That is a plain `where`, but for a whole batch on a CPU, which works only on those that need it,
-    up to `handful` at a time. Work is `harmless` if, where it is not needed, its result is as good
-    as `otherwise`: then there is not even a `where`.
+    That is a plain `where`, with two exceptions. In a kernel it is a real branch, and a whole batch
+    on a CPU works only on those that need it, up to `handful` at a time. Work is `harmless` if,
+    where it is not needed, its result is as good as `otherwise`: then there is not even a `where`.
 
     `work` must get all its arrays from `given`. The shape of each of those begins with that of
     `needed`, or is a beginning of it, as a single number's is.
     """
     for_all = functools.partial(_for_all, work, harmless)
     size = len(needed) if needed.ndim else 0
-    if is_short_job() and not harmless:
+    if in_a_kernel() or (is_short_job() and not harmless):
         return lax.cond(needed.any(), lambda: for_all(needed, given, otherwise), lambda: otherwise)
     # `jax.export` may leave the size open.
     if is_short_job() or not isinstance(size, int) or size < _LEAST_BATCH:
@@ -104,14 +105,14 @@ def while_needed(
 ) -> tuple[Tree, Array]:
     """Repeat `values, needed = work(values, given)` where it is needed, at most `passes` times.
 
-    As with `where_needed`, only a whole batch on a CPU skips anything. Here the batch's axis is
-    the last of each leaf.
+    As with `where_needed`, only a kernel or a whole batch on a CPU skips anything. Here the
+    batch's axis is the last of each leaf.
     """
     size = needed.shape[0] if needed.ndim == 1 else 0
     few, for_all = (
         functools.partial(form, work, passes) for form in (_passes_by_handfuls, _passes_for_all)
     )
-    if is_short_job():
+    if in_a_kernel() or is_short_job():
         return _passes_in_a_loop(work, passes, needed, values, given)
     if not isinstance(size, int) or size < 2 * _SMALL_HANDFUL:
         return for_all(needed, values, given)
@@ -167,7 +168,7 @@ def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, giv
 def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:
     """`work()` where it is needed, which is very seldom. The batch's axis is the last.
 
-    A batch on a CPU skips the work if no match needs it, and else does it for all.
+    A kernel branches. A batch on a CPU skips the work if no match needs it, and else does it for all.
     """
 
     def for_all() -> Tree:
@@ -178,4 +179,6 @@ def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:
 
     if needed.ndim != 1:
         return for_all()
+    if in_a_kernel():
+        return unless_for_none()
     return lax.platform_dependent(cpu=unless_for_none, default=for_all)

@@ -4,7 +4,6 @@ import flax.linen as nn
 import numpy as np
 
 from rktbtl_jax.errors import InputError
-from rktbtl_jax.fused import check_fusable
 from rktbtl_jax.pilots.network import MAX_LAYERS
 from rktbtl_jax.rollouts import MAX_SEED
 from training.config.settings import MAX_BATCH, MAX_RUNS, Settings
@@ -18,8 +17,6 @@ def check_together(settings: Settings, network: nn.Module | None) -> None:
     for each in (settings, *settings.other_worlds):
         _check_the_policy(each, network)
         _check_the_sizes(each)
-        if each.fused:
-            check_fusable(each.physics)
     if settings.worlds:
         _check_the_worlds(settings)
     if settings.is_sweep and settings.exploiters:

@@ -113,7 +113,7 @@ class Settings:
     delay: int = _setting(0, "Decisions between a choice and its effect.", 0, MAX_DELAY)
     sight: float = _setting(math.inf, "The range of sight, in metres.", 0, math.inf)
     pixels: int = _setting(0, "Observe a picture this wide, in place of the fields.", 0, MAX_SIZE)
-    fused: bool = _setting(False, "Play each decision in one kernel, on an NVIDIA GPU.")
+    fused: bool = _setting(False, "Insist on kernels, which a GPU like the H100 uses anyway.")
     half_precision: bool = _setting(False, "Multiply between hidden layers in bfloat16.")
 
     reward: str = _named("win", "win, zero_sum, shaped, the game's own, or module:function.")

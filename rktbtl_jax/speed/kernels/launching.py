@@ -1,0 +1,121 @@
+"""Running a `Program` on a batch: as a GPU kernel, or in Pallas's interpreter."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+from jax.experimental import pallas as pl
+
+from rktbtl_jax.speed.kernels import mosaic
+from rktbtl_jax.speed.kernels.graph import BOOL, FLOAT, INT, Scalar
+from rktbtl_jax.speed.kernels.keys import as_words, from_words
+from rktbtl_jax.speed.kernels.operations import IN_MLIR, IN_PALLAS
+from rktbtl_jax.speed.kernels.program import Program
+
+_SHIFTS = lax.shift_left_p, lax.shift_right_logical_p, lax.shift_right_arithmetic_p
+
+
+def run_program(
+    program: Program, *inputs: Array, outputs: Mapping[int, Any], updated: int, on_a_gpu: bool
+) -> list[Array]:
+    """The arrays that `outputs` describes by number. The first `updated` replace those inputs.
+
+    An input with no axes is shared, and any other has a row for each match.
+    """
+    count = next(len(each) for each in inputs if each.ndim)
+    # Inside the caller's loop, XLA would copy each result that did not overwrite its input.
+    in_place = [n for n in program.written if n < updated and on_a_gpu]
+    own = [number for number in sorted({*program.read, *in_place}) if inputs[number].ndim]
+    rows = {number: as_words(inputs[number]).reshape(count, -1) for number in own}
+    # The shared numbers go in as one array, because each array costs the kernel a parameter.
+    shared = {n: as_words(inputs[n]).ravel() for n in program.read if not inputs[n].ndim}
+    places = [(number, column) for number, words in shared.items() for column in range(len(words))]
+    packed = jnp.concatenate([jnp.zeros(1, INT), *map(_as_bits, shared.values())])
+    read = [number for number in rows if number not in in_place]
+    fresh = {
+        number: jax.ShapeDtypeStruct((count, len(row)), row[0].dtype)
+        for number, row in program.written.items()
+        if number not in in_place
+    }
+
+    def play(match: Array, packed: Any, *refs: Any) -> None:
+        sources = dict(zip((*read, *in_place), refs, strict=False))
+        targets = dict(zip((*in_place, *fresh), refs[len(read) :], strict=True))
+
+        def load(number: int, column: int) -> Array:
+            if number in sources:
+                return sources[number][match, column]
+            return _from_bits(packed[1 + places.index((number, column))], shared[number].dtype)
+
+        def store(number: int, first: int, values: Sequence[Array]) -> None:
+            if on_a_gpu:
+                mosaic.store(targets[number], match, first, values)
+            else:
+                targets[number][match, first : first + len(values)] = jnp.stack(values)
+
+        program.run(load, _on_a_gpu if on_a_gpu else _in_jax, store, in_place)
+
+    given, kinds = [packed, *(rows[number] for number in read)], list(fresh.values())
+    if not program.written:
+        made = []
+    elif on_a_gpu:
+        made = mosaic.launch(play, count, given, [rows[number] for number in in_place], kinds)
+    else:
+        made = pl.pallas_call(
+            lambda *refs: play(pl.program_id(0), *refs), kinds, grid=(count,), interpret=True
+        )(*given)
+    results = dict(zip((*in_place, *fresh), made, strict=True))
+
+    def output(number: int, kind: Any) -> Array:
+        words = jax.eval_shape(as_words, kind)
+        if number in program.unchanged:
+            source = inputs[program.unchanged[number]]
+            row = as_words(source).reshape(count if source.ndim else 1, -1)
+            found = jnp.broadcast_to(row, (count, math.prod(words.shape[1:])))
+        else:
+            found = results[number] if words.size else jnp.zeros(0, words.dtype)
+        return from_words(found.reshape(words.shape), kind)
+
+    return [output(number, kind) for number, kind in outputs.items()]
+
+
+def _in_jax(scalar: Scalar, *values: Any) -> Array:
+    operation = scalar.operation
+    if operation in (lax.convert_element_type_p, lax.bitcast_convert_type_p):
+        return IN_PALLAS[operation](*values, scalar.dtype)
+    function = IN_PALLAS.get(operation) or getattr(lax, operation.name)
+    return function(*values, **dict(scalar.detail))
+
+
+def _on_a_gpu(scalar: Scalar, *values: Any) -> Array:
+    """As `_in_jax`, with JAX's meaning restored wherever Mosaic GPU has another or none."""
+    operation, dtype, last = scalar.operation, scalar.dtype, scalar.inputs[-1]
+    if operation in IN_MLIR:
+        return mosaic.math_function(IN_MLIR[operation], *(jnp.asarray(v, dtype) for v in values))
+    if operation is lax.convert_element_type_p and BOOL in (dtype, last.dtype):
+        if dtype == BOOL:
+            return lax.ne(values[0], last.dtype.type(0))
+        return lax.select(values[0], dtype.type(1), dtype.type(0))
+    if operation is lax.bitcast_convert_type_p:
+        return _from_bits(values[0], dtype)
+    if operation in _SHIFTS and not (last.is_constant and 0 <= last.detail < 32):
+        is_whole = lax.ne(values[1] & ~dtype.type(31), dtype.type(0))
+        if operation is lax.shift_right_arithmetic_p:
+            return _in_jax(scalar, values[0], lax.select(is_whole, dtype.type(31), values[1]))
+        return lax.select(is_whole, dtype.type(0), _in_jax(scalar, *values))
+    return _in_jax(scalar, *values)
+
+
+def _as_bits(value: Array) -> Array:
+    return value.astype(INT) if value.dtype == BOOL else lax.bitcast_convert_type(value, INT)
+
+
+def _from_bits(bits: Array, dtype: Any) -> Array:
+    if dtype == BOOL:
+        return bits != 0
+    # Between integers, Mosaic GPU's bit cast would keep the old signedness.
+    cast = lax.bitcast_convert_type if FLOAT in (bits.dtype, dtype) else lax.convert_element_type
+    return cast(bits, dtype)
