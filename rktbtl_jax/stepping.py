@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from rktbtl_jax.core.batch import Actions, params_axes
 from rktbtl_jax.core.fields import check_fields
@@ -15,6 +15,7 @@ from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.speed.fusion import as_rows
+from rktbtl_jax.speed.kernels.choosing import in_a_kernel
 from rktbtl_jax.speed.kernels.per_match import per_match
 
 
@@ -74,7 +75,9 @@ def play_tick(state: Any, actions: Sequence[Array], params: Game) -> Any:
 
 
 def _advanced(state: Any, actions: list[Array], params: Game) -> Any:
-    return params.each_match(type(params).advance, state, actions)
+    advance = functools.partial(params.each_match, type(params).advance, state, actions)
+    # Behind a branch, a kernel need not keep the old state in case the match has ended.
+    return lax.cond(state.playing.any(), advance, lambda: state) if in_a_kernel() else advance()
 
 
 @jax.jit

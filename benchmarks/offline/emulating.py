@@ -66,9 +66,10 @@ def _launch(
 
     sharding = jax.sharding.make_single_device_sharding(device())
     given = jax.tree.map(
-        lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), (read, updated)
+        lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), [*read, *updated]
     )
-    program = jax.jit(lambda *given: launch(annotated, matches, *given, fresh)).lower(*given)
+    # To Pallas, mentioning a buffer is writing to it.
+    program = jax.jit(lambda given: launch(annotated, matches, [], given, fresh)).lower(given)
     kernels.append(emulated := Emulated(*compiled(program).kernels))
 
     open("/tmp/w/last.ptx","w").write(emulated.kernel.ptx) #DEBUG

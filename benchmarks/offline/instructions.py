@@ -36,6 +36,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "copysign": lambda a, b: np.copysign(b, a),
     "div": lambda a, b: a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b,
     "mad": lambda a, b, c: a * b + c,
+    "brev": lambda a: sum((a >> bit & 1) << 31 - bit for bit in range(32)),
     "popc": np.bitwise_count,
     "clz": lambda a: 32 - np.frexp(a.astype(float))[1],
 }

@@ -40,6 +40,8 @@ def where_needed(
     """
     for_all = functools.partial(_for_all, work, harmless)
     size = len(needed) if needed.ndim else 0
+    if in_a_kernel() and needed.size > 1:
+        return _one_by_one(work, needed, given, otherwise)
     if in_a_kernel() or (is_short_job() and not harmless):
         return lax.cond(needed.any(), lambda: for_all(needed, given, otherwise), lambda: otherwise)
     # `jax.export` may leave the size open.
@@ -62,6 +64,28 @@ def _for_all(
 
     results = work(*jax.tree.map(lambda leaf: with_axes(leaf, needed.ndim), given))
     return jax.tree.map(choose, results, otherwise)
+
+
+def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
+    """For one match with several entries, such as missiles: a loop over those that need the work."""
+    entries = jnp.arange(needed.size).reshape(needed.shape)
+
+    def one_more(loop: tuple[Array, Tree]) -> tuple[Array, Tree]:
+        waiting, results = loop
+        entry = jnp.argmax(waiting)
+
+        def own(leaf: Array) -> Array:
+            sharing = math.prod(needed.shape[leaf.ndim :])
+            rows = leaf.reshape(-1, *leaf.shape[needed.ndim :])
+            return lax.dynamic_slice_in_dim(rows, entry // sharing, 1) if leaf.ndim else leaf
+
+        def written(new: Array, old: Array) -> Array:
+            return jnp.where(jnp.expand_dims(entries == entry, range(needed.ndim, old.ndim)), new, old)
+
+        news = work(*jax.tree.map(own, given))
+        return waiting & (entries != entry), jax.tree.map(written, news, results)
+
+    return lax.while_loop(lambda loop: loop[0].any(), one_more, (needed, otherwise))[1]
 
 
 def by_handfuls(
@@ -127,11 +151,13 @@ def _passes_for_all(work: Pass, passes: int, needed: Array, values: Any, given: 
 
 
 def _passes_in_a_loop(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
-    return lax.while_loop(
-        lambda loop: (loop[0] < passes) & loop[1][1].any(),
-        lambda loop: (loop[0] + 1, _passes_for_all(work, 1, loop[1][1], loop[1][0], given)),
-        (0, (values, needed)),
-    )[1]
+    def one_more(loop: Any) -> Any:
+        count, before = loop
+        after = work(before[0], given)
+        return count + 1, after if needed.size == 1 else select(before[1], after, before)
+
+    start = 0, (values, needed)
+    return lax.while_loop(lambda loop: (loop[0] < passes) & loop[1][1].any(), one_more, start)[1]
 
 
 def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:

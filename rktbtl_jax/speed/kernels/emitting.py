@@ -7,13 +7,16 @@ from jax import lax
 
 from rktbtl_jax.speed.kernels.graph import (
     BRANCH_RESULT,
-    CARRY,
     CONSTANT,
     INPUT,
     LOOP_RESULT,
     SAME,
+    STORE,
     Scalar,
 )
+from rktbtl_jax.speed.kernels.scheduling import schedule
+
+_CONTROL = BRANCH_RESULT, LOOP_RESULT
 
 
 def reachable(roots: Iterable[Scalar], deeper_than: int = -1) -> dict[Scalar, None]:
@@ -29,79 +32,98 @@ def reachable(roots: Iterable[Scalar], deeper_than: int = -1) -> dict[Scalar, No
 
 
 class Emitter:
-    """Gives the traced value of a scalar, emitting only what it needs, just before it is needed.
+    """Traces the scalars that are `live`.
 
-    `live` holds all that any result needs. `load(place)` reads an input, and
-    `apply(scalar, *values)` does a scalar's operation.
+    `apply(scalar, *values)` does an operation, and `load(zero, place)` reads an input. `zero` is a
+    traced 0 to add to the address. It is new in each pass of a loop, or else LLVM would do all the
+    work on inputs before the loop, and have far more to keep than there are registers.
     """
 
     def __init__(
-        self, live: dict[Scalar, None], load: Callable[[Any], Any], apply: Callable[..., Any]
+        self,
+        live: dict[Scalar, None],
+        apply: Callable[..., Any],
+        load: Callable[[Any, Any], Any],
+        zero: Any,
     ) -> None:
-        self._live, self._load, self._apply = live, load, apply
+        self._apply, self._load, self._zero = apply, load, zero
         self._values: dict[Scalar, Any] = {}
+        self._loaded: dict[Scalar, Any] = {}
+        self._siblings: dict[int, list[Scalar]] = {}  # the live results of each branch and loop
+        for scalar in live:
+            if scalar.operation in _CONTROL:
+                self._siblings.setdefault(id(scalar.detail), []).append(scalar)
+        self._live = live
 
-    def value(self, wanted: Scalar) -> Any:
-        # Not recursive, since a chain of operations can be thousands long.
-        waiting, values = [wanted], self._values
-        while waiting:
-            if (scalar := waiting[-1]) in values:
-                waiting.pop()
-            elif missing := [each for each in self._needs(scalar) if each not in values]:
-                waiting += missing[::-1]
+    def emit(self, wanted: Sequence[Scalar]) -> list[Any]:
+        for scalar in schedule(self._steps(wanted), self._needs):
+            if scalar.operation is BRANCH_RESULT:
+                self._branch(self._siblings[id(scalar.detail)])
+            elif scalar.operation is LOOP_RESULT:
+                self._loop(scalar.detail)
             else:
-                self._emit(waiting.pop())
-        return values[wanted]
+                values = list(map(self._value, scalar.inputs))
+                is_store = scalar.operation is STORE
+                self._values[scalar] = scalar.detail(values) if is_store else self._apply(scalar, *values)
+        return list(map(self._value, wanted))
 
-    def _needs(self, scalar: Scalar) -> Sequence[Scalar]:
-        if scalar.operation not in (BRANCH_RESULT, LOOP_RESULT):
-            return scalar.inputs
-        inside = (each for result in self._live_results(scalar) for each in result.inputs)
-        # An input is read again where it is used, which saves holding it in a register.
-        return [e for e in reachable(inside, scalar.depth) if e.depth <= scalar.depth and e.inputs]
+    def _value(self, scalar: Scalar) -> Any:
+        if (scalar := _itself(scalar)).operation is CONSTANT:
+            return scalar.detail
+        if scalar.operation is not INPUT:
+            return self._values[scalar]
+        if scalar not in self._loaded:
+            self._loaded[scalar] = self._load(self._zero, scalar.detail)
+        return self._loaded[scalar]
 
-    def _live_results(self, scalar: Scalar) -> list[Scalar]:
-        return [result for result in scalar.detail if result in self._live]
+    def _steps(self, scalars: Iterable[Scalar]) -> list[Scalar]:
+        """Those that are still to be worked out. A branch or a loop stands for all its results."""
+        return [
+            self._siblings[id(each.detail)][0] if each.operation in _CONTROL else each
+            for each in map(_itself, scalars)
+            if each.inputs and each not in self._values
+        ]
 
-    def _emit(self, scalar: Scalar) -> None:
-        operation, values = scalar.operation, self._values
-        if operation is CONSTANT:
-            values[scalar] = scalar.detail
-        elif operation is INPUT:
-            values[scalar] = self._load(scalar.detail)
-        elif operation is SAME:
-            values[scalar] = values[scalar.inputs[0]]
-        elif operation is BRANCH_RESULT:
-            self._emit_branch(self._live_results(scalar))
-        elif operation is LOOP_RESULT:
-            self._emit_loop(self._live_results(scalar))
-        else:
-            values[scalar] = self._apply(scalar, *(values[each] for each in scalar.inputs))
+    def _needs(self, scalar: Scalar) -> list[Scalar]:
+        if scalar.operation not in _CONTROL:
+            return self._steps(scalar.inputs)
+        inside = (each for result in self._siblings[id(scalar.detail)] for each in result.inputs)
+        return self._steps(e for e in reachable(inside, scalar.depth) if e.depth <= scalar.depth)
 
-    def _emit_branch(self, results: list[Scalar]) -> None:
+    def _branch(self, results: list[Scalar]) -> None:
         conditions, falses, trues = zip(*(result.inputs for result in results), strict=True)
         chosen = lax.cond(
-            self.value(conditions[0]), lambda: self._inside(trues), lambda: self._inside(falses)
+            self._value(conditions[0]), lambda: self._inside(trues), lambda: self._inside(falses)
         )
         self._values.update(zip(results, chosen, strict=True))
 
-    def _emit_loop(self, results: list[Scalar]) -> None:
-        condition = results[0].inputs[0].inputs[2]
-        carries = [c for c in dict.fromkeys([condition, *(r.inputs[0] for r in results[0].detail)]) if c in self._live and c.operation is CARRY]
+    def _loop(self, results: list[Scalar]) -> None:
+        """The first result is that of the loop's condition."""
+        results = [result for result in results if result.inputs[0] in self._live]
+        carries = [result.inputs[0] for result in results]
         firsts, nexts, _ = zip(*(carry.inputs for carry in carries), strict=True)
-        finals = lax.while_loop(
-            lambda now: now[0],
-            lambda now: self._inside(nexts, zip(carries, now, strict=True)),
-            list(map(self.value, firsts)),
-        )
-        by_carry = dict(zip(carries, finals, strict=True))
-        self._values.update((result, by_carry[result.inputs[0]]) for result in results)
+
+        def one_pass(now: tuple[Any, list[Any]]) -> tuple[Any, list[Any]]:
+            self._zero, self._loaded = now[0], {}
+            return now[0] * now[0], self._inside(nexts, zip(carries, now[1], strict=True))
+
+        start = self._zero, list(map(self._value, firsts))
+        self._zero, finals = lax.while_loop(lambda now: now[1][0], one_pass, start)
+        self._loaded = {}
+        self._values.update(zip(results, finals, strict=True))
 
     def _inside(self, wanted: Sequence[Scalar], given: Iterable[Any] = ()) -> list[Any]:
         """The values of a branch or a loop's body, which must not be used outside it."""
-        outside = len(self._values)
+        count, zero, loaded = len(self._values), self._zero, dict(self._loaded)
         self._values.update(given)
-        results = list(map(self.value, wanted))
-        while len(self._values) > outside:
+        results = self.emit(wanted)
+        while len(self._values) > count:
             self._values.popitem()
+        self._zero, self._loaded = zero, loaded
         return results
+
+
+def _itself(scalar: Scalar) -> Scalar:
+    while scalar.operation is SAME:
+        (scalar,) = scalar.inputs
+    return scalar

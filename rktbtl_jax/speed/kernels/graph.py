@@ -13,7 +13,7 @@ BOOL, INT, UINT, FLOAT = map(np.dtype, ("bool", "int32", "uint32", "float32"))
 MAX_OPERATIONS = 250_000
 
 # The operations that are not JAX primitives.
-CONSTANT, INPUT, SAME = "constant", "input", "same"
+CONSTANT, INPUT, STORE, SAME = "constant", "input", "store", "same"
 BRANCH_RESULT, LOOP_RESULT, CARRY = "branch result", "loop result", "carry"
 
 _COMPARISONS = {
@@ -87,6 +87,8 @@ class Graph:
         self, primitive: Any, *inputs: Scalar, dtype: Any = None, params: tuple[Any, ...] = ()
     ) -> Scalar:
         """The result of an elementwise primitive. `params` are its parameters, as pairs."""
+        if inputs[0].dtype == BOOL:  # inside a branch, its condition is known
+            inputs = tuple(map(self._known.get, inputs, inputs))
         if dtype is None:
             dtype = BOOL if primitive in _COMPARISONS else inputs[-1].dtype
         if (simpler := self._simplified(primitive, inputs, dtype)) is not None:
@@ -104,6 +106,8 @@ class Graph:
         return self.apply(lax.select_n_p, condition, if_false, if_true)
 
     def equals(self, index: Scalar, value: int) -> Scalar:
+        if index.operation is lax.convert_element_type_p and index.inputs[0].dtype == BOOL and value == 1:
+            return index.inputs[0]
         return self.apply(lax.eq_p, index, self.constant(value, index.dtype))
 
     def fold(self, primitive: Any, values: Sequence[Scalar]) -> Scalar:
@@ -122,11 +126,13 @@ class Graph:
         if_false: Callable[[], list[Scalar]],
     ) -> list[Scalar]:
         """The results of one of two functions, of which a thread runs only that one."""
-        if condition.is_constant:
+        if (condition := self._known.get(condition, condition)).is_constant:
             return if_true() if condition.detail else if_false()
         with self._nested():
+            self._known[condition] = self.constant(False, BOOL)
             falses = if_false()
         with self._nested():
+            self._known[condition] = self.constant(True, BOOL)
             trues = if_true()
         results: list[Scalar] = []
         made: dict[tuple[Scalar, Scalar], Scalar] = {}
@@ -151,7 +157,7 @@ class Graph:
             nexts = [goes_on(after), *after]
         finals = []
         for carry, first, following in zip(carries, firsts, nexts, strict=True):
-            if following is carry:
+            if following is carry and carry is not carries[0]:
                 carry.operation, carry.inputs = SAME, (first,)
                 finals.append(first)
             else:

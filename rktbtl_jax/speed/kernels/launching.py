@@ -33,7 +33,7 @@ def run_program(
     # The shared numbers go in as one array, because each array costs the kernel a parameter.
     shared = {n: as_words(inputs[n]).ravel() for n in program.read if not inputs[n].ndim}
     places = [(number, column) for number, words in shared.items() for column in range(len(words))]
-    packed = jnp.concatenate([jnp.zeros(1, INT), *map(_as_bits, shared.values())])
+    packed = jnp.concatenate([jnp.zeros(1, INT), *map(_as_bits, shared.values())])[None]
     read = [number for number in rows if number not in in_place]
     fresh = {
         number: jax.ShapeDtypeStruct((count, len(row)), row[0].dtype)
@@ -45,10 +45,11 @@ def run_program(
         sources = dict(zip((*read, *in_place), refs, strict=False))
         targets = dict(zip((*in_place, *fresh), refs[len(read) :], strict=True))
 
-        def load(number: int, column: int) -> Array:
+        def load(zero: Array, place: tuple[int, int]) -> Array:
+            number, column = place
             if number in sources:
-                return sources[number][match, column]
-            return _from_bits(packed[1 + places.index((number, column))], shared[number].dtype)
+                return sources[number][match + zero, column]
+            return _from_bits(packed[zero, 1 + places.index(place)], shared[number].dtype)
 
         def store(number: int, first: int, values: Sequence[Array]) -> None:
             if on_a_gpu:
@@ -56,7 +57,7 @@ def run_program(
             else:
                 targets[number][match, first : first + len(values)] = jnp.stack(values)
 
-        program.run(load, _on_a_gpu if on_a_gpu else _in_jax, store, in_place)
+        program.run(_on_a_gpu if on_a_gpu else _in_jax, load, packed[0, 0], store, in_place)
 
     given, kinds = [packed, *(rows[number] for number in read)], list(fresh.values())
     if not program.written:

@@ -1,5 +1,6 @@
 """One thread's program: what it reads from each array, works out, and writes."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.speed.kernels.emitting import Emitter, reachable
-from rktbtl_jax.speed.kernels.graph import INPUT, Graph, Scalar
+from rktbtl_jax.speed.kernels.graph import INPUT, STORE, Graph, Scalar
 from rktbtl_jax.speed.kernels.keys import as_words
 from rktbtl_jax.speed.kernels.scalarising import scalarise
 
@@ -38,22 +39,28 @@ class Program:
 
     def run(
         self,
-        load: Callable[[int, int], Array],
         apply: Callable[..., Array],
+        load: Callable[[Array, tuple[int, int]], Array],
+        zero: Array,
         store: Callable[[int, int, list[Array]], None],
         in_place: Sequence[int],
     ) -> None:
-        """Trace it. The outputs `in_place` overwrite inputs, so they are stored after all loads."""
-        emitter = Emitter(self._live, lambda place: load(*place), apply)
+        """Trace it, as `Emitter` describes. `store(output, column, values)` writes part of a row.
 
-        def pieces(number: int) -> list[tuple[int, Sequence[Scalar]]]:
+        The outputs `in_place` overwrite inputs, so they are stored after all loads.
+        """
+
+        def stores(number: int) -> list[Scalar]:
             row = self.written[number]
             width = math.gcd(len(row), 4)  # the widest store that every match's row is aligned for
-            return [(first, row[first : first + width]) for first in range(0, len(row), width)]
+            return [
+                Scalar(STORE, row[at : at + width], None, functools.partial(store, number, at), 0)
+                for at in range(0, len(row), width)
+            ]
 
-        for number in in_place:
-            for scalar in self.written[number]:
-                emitter.value(scalar)
-        for number in (*(n for n in self.written if n not in in_place), *in_place):
-            for first, scalars in pieces(number):
-                store(number, first, list(map(emitter.value, scalars)))
+        fresh = [each for number in self.written if number not in in_place for each in stores(number)]
+        last = [each for number in in_place for each in stores(number)]
+        kept = [scalar for each in last for scalar in each.inputs]
+        values = iter(Emitter(self._live, apply, load, zero).emit([*kept, *fresh]))
+        for each in last:
+            each.detail([next(values) for _ in each.inputs])
