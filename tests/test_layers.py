@@ -16,7 +16,6 @@ LAYERS = [
         *(
             "benchmarking",
             "env",
-            "fused",
             "judging",
             "own_code",
             "pilots",

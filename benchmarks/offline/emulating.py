@@ -1,12 +1,11 @@
 """Running our programs on the CPU, with each kernel compiled for an H100 and then emulated."""
 
 import contextlib
-import dataclasses
 import functools
 import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import jax
@@ -26,12 +25,11 @@ _UNWRITTEN = 0xA5  # fills each byte of a result beforehand, so that a missing s
 _SERIALS = itertools.count()
 
 
-@dataclasses.dataclass
-class Emulated:
+class Emulated(NamedTuple):
     """A kernel, and for each of its launches the mean instructions that a warp has issued."""
 
     kernel: Kernel
-    issued: list[float] = dataclasses.field(default_factory=list)
+    issued: list[float]
 
 
 @contextlib.contextmanager
@@ -70,9 +68,8 @@ def _launch(
     )
     # To Pallas, mentioning a buffer is writing to it.
     program = jax.jit(lambda given: launch(annotated, matches, [], given, fresh)).lower(given)
-    kernels.append(emulated := Emulated(*compiled(program).kernels))
+    kernels.append(emulated := Emulated(compiled(program).kernels[0], []))
 
-    open("/tmp/w/last.ptx","w").write(emulated.kernel.ptx) #DEBUG
     names = _mentioned_parameters(emulated.kernel.ptx)
 
     def run(*arrays: Any) -> list[Any]:

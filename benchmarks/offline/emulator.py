@@ -69,7 +69,7 @@ class _Threads:
     def guarded(self, instruction: Instruction, active: Any) -> Any:
         if not (guard := instruction.guard):
             return active
-        return active & (self._registers[guard.lstrip("!")] != guard.startswith("!"))
+        return active & self._read(guard, TYPES["pred"])
 
     def run(self, instruction: Instruction, active: Any) -> None:
         _, name, options, operands = instruction
@@ -91,6 +91,8 @@ class _Threads:
             self._write(operands[0], result.astype(kind, copy=False), active)
 
     def _read(self, operand: str, kind: Any) -> Any:
+        if operand.startswith("!"):
+            return ~self._read(operand[1:], kind)
         if (value := self._registers.get(operand)) is None:
             is_float = operand[:2] in ("0f", "0d")
             bits = int(operand[2:], 16) if is_float else int(operand.rstrip("U"), 0)

@@ -46,7 +46,7 @@ def meaning(name: str, options: Sequence[str]) -> tuple[Callable[..., Any], list
     """The function, the types of its operands, and that of its result."""
     kind = TYPES[options[-1]]
     if name == "setp":
-        return functools.partial(_compare, options[0]), [kind, kind], _BOOL
+        return functools.partial(_compare, *options[:2]), [kind, kind, _BOOL], _BOOL
     if name == "selp":
         return lambda a, b, which: np.where(which, a, b), [kind, kind, _BOOL], kind
     if name == "cvt":
@@ -68,11 +68,13 @@ def meaning(name: str, options: Sequence[str]) -> tuple[Callable[..., Any], list
     return _PLAIN[name], [kind] * 3, kind
 
 
-def _compare(order: str, a: Any, b: Any) -> Any:
+def _compare(order: str, combination: str, a: Any, b: Any, other: Any = None) -> Any:
     has_nan = (a != a) | (b != b)
     if order in ("nan", "num"):
-        return has_nan == (order == "nan")
-    return _ORDERS[order[:2]](a, b) | (has_nan & order.endswith("u"))
+        holds = has_nan == (order == "nan")
+    else:
+        holds = _ORDERS[order[:2]](a, b) | (has_nan & order.endswith("u"))
+    return holds if other is None else _PLAIN[combination](holds, other)
 
 
 def _convert(options: Sequence[str], value: Any) -> Any:

@@ -102,6 +102,11 @@ def _on_a_gpu(scalar: Scalar, *values: Any) -> Array:
         return lax.select(values[0], dtype.type(1), dtype.type(0))
     if operation is lax.bitcast_convert_type_p:
         return _from_bits(values[0], dtype)
+    if operation in (lax.div_p, lax.rem_p) and dtype != FLOAT:
+        # LLVM leaves a division by 0 undefined.
+        is_zero = lax.eq(values[1], dtype.type(0))
+        result = _in_jax(scalar, values[0], lax.select(is_zero, dtype.type(1), values[1]))
+        return lax.select(is_zero, ~dtype.type(0) if operation is lax.div_p else values[0], result)
     if operation in _SHIFTS and not (last.is_constant and 0 <= last.detail < 32):
         is_whole = lax.ne(values[1] & ~dtype.type(31), dtype.type(0))
         if operation is lax.shift_right_arithmetic_p:

@@ -62,7 +62,7 @@ def per_match(
 
     with choosing(Kernels.INSIDE):
         one, results = jax.make_jaxpr(flat, return_shape=True)(*(_for(1, a) for a in leaves))
-    if is_traced(one.consts):
+    if is_traced(one.consts) or any(kind.shape[:1] != (1,) for kind in one.out_avals):
         return function(*arguments)
     updated = len(jax.tree.leaves(arguments[0])) if updates else 0
     job = _Job(lambda *values: jax.tree.leaves(flat(*values)), one, updated, choice(), essential)
@@ -142,8 +142,29 @@ def _with_tangents(values: Any, tangents: Any, job: _Job, wanted: Sequence[int])
 
 
 def _batched(values: Any, axes: Any, job: _Job, wanted: Sequence[int]) -> Any:
-    plain = functools.partial(job.plain, wanted, kernels=Kernels.NEVER)
-    return jax.vmap(plain, tuple(axes))(*values), [0] * len(wanted)
+    """Several batches, such as those of a sweep, are one long batch to a kernel."""
+    values = [v if a is None else jnp.moveaxis(v, a, 0) for v, a in zip(values, axes, strict=True)]
+    shapes = [v.shape[a is not None :] for v, a in zip(values, axes, strict=True)]
+    outer = next(len(value) for value, axis in zip(values, axes, strict=True) if axis is not None)
+    inner = next(shape[0] for shape in shapes if shape)
+
+    def merged(value: Array, shape: tuple[int, ...]) -> Array:
+        if not value.ndim:
+            return value
+        rows = jnp.broadcast_to(value if shape else value[:, None], (outer, inner, *shape[1:]))
+        return rows.reshape(outer * inner, *shape[1:])
+
+    def split(rows: Array, shape: Any = (inner,)) -> Array:
+        rows = rows.reshape(outer, inner, *rows.shape[1:]) if rows.ndim else rows
+        return rows if shape or not rows.ndim else rows[:, 0]
+
+    def function(*given: Array) -> list[Array]:
+        each = jax.vmap(job.function, tuple(0 if value.ndim else None for value in given))
+        return [merged(result, result.shape[1:]) for result in each(*map(split, given, shapes))]
+
+    job_of_all = dataclasses.replace(job, function=function)
+    results = _per_match_p.bind(*map(merged, values, shapes), job=job_of_all, wanted=wanted)
+    return list(map(split, results)), [0] * len(wanted)
 
 
 def _without_unused(used: list[bool], *others: Any) -> tuple[list[bool], Any]:

@@ -15,10 +15,10 @@ from jax.extend.core import JaxprEqn, Literal
 
 from rktbtl_jax.speed.kernels import arrays, indexing
 from rktbtl_jax.speed.kernels.arrays import Scalars, constants, each
-from rktbtl_jax.speed.kernels.graph import BOOL, INT, Graph, Scalar, UnsupportedError
+from rktbtl_jax.speed.kernels.graph import BOOL, FLOAT, INT, Graph, Scalar, UnsupportedError
 from rktbtl_jax.speed.kernels.keys import as_words, is_key, on_words
 from rktbtl_jax.speed.kernels.operations import ELEMENTWISE
-from rktbtl_jax.speed.kernels.stand_ins import STAND_INS
+from rktbtl_jax.speed.kernels.stand_ins import STAND_INS, float_remainder
 
 _RULES = arrays.RULES | indexing.RULES
 # The parameter that holds the function, for each primitive that only calls one.
@@ -71,14 +71,19 @@ def _run(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> Sequence[An
         return _in_place_of(graph, on_words(equation), equation, inputs)
     if name in STAND_INS:
         return _in_place_of(graph, functools.partial(STAND_INS[name], **params), equation, inputs)
+    if primitive is lax.rem_p and made[0].dtype == FLOAT:
+        return _in_place_of(graph, float_remainder, equation, inputs)
     if not any(kind.size for kind in made):
         return [np.empty(kind.shape, object) for kind in made]
     if primitive in ELEMENTWISE:
         pairs, dtype = tuple(params.items()), made[0].dtype
         return [each(functools.partial(_apply, graph, primitive, pairs, dtype), *inputs)]
-    is_of_nothing = name.startswith(("reduce_", "dot_")) and not given[0].size
-    if name not in _RULES or is_of_nothing:
-        raise UnsupportedError(f"it uses JAX's {name}" + " of an empty array" * is_of_nothing)
+    if given and not any(kind.size for kind in given):  # such as a sum of nothing
+        with jax.ensure_compile_time_eval():
+            nothing = (jnp.zeros(kind.shape, kind.dtype) for kind in given)
+            return [_constant(graph, primitive.bind(*nothing, **equation.params))]
+    if name not in _RULES:
+        raise UnsupportedError(f"it uses JAX's {name}")
     results = _RULES[name](graph, *inputs, **params)
     return results if primitive.multiple_results else [results]
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
-import os
-_FEW_USES = int(os.environ.get("FEW", 3))
+
+_FEW_USES = 3
 
 
 def schedule(roots: Iterable[Any], needs: Callable[[Any], Sequence[Any]]) -> list[Any]:

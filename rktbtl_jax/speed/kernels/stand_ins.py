@@ -14,6 +14,7 @@ from rktbtl_jax.speed.fusion import MEANINGS
 # Threefry-2x32 with 20 rounds, from Salmon and others, "Parallel Random Numbers" (2011).
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
 _KEY_PARITY = 0x1BD11BDA
+_FRACTION = (1 << 23) - 1  # the bits of a float32 below its exponent
 
 
 def _threefry(first_key: Array, second_key: Array, x: Array, y: Array) -> tuple[Array, Array]:
@@ -40,6 +41,21 @@ def _integer_pow(x: Array, y: int) -> Array:
         return x if y else jnp.ones_like(x)
     squared = _integer_pow(x * x, y // 2)
     return squared * x if y % 2 else squared
+
+
+def float_remainder(dividend: Array, divisor: Array) -> Array:
+    """C's `fmod`, by long division. Every subtraction in it is exact."""
+    size = abs(divisor)
+    is_defined = jnp.isfinite(dividend) & (size >= jnp.finfo(size.dtype).tiny)
+
+    def reduced(rest: Array) -> Array:
+        multiple = (rest.view(jnp.int32) & ~_FRACTION | size.view(jnp.int32) & _FRACTION).view(size.dtype)
+        less = rest - jnp.where(multiple > rest, multiple / 2, multiple)
+        return jnp.where(rest >= size, less, rest)
+
+    start = jnp.where(is_defined, abs(dividend), jnp.nan)
+    rest = lax.while_loop(lambda rest: (rest >= size).any(), reduced, start)
+    return jnp.where(dividend < 0, -rest, rest)
 
 
 def _sign(x: Array) -> Array:

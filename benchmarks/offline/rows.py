@@ -1,0 +1,44 @@
+"""The rows that docs/performance.md gives for a real H100, as programs to count."""
+
+from typing import Any
+
+import jax
+
+import rktbtl_jax as rk
+from benchmarks import workloads
+from benchmarks.cases import WORLDS
+from benchmarks.offline.compiling import device
+from benchmarks.offline.counting import Counts
+from benchmarks.offline.measuring import of_main_loop
+from benchmarks.offline.predicting import MATCHES
+from rktbtl_jax.speed.devices import mesh_of
+from training.config.resolving import resolve_settings
+from training.ppo import PPO
+from training.running.compiled import Schedule, learn
+from training.running.run import Run
+
+
+def of_vmap(game: str) -> Counts:
+    """A tick of a user's own `jit(scan(vmap(rk.step)))`."""
+    given = jax.eval_shape(lambda: workloads.plain(MATCHES, game).state)
+    return of_main_loop(workloads.plain(1, game).run, given)
+
+
+def of_a_rollout(*sources: Any) -> Counts:
+    """A tick of whole matches between these pilots."""
+
+    def play(pilots: list[Any], key: jax.Array, params: rk.Game) -> rk.Results:
+        return rk.rollout(pilots[0], pilots[1], MATCHES, key, params)
+
+    return of_main_loop(play, list(map(rk.load_pilot, sources)), jax.random.key(0), rk.Params())
+
+
+def of_a_round(world: str, matches: int) -> tuple[Counts, int]:
+    """A round of the `accelerator` preset, which has 32 gradient steps, and its agents' decisions."""
+    given = {"preset": "accelerator", "matches": matches, **WORLDS[world]}
+    run = Run(resolve_settings(None, given), None, PPO)
+    state = jax.eval_shape(run.begin, None)
+    program = run.program._replace(sharding=run.program.sharding._replace(mesh=mesh_of([device()])))
+    inputs = jax.eval_shape(lambda: (run.hp, run.lineup, Schedule(1, 0.5, 0.0)))
+    counts = of_main_loop(lambda *each: learn(*each, program), state.learner, *inputs)
+    return counts, run.steps_per_round
