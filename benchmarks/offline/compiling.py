@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -29,17 +28,9 @@ device_description_str: "NVIDIA H100 80GB HBM3"
 """
 
 
-class Kernel(NamedTuple):
-    """One of our own kernels, with what ptxas says of it."""
-
-    ptx: str
-    registers: int
-    spilled_bytes: int  # in all its stores to the stack and loads from it
-
-
 class Compiled(NamedTuple):
     hlo: str
-    kernels: list[Kernel]
+    kernels: list[str]  # the PTX of our own
 
 
 @functools.cache
@@ -66,14 +57,6 @@ def lowered(function: Callable[..., Any], *arguments: Any, target: Any = None) -
 def compiled(program: Any) -> Compiled:
     """Mosaic compiles a kernel once in a process, so one that it has seen before is not listed."""
     with tempfile.TemporaryDirectory() as folder:
-        dumps = {"MOSAIC_GPU_DUMP_PTX": "1", "MOSAIC_GPU_DUMP_PTXAS": "1"}
-        with mock.patch.dict(os.environ, dumps, MOSAIC_GPU_DUMP_TO=folder):
+        with mock.patch.dict(os.environ, MOSAIC_GPU_DUMP_PTX="1", MOSAIC_GPU_DUMP_TO=folder):
             hlo = program.compile({"xla_gpu_autotune_level": 0}).as_text()
-        return Compiled(hlo, [_kernel(path) for path in sorted(Path(folder).glob("*.ptx"))])
-
-
-def _kernel(path: Path) -> Kernel:
-    report = path.with_suffix(".ptxas").read_text()
-    spills = re.findall(r"frame, (\d+) bytes spill stores, (\d+) bytes spill loads", report)
-    (registers,) = re.findall(r"Used (\d+) registers", report)
-    return Kernel(path.read_text(), int(registers), sum(int(n) for pair in spills for n in pair))
+        return Compiled(hlo, [path.read_text() for path in sorted(Path(folder).glob("*.ptx"))])

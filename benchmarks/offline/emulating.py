@@ -16,8 +16,8 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import llvm
 
-from benchmarks.offline.compiling import Kernel, compiled, device
-from benchmarks.offline.emulator import emulate
+from benchmarks.offline.compiling import compiled, device
+from benchmarks.offline.emulator import Activity, emulate
 from rktbtl_jax.speed.kernels import launching, mosaic
 from rktbtl_jax.speed.kernels.choosing import Kernels, choosing
 
@@ -26,10 +26,8 @@ _SERIALS = itertools.count()
 
 
 class Emulated(NamedTuple):
-    """A kernel, and for each of its launches the mean instructions that a warp has issued."""
-
-    kernel: Kernel
-    issued: list[float]
+    ptx: str
+    launches: list[Activity]
 
 
 @contextlib.contextmanager
@@ -70,14 +68,14 @@ def _launch(
     program = jax.jit(lambda given: launch(annotated, matches, [], given, fresh)).lower(given)
     kernels.append(emulated := Emulated(compiled(program).kernels[0], []))
 
-    names = _mentioned_parameters(emulated.kernel.ptx)
+    names = _mentioned_parameters(emulated.ptx)
 
     def run(*arrays: Any) -> list[Any]:
         blanks = [np.full(each.size * each.dtype.itemsize, _UNWRITTEN, np.uint8) for each in fresh]
         blanks = [b.view(f.dtype).reshape(f.shape) for b, f in zip(blanks, fresh, strict=True)]
         buffers = dict(zip(names, [*map(np.asarray, arrays), *blanks], strict=True))
-        buffers, issued = emulate(emulated.kernel.ptx, matches, buffers)
-        emulated.issued.append(issued)
+        buffers, activity = emulate(emulated.ptx, matches, buffers)
+        emulated.launches.append(activity)
         return list(buffers.values())[len(read) :]
 
     kinds = [jax.ShapeDtypeStruct(each.shape, each.dtype) for each in (*updated, *fresh)]

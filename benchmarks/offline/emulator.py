@@ -5,8 +5,9 @@ misaligned raises an error, and so does reading a register that was never writte
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,30 +15,37 @@ from benchmarks.offline.instructions import TYPES, meaning
 from benchmarks.offline.ptx import Instruction, basic_blocks
 from rktbtl_jax.speed.kernels.mosaic import THREADS
 
-WARP = 32
+_WARP, _SECTOR = 32, 8  # threads
 _GAP = 256  # between buffers, which are aligned to as much
 _ENDED = np.iinfo(np.int32).max
 # Mosaic begins every kernel with these, and ours never read their results.
 _UNUSED = "fence", "bar", "elect", "shfl"
 
 
-def emulate(ptx: str, matches: int, buffers: Mapping[str, Any]) -> tuple[dict[str, Any], float]:
-    """The buffers, by parameter, after the kernel has run, and the mean instructions of a warp."""
+class Activity(NamedTuple):
+    """How often each basic block ran, by its number."""
+
+    warps: Counter[int]  # on average for each warp, which runs it if any of its threads does
+    sectors: Counter[int]  # likewise for 8 threads, whose words of the stack move together
+
+
+def emulate(ptx: str, matches: int, buffers: Mapping[str, Any]) -> tuple[dict[str, Any], Activity]:
+    """The buffers, by the name of their parameter, after the kernel has run."""
     threads, blocks = _Threads(ptx, matches, buffers), basic_blocks(ptx)
-    places, issued = {number: place for place, number in enumerate(blocks)}, 0
-    in_order, next_place = list(blocks.values()), np.zeros(threads.count, np.int32)
+    places, numbers = {number: place for place, number in enumerate(blocks)}, list(blocks)
+    next_place, activity = np.zeros(threads.count, np.int32), Activity(Counter(), Counter())
     with np.errstate(all="ignore"):
         while (place := next_place.min()) != _ENDED:
-            (instructions, jump, successors), here = in_order[place], next_place == place
+            (instructions, jump, successors), here = blocks[numbers[place]], next_place == place
             for instruction in instructions:
                 threads.run(instruction, threads.guarded(instruction, here))
-            issued += (len(instructions) + 1) * here.reshape(-1, WARP).any(1).sum()
+            for counter, size in zip(activity, (_WARP, _SECTOR), strict=True):
+                counter[numbers[place]] += here.reshape(-1, size).any(1).sum() / -(-matches // size)
             next_place[here] = places[successors[-1]] if successors else _ENDED
             if jump:
                 target = places[successors[0]] if jump.name == "bra" else _ENDED
                 next_place[threads.guarded(jump, here)] = target
-    results = {name: threads.buffer(name, each) for name, each in buffers.items()}
-    return results, float(issued / -(-matches // WARP))
+    return {name: threads.buffer(name, each) for name, each in buffers.items()}, activity
 
 
 class _Threads:

@@ -9,6 +9,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from benchmarks.agreement import are_alike
+from benchmarks.offline.assembling import assembled
 from benchmarks.offline.compiling import compiled, device, lowered
 from benchmarks.offline.counting import Counts, counts_in_loops
 from benchmarks.offline.emulating import emulated_gpu
@@ -53,8 +54,13 @@ def by_default(world: str, stage: Stage) -> Measured:
         wanted = big_program("the reference")(outcome)(state, actions)
     with emulated_gpu() as kernels:
         agreement = are_alike(jax.jit(outcome)(state, actions), wanted).mean()
-    ((kernel, (issued,)),) = kernels
-    own = KernelCounts(issued, kernel.ptx.count(";"), kernel.registers, kernel.spilled_bytes)
+    ((ptx, (activity,)),) = kernels
+    code = assembled(ptx)
+    own = KernelCounts(
+        instructions=round(sum(code.instructions[b] * n for b, n in activity.warps.items())),
+        registers=code.registers,
+        spilled_bytes=round(sum(code.spilled_bytes[b] * n for b, n in activity.sectors.items())),
+    )
     return Measured(counts, own, float(agreement))
 
 

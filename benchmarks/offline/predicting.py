@@ -18,19 +18,17 @@ _ALONE, _BUSY = 3.5e-9, 0.82e-9
 class KernelCounts(NamedTuple):
     """Of one launch of our own kernel."""
 
-    issued: float  # instructions, by the mean warp
-    instructions: int  # in the program
+    instructions: int  # that the mean warp issues
     registers: int
-    spilled_bytes: int  # in the program
+    spilled_bytes: int  # that the mean match stores to the stack and loads from it
 
 
 def seconds(counts: Counts, kernel: KernelCounts | None, matches: int) -> float:
     moved, computing = counts.bytes / MATCHES, 0.0
     if kernel:
-        # Spills are taken to lie evenly through the program, and to miss every cache.
-        moved += kernel.spilled_bytes * kernel.issued / kernel.instructions
+        moved += kernel.spilled_bytes  # as if they missed every cache
         resident = _REGISTERS_OF_A_SCHEDULER // (_WARP * kernel.registers)
         each_scheduler = matches / _WARP / _SCHEDULERS
-        computing = kernel.issued * max(_ALONE, each_scheduler * max(_BUSY, _ALONE / resident))
+        computing = kernel.instructions * max(_ALONE, each_scheduler * max(_BUSY, _ALONE / resident))
     waiting = counts.launches * _LAUNCH + counts.predicates * _PREDICATE
     return waiting + computing + moved * matches / _BANDWIDTH

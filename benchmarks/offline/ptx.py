@@ -1,5 +1,6 @@
 """Reading a kernel's PTX as basic blocks, in an order in which diverged threads meet again."""
 
+import itertools
 import re
 from typing import NamedTuple
 
@@ -43,6 +44,17 @@ def basic_blocks(ptx: str) -> dict[int, Block]:
         falls_through = (not jump or jump.guard) and number + 1 < len(runs)
         blocks.append(Block(run, jump, targets + [number + 1] * bool(falls_through)))
     return {number: blocks[number] for number in _in_order(blocks, _loop_depths(blocks))}
+
+
+def with_block_numbers(ptx: str) -> str:
+    """The same PTX, marked as if each basic block were a line of source, counting from 1."""
+    lines = itertools.count(2)
+    return re.sub(
+        r"^(?:\$\w+:|\s*(?:@\S+\s+)?(?:bra|ret)\b.*;)",
+        lambda start: f"{start[0]}\n.loc 1 {next(lines)} 0",
+        re.sub(r"^\s*\.loc\b.*", "", ptx, flags=re.M),
+        flags=re.M,
+    )
 
 
 def _in_order(blocks: list[Block], depths: list[int]) -> list[int]:

@@ -58,6 +58,10 @@ def float_remainder(dividend: Array, divisor: Array) -> Array:
     return jnp.where(dividend < 0, -rest, rest)
 
 
+def _polynomial(x: Array, *coefficients: Array, **_: Any) -> Array:
+    return functools.reduce(lambda total, each: total * x + each, reversed(coefficients))
+
+
 def _sign(x: Array) -> Array:
     return jnp.where(x > 0, 1, jnp.where(x < 0, -jnp.ones_like(x), x))
 
@@ -79,6 +83,8 @@ STAND_INS: dict[str, Callable[..., Any]] = {
     "integer_pow": _integer_pow,
     "square": lambda x: x * x,
     "sign": _sign,
+    "polynomial": _polynomial,
+    "fmuladd": lambda a, b, c: a * b + c,
     "clamp": lambda least, x, most: lax.min(lax.max(x, least), most),
     "is_finite": lambda x: abs(x) < jnp.inf,
     "logistic": lambda x, **_: 1 / (1 + jnp.exp(-x)),
