@@ -20,7 +20,7 @@ from rich.console import Console
 
 import rktbtl_jax as rk
 from benchmarks import report
-from benchmarks.accelerator import measure_accelerator
+from benchmarks.accelerator import Part, measure_accelerator
 from benchmarks.cases import CASES
 from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
@@ -53,8 +53,12 @@ def main(
         typer.Option("--accelerator", help="In place of the cases, check and time a GPU or TPU."),
     ] = False,
     minutes: Annotated[
-        float, typer.Option(min=0, max=1440, help="The most that --accelerator takes.")
-    ] = 7.5,
+        float, typer.Option(min=0, max=1440, help="The most that each part of --accelerator takes.")
+    ] = 8,
+    part: Annotated[
+        list[Part] | None,
+        typer.Option(help="A part of --accelerator. Repeat it for more.", show_default="all"),
+    ] = None,
     tiny: Annotated[
         bool, typer.Option("--tiny", help="Only try --accelerator out, at a tiny size.")
     ] = False,
@@ -69,6 +73,8 @@ def main(
             raise rk.InputError(unknown_name("case", name, _NAMES))
     if accelerator and (cases or batch != _BATCHES):
         raise rk.InputError("--accelerator chooses its own cases and batches: leave them out")
+    if part and not accelerator:
+        raise rk.InputError("--part names a part of --accelerator: give that too")
     out = local_path(out or f"runs/benchmark-{datetime.datetime.now():%Y%m%d-%H%M%S}")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise rk.InputError(f"{out} is already in use: choose another folder")
@@ -78,7 +84,9 @@ def main(
     heading = "{devices} x {device}, {processor}, jax {jax}".format(**machine)
     console.print(heading)
     if accelerator:
-        faults = measure_accelerator(machine, out, 60 * minutes, tiny)
+        faults = measure_accelerator(
+            machine, out, list(dict.fromkeys(part or Part)), 60 * minutes, tiny
+        )
         sys.exit(f"error: {'; '.join(faults)}" if faults else 0)
     rows: list[Measurement] = []
     learned: list[Learned] = []

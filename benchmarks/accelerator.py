@@ -1,9 +1,10 @@
 """`python -m benchmarks --accelerator`: all that we want to know of a GPU, in a fixed time.
 
-Each part is a process of its own, so that one which crashes or overruns costs no other part.
+Each job is a process of its own, so that one which crashes or overruns costs no other job.
 """
 
 import csv
+import enum
 import json
 import os
 import subprocess
@@ -11,94 +12,140 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from benchmarks.accelerator_report import Finding, faults, to_markdown
-from benchmarks.cases import WORLDS
+from benchmarks.cases import ENV_CASES, WORLDS
+from benchmarks.learning import GOAL
+from benchmarks.offline.predicting import BATCHES, MATCHES
 from benchmarks.survey import Survey
 from rktbtl_jax.core.files import write_atomically
 from training.records.run_folder import METRICS_FILE
 
-# The shares of the time by which each part must have ended. Training takes what is left.
-_PLAIN_ENDS, _FUSED_ENDS = 0.55, 0.72
-_BATCHES, _CHECKED, _TINY = (4096, 65_536, 1_048_576), 2048, 128
-_PLAIN = "physics", "env", "wild", "wasp", "soccer", "plain", "real", "round"
-_FUSED = "fused", "fused-env", "fused-round"
-_OWN_BATCHES = {"real": _BATCHES[:2], "round": (8192, 65_536), "fused-round": (8192, 65_536)}
+_CHECKED, _TINY = 2048, 128
+_CASES = "physics", *ENV_CASES, "plain", "real", "round"
+_OWN_BATCHES = {"real": BATCHES[:2], "round": (8192, MATCHES)}
+_FLAGSHIP = Path(__file__).parent / "policies" / "flagship.toml"
+# The flags that train for each suite.
+_SUITES = {
+    "duel-1": (),
+    "wild-1": ("--arena=wild",),
+    "armed-1": ("--arena=armed",),
+    "craft-1": ("--craft=bundled",),
+    "soccer-1": ("--game=soccer",),
+}
 _TINY_RUN = "--steps=20000", f"--matches={_TINY}", "--eval-matches=16", "--reports=2"
+
+# Gives the seconds that are left until this share of a part's time has passed.
+_Clock = Callable[[float], float]
+
+
+class Part(enum.StrEnum):
+    SPEED = "speed"
+    LEARNING = "learning"
+    FLAGSHIP = "flagship"
 
 
 def measure_accelerator(
-    machine: Mapping[str, Any], out: Path, seconds: float, tiny: bool
+    machine: Mapping[str, Any], out: Path, parts: Sequence[Part], seconds: float, tiny: bool
 ) -> list[str]:
-    """Writes each finding to `out` as it comes, and gives the faults."""
+    """Gives each part that many seconds, writes each finding as it comes, and gives the faults."""
     findings: list[Finding] = []
-    for finding in _findings(machine["platform"], out, seconds, tiny):
-        print(json.dumps(finding), flush=True)
-        findings.append(finding)
-        document = {"version": 1, "machine": machine, "findings": findings}
-        write_atomically(out / "results.json", json.dumps(document, indent=1).encode())
-        write_atomically(out / "results.md", to_markdown(machine, findings).encode())
+    for part in parts:
+        for finding in _findings(part, machine["platform"] == "gpu", out, _clock(seconds), tiny):
+            print(json.dumps(finding), flush=True)
+            findings.append(finding)
+            document = {"version": 2, "machine": machine, "findings": findings}
+            write_atomically(out / "results.json", json.dumps(document, indent=1).encode())
+            write_atomically(out / "results.md", to_markdown(machine, findings).encode())
     print("", to_markdown(machine, findings), f"The results are in {out}", sep="\n")
     return faults(findings)
 
 
-def _findings(platform: str, out: Path, seconds: float, tiny: bool) -> Iterator[Finding]:
+def _clock(seconds: float) -> _Clock:
     began = time.monotonic()
-
-    def left_until(share: float) -> float:
-        return max(began + share * seconds - time.monotonic(), 0)
-
-    def survey(worlds: Sequence[str], cases: Sequence[str], fused: bool, end: float) -> Survey:
-        sizes = {case: [_TINY] if tiny else _OWN_BATCHES.get(case, _BATCHES) for case in cases}
-        timings = [(case, batch) for case in cases for batch in sizes[case]]
-        # The middle size first, so that every case has a figure if time runs out.
-        timings.sort(key=lambda timing: timing[1] != _BATCHES[1])
-        checks = [(world, _TINY if tiny else _CHECKED, fused) for world in worlds]
-        return Survey(checks, timings, left_until(end))
-
-    yield from _surveyed(survey(list(WORLDS), _PLAIN, False, _PLAIN_ENDS))
-    if platform == "gpu" or tiny:  # elsewhere, the fused path runs in an interpreter
-        yield from _surveyed(survey(["duel"], _FUSED, True, _FUSED_ENDS))
-    yield _trained(out / "run", left_until(1), _TINY_RUN * tiny)
+    return lambda share: max(began + share * seconds - time.monotonic(), 0)
 
 
-def _surveyed(survey: Survey) -> Iterator[Finding]:
+def _findings(part: Part, is_gpu: bool, out: Path, left: _Clock, tiny: bool) -> Iterator[Finding]:
+    if part is Part.SPEED:
+        # Only a GPU has two paths.
+        for path, end in [("default", 0.55), ("plain", 1)] if is_gpu else [("default", 1)]:
+            yield from _surveyed(_survey(left(end), tiny), path)
+    elif part is Part.LEARNING:
+        suites = list(_SUITES.items())[: 1 if tiny else None]
+        for done, (suite, flags) in enumerate(suites):
+            run, flags = out / suite, ("--preset=accelerator", *flags, *_TINY_RUN * tiny)
+            yield _trained(run, left((done + 0.75) / len(suites)), flags)
+            yield _scored(run, suite, left((done + 1) / len(suites)))
+    elif not tiny:
+        yield _trained(run := out / "flagship", left(0.75), [f"--settings={_FLAGSHIP}"])
+        yield from (_scored(run, suite, left(1)) for suite in _SUITES if suite != "soccer-1")
+
+
+def _survey(seconds: float, tiny: bool) -> Survey:
+    if tiny:  # each world's own benchmark and check are tried elsewhere
+        cases = [case for case in _CASES if ENV_CASES.get(case, "duel") == "duel"]
+        return Survey([("duel", _TINY)], [(case, _TINY) for case in cases], seconds)
+    timings = [(case, batch) for case in _CASES for batch in _OWN_BATCHES.get(case, BATCHES)]
+    # The middle size first, so that every case has a figure if time runs out.
+    timings.sort(key=lambda timing: timing[1] != MATCHES)
+    return Survey([(world, _CHECKED) for world in WORLDS], timings, seconds)
+
+
+def _surveyed(survey: Survey, path: str) -> Iterator[Finding]:
     """A finding for each check and timing, even for one that was never reached."""
-    missing = [{"world": world, "fused": fused} for world, _, fused in survey.checks]
+    missing: list[dict[str, Any]] = [{"world": world} for world, _ in survey.checks]
     missing += [{"case": case, "batch": batch} for case, batch in survey.timings]
-    lines = _lines_of(["benchmarks.survey", json.dumps(survey)], survey.seconds)
+    variables = {"RKTBTL_NO_KERNELS": "1" if path == "plain" else ""}
+    lines = _lines_of(["benchmarks.survey", json.dumps(survey)], survey.seconds, **variables)
     reason: dict[str, Any] = {"left_out": "out of time"}
     try:
         for finding in (json.loads(line) for line in lines if line.startswith("{")):
             missing = [about for about in missing if not about.items() <= finding.items()]
-            yield finding
+            yield finding | {"path": path}
     except subprocess.CalledProcessError as error:
         reason = {"error": error.stderr}
-    yield from (about | reason for about in missing)
+    yield from (about | reason | {"path": path} for about in missing)
 
 
 def _trained(folder: Path, seconds: float, flags: Sequence[str]) -> Finding:
-    """The last report of a run of the `accelerator` preset."""
-    about = {"preset": "accelerator"}
+    """A run's last report, and the time of the first in which it won enough."""
+    about = {"run": folder.name}
     try:
-        list(
-            _lines_of(["training.ppo", "--preset=accelerator", f"--out={folder}", *flags], seconds)
-        )
+        list(_lines_of(["training.ppo", f"--out={folder}", *flags], seconds))
     except subprocess.CalledProcessError as error:
         return about | {"error": error.stderr}
     file = folder / METRICS_FILE
     if not (rows := list(csv.DictReader(file.read_text().splitlines())) if file.exists() else []):
         return about | {"left_out": "out of time"}
-    wanted = "steps", "seconds", "steps_per_second", "wins"
-    return about | {name: float(rows[-1][name]) for name in wanted}
+    last = {
+        name: float(rows[-1][name]) for name in ("steps", "seconds", "steps_per_second", "wins")
+    }
+    winning = (float(row["seconds"]) for row in rows if float(row["wins"]) >= GOAL)
+    return about | last | {"seconds_to_goal": next(winning, None)}
 
 
-def _lines_of(module: Sequence[str], seconds: float) -> Iterator[str]:
+def _scored(folder: Path, suite: str, seconds: float) -> Finding:
+    about = {"run": folder.name, "suite": suite}
+    if not (folder / METRICS_FILE).exists():
+        return about | {"left_out": "out of time"}
+    try:
+        said = "".join(
+            _lines_of(["rktbtl_jax", "bench", str(folder), f"--suite={suite}", "--json"], seconds)
+        )
+    except subprocess.CalledProcessError as error:
+        return about | {"error": error.stderr}
+    return about | (
+        {"score": json.loads(said)["score"]["value"]} if said else {"left_out": "out of time"}
+    )
+
+
+def _lines_of(module: Sequence[str], seconds: float, **variables: str) -> Iterator[str]:
     """What it prints within that time. Raises `CalledProcessError` if it fails before."""
-    command, environment = [sys.executable, "-m", *module], dict(os.environ)
+    command, environment = [sys.executable, "-m", *module], os.environ | variables
     if (chosen := environment.get("JAX_PLATFORMS")) and "cpu" not in chosen:
         environment["JAX_PLATFORMS"] += ",cpu"  # for the checks
     with (

@@ -4,10 +4,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from benchmarks.agreement import LEAST_AGREEMENT
-from benchmarks.cases import CASES
+from benchmarks.cases import CASES, ENV_CASES
+from benchmarks.learning import GOAL
+from benchmarks.offline import records
+from benchmarks.offline.predicting import per_second
+from benchmarks.offline.stages import STEP, TICKS_IN_A_STEP
 
-# Of a check, a timing or the training run. One without a result has an "error" or is "left_out".
+# Of a check, a timing, a run or a score. One without a result has an "error" or is "left_out".
 Finding = Mapping[str, Any]
+
+_OF_A_RUN = "run", "steps", "seconds", "steps a second", "last wins", f"seconds to {GOAL:.0%}"
 
 
 def faults(findings: Sequence[Finding]) -> list[str]:
@@ -25,9 +31,13 @@ def to_markdown(machine: Mapping[str, Any], findings: Sequence[Finding]) -> str:
     unmeasured = [f"{_subject(f)}: {f['left_out']}" for f in findings if "left_out" in f]
     parts = [
         heading.format(**machine),
-        _table(["world", "decisions that agree with the CPU"], checks),
+        table(["world", "decisions that agree with the CPU"], checks),
         _speeds([each for each in findings if "per_second" in each]),
-        *(_training(each) for each in findings if "wins" in each),
+        table(_OF_A_RUN, [_training(each) for each in findings if "wins" in each]),
+        table(
+            ["policy", "score"],
+            [[_subject(f), f"{f['score']:.1%}"] for f in findings if "score" in f],
+        ),
         _list("Not measured:", unmeasured),
         _list("Failed:", faults(findings)),
     ]
@@ -36,31 +46,42 @@ def to_markdown(machine: Mapping[str, Any], findings: Sequence[Finding]) -> str:
 
 def _speeds(timings: Sequence[Finding]) -> str:
     batches = sorted({each["batch"] for each in timings})
-    speeds = {(each["case"], each["batch"]): f"{each['per_second'] / 1e6:,.3f}" for each in timings}
+    cells: dict[tuple[str, str], dict[int, str]] = {}
+    for each in sorted(timings, key=lambda each: list(CASES).index(each["case"])):
+        cells.setdefault((each["case"], each["path"]), {})[each["batch"]] = _speed(each)
     rows = [
-        [f"{case.title}, in {case.unit}", *(speeds.get((name, batch), "") for batch in batches)]
-        for name, case in CASES.items()
-        if any(each["case"] == name for each in timings)
+        [f"{CASES[name].title}, in {CASES[name].unit}", path, *(own.get(n, "") for n in batches)]
+        for (name, path), own in cells.items()
     ]
-    return _table(["millions a second, by batch", *(f"{batch:,}" for batch in batches)], rows)
+    title = "millions a second, by batch (predicted for an H100)"
+    return table([title, "path", *(f"{batch:,}" for batch in batches)], rows)
 
 
-def _training(report: Finding) -> str:
-    return (
-        "The `{preset}` preset took {seconds:.0f} s, compiling included, for {steps:,.0f} steps, "
-        "at {steps_per_second:,.0f} a second. It then won {wins:.1%} against `lander`."
-    ).format(**report)
+def _speed(timing: Finding) -> str:
+    measured = f"{timing['per_second'] / 1e6:,.3f}"
+    if timing["case"] not in ENV_CASES:
+        return measured
+    figures = records.load()[records.name_of(timing["path"], ENV_CASES[timing["case"]], STEP)]
+    return f"{measured} ({TICKS_IN_A_STEP * per_second(figures, timing['batch']) / 1e6:,.0f})"
+
+
+def _training(report: Finding) -> list[str]:
+    amounts = (f"{report[name]:,.0f}" for name in ("steps", "seconds", "steps_per_second"))
+    soonest = "never" if report["seconds_to_goal"] is None else f"{report['seconds_to_goal']:.0f}"
+    return [_subject(report), *amounts, f"{report['wins']:.1%}", soonest]
 
 
 def _subject(finding: Finding) -> str:
     if "world" in finding:
-        return f"`{finding['world']}`{', fused' * finding['fused']}"
+        return f"`{finding['world']}`, {finding['path']}"
     if "case" in finding:
-        return f"`{finding['case']}` at {finding['batch']:,}"
-    return f"the `{finding['preset']}` preset"
+        return f"`{finding['case']}` at {finding['batch']:,}, {finding['path']}"
+    return f"the run `{finding['run']}`" + (
+        f" on `{finding['suite']}`" if "suite" in finding else ""
+    )
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]]) if rows else ""
 

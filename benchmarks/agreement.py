@@ -16,9 +16,9 @@ _ABSOLUTE, _RELATIVE = 5e-3, 1e-4
 _DECISIONS, _COMPARED_EVERY = 120, 10
 
 
-def agreement(world: str, matches: int, fused: bool = False) -> float:
+def agreement(world: str, matches: int) -> float:
     """The share of decisions of random play that lead to the same state and observation."""
-    params, env, cpu = make(world), rk.Env(matches, fused=fused), jax.devices("cpu")[0]
+    params, env, cpu = make(world), rk.Env(matches), jax.devices("cpu")[0]
     chance, shape = np.random.default_rng(0), (matches, len(params.teams))
 
     @jax.jit

@@ -13,6 +13,8 @@ WORLDS: Mapping[str, Mapping[str, Any]] = {
     "wasp": {"craft": "wasp"},
     "soccer": {"game": "soccer"},
 }
+# The case that times `rk.Env` in each world.
+ENV_CASES = {"env" if world == "duel" else world: world for world in WORLDS}
 CRAFT = "barge", "wasp"  # the two largest bundled designs
 SOCCER = {1: "soccer-1", 3: "soccer", 5: "soccer-5", 10: "soccer-10"}  # by the ships a side
 CRASHING_TICKS = 240  # by then, random play has flown nearly all into something
@@ -41,7 +43,6 @@ CASES: Mapping[str, Case] = {
     "baseline": Case("scalar C", "ticks", "scalar:baseline", scalar=True),
     "plain": Case("plain jit(scan(vmap(step)))", "ticks", "workloads:plain"),
     "physics": Case("physics", "ticks", "workloads:physics", ours=True),
-    "fused": Case("physics, fused", "ticks", "workloads:fused", ours=True, gpu_only=True),
     "env": Case("environment", "ticks", "workloads:env", ours=True),
     "obstacles": Case("environment, obstacles", "ticks", "workloads:obstacles", ours=True),
     "wild": Case("environment, wild", "ticks", "workloads:wild", ours=True),
@@ -65,29 +66,15 @@ CASES: Mapping[str, Case] = {
         for size, name in SOCCER.items()
     },
     "soccer-plain": Case("plain, soccer, 3 a side", "ticks", "workloads:plain_soccer"),
-    "fused-env": Case(
-        "environment, fused", "ticks", "workloads:fused_env", ours=True, gpu_only=True
-    ),
     "scripted": Case("hunter against lander", "ticks", "workloads:scripted", ours=True),
     "policy": Case("policy against policy", "ticks", "workloads:policy", ours=True),
     "real": Case("champion against veteran", "ticks", "workloads:real", ours=True),
     "ppo": Case("PPO", "decisions", "workloads:ppo", ours=True, multiple=64),
-    "fused-ppo": Case(
-        "PPO, fused", "decisions", "workloads:fused_ppo", ours=True, gpu_only=True, multiple=64
-    ),
     "league": Case("the default run", "decisions", "workloads:league", ours=True, multiple=64),
     "round": Case(
         "the accelerator preset",
         "decisions",
         "workloads:accelerator_round",
-        ours=True,
-        gpu_only=True,
-        multiple=64,
-    ),
-    "fused-round": Case(
-        "the accelerator preset, fused",
-        "decisions",
-        "workloads:fused_round",
         ours=True,
         gpu_only=True,
         multiple=64,

@@ -23,7 +23,7 @@ _SHARE_FOR_COMPILING = 0.75
 
 
 class Survey(NamedTuple):
-    checks: Sequence[tuple[str, int, bool]]  # the arguments of `agreement`
+    checks: Sequence[tuple[str, int]]  # the arguments of `agreement`
     timings: Sequence[tuple[str, int]]  # a case, and a batch
     seconds: float
 
@@ -37,8 +37,8 @@ def _tell(about: dict[str, Any], find: Callable[[], dict[str, Any]]) -> None:
     print(json.dumps(about | found), flush=True)
 
 
-def _check(world: str, matches: int, fused: bool) -> None:
-    _tell({"world": world, "fused": fused}, lambda: {"agreement": agreement(world, matches, fused)})
+def _check(world: str, matches: int) -> None:
+    _tell({"world": world}, lambda: {"agreement": agreement(world, matches)})
 
 
 def _prepare(case: str, batch: int) -> Any:

@@ -48,7 +48,7 @@ def plain(matches: int, game: str = "duel") -> Work:
     )
 
 
-def _twitcher(key: Array, state: rk.State, seat: int, params: rk.Params) -> Array:
+def twitcher(key: Array, state: rk.State, seat: int, params: rk.Params) -> Array:
     """Random play for next to nothing, from the last bits of its height."""
     return lax.bitcast_convert_type(state.rockets[seat].y, jnp.int32) & 255
 
@@ -67,8 +67,7 @@ def _rollout(first: Any, second: Any, matches: int, craft: Any = None, **options
     )
 
 
-physics = functools.partial(_rollout, _twitcher, _twitcher, max_ticks=_TICKS)
-fused = functools.partial(physics, fused=True)
+physics = functools.partial(_rollout, twitcher, twitcher, max_ticks=_TICKS)
 craft = functools.partial(physics, craft=CRAFT, max_ticks=CRASHING_TICKS)
 scripted = functools.partial(_rollout, "hunter", "lander")
 craft_fight = functools.partial(scripted, craft=CRAFT, max_ticks=_FIGHT_TICKS)
@@ -76,11 +75,11 @@ real = functools.partial(_rollout, "champion", "veteran")
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 
-def env(matches: int, fused: bool = False, game: str = "duel", **parameters: Any) -> Work:
+def env(matches: int, game: str = "duel", **parameters: Any) -> Work:
     """Each decision stores its observation, and the next actions come from its last bits."""
     mesh, params = mesh_of(_devices(matches)), rk.make(game, **parameters)
     columns = [params.default_fields.index(name) for name in _RESTLESS_FIELDS[game]]
-    each = rk.Env(matches // mesh.size, fused=fused)
+    each = rk.Env(matches // mesh.size)
 
     def decide(carry: tuple[rk.EnvState, Array], _: None) -> tuple[Any, tuple[Array, Any]]:
         state, observation = carry
@@ -154,10 +153,7 @@ soccer_1, soccer_3, soccer_5, soccer_10 = (
     functools.partial(env, game="soccer", team_size=size) for size in SOCCER
 )
 plain_soccer = functools.partial(plain, game="soccer")
-fused_env = functools.partial(env, fused=True)
 accelerator_round = functools.partial(league, preset="accelerator")
-fused_round = functools.partial(accelerator_round, fused=True)
-fused_ppo = functools.partial(ppo, fused=True)
 
 
 def _devices(matches: int) -> list[Any]:

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import jax
@@ -187,7 +187,7 @@ class Env:
 
     @property
     def _rows(self) -> list[slice]:
-        """Where each block lies in the arrays. A kernel has one match, which may be of any block."""
+        """Where each block lies in the arrays. A kernel's one match may be of any block."""
         return [slice(0, 1) if in_a_kernel() else block for block in self.blocks]
 
     def part(self, parts: int) -> Self:
@@ -303,7 +303,9 @@ class Env:
             for block, pilot in zip(self._rows, (None, *self.opponents), strict=True)
         ]
 
-    def _play(self, state: EnvState, held: list[Array], keys: Array, places: Any) -> tuple[Any, Any]:
+    def _play(
+        self, state: EnvState, held: list[Array], keys: Array, places: Any
+    ) -> tuple[Any, Any]:
         params, blocks = state.params, self._pilots_by_block(state.params)
         if not self.opponents:
             hold = functools.partial(_held_for, self.period)
@@ -334,7 +336,7 @@ class Env:
         return lax.scan(tick, (state.matches, state.memory), length=self.period)[0]
 
     def _by_block(self, answer: Any, places: Any) -> tuple[Array, list[Any]]:
-        """All blocks' actions and memories. `answer(block)` gives one's actions, and all memories."""
+        """All blocks' actions and memories, from `answer(block)`: its actions, and all memories."""
         answers = [functools.partial(answer, index) for index in range(len(self.blocks))]
         if in_a_kernel():
             block = sum((places[0] >= each.start).astype(jnp.int32) for each in self.blocks[1:])
@@ -358,51 +360,77 @@ class Env:
     ) -> tuple[EnvState, Transition]:
         key, start_key, pilot_key = jax.random.split(state.key, 3)
         keys = jax.random.split(pilot_key, self.matches) if keys is None else keys
-        places = jnp.arange(self.matches, dtype=jnp.int32)
-        carried = state.matches, self._with_memory(state).memory
-        given = self, state.params, actions, starts, learners, keys, start_key, places
-        with insisting(self._layout.fused):
-            (matches, memory), transition = per_match(
-                places.shape, Env._decide, carried, *given, shared=self, updates=True
-            )
-        return EnvState(matches, None, key, memory), transition
+        state, transition = self.decide(
+            state._replace(key=start_key), actions, starts, learners, keys, _as_it_is
+        )
+        return state._replace(params=None, key=key), transition
 
-    @staticmethod
-    def _decide(
-        carried: tuple[Any, Any],
-        env: "Env",
-        params: Game,
+    @usual_promotion()
+    def decide(
+        self,
+        state: EnvState,
         actions: Array,
         starts: Any,
         learners: Any,
         keys: Array,
-        start_key: Array,
+        summarise: Callable[..., Any],
+        *numbers: Any,
+    ) -> tuple[EnvState, Any]:
+        """`step` without its checks, as one kernel. It uses the state's key up.
+
+        In place of the transition it gives `summarise(params, before, transition, *numbers)`, which
+        is worked out in the same kernel, so that the old matches need not be kept.
+        """
+
+        def decide(
+            carried: Any, env: Env, params: Game, key: Array, given: Any, numbers: Any
+        ) -> Any:
+            after, transition = env._decide(EnvState(carried[0], params, key, carried[1]), *given)
+            return (after.matches, after.memory), summarise(
+                params, carried[0], transition, *numbers
+            )
+
+        carried = state.matches, self._with_memory(state).memory
+        given = actions, starts, learners, keys, jnp.arange(self.matches, dtype=jnp.int32)
+        arguments = carried, self, state.params, state.key, given, numbers
+        with insisting(self._layout.fused):
+            (matches, memory), summary = per_match(
+                (self.matches,), decide, *arguments, shared=self, updates=True
+            )
+        return state._replace(matches=matches, memory=memory), summary
+
+    def _decide(
+        self,
+        state: EnvState,
+        actions: Array,
+        starts: Any,
+        learners: Any,
+        keys: Array,
         places: Array,
-    ) -> tuple[tuple[Any, Any], Transition]:
-        """All of a step that is done for each match by itself. `carried` is its state and memory."""
-        before, memory = carried
-        state, reward = env.advance(EnvState(before, params, start_key, memory), actions, keys, places)
+    ) -> tuple[EnvState, Transition]:
+        before, params = state.matches, state.params
+        state, reward = self.advance(state, actions, keys, places)
         after = state.matches
-        lasts = env.in_episode(after, params)
+        lasts = self.in_episode(after, params)
         if learners is None:
-            learners, goes_on = env._callers_seats(params, places), after.playing
+            learners, goes_on = self._callers_seats(params, places), after.playing
         else:
             goes_on = functools.reduce(
                 operator.or_, (lasts[:, s] & learners[:, s] for s in params.seats)
             )
         if starts is None:
-            matches = env._with_fresh_starts(counted_on(start_key, places), after, goes_on, params)
+            matches = self._with_fresh_starts(counted_on(state.key, places), after, goes_on, params)
         else:
             matches = chosen(goes_on, after, params.each_match(type(params).started, starts))
-        state = env._restarted(state, matches, goes_on)
+        state = self._restarted(state, matches, goes_on)
 
         def observed(matches: Any) -> Array:
-            observation = env.observe(matches, params, keys)
-            return params.control(env.control).nan_if_invalid(actions, observation)
+            observation = self.observe(matches, params, keys)
+            return params.control(self.control).nan_if_invalid(actions, observation)
 
-        active = env.in_episode(before, params) & learners
+        active = self.in_episode(before, params) & learners
         seen = observed(state.matches), reward, active, active & ~lasts
-        return (state.matches, state.memory), Transition(*seen, ~goes_on, observed(after), after)
+        return state, Transition(*seen, ~goes_on, observed(after), after)
 
     def _callers_seats(self, params: Game, places: Array) -> Array:
         _, pilots = self._pilots_by_block(params)[-1]
@@ -427,6 +455,10 @@ class Env:
         env = object.__new__(cls)
         env.opponents, env._layout = tuple(opponents), layout
         return env
+
+
+def _as_it_is(params: Game, before: Any, transition: Transition) -> Transition:
+    return transition
 
 
 def _held_for(ticks: int, matches: Any, inputs: tuple[list[Array], Game]) -> Any:

@@ -258,9 +258,7 @@ class _Playing(NamedTuple):
     diverged: list[Array]  # by seat
 
 
-def _play_on_one_device(
-    plan: Plan, pilots: Sequence[Pilot], keys: Array, *others: Any
-) -> Results:
+def _play_on_one_device(plan: Plan, pilots: Sequence[Pilot], keys: Array, *others: Any) -> Results:
     play = functools.partial(_play, plan)
     with insisting(plan.fused):
         if plan.recorded_ticks is not None:

@@ -38,7 +38,9 @@ def _collatz(n):
 
 def _branch_in_a_loop(x, i):
     def step(count, total):
-        return lax.cond(total > x[0], lambda: total - x[1] * count, lambda: _collatz(i[0])[1] + total)
+        return lax.cond(
+            total > x[0], lambda: total - x[1] * count, lambda: _collatz(i[0])[1] + total
+        )
 
     return lax.fori_loop(0, i[1], step, x[2])
 
@@ -46,10 +48,26 @@ def _branch_in_a_loop(x, i):
 def _shifts(value, by):
     by = (5 * abs(by)).astype(value.dtype)  # up to 35
     names = "shift_left", "shift_right_logical", "shift_right_arithmetic"
-    return [getattr(lax, name)(value, amount) for name in names for amount in (by, by.dtype.type(3))]
+    return [
+        getattr(lax, name)(value, amount) for name in names for amount in (by, by.dtype.type(3))
+    ]
 
 
-_FUNCTIONS = "exp exp2 expm1 sin cos tan tanh sinh cosh arctan arcsinh cbrt square".split()
+_FUNCTIONS = [
+    "exp",
+    "exp2",
+    "expm1",
+    "sin",
+    "cos",
+    "tan",
+    "tanh",
+    "sinh",
+    "cosh",
+    "arctan",
+    "arcsinh",
+    "cbrt",
+    "square",
+]
 
 CASES = {
     "rounding": lambda odd, **_: [
@@ -57,7 +75,8 @@ CASES = {
     ],
     "functions": lambda x, **_: [getattr(jnp, name)(x[0]) for name in _FUNCTIONS],
     "functions of positives": lambda x, **_: [
-        f(abs(x[0])) for f in (jnp.sqrt, jnp.log, jnp.log1p, lax.rsqrt, lambda a: jnp.arccosh(1 + a))
+        f(abs(x[0]))
+        for f in (jnp.sqrt, jnp.log, jnp.log1p, lax.rsqrt, lambda a: jnp.arccosh(1 + a))
     ],
     "functions of fractions": lambda x, **_: [
         f(x[0] / 9) for f in (jnp.arcsin, jnp.arccos, jnp.arctanh, lax.erf, lax.erfc, lax.erf_inv)
@@ -126,17 +145,12 @@ CASES = {
 }
 
 
-def results(given):
-    """All cases at once, since each kernel takes a while to compile."""
-
-    def one(given):
-        return {name: case(**given) for name, case in CASES.items()}
-
-    return jax.jit(lambda given: per_match((MATCHES,), jax.vmap(one), given, essential="it"))(given)
-
-
-def assert_alike(found, wanted):
-    """Floats to within rounding, and all else exactly."""
+def check(name, kernels):
+    """Compare a case under `kernels` with plain JAX, exactly but for the rounding of floats."""
+    each = jax.vmap(lambda given: CASES[name](**given))
+    wanted = jax.jit(each)(inputs())
+    with kernels:
+        found = jax.jit(lambda given: per_match((MATCHES,), each, given, essential=name))(inputs())
     for place, (a, b) in enumerate(zip(*map(jax.tree.leaves, (found, wanted)), strict=True)):
         if a.dtype.kind == "f":
             np.testing.assert_allclose(a, b, 2e-5, 2e-5, err_msg=f"leaf {place}", strict=True)

@@ -171,11 +171,6 @@ def test_in_the_classic_duel_the_arena_fields_see_pads_and_bounds():
     )
 
 
-def test_the_fused_path_refuses_an_arena():
-    with pytest.raises(rk.InputError, match="only the classic duel"):
-        rk.rollout("idle", "idle", 2, 0, rk.Params(arena={"air": True}), fused=True)
-
-
 def test_a_state_must_go_with_its_own_arena():
     for state, params in [(rk.reset(KEY), quiet()), (among([], {"y": 9}), None)]:
         with pytest.raises(rk.InputError, match="of another arena than params"):

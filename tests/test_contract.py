@@ -211,14 +211,3 @@ def test_a_variant_keeps_its_games_seats(name, teams, message):
     for use in (variant, lambda: rk.make(variant)):
         with pytest.raises(rk.InputError, match=message):
             use()
-
-
-@pytest.mark.parametrize("game", ["soccer", Batched])
-def test_the_fused_path_names_the_game_that_it_cannot_play(game):
-    params = rk.make(game)
-    for use in (
-        lambda: rk.Env(4, fused=True).reset(jax.random.key(0), params),
-        lambda: rk.rollout("idle", "idle", 4, 0, params, fused=True),
-    ):
-        with pytest.raises(rk.InputError, match=f"only the classic duel, and not {params.name}"):
-            use()

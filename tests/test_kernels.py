@@ -1,4 +1,4 @@
-"""The Pallas kernel, in its interpreter unless there is a GPU, against the plain path."""
+"""Kernels, in Pallas's interpreter unless there is a GPU, against the plain path."""
 
 import jax
 import jax.numpy as jnp
@@ -6,26 +6,134 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.speed.kernel import repeat_in_kernel
-from tests.helpers import DATA, KEY, difference, from_rows, reference, reference_params, to_rows
+from benchmarks.agreement import are_alike
+from rktbtl_jax.speed.kernels.choosing import Kernels, choosing, runs_kernels
+from rktbtl_jax.speed.kernels.per_match import per_match
+from rktbtl_jax.speed.kernels.scheduling import schedule
+from rktbtl_jax.speed.sparing import where_needed
+from tests import kernel_cases
+from tests.crowds import agreement_in_kernels
+from tests.games import Doubles, leaver
+from tests.helpers import KEY, difference, from_rows, reference, reference_params, to_rows
+from tests.soccer_helpers import crowd
+from tests.sprint import Sprint, Track
+
+ROWS = jnp.arange(12.0).reshape(4, 3)
 
 
-def test_the_kernel_runs_each_match_with_its_own_and_shared_inputs():
-    def tick(match, inputs):
-        left, total, odd = match
-        way = jnp.where(odd, -1, 1)
-        added = way * jnp.floor(inputs["own"]) + jnp.sqrt(inputs["shared"])
-        return left - (left > 0), jnp.where(left > 0, total + added, total), odd
+def kernels_in(function, *arguments):
+    with choosing(Kernels.ALWAYS):
+        lowered = jax.jit(function).trace(*arguments).lower(lowering_platforms=("cuda",))
+    return [line for line in lowered.as_text().splitlines() if "custom_call @mosaic_gpu" in line]
 
-    left, own = jnp.arange(300) // 5, jnp.linspace(-9, 9, 300)
-    matches, inputs = (left, jnp.zeros(300), left % 2 == 1), {"own": own, "shared": jnp.float32(4)}
-    after = jax.jit(lambda *given: repeat_in_kernel(tick, lambda m: m[0] > 0, *given, 37))(
-        matches, inputs
+
+def scaled(rows, scale):
+    return per_match((len(rows),), lambda rows, scale: jnp.sin(rows) * scale, rows, scale)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", kernel_cases.CASES)
+def test_an_operation_means_what_it_does_in_jax(name):
+    kernel_cases.check(name, choosing(Kernels.ALWAYS))
+
+
+def test_only_the_entries_that_need_work_get_it():
+    def halved(rows, limits):
+        return where_needed(rows > limits[:, None], jnp.divide, (rows, limits), -rows)
+
+    limits = jnp.array([9.0, 4, 2, 9])
+    with choosing(Kernels.ALWAYS):
+        found = jax.jit(lambda *given: per_match((4,), halved, *given, essential="it"))(
+            ROWS, limits
+        )
+    np.testing.assert_allclose(
+        found, [[0, -1, -2], [-3, -4, 1.25], [3, 3.5, 4], [-9, 10 / 9, 11 / 9]]
     )
-    played = np.minimum(left, 37)
-    np.testing.assert_array_equal(after[0], left - played)
-    expected = played * ((1 - 2 * (left % 2)) * np.floor(own) + 2)
-    np.testing.assert_allclose(after[1], expected, rtol=1e-6, atol=1e-4)
+
+
+@pytest.mark.parametrize("axes", [(0, 0), (0, None), (None, 0), (1, 0)])
+def test_a_vmap_of_batches_is_one_kernel(axes):
+    rows = ROWS if axes[0] is None else jnp.stack([ROWS, -ROWS], axes[0])
+    given = rows, jnp.float32(2) if axes[1] is None else jnp.array([2.0, 3])
+    with choosing(Kernels.ALWAYS):
+        found = jax.jit(jax.vmap(scaled, axes))(*given)
+    np.testing.assert_allclose(found, jax.vmap(scaled, axes)(*given), rtol=1e-6)
+    assert len(kernels_in(jax.vmap(scaled, axes), *given)) == 1
+
+
+def test_derivatives_take_the_plain_path():
+    with choosing(Kernels.ALWAYS):
+        slopes = jax.jit(jax.grad(lambda rows: scaled(rows, 2.0).sum()))(ROWS)
+    np.testing.assert_allclose(slopes, 2 * np.cos(ROWS), rtol=1e-6)
+
+
+def test_a_result_that_nothing_reads_is_not_written():
+    def first(rows):
+        return per_match((4,), lambda rows: (rows.sum(1), rows * rows), rows)[0]
+
+    (kernel,) = kernels_in(first, ROWS)
+    assert kernel.endswith("-> tensor<4x1xf32>")
+
+
+def test_weights_with_as_many_rows_as_there_are_matches_stay_shared():
+    def weighted(rows, weights):
+        return per_match((4,), lambda a, b: a * b.sum(), rows, weights, shared=weights)
+
+    with choosing(Kernels.ALWAYS):
+        np.testing.assert_array_equal(jax.jit(weighted)(ROWS, jnp.ones(4)), 4 * ROWS)
+
+
+def test_two_sums_over_the_same_values_advance_together():
+    needs = {(name, at): [(name, at - 1), ("x", at)] for name in "ab" for at in range(1, 9)}
+    needs |= {(name, 0): [("x", 0)] for name in "ab"}
+    order = schedule([("a", 8), ("b", 8)], lambda step: needs.get(step, []))
+    assert [at for _, at in order] == sorted([*range(9)] * 3)
+
+
+@pytest.mark.parametrize(
+    ("capability", "runs"), [("9.0", True), ("12.0", True), ("8.9", False), ("gfx942", False)]
+)
+def test_which_gpus_run_kernels(capability, runs):
+    assert runs_kernels(type("Device", (), {"compute_capability": capability})) == runs
+
+
+class Spectral(Sprint):
+    rules = "spectral-v1"
+
+    def step(self, state, actions):
+        return Track(**vars(state) | {"x": state.x + 0.01 * abs(jnp.fft.fft(actions))})
+
+
+def test_a_game_that_no_kernel_can_hold_is_named_when_fused_insists():
+    with pytest.raises(
+        rk.InputError, match=r"cannot put a tick of .*Spectral in a kernel, because"
+    ):
+        rk.rollout("idle", "idle", 4, 0, Spectral(), fused=True)
+
+
+def test_a_users_game_with_opponents_and_every_aid_of_the_view():
+    options = {"opponents": [leaver, "random"], "opponent_share": 0.7, "noise": 0.1, "delay": 1}
+    plain, fused = (rk.Env(10, period=25, fused=fused, **options) for fused in (False, True))
+    state, _ = plain.reset(KEY, Doubles(gust=0.1))
+    ended, actions = 0, np.arange(40).reshape(10, 4) % 16
+    assert len(kernels_in(fused.step, state, actions)) == 1
+    for _ in range(8):
+        after, seen = fused.step(state, actions)
+        state, wanted = plain.step(state, actions)
+        assert are_alike(
+            *((s.matches, s.memory, t) for s, t in ((after, seen), (state, wanted)))
+        ).all()
+        ended += wanted.match_done.sum()
+    assert ended > 3
+
+
+def test_a_scripted_rollout_is_one_kernel_and_a_networks_has_one_for_its_tick():
+    def play(pilot):
+        return lambda params: rk.rollout(pilot, "camper", 200, KEY, params)
+
+    assert len(kernels_in(play("hunter"), rk.Params())) == 1
+    # Its start, its tick, and what the network sees.
+    assert len(kernels_in(play("rookie"), rk.Params())) >= 2
 
 
 @pytest.mark.slow
@@ -41,39 +149,22 @@ def test_a_fused_decision_agrees_on_the_reference_ticks():
     assert difference(to_rows(fused), to_rows(plain)).max() < 1e-3
 
 
-def test_a_scripted_rollout_lowers_to_one_kernel():
-    def play(params):
-        return rk.rollout("hunter", "camper", 200, KEY, params, fused=True)
-
-    lowered = jax.jit(play).trace(rk.Params()).lower(lowering_platforms=("cuda",)).as_text()
-    assert lowered.count("custom_call @mosaic_gpu") == 1
-    assert "stablehlo.while" not in lowered
-
-
-@pytest.mark.parametrize("pilot", ["random", DATA / "formats" / "policy-v1.safetensors"])
-def test_pilots_that_no_kernel_can_hold_are_refused(pilot):
-    with pytest.raises(rk.InputError, match="no networks, arrays or random keys"):
-        rk.rollout(pilot, "idle", 8, fused=True)
-
-
-def test_it_records_no_trajectories():
-    with pytest.raises(rk.InputError, match="records no trajectories"):
-        rk.rollout("idle", "idle", 8, fused=True, trajectories=True)
-
-
 @pytest.mark.slow
 def test_whole_fused_matches_end_alike():
-    plain, fused = (rk.rollout("hunter", "lander", 200, fused=fused) for fused in (False, True))
+    def both(ticks):
+        return [rk.rollout("hunter", "lander", 200, max_ticks=ticks, fused=f) for f in (0, 1)]
+
+    plain, fused = both(None)
     np.testing.assert_array_equal(fused.outcome, plain.outcome)
-    # A pilot's thresholds magnify rounding, so only most matches are the very same.
-    assert np.mean(fused.ticks == plain.ticks) > 0.5
+    # A pilot's thresholds magnify rounding, so the states are compared early on.
+    plain, fused = both(120)
+    assert difference(to_rows(fused.final), to_rows(plain.final)).max() < 1e-4
 
 
 @pytest.mark.slow
-def test_opponents_fly_inside_the_kernel():
-    options = {"period": 30, "opponents": ["lander"], "opponent_share": 0.5}
-    state, actions = rk.Env(8).reset(KEY)[0], np.arange(16).reshape(8, 2) % 3
-    plain, fused = (
-        rk.Env(8, fused=fused, **options).step(state, actions)[0].matches for fused in (False, True)
+def test_crowded_soccer_plays_as_single_matches_do():
+    params = rk.make("soccer", team_size=1, bullets=1)
+    share, _ = agreement_in_kernels(
+        choosing(Kernels.ALWAYS), crowd(np.random.default_rng(0), params), params, 10
     )
-    assert difference(to_rows(fused), to_rows(plain)).max() < 1e-4
+    assert share > 0.999

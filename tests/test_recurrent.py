@@ -39,7 +39,6 @@ class Lstm(nn.Module):
         ({"central_critic": True}, "central_critic needs a team .* the game duel"),
         ({"central_critic": True, "game": "soccer", "physics": {"team_size": 1}}, "team_size is 1"),
         ({"central_critic": True, "game": "soccer", "pixels": 32}, "central_critic and pixels"),
-        ({"throttle": True, "fused": True}, "fused and throttle"),
         ({"throttle": True, "control": "intents"}, "throttle .* the control intents"),
         ({"throttle": True, "start_from": "rookie"}, "throttle .* start_from"),
         ({"throttle": True, "game": "sumo:Sumo"}, "Sumo has no throttle"),

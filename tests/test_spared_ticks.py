@@ -9,30 +9,10 @@ import rktbtl_jax as rk
 from benchmarks.agreement import agreement, are_alike
 from rktbtl_jax.core.batch import params_axes
 from rktbtl_jax.speed.compiling import Effort, with_effort
+from tests.crowds import BUSY_ARENA, scattered
 from tests.helpers import KEY
 
 MATCHES = 4000
-
-
-def scattered(params, seed):
-    """Anywhere, and from a crawl to 80 m/s. Half of the pairs are close together."""
-    rng = np.random.default_rng(seed)
-
-    def rocket(x, y):
-        pace = 10 ** rng.uniform(-2, 0, MATCHES)
-        vx, vy, omega = rng.uniform(-1, 1, (3, MATCHES)) * pace * [[56], [56], [40]]
-        theta, is_dead = rng.uniform(-3.1, 3.1, MATCHES), rng.random(MATCHES) < 0.15
-        return rk.Rocket(x=x, y=y, vx=vx, vy=vy, theta=theta, omega=omega, death=6 * is_dead)
-
-    (x, other_x), (y, other_y) = (
-        rng.uniform(-15, 15, (2, MATCHES)),
-        rng.uniform(0, 27, (2, MATCHES)),
-    )
-    near_x, near_y = rng.uniform(-4, 4, (2, MATCHES))
-    is_close = np.arange(MATCHES) % 2 == 0
-    other = np.where(is_close, x + near_x, other_x), np.where(is_close, y + near_y, other_y)
-    keys = jax.random.split(jax.random.key(seed), MATCHES)
-    return rk.place(rocket(x, y), rocket(*other), params, arena_key=keys)
 
 
 def disagreements(state, params, ticks):
@@ -57,7 +37,7 @@ def test_rockets_of_any_shape_miss_no_contact():
     ranges = {"com": (0, 1), "height": (0.5, 3), "hull_radius": (0.1, 0.6), "pad_x": (0, 12)}
     ranges |= {"pad_width": (0.1, 8), "pad_thickness": (0.1, 3), "dt": (0.005, 0.03)}
     params = rk.Params(**{name: rng.uniform(*ends, MATCHES) for name, ends in ranges.items()})
-    share, state = disagreements(scattered(params, 0), params, 6)
+    share, state = disagreements(scattered(params, MATCHES), params, 6)
     assert share < 2e-4
     assert min((state.rockets[0].death == d).sum() for d in (rk.Death.PAD, rk.Death.RAM)) > 20
 
@@ -65,15 +45,8 @@ def test_rockets_of_any_shape_miss_no_contact():
 @pytest.mark.slow
 @pytest.mark.parametrize("craft", [None, "wasp"])
 def test_a_busy_arena_misses_no_event(craft):
-    arena = {
-        "terrain": {"hazards": 1, "debris": 1, "hazard_time": 0.3},
-        "air": {"interval": 0.1},
-        "jars": {"interval": 0.1, "jitter": 0, "lifetime": 0.15, "radius": 2},
-        "transients": {"pause": 0.05, "lifetime": 0.2, "crumbling": 0.1, "berth": 0},
-        "missiles": {"reload": 0.05, "shield_time": 0.03, "damage": 0.4},
-    }
-    params = rk.Params(arena=arena, craft=craft)
-    share, state = disagreements(scattered(params, 0), params, 30)
+    params = rk.Params(arena=BUSY_ARENA, craft=craft)
+    share, state = disagreements(scattered(params, MATCHES), params, 30)
     assert share < 5e-4
     scene = state.arena
     events = [scene.health[0] < 1, scene.boost_left[0] > 0, scene.transients[0].obstacle.right > 0]

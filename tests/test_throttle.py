@@ -37,7 +37,6 @@ def test_thrust_turn_and_fuel_scale_with_the_levels():
         (lambda: rk.step(rk.reset(KEY), [0, 0], THROTTLED), "only one of this state and params"),
         (lambda: THROTTLED.as_actions([0.5, 0.5], (2,)), r"floats of shape \(2, 2\), not \(2,\)"),
         (lambda: rk.Env(2, control="throttle").reset(KEY), "--physics throttle=1"),
-        (lambda: rk.Env(2, fused=True).reset(KEY, THROTTLED), "fused and throttle"),
     ],
 )
 def test_refusals(call, message):

@@ -28,7 +28,9 @@ def assembled(ptx: str) -> MachineCode:
         listing = _run("nvidia-cuda-nvdisasm", "nvdisasm", "-c", "--print-line-info", binary).stdout
     (registers,) = re.findall(r"Used (\d+) registers", report)
     code, block = MachineCode(int(registers), collections.Counter(), collections.Counter()), 0
-    for line, opcode in re.findall(r"## File .* line (\d+)|/\*\w+\*/\s+(?:@\S+\s+)?([\w.]+)", listing):
+    for line, opcode in re.findall(
+        r"## File .* line (\d+)|/\*\w+\*/\s+(?:@\S+\s+)?([\w.]+)", listing
+    ):
         block = int(line) - 1 if line else block
         code.instructions[block] += bool(opcode)
         if opcode.startswith(("STL", "LDL")):

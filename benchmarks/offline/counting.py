@@ -30,6 +30,10 @@ class Counts:
         pairs = zip(dataclasses.astuple(self), dataclasses.astuple(other), strict=True)
         return Counts(*(own + times * more for own, more in pairs))
 
+    def for_each(self, matches: int) -> dict[str, int]:
+        shared_out = {"bytes": self.bytes // matches, "operations": self.operations // matches}
+        return dataclasses.asdict(self) | shared_out
+
 
 class _Instruction(NamedTuple):
     opcode: str
@@ -70,7 +74,9 @@ def _computations(hlo: str) -> dict[str, _Computation]:
 
 
 def _callees(module: Mapping[str, _Computation], caller: _Instruction) -> list[_Computation]:
-    found = re.findall(r"(?:calls|to_apply|body|_computations?)=(\{.*?\}|%[\w.-]+)", caller.attributes)
+    found = re.findall(
+        r"(?:calls|to_apply|body|_computations?)=(\{.*?\}|%[\w.-]+)", caller.attributes
+    )
     return [module[name] for name in re.findall(r"%([\w.-]+)", " ".join(found))]
 
 
@@ -110,7 +116,9 @@ def _of_a_fusion(body: _Computation) -> Counts:
                 part = each.bytes * (each.opcode in _READS_PART) if is_indexed else whole
                 read[name] = min(read[name] + part, whole)
         if each.opcode not in _MOVES:
-            operations += body[each.operands[0]].elements if each.opcode == "reduce" else each.elements
+            operations += (
+                body[each.operands[0]].elements if each.opcode == "reduce" else each.elements
+            )
     name, root = list(body.items())[-1]
     written = 0
     for result in root.operands if root.opcode == "tuple" else [name]:

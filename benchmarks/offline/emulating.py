@@ -2,8 +2,8 @@
 
 import contextlib
 import functools
-import itertools
 import re
+import uuid
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 from unittest import mock
@@ -22,7 +22,6 @@ from rktbtl_jax.speed.kernels import launching, mosaic
 from rktbtl_jax.speed.kernels.choosing import Kernels, choosing
 
 _UNWRITTEN = 0xA5  # fills each byte of a result beforehand, so that a missing store shows
-_SERIALS = itertools.count()
 
 
 class Emulated(NamedTuple):
@@ -37,7 +36,8 @@ def emulated_gpu() -> Iterator[list[Emulated]]:
     run_program, launch = launching.run_program, mosaic.launch
 
     def as_on_a_gpu(*arguments: Any, **options: Any) -> Any:
-        return run_program(*arguments, **options | {"on_a_gpu": True})
+        options["on_a_gpu"] = True
+        return run_program(*arguments, **options)
 
     with (
         choosing(Kernels.ALWAYS),
@@ -85,9 +85,9 @@ def _launch(
 def _mention(*refs: Any) -> None:
     """Name each buffer in a comment, since a kernel's parameters come in another order.
 
-    The serial number keeps Mosaic from recognising a kernel, which it would then not show us.
+    The serial number keeps any cache from knowing the kernel, whose PTX we would then not see.
     """
-    serial = next(_SERIALS)
+    serial = uuid.uuid4().int
 
     @plgpu.inline_mgpu(arg_types=(plgpu.RefType(),) * len(refs))
     def mention(_: Any, *buffers: Any) -> None:

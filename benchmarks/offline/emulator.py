@@ -54,7 +54,10 @@ class _Threads:
     def __init__(self, ptx: str, matches: int, buffers: Mapping[str, Any]) -> None:
         self.count = -(-matches // THREADS) * THREADS
         thread = np.arange(self.count, dtype=np.uint32)
-        self._registers: dict[str, Any] = {"%tid.x": thread % THREADS, "%ctaid.x": thread // THREADS}
+        self._registers: dict[str, Any] = {
+            "%tid.x": thread % THREADS,
+            "%ctaid.x": thread // THREADS,
+        }
         self._carry = np.zeros(self.count, np.uint64)
         contents = {name: each.tobytes() for name, each in buffers.items()}
         for name, table in re.findall(r"^\.global .* \.b8 (\w+)\[\d+\] = \{(.*)\}", ptx, re.M):
@@ -86,7 +89,7 @@ class _Threads:
         if name in ("ld", "st"):
             self._access(instruction, active)
         elif name == "mov" and "{" in operands[0] + operands[1]:
-            self._repack(*operands, TYPES[options[-1]], active)
+            self._repack(operands[0], operands[1], TYPES[options[-1]], active)
         elif name == "madc" or "cc" in options:
             a, b, c = (self._read(each, TYPES["u32"]).astype(np.uint64) for each in operands[1:])
             half = a * b >> 32 if options[0] == "hi" else a * b & 0xFFFFFFFF
@@ -123,7 +126,9 @@ class _Threads:
             whole = np.stack([self._read(each, part) for each in parts], 1).view(kind)
             self._write(target, whole[:, 0], active)
         else:
-            for each, value in zip(parts, self._read(source, kind)[:, None].view(part).T, strict=True):
+            for each, value in zip(
+                parts, self._read(source, kind)[:, None].view(part).T, strict=True
+            ):
                 self._write(each, value.copy(), active)
 
     def _access(self, instruction: Instruction, active: Any) -> None:

@@ -21,17 +21,36 @@ TYPES: dict[str, Any] = {
 }
 _BOOL, _U32 = TYPES["pred"], TYPES["u32"]
 _ROUNDINGS = {"rni": np.rint, "rzi": np.trunc, "rmi": np.floor, "rpi": np.ceil}
-_ORDERS = {
-    **{"eq": np.equal, "lt": np.less, "le": np.less_equal},
-    **{"gt": np.greater, "ge": np.greater_equal, "ne": lambda a, b: (a < b) | (a > b)},
+_ORDERS: dict[str, Callable[..., Any]] = {
+    "eq": np.equal,
+    "lt": np.less,
+    "le": np.less_equal,
+    "gt": np.greater,
+    "ge": np.greater_equal,
+    "ne": lambda a, b: (a < b) | (a > b),
 }
 # These take operands of the instruction's type, and give a result of it.
 _PLAIN: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(("mov", "cvta"), lambda a: a),
-    **{"add": np.add, "sub": np.subtract, "mul": np.multiply, "neg": np.negative, "abs": np.abs},
-    **{"and": np.bitwise_and, "or": np.bitwise_or, "xor": np.bitwise_xor, "not": np.invert},
-    **{"min": np.fmin, "max": np.fmax, "rem": np.fmod, "sqrt": np.sqrt, "rcp": np.reciprocal},
-    **{"ex2": np.exp2, "lg2": np.log2, "sin": np.sin, "cos": np.cos, "tanh": np.tanh},
+    "add": np.add,
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "neg": np.negative,
+    "abs": np.abs,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "not": np.invert,
+    "min": np.fmin,
+    "max": np.fmax,
+    "rem": np.fmod,
+    "sqrt": np.sqrt,
+    "rcp": np.reciprocal,
+    "ex2": np.exp2,
+    "lg2": np.log2,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tanh": np.tanh,
     "rsqrt": lambda a: 1 / np.sqrt(a.astype(float)),
     "copysign": lambda a, b: np.copysign(b, a),
     "div": lambda a, b: a / b if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b,

@@ -1,34 +1,33 @@
-"""From counts to a time on an H100. docs/performance.md sets these beside what was measured."""
+"""From counts to a speed on an H100. docs/performance.md sets these beside what was measured."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
 
-from benchmarks.offline.counting import Counts
+MATCHES = 65_536  # at which counts are taken
+BATCHES = 4096, MATCHES, 1_048_576
 
-MATCHES = 65_536  # at which all counts are taken
+# The counts of one pass of a loop, by name:
+#   launches      kernels and copies
+#   bytes         that those read and write for each match
+#   operations    on single elements for each match, outside our own kernels
+#   predicates    that the host must wait for
+# and, if it has one of our own kernels:
+#   instructions  that the mean warp issues in it
+#   registers     of each thread
+#   spilled       bytes that the mean match stores to the stack and loads from it
+Figures = Mapping[str, int]
 
-_LAUNCH, _PREDICATE = 3e-6, 15e-6  # seconds
-_BANDWIDTH = 1.5e12  # bytes a second
-_SCHEDULERS, _WARP, _REGISTERS_OF_A_SCHEDULER = 132 * 4, 32, 16_384
-# Seconds for an instruction, of a warp by itself and of a scheduler that always has one ready. They
-# are from a kernel of 1,955 operations a tick, which ran at 601 million ticks a second with 4,096
-# matches and at 10,492 million with 1,048,576.
-_ALONE, _BUSY = 3.5e-9, 0.82e-9
+# These three are fitted by hand to the measured table.
+_LAUNCH, _PREDICATE = 3e-6, 25e-6  # seconds
+_BANDWIDTH = 1.2e12  # bytes a second
+# Seconds that a scheduler takes for an instruction, with two warps to choose from. A kernel of
+# 1,900 instructions a tick, with room for two, was measured at 10,492 million ticks a second.
+_INSTRUCTION = 0.85e-9
+_SCHEDULERS, _WARP = 132 * 4, 32
 
 
-class KernelCounts(NamedTuple):
-    """Of one launch of our own kernel."""
-
-    instructions: int  # that the mean warp issues
-    registers: int
-    spilled_bytes: int  # that the mean match stores to the stack and loads from it
-
-
-def seconds(counts: Counts, kernel: KernelCounts | None, matches: int) -> float:
-    moved, computing = counts.bytes / MATCHES, 0.0
-    if kernel:
-        moved += kernel.spilled_bytes  # as if they missed every cache
-        resident = _REGISTERS_OF_A_SCHEDULER // (_WARP * kernel.registers)
-        each_scheduler = matches / _WARP / _SCHEDULERS
-        computing = kernel.instructions * max(_ALONE, each_scheduler * max(_BUSY, _ALONE / resident))
-    waiting = counts.launches * _LAUNCH + counts.predicates * _PREDICATE
-    return waiting + computing + moved * matches / _BANDWIDTH
+def per_second(figures: Figures, matches: int) -> float:
+    """Matches times passes. Every spill is taken to miss the caches, and no instruction to."""
+    waiting = figures["launches"] * _LAUNCH + figures["predicates"] * _PREDICATE
+    moving = (figures["bytes"] + figures.get("spilled", 0)) * matches / _BANDWIDTH
+    warps = max(matches / _WARP / _SCHEDULERS, 2)
+    return matches / (waiting + moving + figures.get("instructions", 0) * warps * _INSTRUCTION)

@@ -8,9 +8,8 @@ import rktbtl_jax as rk
 from benchmarks import workloads
 from benchmarks.cases import WORLDS
 from benchmarks.offline.compiling import device
-from benchmarks.offline.counting import Counts
 from benchmarks.offline.measuring import of_main_loop
-from benchmarks.offline.predicting import MATCHES
+from benchmarks.offline.predicting import MATCHES, Figures
 from rktbtl_jax.speed.devices import mesh_of
 from training.config.resolving import resolve_settings
 from training.ppo import PPO
@@ -18,13 +17,13 @@ from training.running.compiled import Schedule, learn
 from training.running.run import Run
 
 
-def of_vmap(game: str) -> Counts:
+def of_vmap(game: str) -> Figures:
     """A tick of a user's own `jit(scan(vmap(rk.step)))`."""
     given = jax.eval_shape(lambda: workloads.plain(MATCHES, game).state)
     return of_main_loop(workloads.plain(1, game).run, given)
 
 
-def of_a_rollout(*sources: Any) -> Counts:
+def of_a_rollout(*sources: Any) -> Figures:
     """A tick of whole matches between these pilots."""
 
     def play(pilots: list[Any], key: jax.Array, params: rk.Game) -> rk.Results:
@@ -33,12 +32,14 @@ def of_a_rollout(*sources: Any) -> Counts:
     return of_main_loop(play, list(map(rk.load_pilot, sources)), jax.random.key(0), rk.Params())
 
 
-def of_a_round(world: str, matches: int) -> tuple[Counts, int]:
-    """A round of the `accelerator` preset, which has 32 gradient steps, and its agents' decisions."""
+def of_a_round(world: str, matches: int) -> tuple[Figures, int]:
+    """The counts of a round of the `accelerator` preset, and the agents' decisions in it."""
     given = {"preset": "accelerator", "matches": matches, **WORLDS[world]}
     run = Run(resolve_settings(None, given), None, PPO)
     state = jax.eval_shape(run.begin, None)
     program = run.program._replace(sharding=run.program.sharding._replace(mesh=mesh_of([device()])))
     inputs = jax.eval_shape(lambda: (run.hp, run.lineup, Schedule(1, 0.5, 0.0)))
-    counts = of_main_loop(lambda *each: learn(*each, program), state.learner, *inputs)
+    counts = of_main_loop(
+        lambda *each: learn(*each, program), state.learner, *inputs, matches=matches
+    )
     return counts, run.steps_per_round

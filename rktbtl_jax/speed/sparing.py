@@ -67,7 +67,7 @@ def _for_all(
 
 
 def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
-    """For one match with several entries, such as missiles: a loop over those that need the work."""
+    """`where_needed` for one match's missiles or the like, as a loop over those that need it."""
     entries = jnp.arange(needed.size).reshape(needed.shape)
 
     def one_more(loop: tuple[Array, Tree]) -> tuple[Array, Tree]:
@@ -80,7 +80,9 @@ def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise:
             return lax.dynamic_slice_in_dim(rows, entry // sharing, 1) if leaf.ndim else leaf
 
         def written(new: Array, old: Array) -> Array:
-            return jnp.where(jnp.expand_dims(entries == entry, range(needed.ndim, old.ndim)), new, old)
+            return jnp.where(
+                jnp.expand_dims(entries == entry, range(needed.ndim, old.ndim)), new, old
+            )
 
         news = work(*jax.tree.map(own, given))
         return waiting & (entries != entry), jax.tree.map(written, news, results)
@@ -194,7 +196,7 @@ def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, giv
 def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:
     """`work()` where it is needed, which is very seldom. The batch's axis is the last.
 
-    A kernel branches. A batch on a CPU skips the work if no match needs it, and else does it for all.
+    A kernel branches. A batch on a CPU does the work for all matches, or skips it for all.
     """
 
     def for_all() -> Tree:

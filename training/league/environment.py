@@ -16,6 +16,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.core.batch import chosen, joined, sliced
 from rktbtl_jax.pilots.network import Weights, blank_memory, evaluate
 from rktbtl_jax.speed.fusion import one_loop
+from rktbtl_jax.speed.kernels.choosing import wants_kernels
 from rktbtl_jax.trees import Tree, select
 from training.config.hyperparameters import Hyperparameters
 from training.league.episodes import Episodes, aid_left, feints, start_episodes, variety_left
@@ -108,30 +109,11 @@ class League:
         choices, of_rivals = self._ask_rivals(episodes, action, noise.uniform[lineup.agents :])
         episodes = episodes._replace(network_memory=joined([memory, *of_rivals]))
         actions = lineup.by_seat(action, choices)
-        state, transition = self._env.step(
-            before, actions, self._starts.state, learners=lineup.learners, keys=noise.pilot_keys
-        )
-        params, after = before.params, transition.final_state
-        extra = one_loop(_extra_rewards)(
-            params, before.matches, after, self._shaping, self._hp.loss_penalty
-        )
-        own = [transition.reward[:, seat] + extra[seat] for seat in params.seats]
-        rewards, outlived = (
-            shared_within_teams(params, own, self._hp.team_spirit),
-            _outlived(params, after),
-        )
-        return self._with_new_draws(episodes, state, transition.match_done), self._by_agent(
-            lambda seat: Step(
-                reward=rewards[seat],
-                alive=params.each_match(lambda game, s: game.any_alive(s, [seat]), before.matches)
-                & transition.active[:, seat],
-                active=transition.active[:, seat],
-                done=transition.done[:, seat],
-                won=after.won_by(seat),
-                outlived=outlived[params.teams[seat]],
-                restarted=transition.match_done,
-            )
-        )
+        given = before, actions, self._starts.state, lineup.learners, noise.pilot_keys
+        aids = self._shaping, self._hp.loss_penalty, self._hp.team_spirit
+        state, steps = self._env.decide(*given, _steps_by_seat, *aids)
+        episodes = self._with_new_draws(episodes, state, steps[0].restarted)
+        return episodes, self._by_agent(steps.__getitem__)
 
     def with_new_rivals(self, episodes: Episodes, is_new: Array) -> Episodes:
         """A rival that takes over a match cannot read the memory of the one before."""
@@ -140,8 +122,14 @@ class League:
         return self._forgetting(episodes, jnp.pad(of_seats, (lineup.agents, 0)))
 
     def _seen(self, state: Any, params: rk.Game, seat: int, block: slice) -> Array:
-        state, params, keys = sliced((state, params, self._noise.start_keys), block)
-        return self._env.view.observe_one(params, state, seat, self._env.fields, keys)
+        def seen(state: Any, params: rk.Game, keys: Array) -> Array:
+            return self._env.view.observe_one(params, state, seat, self._env.fields, keys)
+
+        given = state, params, self._noise.start_keys
+        # To give a kernel part of a batch, XLA would copy each of its arrays.
+        if wants_kernels() and not self._env.view.pixels:
+            return seen(*given)[block]
+        return seen(*sliced(given, block))
 
     def _ask_rivals(
         self, episodes: Episodes, like: Array, uniform: Array
@@ -201,6 +189,33 @@ def results_by_rival(steps: Step, skipped: Array, lineup: Lineup, is_exploiter: 
     played, outlived, not_won = counts.reshape(3, lineup.rivals, -1).sum(-1)
     # An exploiter has found a flaw even if both die of it.
     return jnp.stack([played, jnp.where(is_exploiter, not_won, outlived)])
+
+
+def _steps_by_seat(
+    params: rk.Game,
+    before: Any,
+    transition: rk.Transition,
+    shaping: Array,
+    loss_penalty: float,
+    team_spirit: float,
+) -> list[Step]:
+    after = transition.final_state
+    extra = one_loop(_extra_rewards)(params, before, after, shaping, loss_penalty)
+    own = [transition.reward[:, seat] + extra[seat] for seat in params.seats]
+    rewards, outlived = shared_within_teams(params, own, team_spirit), _outlived(params, after)
+    alive = params.each_match(lambda game, s: [game.any_alive(s, [i]) for i in game.seats], before)
+    return [
+        Step(
+            reward=rewards[seat],
+            alive=alive[seat] & transition.active[:, seat],
+            active=transition.active[:, seat],
+            done=transition.done[:, seat],
+            won=after.won_by(seat),
+            outlived=outlived[team],
+            restarted=transition.match_done,
+        )
+        for seat, team in enumerate(params.teams)
+    ]
 
 
 def _teams_alive(params: rk.Game, state: Any) -> list[Array]:

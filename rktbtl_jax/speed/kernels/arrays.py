@@ -47,7 +47,8 @@ def _iota(graph: Graph, *, dtype: Any, shape: Any, dimension: int, **_: Any) -> 
 
 
 def _slice(_: Graph, array: Scalars, start_indices: Any, limit_indices: Any, strides: Any) -> Any:
-    return array[(*map(slice, start_indices, limit_indices, strides or [1] * array.ndim), ...)]
+    window: Any = *map(slice, start_indices, limit_indices, strides or [1] * array.ndim), ...
+    return array[window]
 
 
 def _pad(_: Graph, array: Scalars, filler: Scalars, padding_config: Any) -> Scalars:

@@ -30,7 +30,9 @@ def choosing(kernels: Kernels) -> contextlib.AbstractContextManager[Any]:
 
 def insisting(fused: bool) -> contextlib.AbstractContextManager[Any]:
     """Apply the `fused` option, which insists on kernels."""
-    return choosing(Kernels.ALWAYS) if fused and choice() is Kernels.AUTO else contextlib.nullcontext()
+    return (
+        choosing(Kernels.ALWAYS) if fused and choice() is Kernels.AUTO else contextlib.nullcontext()
+    )
 
 
 def in_a_kernel() -> bool:
@@ -47,7 +49,7 @@ def wants_kernels() -> bool:
 
 
 def first_device() -> Any:
-    """The one that JAX's default back end begins with. Where a program really runs is seen later."""
+    """A guess, while tracing, at where a program will run. Lowering checks it."""
     return jax.local_devices()[0]
 
 

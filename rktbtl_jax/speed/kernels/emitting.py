@@ -64,7 +64,9 @@ class Emitter:
             else:
                 values = list(map(self._value, scalar.inputs))
                 is_store = scalar.operation is STORE
-                self._values[scalar] = scalar.detail(values) if is_store else self._apply(scalar, *values)
+                self._values[scalar] = (
+                    scalar.detail(values) if is_store else self._apply(scalar, *values)
+                )
         return list(map(self._value, wanted))
 
     def _value(self, scalar: Scalar) -> Any:

@@ -93,7 +93,7 @@ class Graph:
             dtype = BOOL if primitive in _COMPARISONS else inputs[-1].dtype
         if (simpler := self._simplified(primitive, inputs, dtype)) is not None:
             return simpler
-        key = primitive, frozenset(inputs) if primitive in _COMMUTATIVE else inputs, dtype
+        key: Any = primitive, frozenset(inputs) if primitive in _COMMUTATIVE else inputs, dtype
         if params:
             key += params
         if (found := self._known.get(key)) is None:
@@ -106,7 +106,11 @@ class Graph:
         return self.apply(lax.select_n_p, condition, if_false, if_true)
 
     def equals(self, index: Scalar, value: int) -> Scalar:
-        if index.operation is lax.convert_element_type_p and index.inputs[0].dtype == BOOL and value == 1:
+        if (
+            index.operation is lax.convert_element_type_p
+            and index.inputs[0].dtype == BOOL
+            and value == 1
+        ):
             return index.inputs[0]
         return self.apply(lax.eq_p, index, self.constant(value, index.dtype))
 

@@ -38,7 +38,9 @@ def _read(
     """A window out of bounds is moved inside, or else is all `filler`."""
     result = None if filler is None else np.full(sizes, filler, object)
     for is_here, window in _windows(graph, starts, array.shape, sizes, filler is None):
-        result = array[window] if result is None else each(graph.where, is_here, array[window], result)
+        result = (
+            array[window] if result is None else each(graph.where, is_here, array[window], result)
+        )
     assert result is not None
     return result
 
@@ -65,14 +67,14 @@ def _dynamic_update_slice(graph: Graph, array: Scalars, update: Scalars, *starts
 
 def _corners(
     graph: Graph, indices: Scalars, rank: int, indexed: Any, batching: Any, batching_of_indices: Any
-) -> Iterator[tuple[tuple[int, ...], list[Scalar]]]:
-    """Each place in a gather's or a scatter's indices, and where its window begins."""
+) -> Iterator[tuple[Any, list[Scalar]]]:
+    """The index of each window of a gather or a scatter, and where the window begins."""
     dtype = indices.flat[0].dtype
     for place in np.ndindex(indices.shape[:-1]):
         starts = dict(zip(indexed, indices[place], strict=True))
         for axis, source in zip(batching, batching_of_indices, strict=True):
             starts[axis] = graph.constant(place[source], dtype)
-        yield place, [starts.get(axis, graph.constant(0, dtype)) for axis in range(rank)]
+        yield (*place, ...), [starts.get(axis, graph.constant(0, dtype)) for axis in range(rank)]
 
 
 def _gather(
@@ -91,7 +93,7 @@ def _gather(
     filler = graph.constant(fill_value, array.flat[0].dtype) if fills else None
     result = np.empty((*indices.shape[:-1], *kept), object)
     for place, starts in _corners(graph, indices, array.ndim, indexed, batching, of_indices):
-        result[(*place, ...)] = _read(graph, array, starts, slice_sizes, filler).reshape(kept)
+        result[place] = _read(graph, array, starts, slice_sizes, filler).reshape(kept)
     return np.moveaxis(result, range(indices.ndim - 1, result.ndim), offsets)
 
 
@@ -108,12 +110,18 @@ def _scatter(
     window, inserted, indexed, batching, of_indices = dimension_numbers
     array, updates = np.array(array), np.moveaxis(updates, window, range(-len(window), 0))
     for place, starts in _corners(graph, indices, array.ndim, indexed, batching, of_indices):
-        update = np.expand_dims(updates[(*place, ...)], (*inserted, *batching))
+        update = np.expand_dims(updates[place], (*inserted, *batching))
         _write(graph, array, starts, update, how, mode == lax.GatherScatterMode.CLIP)
     return array
 
 
-_SCATTERS = {"add": lax.add_p, "sub": lax.sub_p, "mul": lax.mul_p, "min": lax.min_p, "max": lax.max_p}
+_SCATTERS = {
+    "add": lax.add_p,
+    "sub": lax.sub_p,
+    "mul": lax.mul_p,
+    "min": lax.min_p,
+    "max": lax.max_p,
+}
 
 RULES: dict[str, Callable[..., Any]] = {
     "dynamic_slice": _dynamic_slice,

@@ -29,7 +29,7 @@ def on_words(equation: JaxprEqn) -> Callable[..., Any]:
     """The function of words that stands for an equation that takes or gives keys."""
     name, params = equation.primitive.name, equation.params
     given: list[Any] = [variable.aval for variable in equation.invars]
-    kinds = *given, *(variable.aval for variable in equation.outvars)
+    kinds: Any = *given, *(variable.aval for variable in equation.outvars)
     if other := {str(kind.dtype) for kind in kinds if is_key(kind)} - {f"key<{threefry.tag}>"}:
         raise UnsupportedError(f"it uses {other.pop()}, and not Threefry's keys")
     if name in ("random_wrap", "random_unwrap", "random_clone"):

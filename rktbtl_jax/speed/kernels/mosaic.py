@@ -33,7 +33,7 @@ def launch(
     updated: Sequence[Array],
     fresh: Sequence[jax.ShapeDtypeStruct],
 ) -> list[Array]:
-    """Run `body(match, *refs)` in a thread for each match. Gives the `updated` and `fresh` arrays."""
+    """Run `body(match, *refs)` in a thread for each match, and give `updated` and `fresh`."""
 
     def play_matches(*refs: Any) -> None:
         match = lax.axis_index("block") * THREADS + _built(mgpu.thread_idx, jnp.int32)
@@ -51,14 +51,14 @@ def math_function(name: str, *values: Array) -> Array:
 
 
 def store(ref: Any, row: Array, column: int, values: Sequence[Array]) -> None:
-    """Write neighbouring elements, which LLVM joins into one store. Pallas's would use one thread."""
+    """Write neighbouring elements, which LLVM joins into one store, from every thread."""
 
     @plgpu.inline_mgpu(arg_types=(plgpu.RefType(), *[_SCALAR] * (1 + len(values))))
     def write(_: Any, ref: Any, *given: Any) -> None:
         row, *scalars = (each.registers.item() for each in given)
         index = ir.IndexType.get()
         for at, scalar in enumerate(scalars, column):
-            memref.store(scalar, ref, [arith.index_cast(index, row), arith.constant(index, at)])
+            memref.store(scalar, ref, [arith.index_cast(index, row), mgpu.c(at, index)])
 
     write(ref, row, *values)
 

@@ -123,8 +123,8 @@ def _suits(module: Any, job: _Job, is_cuda: bool) -> bool:
     # XLA cannot share a kernel out. Inside `shard_map` each device has a batch of its own.
     if getattr(module.axis_context, "num_devices", 1) > 1:
         return False
-    # There is no back end in `jax.export`, whose programs must run on any GPU.
-    if not is_cuda or module.backend is None:
+    # `jax.export` has no back end, and its programs must run on any GPU.
+    if not is_cuda or module.backend is None or module.backend.platform == "cpu":
         return insists
     older = [device for device in module.backend.devices() if not runs_kernels(device)]
     if older and insists:
@@ -180,7 +180,9 @@ def _without_unused(used: list[bool], *others: Any) -> tuple[list[bool], Any]:
 
 _per_match_p = Primitive("per_match")
 _per_match_p.multiple_results = True
-_per_match_p.def_impl(lambda *values, job, wanted: job.plain(wanted, *values, kernels=Kernels.NEVER))
+_per_match_p.def_impl(
+    lambda *values, job, wanted: job.plain(wanted, *values, kernels=Kernels.NEVER)
+)
 _per_match_p.def_abstract_eval(_types)
 ad.primitive_jvps[_per_match_p] = _with_tangents
 batching.primitive_batchers[_per_match_p] = _batched

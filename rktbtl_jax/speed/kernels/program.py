@@ -58,7 +58,9 @@ class Program:
                 for at in range(0, len(row), width)
             ]
 
-        fresh = [each for number in self.written if number not in in_place for each in stores(number)]
+        fresh = [
+            each for number in self.written if number not in in_place for each in stores(number)
+        ]
         last = [each for number in in_place for each in stores(number)]
         kept = [scalar for each in last for scalar in each.inputs]
         values = iter(Emitter(self._live, apply, load, zero).emit([*kept, *fresh]))

@@ -105,7 +105,9 @@ _TRACED: dict[Any, Any] = {}
 def _in_place_of(
     graph: Graph, function: Callable[..., Any], equation: JaxprEqn, inputs: list[Scalars]
 ) -> list[Scalars]:
-    kinds = tuple(jax.eval_shape(as_words, v.aval) if is_key(v.aval) else v.aval for v in equation.invars)
+    kinds = tuple(
+        jax.eval_shape(as_words, v.aval) if is_key(v.aval) else v.aval for v in equation.invars
+    )
     key = equation.primitive, tuple(equation.params.items()), tuple(v.aval for v in equation.invars)
     if key not in _TRACED:
         _TRACED[key] = jax.make_jaxpr(function)(*kinds)
@@ -155,7 +157,9 @@ def _while(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scal
 
     def step(carry: list[Scalar]) -> list[Scalar]:
         after = run(params["body_jaxpr"], inputs[middle:end], carry)
-        (which,) = scalarise(graph, params["cond_jaxpr"], [*inputs[:middle], *_shaped(carry, shapes)])
+        (which,) = scalarise(
+            graph, params["cond_jaxpr"], [*inputs[:middle], *_shaped(carry, shapes)]
+        )
         if which.size == 1:
             return after
         pairs = zip(_shaped(after, shapes), _shaped(carry, shapes), strict=True)
@@ -182,8 +186,12 @@ def _scan(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scala
             return [graph.apply(lax.sub_p, now[0], one), *_flat(after)]
 
         start = [graph.constant(length, INT), *_flat(carry)]
-        return _shaped(graph.loop(lambda now: graph.apply(lax.ge_p, now[0], one), step, start)[1:], shapes)
-    written = [np.empty(jax.eval_shape(as_words, v.aval).shape, object) for v in equation.outvars[carried:]]
+        return _shaped(
+            graph.loop(lambda now: graph.apply(lax.ge_p, now[0], one), step, start)[1:], shapes
+        )
+    written = [
+        np.empty(jax.eval_shape(as_words, v.aval).shape, object) for v in equation.outvars[carried:]
+    ]
     for at in range(length)[:: -1 if equation.params["reverse"] else 1]:
         graph.reserve(1)
         results = scalarise(graph, body, [*fixed, *carry, *(row[at, ...] for row in rows)])
@@ -202,7 +210,7 @@ def _sort(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scala
             less = STAND_INS["lt_to"](a, b) | (STAND_INS["eq_to"](a, b) & less)
         return less
 
-    kinds = [jax.ShapeDtypeStruct((), v.aval.dtype) for v in equation.invars[:keys]]
+    kinds = [jax.ShapeDtypeStruct((), array.flat[0].dtype) for array in inputs[:keys]]
     program = jax.make_jaxpr(is_less)(kinds, kinds)
 
     def less(left: list[Scalar], right: list[Scalar]) -> Scalar:

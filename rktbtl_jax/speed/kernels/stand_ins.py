@@ -49,7 +49,9 @@ def float_remainder(dividend: Array, divisor: Array) -> Array:
     is_defined = jnp.isfinite(dividend) & (size >= jnp.finfo(size.dtype).tiny)
 
     def reduced(rest: Array) -> Array:
-        multiple = (rest.view(jnp.int32) & ~_FRACTION | size.view(jnp.int32) & _FRACTION).view(size.dtype)
+        multiple = (rest.view(jnp.int32) & ~_FRACTION | size.view(jnp.int32) & _FRACTION).view(
+            size.dtype
+        )
         less = rest - jnp.where(multiple > rest, multiple / 2, multiple)
         return jnp.where(rest >= size, less, rest)
 
@@ -93,6 +95,7 @@ STAND_INS: dict[str, Callable[..., Any]] = {
     "le_to": functools.partial(_in_total_order, lax.le),
     "eq_to": functools.partial(_in_total_order, lax.eq),
     "add_any": lax.add,
-    **dict.fromkeys(("copy", "stop_gradient", "optimization_barrier", "device_put"), _unchanged),
+    **dict.fromkeys(("copy", "stop_gradient", "optimization_barrier"), _unchanged),
+    **dict.fromkeys(("device_put", "reshard", "sharding_constraint"), _unchanged),
     **{hint.name: meaning for hint, meaning in MEANINGS.items()},
 }
