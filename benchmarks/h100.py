@@ -4,6 +4,7 @@ It needs the `h100` extra. It fails if a count has risen past its record, or if 
 play as the CPU does.
 """
 
+import itertools
 import sys
 from collections.abc import Iterator
 from typing import Annotated
@@ -57,9 +58,9 @@ def main(
                 counted[name], agreement = _PATHS[path](world, STAGES[stage])
                 if agreement is not None and agreement < LEAST_AGREEMENT:
                     faults.append(f"{name}: only {agreement:.1%} of the matches agree with the CPU")
-    _report(counted, others)
     if record and not faults:
         records.save(counted)
+    _report(counted, others)
     if faults := faults + records.regressions(counted, records.load()):
         sys.exit("\n".join(f"error: {fault}" for fault in faults))
 
@@ -93,17 +94,15 @@ def _other_programs() -> list[list[str]]:
 
 
 def _rounds() -> Iterator[list[str]]:
-    plain = [("plain", "duel", matches) for matches in _ROUND_SIZES]
-    for path, world, matches in plain + [
-        (p, w, _ROUND_SIZES[0]) for w in WORLDS for p in _PATHS if (p, w) != ("plain", "duel")
-    ]:
-        with choosing(Kernels.NEVER if path == "plain" else Kernels.AUTO):
-            figures, decisions = rows.of_a_round(world, matches)
-        # The work inside kernels is not counted here, so only the plain path has a prediction.
-        speed = f"{decisions / matches * per_second(figures, matches) / 1e6:.1f}" * (
-            path == "plain"
-        )
-        yield [f"{path}, {world}", f"{matches:,}", f"{figures['launches']:,}", speed]
+    for world, path in itertools.product(WORLDS, _PATHS):
+        is_measured = (world, path) == ("duel", "plain")
+        for matches in _ROUND_SIZES[: 1 + is_measured]:
+            with choosing(Kernels.NEVER if path == "plain" else Kernels.AUTO):
+                figures, decisions = rows.of_a_round(world, matches)
+            speed = f"{decisions / matches * per_second(figures, matches) / 1e6:.1f}"
+            # The work inside a round's kernels is not counted, so only the plain path is predicted.
+            cells = f"{matches:,}", f"{figures['launches']:,}", speed if path == "plain" else ""
+            yield [f"{path}, {world}", *cells]
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The very PTX that an H100 would be given, run in an emulator."""
 
+from unittest import mock
+
 import jax
 import numpy as np
 import pytest
@@ -35,8 +37,9 @@ def test_craft_in_a_busy_arena_play_as_single_matches_do():
     params = rk.Params(arena=BUSY_ARENA, craft="wasp")
     share, state = agreement_in_kernels(emulated_gpu(), scattered(params, 512), params, 12)
     assert share > 0.999
-    deaths = state.rockets[0].death
-    assert min((deaths == cause).sum() for cause in (rk.Death.OBSTACLE, rk.Death.RAM)) > 0
+    deaths = np.concatenate([rocket.death for rocket in state.rockets])
+    causes = rk.Death.OBSTACLE, rk.Death.RAM, rk.Death.MISSILE
+    assert min((deaths == cause).sum() for cause in causes) >= 3
     assert (state.craft[0].debris.flies.sum(-1) > 2).sum() > 10
 
 
@@ -55,9 +58,12 @@ def test_an_older_gpu_takes_the_plain_path_and_refuses_fused(capability):
         step_of(rk.Env(128, fused=True), target=device(capability))
 
 
-@pytest.mark.parametrize("capability", [(10, 0), (12, 0)], ids=["B200", "RTX 5090"])
-def test_a_newer_gpu_compiles_the_kernel(capability):
-    assert "mosaic_gpu" in compiled(step_of(rk.Env(128), target=device(capability))).hlo
+def test_a_b200_gets_a_kernel_too():
+    with mock.patch(
+        "jax.extend.backend.get_default_device", return_value=(b200 := device((10, 0)))
+    ):
+        (ptx,) = compiled(step_of(rk.Env(128), target=b200)).kernels
+    assert ".target sm_100" in ptx
 
 
 def test_a_variable_turns_kernels_off(monkeypatch):

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 
 LEAST_CAPABILITY = 9  # Hopper. On an older GPU, Mosaic's compiler aborts the process.
+_CHECKED_CAPABILITIES = 9, 10  # those for which the tests compile a kernel
 
 
 class Kernels(enum.Enum):
@@ -54,6 +55,11 @@ def first_device() -> Any:
 
 
 def runs_kernels(device: Any) -> bool:
-    # AMD's GPUs have a capability too, such as "gfx942".
+    """Whether it gets them by default."""
+    return major_capability(device) in _CHECKED_CAPABILITIES
+
+
+def major_capability(device: Any) -> int:
+    """That of an NVIDIA GPU, and else 0. AMD's have a capability too, such as "gfx942"."""
     major = str(getattr(device, "compute_capability", "")).partition(".")[0]
-    return major.isdigit() and int(major) >= LEAST_CAPABILITY
+    return int(major) if major.isdigit() else 0

@@ -9,8 +9,9 @@ import numpy as np
 from jax import lax
 
 BOOL, INT, UINT, FLOAT = map(np.dtype, ("bool", "int32", "uint32", "float32"))
-# A larger program takes many minutes to compile, and keeps little of itself in registers.
-MAX_OPERATIONS = 250_000
+# A larger kernel takes many minutes to compile, and keeps little of itself in registers.
+MAX_OPERATIONS = 120_000
+TOO_LARGE = f"it takes over {MAX_OPERATIONS:,} operations for each match"
 
 # The operations that are not JAX primitives.
 CONSTANT, INPUT, STORE, SAME = "constant", "input", "store", "same"
@@ -72,6 +73,7 @@ class Graph:
         self._constants: dict[Any, Scalar] = {}
         self._known: dict[Any, Scalar] = {}
         self._depth = self._size = 0
+        self.traced: dict[Any, Any] = {}  # the jaxprs of stand-ins, for `scalarise` to use again
 
     def constant(self, value: Any, dtype: Any) -> Scalar:
         value = np.asarray(value, _checked(dtype))[()]
@@ -118,10 +120,10 @@ class Graph:
         return functools.reduce(functools.partial(self.apply, primitive), values)
 
     def reserve(self, operations: int) -> None:
-        """Count these towards the size of the program."""
+        """Count these, so as to give up early. Up to half of what is built may prove unused."""
         self._size += operations
-        if self._size > MAX_OPERATIONS:
-            raise UnsupportedError(f"it takes over {MAX_OPERATIONS:,} operations for each match")
+        if self._size > 2 * MAX_OPERATIONS:
+            raise UnsupportedError(TOO_LARGE)
 
     def branch(
         self,

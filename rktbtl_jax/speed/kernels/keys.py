@@ -1,6 +1,6 @@
 """Operations on random keys, as the same operations on the keys' words."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -25,13 +25,16 @@ def from_words(words: Array, like: Any) -> Array:
     return jax.random.wrap_key_data(words, impl=threefry) if is_key(like) else words
 
 
+def check_keys(kinds: Iterable[Any]) -> None:
+    if other := {str(kind.dtype) for kind in kinds if is_key(kind)} - {f"key<{threefry.tag}>"}:
+        raise UnsupportedError(f"it uses {other.pop()}, and not Threefry's keys")
+
+
 def on_words(equation: JaxprEqn) -> Callable[..., Any]:
     """The function of words that stands for an equation that takes or gives keys."""
     name, params = equation.primitive.name, equation.params
     given: list[Any] = [variable.aval for variable in equation.invars]
-    kinds: Any = *given, *(variable.aval for variable in equation.outvars)
-    if other := {str(kind.dtype) for kind in kinds if is_key(kind)} - {f"key<{threefry.tag}>"}:
-        raise UnsupportedError(f"it uses {other.pop()}, and not Threefry's keys")
+    check_keys([*given, *(variable.aval for variable in equation.outvars)])
     if name in ("random_wrap", "random_unwrap", "random_clone"):
         return lambda words: words
     if name == "random_seed":

@@ -6,16 +6,14 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.experimental import pallas as pl
 
-from rktbtl_jax.speed.kernels import mosaic
-from rktbtl_jax.speed.kernels.graph import BOOL, FLOAT, INT, Scalar
+from rktbtl_jax.speed.kernels import applying, mosaic
+from rktbtl_jax.speed.kernels.applying import as_bits, from_bits
+from rktbtl_jax.speed.kernels.graph import INT
 from rktbtl_jax.speed.kernels.keys import as_words, from_words
-from rktbtl_jax.speed.kernels.operations import IN_MLIR, IN_PALLAS
 from rktbtl_jax.speed.kernels.program import Program
-
-_SHIFTS = lax.shift_left_p, lax.shift_right_logical_p, lax.shift_right_arithmetic_p
 
 
 def run_program(
@@ -33,7 +31,8 @@ def run_program(
     # The shared numbers go in as one array, because each array costs the kernel a parameter.
     shared = {n: as_words(inputs[n]).ravel() for n in program.read if not inputs[n].ndim}
     places = [(number, column) for number, words in shared.items() for column in range(len(words))]
-    packed = jnp.concatenate([jnp.zeros(1, INT), *map(_as_bits, shared.values())])[None]
+    # It begins with the 0 that `Emitter` needs, which the compiler cannot see to be one.
+    packed = jnp.concatenate([jnp.zeros(1, INT), *map(as_bits, shared.values())])[None]
     read = [number for number in rows if number not in in_place]
     fresh = {
         number: jax.ShapeDtypeStruct((count, len(row)), row[0].dtype)
@@ -49,7 +48,7 @@ def run_program(
             number, column = place
             if number in sources:
                 return sources[number][match + zero, column]
-            return _from_bits(packed[zero, 1 + places.index(place)], shared[number].dtype)
+            return from_bits(packed[zero, 1 + places.index(place)], shared[number].dtype)
 
         def store(number: int, first: int, values: Sequence[Array]) -> None:
             if on_a_gpu:
@@ -57,7 +56,8 @@ def run_program(
             else:
                 targets[number][match, first : first + len(values)] = jnp.stack(values)
 
-        program.run(_on_a_gpu if on_a_gpu else _in_jax, load, packed[0, 0], store, in_place)
+        apply = applying.on_a_gpu if on_a_gpu else applying.in_jax
+        program.run(apply, load, packed[0, 0], store, in_place)
 
     given, kinds = [packed, *(rows[number] for number in read)], list(fresh.values())
     if not program.written:
@@ -81,47 +81,3 @@ def run_program(
         return from_words(found.reshape(words.shape), kind)
 
     return [output(number, kind) for number, kind in outputs.items()]
-
-
-def _in_jax(scalar: Scalar, *values: Any) -> Array:
-    operation = scalar.operation
-    if operation in (lax.convert_element_type_p, lax.bitcast_convert_type_p):
-        return IN_PALLAS[operation](*values, scalar.dtype)
-    function = IN_PALLAS.get(operation) or getattr(lax, operation.name)
-    return function(*values, **dict(scalar.detail))
-
-
-def _on_a_gpu(scalar: Scalar, *values: Any) -> Array:
-    """As `_in_jax`, with JAX's meaning restored wherever Mosaic GPU has another or none."""
-    operation, dtype, last = scalar.operation, scalar.dtype, scalar.inputs[-1]
-    if operation in IN_MLIR:
-        return mosaic.math_function(IN_MLIR[operation], *(jnp.asarray(v, dtype) for v in values))
-    if operation is lax.convert_element_type_p and BOOL in (dtype, last.dtype):
-        if dtype == BOOL:
-            return lax.ne(values[0], last.dtype.type(0))
-        return lax.select(values[0], dtype.type(1), dtype.type(0))
-    if operation is lax.bitcast_convert_type_p:
-        return _from_bits(values[0], dtype)
-    if operation in (lax.div_p, lax.rem_p) and dtype != FLOAT:
-        # LLVM leaves a division by 0 undefined.
-        is_zero = lax.eq(values[1], dtype.type(0))
-        result = _in_jax(scalar, values[0], lax.select(is_zero, dtype.type(1), values[1]))
-        return lax.select(is_zero, ~dtype.type(0) if operation is lax.div_p else values[0], result)
-    if operation in _SHIFTS and not (last.is_constant and 0 <= last.detail < 32):
-        is_whole = lax.ne(values[1] & ~dtype.type(31), dtype.type(0))
-        if operation is lax.shift_right_arithmetic_p:
-            return _in_jax(scalar, values[0], lax.select(is_whole, dtype.type(31), values[1]))
-        return lax.select(is_whole, dtype.type(0), _in_jax(scalar, *values))
-    return _in_jax(scalar, *values)
-
-
-def _as_bits(value: Array) -> Array:
-    return value.astype(INT) if value.dtype == BOOL else lax.bitcast_convert_type(value, INT)
-
-
-def _from_bits(bits: Array, dtype: Any) -> Array:
-    if dtype == BOOL:
-        return bits != 0
-    # Between integers, Mosaic GPU's bit cast would keep the old signedness.
-    cast = lax.bitcast_convert_type if FLOAT in (bits.dtype, dtype) else lax.convert_element_type
-    return cast(bits, dtype)

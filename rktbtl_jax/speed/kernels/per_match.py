@@ -19,11 +19,11 @@ from rktbtl_jax.speed.kernels.choosing import (
     Kernels,
     choice,
     choosing,
+    major_capability,
     runs_kernels,
     wants_kernels,
 )
 from rktbtl_jax.speed.kernels.graph import UnsupportedError
-from rktbtl_jax.speed.kernels.program import Program
 from rktbtl_jax.speed.platforms import is_sharded_by_type
 from rktbtl_jax.trees import is_traced
 
@@ -65,6 +65,8 @@ def per_match(
     if is_traced(one.consts) or any(kind.shape[:1] != (1,) for kind in one.out_avals):
         return function(*arguments)
     updated = len(jax.tree.leaves(arguments[0])) if updates else 0
+    if not _are_alike(one.in_avals[:updated], one.out_avals[:updated]):
+        updated = 0
     job = _Job(lambda *values: jax.tree.leaves(flat(*values)), one, updated, choice(), essential)
     outputs = _per_match_p.bind(*leaves, job=job, wanted=tuple(range(len(one.out_avals))))
     return jax.tree.unflatten(jax.tree.structure(results), outputs)
@@ -89,33 +91,42 @@ def _for(matches: int, array: Any) -> jax.ShapeDtypeStruct:
     return jax.ShapeDtypeStruct(shape, array.dtype, weak_type=jax.typeof(array).weak_type)
 
 
+def _are_alike(kinds: Sequence[Any], others: Sequence[Any]) -> bool:
+    return [(kind.shape, kind.dtype) for kind in kinds] == [(k.shape, k.dtype) for k in others]
+
+
 def _types(*given: Any, job: _Job, wanted: Sequence[int]) -> list[Any]:
     count = next(kind.shape[0] for kind in given if kind.ndim)
     kinds = [job.for_one_match.out_avals[number] for number in wanted]
     return [kind.update(shape=(count, *kind.shape[1:])) for kind in kinds]
 
 
+@usual_promotion()
 def _lowered(context: Any, *values: Any, job: _Job, wanted: Sequence[int], is_cuda: bool) -> Any:
     """Only lowering knows the devices that a program is for, so the choice is made here."""
-    form = functools.partial(job.plain, wanted, kernels=Kernels.NEVER)
     if _suits(context.module_context, job, is_cuda):
-        try:
-            program = Program(job.for_one_match, wanted)
-        except UnsupportedError as reason:
-            if job.essential and job.kernels is Kernels.ALWAYS:
-                raise InputError(
-                    f"fused=True cannot put {job.essential} in a kernel, because {reason}"
-                ) from None
-            form = functools.partial(job.plain, wanted, kernels=job.kernels)
-        else:
-            # Pallas takes a second to import.
-            from rktbtl_jax.speed.kernels.launching import run_program
-
-            outputs = dict(zip(wanted, context.avals_out, strict=True))
-            form = functools.partial(
-                run_program, program, outputs=outputs, updated=job.updated, on_a_gpu=is_cuda
-            )
+        form = _as_a_kernel(job, dict(zip(wanted, context.avals_out, strict=True)), is_cuda)
+    else:
+        form = functools.partial(job.plain, wanted, kernels=Kernels.NEVER)
     return mlir.lower_fun(form)(context, *values)
+
+
+def _as_a_kernel(job: _Job, outputs: dict[int, Any], on_a_gpu: bool) -> Callable[..., Any]:
+    """The kernel or, if there can be none, the function with any smaller kernels inside it."""
+    # Pallas takes a second to import.
+    from rktbtl_jax.speed.kernels.launching import run_program
+    from rktbtl_jax.speed.kernels.program import Program
+
+    try:
+        program = Program(job.for_one_match, list(outputs))
+    except UnsupportedError as reason:
+        if job.essential and job.kernels is Kernels.ALWAYS:
+            message = f"fused=True cannot put {job.essential} in a kernel, because {reason}"
+            raise InputError(message) from None
+        return functools.partial(job.plain, list(outputs), kernels=job.kernels)
+    return functools.partial(
+        run_program, program, outputs=outputs, updated=job.updated, on_a_gpu=on_a_gpu
+    )
 
 
 def _suits(module: Any, job: _Job, is_cuda: bool) -> bool:
@@ -126,14 +137,16 @@ def _suits(module: Any, job: _Job, is_cuda: bool) -> bool:
     # `jax.export` has no back end, and its programs must run on any GPU.
     if not is_cuda or module.backend is None or module.backend.platform == "cpu":
         return insists
-    older = [device for device in module.backend.devices() if not runs_kernels(device)]
-    if older and insists:
+    devices = module.backend.devices()
+    if not insists:
+        return all(map(runs_kernels, devices))
+    if major_capability(oldest := min(devices, key=major_capability)) < LEAST_CAPABILITY:
         raise InputError(
             f"fused=True needs an NVIDIA GPU of compute capability {LEAST_CAPABILITY}.0 or more, "
-            f"such as an H100, and the {older[0].device_kind} has {older[0].compute_capability}: "
+            f"such as an H100, and the {oldest.device_kind} has {oldest.compute_capability}: "
             "leave fused out"
         )
-    return not older
+    return True
 
 
 def _with_tangents(values: Any, tangents: Any, job: _Job, wanted: Sequence[int]) -> Any:

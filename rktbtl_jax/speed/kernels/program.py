@@ -10,8 +10,16 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.speed.kernels.emitting import Emitter, reachable
-from rktbtl_jax.speed.kernels.graph import INPUT, STORE, Graph, Scalar
-from rktbtl_jax.speed.kernels.keys import as_words
+from rktbtl_jax.speed.kernels.graph import (
+    INPUT,
+    MAX_OPERATIONS,
+    STORE,
+    TOO_LARGE,
+    Graph,
+    Scalar,
+    UnsupportedError,
+)
+from rktbtl_jax.speed.kernels.keys import as_words, check_keys
 from rktbtl_jax.speed.kernels.scalarising import scalarise
 
 
@@ -22,6 +30,7 @@ class Program:
     """
 
     def __init__(self, jaxpr: Any, wanted: Sequence[int]) -> None:
+        check_keys(jaxpr.out_avals)
         graph, inputs = Graph(), []
         for number, kind in enumerate(jaxpr.in_avals):
             words = jax.eval_shape(as_words, kind)
@@ -35,6 +44,8 @@ class Program:
         self.unchanged = {number: by_row[row] for number, row in rows.items() if row in by_row}
         self.written = {n: row for n, row in rows.items() if row and n not in self.unchanged}
         self._live = reachable(scalar for row in self.written.values() for scalar in row)
+        if len(self._live) > MAX_OPERATIONS:
+            raise UnsupportedError(TOO_LARGE)
         self.read = sorted({each.detail[0] for each in self._live if each.operation is INPUT})
 
     def run(

@@ -4,6 +4,7 @@ A random key is held as its words, along one more axis.
 """
 
 import functools
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -70,7 +71,7 @@ def _run(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> Sequence[An
     if any(map(is_key, (*given, *made))):
         return _in_place_of(graph, on_words(equation), equation, inputs)
     if name in STAND_INS:
-        return _in_place_of(graph, functools.partial(STAND_INS[name], **params), equation, inputs)
+        return _in_place_of(graph, _with_params(STAND_INS[name], name, params), equation, inputs)
     if primitive is lax.rem_p and made[0].dtype == FLOAT:
         return _in_place_of(graph, float_remainder, equation, inputs)
     if not any(kind.size for kind in made):
@@ -84,7 +85,7 @@ def _run(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> Sequence[An
             return [_constant(graph, primitive.bind(*nothing, **equation.params))]
     if name not in _RULES:
         raise UnsupportedError(f"it uses JAX's {name}")
-    results = _RULES[name](graph, *inputs, **params)
+    results = _with_params(_RULES[name], name, params)(graph, *inputs)
     return results if primitive.multiple_results else [results]
 
 
@@ -99,19 +100,28 @@ def _apply(graph: Graph, primitive: Any, params: Any, dtype: Any, *inputs: Scala
     return graph.apply(primitive, *inputs, dtype=dtype, params=params)
 
 
-_TRACED: dict[Any, Any] = {}
+def _with_params(rule: Callable[..., Any], name: str, params: dict[str, Any]) -> Any:
+    """A later JAX may give a primitive a parameter whose meaning we do not know."""
+    try:
+        _signature(rule).bind_partial(**params)
+    except TypeError:
+        raise UnsupportedError(f"it uses a form of JAX's {name} that is new to us") from None
+    return functools.partial(rule, **params)
+
+
+_signature = functools.cache(inspect.signature)
 
 
 def _in_place_of(
     graph: Graph, function: Callable[..., Any], equation: JaxprEqn, inputs: list[Scalars]
 ) -> list[Scalars]:
-    kinds = tuple(
-        jax.eval_shape(as_words, v.aval) if is_key(v.aval) else v.aval for v in equation.invars
-    )
-    key = equation.primitive, tuple(equation.params.items()), tuple(v.aval for v in equation.invars)
-    if key not in _TRACED:
-        _TRACED[key] = jax.make_jaxpr(function)(*kinds)
-    return scalarise(graph, _TRACED[key], inputs)
+    """The results of `function`, which is traced only once for all equations like this one."""
+    given = tuple(variable.aval for variable in equation.invars)
+    key = equation.primitive, tuple(equation.params.items()), given
+    if key not in graph.traced:
+        kinds = (jax.eval_shape(as_words, kind) if is_key(kind) else kind for kind in given)
+        graph.traced[key] = jax.make_jaxpr(function)(*kinds)
+    return scalarise(graph, graph.traced[key], inputs)
 
 
 def _flat(values: Sequence[Scalars]) -> list[Scalar]:
@@ -157,12 +167,11 @@ def _while(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scal
 
     def step(carry: list[Scalar]) -> list[Scalar]:
         after = run(params["body_jaxpr"], inputs[middle:end], carry)
-        (which,) = scalarise(
-            graph, params["cond_jaxpr"], [*inputs[:middle], *_shaped(carry, shapes)]
-        )
+        before = _shaped(carry, shapes)
+        (which,) = scalarise(graph, params["cond_jaxpr"], [*inputs[:middle], *before])
         if which.size == 1:
             return after
-        pairs = zip(_shaped(after, shapes), _shaped(carry, shapes), strict=True)
+        pairs = zip(_shaped(after, shapes), before, strict=True)
         return _flat([each(graph.where, which.T, new.T, old.T).T for new, old in pairs])
 
     return _shaped(graph.loop(goes_on, step, _flat(inputs[end:])), shapes)
