@@ -6,7 +6,7 @@ play as the CPU does.
 
 import itertools
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 import jax
@@ -61,6 +61,9 @@ def main(
     if record and not faults:
         records.save(counted)
     _report(counted, others)
+    if others:
+        header = "training rounds", "matches", "launches", "predicted million decisions a second"
+        print("", table(header, list(_rounds(worlds or WORLDS))), sep="\n")
     if faults := faults + records.regressions(counted, records.load()):
         sys.exit("\n".join(f"error: {fault}" for fault in faults))
 
@@ -75,9 +78,6 @@ def _report(counted: dict[str, Figures], others: bool) -> None:
     speeds = [_speeds(n, each, TICKS_IN_A_STEP) for n, each in counted.items() if n.endswith(STEP)]
     speeds += _other_programs() if others else []
     print(table(["predicted million ticks a second", *(f"{n:,}" for n in BATCHES)], speeds))
-    if others:
-        header = "training rounds", "matches", "launches", "predicted million decisions a second"
-        print("", table(header, list(_rounds())), sep="\n")
 
 
 def _speeds(name: str, figures: Figures, ticks: int = 1) -> list[str]:
@@ -93,8 +93,8 @@ def _other_programs() -> list[list[str]]:
         ]
 
 
-def _rounds() -> Iterator[list[str]]:
-    for world, path in itertools.product(WORLDS, _PATHS):
+def _rounds(worlds: Iterable[str]) -> Iterator[list[str]]:
+    for world, path in itertools.product(worlds, _PATHS):
         is_measured = (world, path) == ("duel", "plain")
         for matches in _ROUND_SIZES[: 1 + is_measured]:
             with choosing(Kernels.NEVER if path == "plain" else Kernels.AUTO):

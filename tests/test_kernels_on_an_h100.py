@@ -10,6 +10,7 @@ from jax.sharding import PartitionSpec
 import rktbtl_jax as rk
 from benchmarks.offline.compiling import compiled, device, lowered
 from benchmarks.offline.emulating import emulated_gpu
+from benchmarks.offline.rows import of_vmap
 from rktbtl_jax.speed.devices import mesh_of
 from tests import kernel_cases
 from tests.crowds import BUSY_ARENA, agreement_in_kernels, scattered
@@ -64,6 +65,11 @@ def test_a_b200_gets_a_kernel_too():
     ):
         (ptx,) = compiled(step_of(rk.Env(128), target=b200)).kernels
     assert ".target sm_100" in ptx
+
+
+def test_a_users_own_vmap_of_the_duel_is_one_of_xlas_kernels():
+    # One more packs the parameters, and one counts the loop.
+    assert of_vmap("duel")["launches"] == 3
 
 
 def test_a_variable_turns_kernels_off(monkeypatch):
