@@ -35,7 +35,7 @@ from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.rewards import Reward, RewardSource, load_reward
 from rktbtl_jax.speed.fusion import joined_up
-from rktbtl_jax.speed.kernels.choosing import in_a_kernel, insisting
+from rktbtl_jax.speed.kernel_choice import in_a_kernel, insisting
 from rktbtl_jax.speed.kernels.per_match import per_match
 from rktbtl_jax.speed.sparing import by_handfuls, where_needed
 from rktbtl_jax.speed.tiles import in_tiles

@@ -31,7 +31,7 @@ from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rewards import RewardSource, load_reward
 from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_program
 from rktbtl_jax.speed.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
-from rktbtl_jax.speed.kernels.choosing import insisting
+from rktbtl_jax.speed.kernel_choice import insisting
 from rktbtl_jax.speed.kernels.per_match import per_match
 from rktbtl_jax.speed.lanes import repeat
 from rktbtl_jax.stepping import play_tick, reset, solo_start, start_each

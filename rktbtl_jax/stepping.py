@@ -15,7 +15,7 @@ from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
 from rktbtl_jax.speed.fusion import as_rows
-from rktbtl_jax.speed.kernels.choosing import in_a_kernel
+from rktbtl_jax.speed.kernel_choice import in_a_kernel
 from rktbtl_jax.speed.kernels.per_match import per_match
 
 

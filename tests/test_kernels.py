@@ -7,7 +7,7 @@ import pytest
 
 import rktbtl_jax as rk
 from benchmarks.agreement import are_alike
-from rktbtl_jax.speed.kernels.choosing import Kernels, choosing, runs_kernels
+from rktbtl_jax.speed.kernel_choice import Kernels, choosing, runs_kernels
 from rktbtl_jax.speed.kernels.per_match import per_match
 from rktbtl_jax.speed.kernels.scheduling import schedule
 from rktbtl_jax.speed.sparing import where_needed
@@ -111,6 +111,7 @@ def test_a_game_that_no_kernel_can_hold_is_named_when_fused_insists():
         rk.rollout("idle", "idle", 4, 0, Spectral(), fused=True)
 
 
+@pytest.mark.slow
 def test_a_users_game_with_opponents_and_every_aid_of_the_view():
     options = {"opponents": [leaver, "random"], "opponent_share": 0.7, "noise": 0.1, "delay": 1}
     plain, fused = (rk.Env(10, period=25, fused=fused, **options) for fused in (False, True))

@@ -50,7 +50,7 @@ def lowered(function: Callable[..., Any], *arguments: Any, target: Any = None) -
         lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
     )
     jax.clear_caches()  # JAX would give back what it has traced for the CPU
-    with mock.patch("rktbtl_jax.speed.kernels.choosing.first_device", return_value=target):
+    with mock.patch("rktbtl_jax.speed.kernel_choice.first_device", return_value=target):
         return jax.jit(function).lower(*shapes)
 
 

@@ -18,8 +18,8 @@ from jaxlib.mlir.dialects import llvm
 
 from benchmarks.offline.compiling import compiled, device
 from benchmarks.offline.emulator import Activity, emulate
+from rktbtl_jax.speed.kernel_choice import Kernels, choosing
 from rktbtl_jax.speed.kernels import launching, mosaic
-from rktbtl_jax.speed.kernels.choosing import Kernels, choosing
 
 _UNWRITTEN = 0xA5  # fills each byte of a result beforehand, so that a missing store shows
 

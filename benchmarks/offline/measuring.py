@@ -17,7 +17,7 @@ from benchmarks.offline.predicting import MATCHES, Figures
 from benchmarks.offline.stages import STAGES, STEP, Stage, in_a_loop
 from benchmarks.workloads import make
 from rktbtl_jax.speed.compiling import Effort, big_program, with_effort
-from rktbtl_jax.speed.kernels.choosing import Kernels, choosing
+from rktbtl_jax.speed.kernel_choice import Kernels, choosing
 from rktbtl_jax.speed.kernels.program import Program
 
 _EMULATED, _DECISIONS = 500, 200  # matches, and how long they are first played on the CPU

@@ -11,7 +11,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.speed.kernels.choosing import choice, choosing
+from rktbtl_jax.speed.kernel_choice import choice, choosing
 from rktbtl_jax.trees import Tree
 
 _Flat = Callable[..., Sequence[Array]]

@@ -11,7 +11,7 @@ from jax import Array, lax
 
 from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.speed.fusion import stored
-from rktbtl_jax.speed.kernels.choosing import in_a_kernel
+from rktbtl_jax.speed.kernel_choice import in_a_kernel
 from rktbtl_jax.speed.platforms import by_platform
 from rktbtl_jax.speed.queues import flagged, put, queued, taken
 from rktbtl_jax.trees import Tree, select

@@ -16,7 +16,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.core.batch import chosen, joined, sliced
 from rktbtl_jax.pilots.network import Weights, blank_memory, evaluate
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.speed.kernels.choosing import wants_kernels
+from rktbtl_jax.speed.kernel_choice import wants_kernels
 from rktbtl_jax.trees import Tree, select
 from training.config.hyperparameters import Hyperparameters
 from training.league.episodes import Episodes, aid_left, feints, start_episodes, variety_left

@@ -14,7 +14,7 @@ from jax.interpreters import partial_eval as pe
 
 from rktbtl_jax.errors import InputError
 from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.speed.kernels.choosing import (
+from rktbtl_jax.speed.kernel_choice import (
     LEAST_CAPABILITY,
     Kernels,
     choice,
