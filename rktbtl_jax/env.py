@@ -376,19 +376,16 @@ class Env:
         summarise: Callable[..., Any],
         *numbers: Any,
     ) -> tuple[EnvState, Any]:
-        """`step` without its checks, as one kernel. It uses the state's key up.
+        """`step` without its checks, as one kernel. The caller must give the state a new key.
 
         In place of the transition it gives `summarise(params, before, transition, *numbers)`, which
         is worked out in the same kernel, so that the old matches need not be kept.
         """
 
-        def decide(
-            carried: Any, env: Env, params: Game, key: Array, given: Any, numbers: Any
-        ) -> Any:
-            after, transition = env._decide(EnvState(carried[0], params, key, carried[1]), *given)
-            return (after.matches, after.memory), summarise(
-                params, carried[0], transition, *numbers
-            )
+        def decide(carried: Any, env: Env, params: Game, key: Array, *others: Any) -> Any:
+            (before, memory), (given, numbers) = carried, others
+            after, transition = env._decide(EnvState(before, params, key, memory), *given)
+            return (after.matches, after.memory), summarise(params, before, transition, *numbers)
 
         carried = state.matches, self._with_memory(state).memory
         given = actions, starts, learners, keys, jnp.arange(self.matches, dtype=jnp.int32)

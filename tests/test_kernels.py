@@ -83,6 +83,17 @@ def test_weights_with_as_many_rows_as_there_are_matches_stay_shared():
         np.testing.assert_array_equal(jax.jit(weighted)(ROWS, jnp.ones(4)), 4 * ROWS)
 
 
+def test_a_function_that_prints_still_does(capsys):
+    def noisy(rows):
+        jax.debug.print("{} matches", len(rows), ordered=True)
+        return -rows
+
+    with choosing(Kernels.ALWAYS):
+        np.testing.assert_array_equal(jax.jit(lambda a: per_match((4,), noisy, a))(ROWS), -ROWS)
+    jax.effects_barrier()
+    assert capsys.readouterr().out == "4 matches\n"
+
+
 def test_two_sums_over_the_same_values_advance_together():
     needs = {(name, at): [(name, at - 1), ("x", at)] for name in "ab" for at in range(1, 9)}
     needs |= {(name, 0): [("x", 0)] for name in "ab"}

@@ -31,9 +31,7 @@ def choosing(kernels: Kernels) -> contextlib.AbstractContextManager[Any]:
 
 def insisting(fused: bool) -> contextlib.AbstractContextManager[Any]:
     """Apply the `fused` option, which insists on kernels."""
-    return (
-        choosing(Kernels.ALWAYS) if fused and choice() is Kernels.AUTO else contextlib.nullcontext()
-    )
+    return choosing(Kernels.ALWAYS if fused and choice() is Kernels.AUTO else choice())
 
 
 def in_a_kernel() -> bool:
@@ -44,7 +42,7 @@ def in_a_kernel() -> bool:
 def wants_kernels() -> bool:
     if choice() is not Kernels.AUTO:
         return choice() is Kernels.ALWAYS
-    if os.environ.get("RKTBTL_NO_KERNELS"):
+    if os.environ.get("RKTBTL_NO_KERNELS", "") not in ("", "0"):
         return False
     return runs_kernels(first_device())
 

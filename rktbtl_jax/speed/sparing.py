@@ -80,9 +80,8 @@ def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise:
             return lax.dynamic_slice_in_dim(rows, entry // sharing, 1) if leaf.ndim else leaf
 
         def written(new: Array, old: Array) -> Array:
-            return jnp.where(
-                jnp.expand_dims(entries == entry, range(needed.ndim, old.ndim)), new, old
-            )
+            is_this = jnp.expand_dims(entries == entry, range(needed.ndim, old.ndim))
+            return jnp.where(is_this, new, old)
 
         news = work(*jax.tree.map(own, given))
         return waiting & (entries != entry), jax.tree.map(written, news, results)

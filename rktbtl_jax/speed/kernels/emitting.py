@@ -61,12 +61,11 @@ class Emitter:
                 self._branch(self._siblings[id(scalar.detail)])
             elif scalar.operation is LOOP_RESULT:
                 self._loop(scalar.detail)
+            elif scalar.operation is STORE:
+                scalar.detail(list(map(self._value, scalar.inputs)))
+                self._values[scalar] = None
             else:
-                values = list(map(self._value, scalar.inputs))
-                is_store = scalar.operation is STORE
-                self._values[scalar] = (
-                    scalar.detail(values) if is_store else self._apply(scalar, *values)
-                )
+                self._values[scalar] = self._apply(scalar, *map(self._value, scalar.inputs))
         return list(map(self._value, wanted))
 
     def _value(self, scalar: Scalar) -> Any:

@@ -65,8 +65,8 @@ class Scalar:
 class Graph:
     """Builds scalars. It folds constants, and gives the same scalar for the same operation.
 
-    A scalar's `detail` is a constant's value, an input's place, or a primitive's parameters. The
-    results of one branch or loop have the list of them all as their `detail`.
+    A scalar's `detail` is a constant's value, an input's place, a primitive's parameters, or the
+    function that does a store. The results of one branch or loop have the list of them all.
     """
 
     def __init__(self) -> None:

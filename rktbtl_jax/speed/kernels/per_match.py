@@ -62,7 +62,10 @@ def per_match(
 
     with choosing(Kernels.INSIDE):
         one, results = jax.make_jaxpr(flat, return_shape=True)(*(_for(1, a) for a in leaves))
-    if is_traced(one.consts) or any(kind.shape[:1] != (1,) for kind in one.out_avals):
+    if one.effects:
+        _refuse_if_essential(essential, choice(), "it has side effects, such as printing")
+    gives_rows = all(kind.shape[:1] == (1,) for kind in one.out_avals)
+    if one.effects or is_traced(one.consts) or not gives_rows:
         return function(*arguments)
     updated = len(jax.tree.leaves(arguments[0])) if updates else 0
     if not _are_alike(one.in_avals[:updated], one.out_avals[:updated]):
@@ -84,6 +87,11 @@ class _Job:
         with choosing(kernels):
             results = self.function(*values)
         return [results[number] for number in wanted]
+
+
+def _refuse_if_essential(name: str, kernels: Kernels, reason: str) -> None:
+    if name and kernels is Kernels.ALWAYS:
+        raise InputError(f"fused=True cannot put {name} in a kernel, because {reason}") from None
 
 
 def _for(matches: int, array: Any) -> jax.ShapeDtypeStruct:
@@ -120,9 +128,7 @@ def _as_a_kernel(job: _Job, outputs: dict[int, Any], on_a_gpu: bool) -> Callable
     try:
         program = Program(job.for_one_match, list(outputs))
     except UnsupportedError as reason:
-        if job.essential and job.kernels is Kernels.ALWAYS:
-            message = f"fused=True cannot put {job.essential} in a kernel, because {reason}"
-            raise InputError(message) from None
+        _refuse_if_essential(job.essential, job.kernels, str(reason))
         return functools.partial(job.plain, list(outputs), kernels=job.kernels)
     return functools.partial(
         run_program, program, outputs=outputs, updated=job.updated, on_a_gpu=on_a_gpu

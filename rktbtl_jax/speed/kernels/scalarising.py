@@ -60,8 +60,6 @@ def _constant(graph: Graph, value: Any, kind: Any = None) -> Scalars:
 def _run(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> Sequence[Any]:
     primitive, name = equation.primitive, equation.primitive.name
     params = {key: value for key, value in equation.params.items() if "sharding" not in key}
-    if equation.effects:
-        raise UnsupportedError("it has side effects, such as printing")
     if name in _CALLS:
         return scalarise(graph, params[_CALLS[name]], inputs)
     if name in _NESTING:
