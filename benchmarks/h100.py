@@ -38,7 +38,8 @@ def main(
     stages: Annotated[
         bool, typer.Option(help="Also count a tick, observing and a new start by themselves.")
     ] = True,
-    plain: Annotated[bool, typer.Option(help="Also count the plain path.")] = True,
+    kernels: Annotated[bool, typer.Option(help="Count the default path, with kernels.")] = True,
+    plain: Annotated[bool, typer.Option(help="Count the plain path.")] = True,
     others: Annotated[
         bool, typer.Option(help="Also count a user's own vmap, rollouts and training rounds.")
     ] = False,
@@ -50,7 +51,7 @@ def main(
             raise InputError(unknown_name("world", world, WORLDS))
     jax.config.update("jax_platforms", "cpu")
     counted, faults = {}, []
-    for path in list(_PATHS)[: 1 + plain]:
+    for path in itertools.compress(_PATHS, (kernels, plain)):
         for world in worlds or WORLDS:
             for stage in STAGES if stages else [STEP]:
                 name = records.name_of(path, world, stage)
