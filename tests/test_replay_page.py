@@ -115,12 +115,15 @@ def test_the_keys_work_after_the_speed_menu_was_used(opened):
 def test_the_picture_and_a_wide_scrubber_fit_every_screen(opened):
     page = opened(rk.Replay.load(SAMPLE).html())
     expect(page.locator(".share").first).to_be_visible()
+    scrubber = page.locator("#scrubber")
+    scrubber.fill(scrubber.get_attribute("max"))  # where the clock is widest
     for width, height in SCREENS:
         page.set_viewport_size({"width": width, "height": height})
         boxes = boxes_of(page, "#scrubber, #arena, #transport :is(button, select)")
         assert (boxes >= 0).all()
         assert (boxes[:, 2:] <= [width, height]).all()
-        assert page.locator("#scrubber").bounding_box()["width"] >= 270
+        assert scrubber.bounding_box()["width"] >= 270
+        assert boxes_of(page, "#speed")[0, 2] <= boxes_of(page, "#scrubber")[0, 2]
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
