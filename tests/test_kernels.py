@@ -102,7 +102,7 @@ def test_two_sums_over_the_same_values_advance_together():
 
 
 @pytest.mark.parametrize(
-    ("capability", "runs"), [("9.0", True), ("10.0", True), ("8.9", False), ("gfx942", False)]
+    ("capability", "runs"), [("9.0", True), ("10.0", False), ("8.9", False), ("gfx942", False)]
 )
 def test_which_gpus_run_kernels(capability, runs):
     assert runs_kernels(type("Device", (), {"compute_capability": capability})) == runs

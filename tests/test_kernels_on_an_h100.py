@@ -1,14 +1,12 @@
 """The very PTX that an H100 would be given, run in an emulator."""
 
-from unittest import mock
-
 import jax
 import numpy as np
 import pytest
 from jax.sharding import PartitionSpec
 
 import rktbtl_jax as rk
-from benchmarks.offline.compiling import compiled, device, lowered
+from benchmarks.offline.compiling import device, lowered
 from benchmarks.offline.emulating import emulated_gpu
 from benchmarks.offline.rows import of_vmap
 from rktbtl_jax.speed.devices import mesh_of
@@ -59,12 +57,11 @@ def test_an_older_gpu_takes_the_plain_path_and_refuses_fused(capability):
         step_of(rk.Env(128, fused=True), target=device(capability))
 
 
-def test_a_b200_gets_a_kernel_too():
-    with mock.patch(
-        "jax.extend.backend.get_default_device", return_value=(b200 := device((10, 0)))
-    ):
-        (ptx,) = compiled(step_of(rk.Env(128), target=b200)).kernels
-    assert ".target sm_100" in ptx
+def test_a_newer_gpu_gets_kernels_only_if_fused_insists():
+    programs = (
+        step_of(rk.Env(128, fused=fused), target=device((10, 0))) for fused in (False, True)
+    )
+    assert list(map(count_kernels, programs)) == [0, 1]
 
 
 def test_a_users_own_vmap_of_the_duel_is_one_of_xlas_kernels():

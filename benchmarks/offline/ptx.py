@@ -49,12 +49,13 @@ def basic_blocks(ptx: str) -> dict[int, Block]:
 def with_block_numbers(ptx: str) -> str:
     """The same PTX, marked as if each basic block were a line of source, counting from 1."""
     lines = itertools.count(2)
-    return re.sub(
+    marked = re.sub(
         r"^(?:\$\w+:|\s*(?:@\S+\s+)?(?:bra|ret)\b.*;)",
         lambda start: f"{start[0]}\n.loc 1 {next(lines)} 0",
-        re.sub(r"^\s*\.loc\b.*", "", ptx, flags=re.M),
+        re.sub(r"^\s*\.(?:loc|file)\b.*", "", ptx, flags=re.M),
         flags=re.M,
     )
+    return marked + '\n.file 1 "blocks"\n'
 
 
 def _in_order(blocks: list[Block], depths: list[int]) -> list[int]:

@@ -8,7 +8,6 @@ from typing import Any
 import jax
 
 LEAST_CAPABILITY = 9  # Hopper. On an older GPU, Mosaic's compiler aborts the process.
-_CHECKED_CAPABILITIES = 9, 10  # those for which the tests compile a kernel
 
 
 class Kernels(enum.Enum):
@@ -53,8 +52,8 @@ def first_device() -> Any:
 
 
 def runs_kernels(device: Any) -> bool:
-    """Whether it gets them by default."""
-    return major_capability(device) in _CHECKED_CAPABILITIES
+    """Whether it gets them by default. Without a later GPU at hand, none compiles for one."""
+    return major_capability(device) == LEAST_CAPABILITY
 
 
 def major_capability(device: Any) -> int:
