@@ -16,7 +16,8 @@ from tests.crowds import agreement_in_kernels
 from tests.games import Doubles, leaver
 from tests.helpers import KEY, difference, from_rows, reference, reference_params, to_rows
 from tests.soccer_helpers import crowd
-from tests.sprint import Sprint, Track
+from tests.sprint import TINY, Sprint, Track
+from training.ppo import train
 
 ROWS = jnp.arange(12.0).reshape(4, 3)
 
@@ -180,3 +181,10 @@ def test_crowded_soccer_plays_as_single_matches_do():
         choosing(Kernels.ALWAYS), crowd(np.random.default_rng(0), params), params, 10
     )
     assert share > 0.999
+
+
+@pytest.mark.slow
+def test_training_in_kernels_gives_the_weights_of_the_plain_path():
+    settings = TINY | {"steps": 2000, "opponents": ["runner"], "opponent_share": 0.25}
+    plain, fused = (train(**settings, fused=fused)[0].weights for fused in (False, True))
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), fused, plain)
