@@ -19,14 +19,14 @@ from typing import Any
 from benchmarks.accelerator_report import Finding, faults, to_markdown
 from benchmarks.cases import ENV_CASES, WORLDS
 from benchmarks.learning import GOAL
-from benchmarks.offline.predicting import BATCHES, MATCHES
+from benchmarks.offline.predicting import BATCHES, MATCHES, ROUND_BATCHES
 from benchmarks.survey import Survey
 from rktbtl_jax.core.files import write_atomically
 from training.records.run_folder import METRICS_FILE
 
 _CHECKED, _TINY = 2048, 128
 _CASES = "physics", *ENV_CASES, "plain", "real", "round"
-_OWN_BATCHES = {"real": BATCHES[:2], "round": (8192, MATCHES)}
+_OWN_BATCHES = {"real": BATCHES[:2], "round": ROUND_BATCHES}
 _FLAGSHIP = Path(__file__).parent / "policies" / "flagship.toml"
 # The flags that train for each suite.
 _SUITES = {

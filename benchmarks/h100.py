@@ -18,14 +18,13 @@ from benchmarks.agreement import LEAST_AGREEMENT
 from benchmarks.cases import WORLDS
 from benchmarks.offline import records, rows
 from benchmarks.offline.measuring import by_default, plainly
-from benchmarks.offline.predicting import BATCHES, MATCHES, Figures, per_second
+from benchmarks.offline.predicting import BATCHES, MATCHES, ROUND_BATCHES, Figures, per_second
 from benchmarks.offline.stages import STAGES, STEP, TICKS_IN_A_STEP
 from rktbtl_jax.errors import InputError, plain_errors, unknown_name
 from rktbtl_jax.speed.kernel_choice import Kernels, choosing
 
 _PATHS = {"default": by_default, "plain": plainly}
 _COLUMNS = "launches", "bytes", "operations", "predicates", "instructions", "registers", "spilled"
-_ROUND_SIZES = 8192, 65_536
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -97,7 +96,7 @@ def _other_programs() -> list[list[str]]:
 def _rounds(worlds: Iterable[str]) -> Iterator[list[str]]:
     for world, path in itertools.product(worlds, _PATHS):
         is_measured = (world, path) == ("duel", "plain")
-        for matches in _ROUND_SIZES[: 1 + is_measured]:
+        for matches in ROUND_BATCHES[: 1 + is_measured]:
             with choosing(Kernels.NEVER if path == "plain" else Kernels.AUTO):
                 figures, decisions = rows.of_a_round(world, matches)
             speed = f"{decisions / matches * per_second(figures, matches) / 1e6:.1f}"

@@ -43,13 +43,16 @@ def device(capability: tuple[int, int] = (9, 0)) -> Any:
     ).devices[0]
 
 
+def shapes_on(target: Any, arrays: Any) -> Any:
+    """The types of these arrays, as if they were on that device."""
+    sharding = jax.sharding.make_single_device_sharding(target)
+    return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), arrays)
+
+
 def lowered(function: Callable[..., Any], *arguments: Any, target: Any = None) -> Any:
     """Traced and lowered as on a machine whose first device is `target`, by default an H100."""
     target = target or device()
-    sharding = jax.sharding.make_single_device_sharding(target)
-    shapes = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=sharding), arguments
-    )
+    shapes = shapes_on(target, arguments)
     jax.clear_caches()  # JAX would give back what it has traced for the CPU
     with mock.patch("rktbtl_jax.speed.kernel_choice.first_device", return_value=target):
         return jax.jit(function).lower(*shapes)

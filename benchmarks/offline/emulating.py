@@ -16,7 +16,7 @@ from jax.experimental.pallas import mosaic_gpu as plgpu
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import llvm
 
-from benchmarks.offline.compiling import compiled, device
+from benchmarks.offline.compiling import compiled, device, shapes_on
 from benchmarks.offline.emulator import Activity, emulate
 from rktbtl_jax.speed.kernel_choice import Kernels, choosing
 from rktbtl_jax.speed.kernels import launching, mosaic
@@ -60,10 +60,7 @@ def _launch(
         _mention(*refs)
         body(match, *refs)
 
-    sharding = jax.sharding.make_single_device_sharding(device())
-    given = jax.tree.map(
-        lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), [*read, *updated]
-    )
+    given = shapes_on(device(), [*read, *updated])
     # To Pallas, mentioning a buffer is writing to it.
     program = jax.jit(lambda given: launch(annotated, matches, [], given, fresh)).lower(given)
     kernels.append(emulated := Emulated(compiled(program).kernels[0], []))

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.speed.kernels import mosaic
-from rktbtl_jax.speed.kernels.graph import BOOL, FLOAT, INT, Scalar
+from rktbtl_jax.speed.kernels.graph import BOOL, FLOAT, Scalar
 from rktbtl_jax.speed.kernels.operations import IN_MLIR, IN_PALLAS
 
 _SHIFTS = lax.shift_left_p, lax.shift_right_logical_p, lax.shift_right_arithmetic_p
@@ -42,10 +42,6 @@ def on_a_gpu(scalar: Scalar, *values: Any) -> Array:
             return in_jax(scalar, values[0], lax.select(is_whole, dtype.type(31), values[1]))
         return lax.select(is_whole, dtype.type(0), in_jax(scalar, *values))
     return in_jax(scalar, *values)
-
-
-def as_bits(value: Array) -> Array:
-    return value.astype(INT) if value.dtype == BOOL else lax.bitcast_convert_type(value, INT)
 
 
 def from_bits(bits: Array, dtype: Any) -> Array:

@@ -10,10 +10,11 @@ from jax import Array
 from jax.experimental import pallas as pl
 
 from rktbtl_jax.speed.kernels import applying, mosaic
-from rktbtl_jax.speed.kernels.applying import as_bits, from_bits
+from rktbtl_jax.speed.kernels.applying import from_bits
 from rktbtl_jax.speed.kernels.graph import INT
 from rktbtl_jax.speed.kernels.keys import as_words, from_words
 from rktbtl_jax.speed.kernels.program import Program
+from rktbtl_jax.speed.packing import packed
 
 
 def run_program(
@@ -32,7 +33,7 @@ def run_program(
     shared = {n: as_words(inputs[n]).ravel() for n in program.read if not inputs[n].ndim}
     places = [(number, column) for number, words in shared.items() for column in range(len(words))]
     # It begins with the 0 that `Emitter` needs, which the compiler cannot see to be one.
-    packed = jnp.concatenate([jnp.zeros(1, INT), *map(as_bits, shared.values())])[None]
+    numbers = packed([jnp.int32(0), *shared.values()]).words.view(INT)[None]
     read = [number for number in rows if number not in in_place]
     fresh = {
         number: jax.ShapeDtypeStruct((count, len(row)), row[0].dtype)
@@ -40,7 +41,7 @@ def run_program(
         if number not in in_place
     }
 
-    def play(match: Array, packed: Any, *refs: Any) -> None:
+    def play(match: Array, numbers: Any, *refs: Any) -> None:
         sources = dict(zip((*read, *in_place), refs, strict=False))
         targets = dict(zip((*in_place, *fresh), refs[len(read) :], strict=True))
 
@@ -48,7 +49,7 @@ def run_program(
             number, column = place
             if number in sources:
                 return sources[number][match + zero, column]
-            return from_bits(packed[zero, 1 + places.index(place)], shared[number].dtype)
+            return from_bits(numbers[zero, 1 + places.index(place)], shared[number].dtype)
 
         def store(number: int, first: int, values: Sequence[Array]) -> None:
             if on_a_gpu:
@@ -57,9 +58,9 @@ def run_program(
                 targets[number][match, first : first + len(values)] = jnp.stack(values)
 
         apply = applying.on_a_gpu if on_a_gpu else applying.in_jax
-        program.run(apply, load, packed[0, 0], store, in_place)
+        program.run(apply, load, numbers[0, 0], store, in_place)
 
-    given, kinds = [packed, *(rows[number] for number in read)], list(fresh.values())
+    given, kinds = [numbers, *(rows[number] for number in read)], list(fresh.values())
     if not program.written:
         made = []
     elif on_a_gpu:
