@@ -69,6 +69,14 @@ def test_a_users_own_vmap_of_the_duel_is_one_of_xlas_kernels():
     assert of_vmap("duel")["launches"] == 3
 
 
+@pytest.mark.parametrize(
+    ("game", "matches", "most"),
+    [("duel", 1024, 8), ("duel", 4096, 8), ("duel", 1_048_576, 8), ("soccer", 65_536, 80)],
+)
+def test_a_users_own_vmap_takes_few_launches(game, matches, most):
+    assert 1 <= of_vmap(game, matches)["launches"] <= most
+
+
 def test_a_variable_turns_kernels_off(monkeypatch):
     assert count_kernels(step_of(rk.Env(128))) == 1
     monkeypatch.setenv("RKTBTL_NO_KERNELS", "1")

@@ -17,10 +17,10 @@ from training.running.compiled import Schedule, learn
 from training.running.run import Run
 
 
-def of_vmap(game: str) -> Figures:
+def of_vmap(game: str, matches: int = MATCHES) -> Figures:
     """A tick of a user's own `jit(scan(vmap(rk.step)))`."""
-    given = jax.eval_shape(lambda: workloads.plain(MATCHES, game).state)
-    return of_main_loop(workloads.plain(1, game).run, given)
+    given = jax.eval_shape(lambda: workloads.plain(matches, game).state)
+    return of_main_loop(workloads.plain(1, game).run, given, matches=matches)
 
 
 def of_a_rollout(*sources: Any) -> Figures:
