@@ -310,39 +310,40 @@ class Env:
         if not self.opponents:
             hold = functools.partial(_held_for, self.period)
             return in_tiles(hold, state.matches, (held, params)), state.memory
+        flown = [seat for seat, pilot in enumerate(blocks[-1][1]) if pilot is not None]
 
         def tick(carry: tuple[Any, Any], _: Any) -> tuple[Any, None]:
-            matches, memory = carry[0], [list(each) for each in carry[1]]
-            actions = list(held)
-            for seat in params.seats:
-                if all(pilots[seat] is None for _, pilots in blocks):
-                    continue
+            matches, memory = carry
 
-                def answer(index: int, seat: int = seat) -> tuple[Array, list[Any]]:
-                    block, pilots = blocks[index]
-                    action, kept = held[seat][block], [each[seat] for each in memory]
-                    if (pilot := pilots[seat]) is not None:
-                        own_keys, states, own_params = sliced((keys, matches, params), block)
-                        action, kept[index], *_ = ask(
-                            pilot, own_keys, states, seat, own_params, kept[index]
-                        )
-                    return action, kept
+            def answer(index: int) -> tuple[list[Array], list[Any]]:
+                block, kept = blocks[index][0], [list(each) for each in memory]
+                if not index:
+                    return [held[seat][block] for seat in flown], kept
+                own_keys, states, own_params = sliced((keys, matches, params), block)
+                pilot, own = self.opponents[index - 1], [kept[index][seat] for seat in flown]
+                decisions = ask(pilot, own_keys, states, flown, own_params, own)
+                for seat, decision in zip(flown, decisions, strict=True):
+                    kept[index][seat] = decision.memory
+                return [decision.action for decision in decisions], kept
 
-                actions[seat], kept = self._by_block(answer, places)
-                for of_block, new in zip(memory, kept, strict=True):
-                    of_block[seat] = new
-            return (play_tick(matches, actions, params), tuple(memory)), None
+            answers, memory = self._by_block(answer, places)
+            actions = dict(enumerate(held)) | dict(zip(flown, answers, strict=True))
+            return (play_tick(matches, list(actions.values()), params), tuple(memory)), None
 
         return lax.scan(tick, (state.matches, state.memory), length=self.period)[0]
 
-    def _by_block(self, answer: Any, places: Any) -> tuple[Array, list[Any]]:
-        """All blocks' actions and memories, from `answer(block)`: its actions, and all memories."""
+    def _by_block(self, answer: Any, places: Any) -> tuple[list[Array], list[Any]]:
+        """Each seat's actions in all blocks, and the blocks' memories.
+
+        `answer(block)` gives that block's actions by seat, and all memories with its own updated.
+        """
         answers = [functools.partial(answer, index) for index in range(len(self.blocks))]
         if in_a_kernel():
             block = sum((places[0] >= each.start).astype(jnp.int32) for each in self.blocks[1:])
             return lax.switch(block, answers)
         actions, memories = zip(*(each() for each in answers), strict=True)
-        return joined_up(actions), [kept[index] for index, kept in enumerate(memories)]
+        by_seat = list(map(joined_up, zip(*actions, strict=True)))
+        return by_seat, [kept[index] for index, kept in enumerate(memories)]
 
     @jax.jit
     def _reset(self, key: Array, params: Game) -> tuple[EnvState, Array]:

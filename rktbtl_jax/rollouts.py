@@ -25,7 +25,7 @@ from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import SCRIPTED, PilotSource
 from rktbtl_jax.pilots.memory import first_memory
-from rktbtl_jax.pilots.pilot import Interface, Pilot, ask, interface_of
+from rktbtl_jax.pilots.pilot import Decision, Interface, Pilot, ask, interface_of
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import DEFAULT_RULES, params_for
 from rktbtl_jax.rewards import RewardSource, load_reward
@@ -278,9 +278,12 @@ def _play(
 
     def tick(now: _Playing, keys: Array, params: Game) -> tuple[_Playing, tuple[Any, ...]]:
         """Also gives each seat's choice."""
-        states, seats = now.states, params.seats
-        asked = [ask(by_seat[s], keys, states, s, params, now.memory[s], records) for s in seats]
-        actions, memory, choices, diverged = zip(*asked, strict=True)
+        states, seats, asked = now.states, params.seats, dict[int, Decision]()
+        for team, pilot in enumerate(pilots):
+            own = params.seats_of(team)
+            answers = ask(pilot, keys, states, own, params, [now.memory[s] for s in own], records)
+            asked.update(zip(own, answers, strict=True))
+        actions, memory, choices, diverged = zip(*(asked[s] for s in seats), strict=True)
         alive = params.each_match(lambda game, s: [game.any_alive(s, [i]) for i in seats], states)
         so_far = [now.diverged[s] | (diverged[s] & alive[s] & states.playing) for s in seats]
         return _Playing(play_tick(states, actions, params), list(memory), so_far), choices

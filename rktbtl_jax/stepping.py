@@ -12,9 +12,9 @@ from rktbtl_jax.core.batch import Actions, params_axes
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game, Start
 from rktbtl_jax.core.omission import unless_omitted
+from rktbtl_jax.pilots.view import View
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.registry import params_for
-from rktbtl_jax.speed.fusion import as_rows
 from rktbtl_jax.speed.kernel_choice import in_a_kernel
 from rktbtl_jax.speed.kernels.per_match import per_match
 
@@ -94,8 +94,4 @@ def _step(state: Any, actions: Array, params: Game) -> Any:
 
 @functools.partial(jax.jit, static_argnums=2)
 def _observe(state: Any, params: Game, fields: tuple[str, ...]) -> Array:
-    def rows(state: Any, params: Game) -> Array:
-        columns = [column for seat in params.seats for column in params.read(state, seat, fields)]
-        return as_rows(columns).reshape(*jnp.shape(state.tick), len(params.teams), len(fields))
-
-    return per_match(jnp.shape(state.tick), rows, state, params)
+    return View().observe(params, state, params.seats, fields, None)

@@ -12,13 +12,15 @@ Uniforms = Iterator[Array]
 _GOLDEN = 0x9E3779B9
 
 
-def uniforms_from(key_words: Sequence[Array], occasion: Array | int, stream: int = 0) -> Uniforms:
+def uniforms_from(
+    key_words: Sequence[Array], occasion: Array | int, stream: int = 0, skip: int = 0
+) -> Uniforms:
     """Endless uniform numbers from 0 to 1, from two uint32 and with the shape of `occasion`."""
     first, second = key_words
     seed = _stirred(
         _stirred(first + _word(stream * _GOLDEN)) + jnp.asarray(occasion).astype(np.uint32)
     )
-    for index in itertools.count():
+    for index in itertools.count(skip):
         bits = _stirred((seed + _word(index * _GOLDEN)) ^ second)
         yield (bits >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
 

@@ -21,6 +21,7 @@ NEVER = 1e30  # in seconds
 _HUGE = 1e9  # in metres, or in m/s
 _TOUCH = 1e-6  # of the box's half size: a smaller gap is lost in float32's rounding
 _CREEP = 1e-4  # in m/s: so is the impulse from a slower approach
+_FEW_SOLIDS = 8
 
 
 class Discs(NamedTuple):
@@ -81,21 +82,27 @@ def may_meet(discs: Discs, seconds: Array) -> Array:
     # `coast` knows of one bounce along each axis.
     end, radius = stored((end, jnp.where((over.x > limit.x) | (over.y > limit.y), _HUGE, radius)))
 
-    def clearance(rows: slice, solids: int) -> Array:
-        """For these objects, less than 0 if they may meet one of the first few solids."""
-        own = jax.tree.map(lambda a: a[rows], (discs.position, end, radius))
+    def clearance(first: int, stop: int) -> Array:
+        """For these objects, less than 0 if they may meet a solid that comes before them."""
+        own = jax.tree.map(lambda a: a[first:stop], (discs.position, end, radius))
+        places = np.expand_dims(np.arange(first, stop), tuple(range(1, radius.ndim)))
 
         def to(solid: int) -> Array:
             other = jax.tree.map(lambda a: a[solid, None], (discs.position, end, radius))
             before, after, reach = own[0] - other[0], own[1] - other[1], own[2] + other[2]
             # The squared distance is a weighted mean of these two and its value at the start.
-            return jnp.minimum(before.dot(after), after.squared_length()) - reach**2
+            gap = jnp.minimum(before.dot(after), after.squared_length()) - reach**2
+            return gap if solid < first else jnp.where(solid < places, gap, 0)
 
-        return functools.reduce(jnp.minimum, map(to, range(solids)))
+        return functools.reduce(jnp.minimum, map(to, range(min(stop - 1, solids))))
 
-    points = slice(discs.solids, None)
-    of_points = stored(jnp.where(discs.is_there[points], clearance(points, discs.solids), 0))
-    of_solids = stored([clearance(slice(n, n + 1), n)[0] for n in range(1, discs.solids)])
+    solids = discs.solids
+    of_points = clearance(solids, len(radius))
+    of_points = stored(jnp.where(discs.is_there[solids:], of_points, 0))
+    if solids <= _FEW_SOLIDS:
+        of_solids = stored([clearance(n, n + 1)[0] for n in range(1, solids)])
+    else:  # spelling out every pair would take long to compile
+        of_solids = [fold(jnp.minimum, stored(clearance(1, solids)))]
     return functools.reduce(jnp.minimum, of_solids, fold(jnp.minimum, of_points)) < 0
 
 

@@ -1,6 +1,7 @@
 """What a pilot is, and how a whole batch asks one for its actions."""
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.memory import has_memory, split_memory, unchanged
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import params_for
+from rktbtl_jax.speed.alike import map_alike
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.trees import is_traced, select
 
@@ -23,6 +25,7 @@ from rktbtl_jax.trees import is_traced, select
 # and gives `(action, memory)`.
 Pilot = Callable[..., Any]
 MAX_PERIOD = 1000
+_LEAST_SEATS_AS_ONE = 4  # a pilot is much code, and reads few arrays
 
 
 class Decision(NamedTuple):
@@ -166,33 +169,43 @@ def ask(
     pilot: Pilot,
     keys: Array,
     states: Any,
-    seat: int,
+    seats: Sequence[int],
     params: Game,
-    memory: Any = (),
+    memories: Sequence[Any],
     with_choices: bool = False,
-) -> Decision:
-    """`ask_one` for n matches, with a key for each. `choice` is () unless it is asked for."""
-    if hasattr(pilot, "ask_batch"):
-        return pilot.ask_batch(keys, states, seat, params, memory)
+) -> list[Decision]:
+    """`ask_one` for some seats in n matches, with a key for each match and a memory for each seat.
 
-    def one(key: Array, state: Any, params: Game, memory: Any) -> Decision:
+    A decision's `choice` is () unless it is asked for.
+    """
+    if hasattr(pilot, "ask_batch"):
+        return pilot.ask_batch(keys, states, seats, params, memories)
+
+    def one(seat: int, key: Array, state: Any, params: Game, memory: Any) -> Decision:
         key = key_for_a_decision(key, state, seat, params)
         action, memory, choice, diverged = ask_one(pilot, key, state, seat, params, memory)
         return Decision(
             one_loop(lambda: action)(), memory, choice if with_choices else (), diverged
         )
 
-    def decide() -> Decision:
-        return jax.vmap(one, (0, 0, params_axes(params), 0))(keys, states, params, memory)
+    def for_a_seat(place: int) -> Decision:
+        each = jax.vmap(functools.partial(one, seats[place]), (0, 0, params_axes(params), 0))
+        return each(keys, states, params, memories[place])
+
+    def decide() -> list[Decision]:
+        return map_alike(for_a_seat, range(len(seats)), least=_LEAST_SEATS_AS_ONE)
 
     period = period_of(pilot)
     if period == 1:
         return decide()
-    no_choice = ()
+    no_choices: list[Any] = [()] * len(seats)
     if with_choices:
         decide = jax.jit(decide)  # so that finding the shape does not trace the pilot once more
-        no_choice = jax.tree.map(jnp.zeros_like, jax.eval_shape(decide).choice)
+        no_choices = jax.tree.map(jnp.zeros_like, [own.choice for own in jax.eval_shape(decide)])
     due = states.playing & (states.tick % period == 0)
-    waiting = Decision(states.last_action(seat), memory, no_choice, jnp.zeros_like(due))
+    waiting = [
+        Decision(states.last_action(seat), memory, no_choice, jnp.zeros_like(due))
+        for seat, memory, no_choice in zip(seats, memories, no_choices, strict=True)
+    ]
     # One condition for the whole batch, so that a network really is skipped between decisions.
     return lax.cond(due.any(), decide, lambda: waiting)

@@ -65,19 +65,33 @@ class Roster:
         return [first_memory(member(stack, self.place), params) for stack in self.stacks]
 
     def __call__(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Any:
-        return self._chosen(ask_one, (key, state, seat, params), memory)[:2]
+        def asking(pilot: Pilot, memories: list[Any]) -> list[Decision]:
+            return [ask_one(pilot, key, state, seat, params, *memories)]
 
-    def ask_batch(self, keys: Array, states: Any, seat: int, params: Game, memory: Any) -> Decision:
+        return self._chosen(asking, [memory])[0][:2]
+
+    def ask_batch(
+        self, keys: Array, states: Any, seats: Sequence[int], params: Game, memories: Sequence[Any]
+    ) -> list[Decision]:
         """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
-        return self._chosen(ask, (keys, states, seat, params), memory)
+        return self._chosen(
+            lambda pilot, own: ask(pilot, keys, states, seats, params, own), memories
+        )
 
-    def _chosen(self, asking: Any, arguments: Any, memory: list[Any]) -> Decision:
-        def branch(kind: int) -> Decision:
-            own = asking(member(self.stacks[kind], self.place), *arguments, memory[kind])
+    def _chosen(self, asking: Any, memories: Sequence[list[Any]]) -> list[Decision]:
+        """`memories` are by seat, and then by kind."""
+
+        def branch(kind: int) -> list[Decision]:
+            pilot = member(self.stacks[kind], self.place)
+            decisions = asking(pilot, [memory[kind] for memory in memories])
             # The kinds' choices differ in shape, so they are left out.
-            return own._replace(memory=[*memory[:kind], own.memory, *memory[kind + 1 :]], choice=())
+            return [
+                own._replace(memory=[*memory[:kind], own.memory, *memory[kind + 1 :]], choice=())
+                for own, memory in zip(decisions, memories, strict=True)
+            ]
 
-        return lax.switch(self.kind, [functools.partial(branch, k) for k in range(len(memory))])
+        kinds = range(len(self.stacks))
+        return lax.switch(self.kind, [functools.partial(branch, kind) for kind in kinds])
 
 
 _stack = jax.jit(stacked)  # one small program, and not one for each shape

@@ -18,6 +18,7 @@ from rktbtl_jax.errors import InputError
 from rktbtl_jax.physics.vector import clamp
 from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.rasterising import check_sight, check_size, draw
+from rktbtl_jax.speed.alike import MANY, map_alike
 from rktbtl_jax.speed.fusion import as_rows
 from rktbtl_jax.speed.kernels.per_match import per_match
 
@@ -85,22 +86,8 @@ class View(NamedTuple):
         """
         if self.pixels:
             return draw(state, params, tuple(seats), self.pixels, self.sight)
-        read = functools.partial(self._read, tuple(seats), tuple(fields))
+        read = functools.partial(_read, self, tuple(seats), tuple(fields))
         return per_match(jnp.shape(state.tick), read, params, state, keys if self.noise else None)
-
-    def _read(
-        self, seats: Sequence[int], fields: Sequence[str], params: Game, state: Any, keys: Any
-    ) -> Array:
-        columns = []
-        for seat in seats:
-            own = params.read(state, seat, fields, self.sight)
-            if self.noise:
-                words = jax.random.key_data(keys)
-                occasion = state.tick * len(params.teams) + seat
-                noise = normals_from((words[..., 0], words[..., -1]), occasion, _NOISE_STREAM)
-                own = [clamp(each + self.noise * next(noise), OBSERVATION_LIMIT) for each in own]
-            columns += own
-        return as_rows(columns).reshape(*jnp.shape(state.tick), len(seats), len(fields))
 
     def observe_one(
         self, params: Game, state: Any, seat: int, fields: Sequence[str], keys: Any
@@ -118,3 +105,24 @@ class View(NamedTuple):
         if not self.delay:
             return action, queue
         return queue[0], jnp.concatenate([queue[1:], action[None]])
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1, 2), inline=True)
+def _read(
+    view: View, seats: Sequence[int], fields: Sequence[str], params: Game, state: Any, keys: Any
+) -> Array:
+    """`View.observe` for fields. It is traced only once, however often a program observes."""
+
+    def columns(seat: int) -> list[Array]:
+        own = params.read(state, seat, fields, view.sight)
+        if not view.noise:
+            return own
+        words = jax.random.key_data(keys)
+        occasion = state.tick * len(params.teams) + seat
+        noise = normals_from((words[..., 0], words[..., -1]), occasion, _NOISE_STREAM)
+        return [clamp(each + view.noise * next(noise), OBSERVATION_LIMIT) for each in own]
+
+    if len(seats) >= MANY:
+        return jnp.stack(map_alike(lambda seat: as_rows(columns(seat)), seats), -2)
+    rows = as_rows([column for seat in seats for column in columns(seat)])
+    return rows.reshape(*jnp.shape(state.tick), len(seats), len(fields))

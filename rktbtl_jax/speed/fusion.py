@@ -48,8 +48,9 @@ def stored(values: Tree) -> Tree:
     Otherwise XLA repeats cheap arithmetic wherever its result is read, even once for each pair.
     """
     leaves, structure = jax.tree.flatten(values)
-    for shape in dict.fromkeys(map(jnp.shape, leaves)):
-        alike = [index for index, leaf in enumerate(leaves) if jnp.shape(leaf) == shape]
+    shapes = {index: jnp.shape(leaf) for index, leaf in enumerate(leaves) if not _is_a_key(leaf)}
+    for shape in dict.fromkeys(shapes.values()):
+        alike = [index for index in shapes if shapes[index] == shape]
         for first in range(0, len(alike), _RESULTS_OF_A_LOOP):
             some = alike[first : first + _RESULTS_OF_A_LOOP]
             for index, leaf in zip(some, _together_p.bind(*(leaves[i] for i in some)), strict=True):
@@ -101,6 +102,10 @@ def fold(combine: Callable[[Array, Array], Array], values: Array, axis: int = 0)
 def broadcast_like(value: Array, other: Array) -> Array:
     """A single number takes the shape and the sharding of `other`. An array has them already."""
     return value if value.shape else lax.full_like(other, value, value.dtype)
+
+
+def _is_a_key(value: Any) -> bool:
+    return jnp.issubdtype(jax.typeof(value).dtype, jax.dtypes.prng_key)
 
 
 def _together_on_a_cpu(*values: Array) -> list[Array]:

@@ -18,6 +18,8 @@ from rktbtl_jax.trees import Tree, select
 
 _LEAST_BATCH, _HANDFUL, _SMALL_HANDFUL = 128, 32, 16
 _LEAST_HANDFULS = 8  # in a batch, so that one which is nearly empty wastes little
+_MATCHES_FOR_A_HANDFUL, _MOST_GROWTH, _LARGE_HANDFUL = 2500, 4, 256
+_MOST_RESULTS = 256  # each has a scatter of its own, and those take long to compile
 
 
 def where_needed(
@@ -47,8 +49,17 @@ def where_needed(
     # `jax.export` may leave the size open.
     if is_short_job() or not isinstance(size, int) or size < _LEAST_BATCH:
         return for_all(needed, given, otherwise)
-    few = functools.partial(by_handfuls, work, min(handful, needed.size // _LEAST_HANDFULS))
+    if len(jax.tree.leaves(otherwise)) > _MOST_RESULTS:
+        return for_all(needed, given, otherwise)
+    handful = min(_grown(handful, size), needed.size // _LEAST_HANDFULS)
+    few = functools.partial(by_handfuls, work, handful)
     return by_platform(needed, given, otherwise, cpu=few, plain=for_all, like=otherwise)
+
+
+def _grown(handful: int, size: int) -> int:
+    """A larger batch fills a larger handful, whose loops run more efficiently."""
+    growth = min(max(size // _MATCHES_FOR_A_HANDFUL, 1), _MOST_GROWTH)
+    return max(min(handful * growth, _LARGE_HANDFUL), handful)
 
 
 def _for_all(
@@ -111,7 +122,7 @@ def by_handfuls(
             return taken(flat(leaf), lax.div(these, jnp.int32(sharing)) if sharing > 1 else these)
 
         arrays = {id(leaf): leaf for leaf in jax.tree.leaves(given) if leaf.ndim}
-        owns = {key: own(leaf) for key, leaf in arrays.items()}
+        owns = stored({key: own(leaf) for key, leaf in arrays.items()})
         news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
         changed = [at for at, new in enumerate(news) if new is not owns.get(id(olds[at]))]
         written = put([results[at] for at in changed], these, [news[at] for at in changed])
@@ -163,7 +174,7 @@ def _passes_in_a_loop(work: Pass, passes: int, needed: Array, values: Any, given
 
 def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
     """One queue serves all passes. An entry is a match's index, plus `size` for each pass done."""
-    size, handful = len(needed), _SMALL_HANDFUL
+    size, handful = len(needed), _grown(_SMALL_HANDFUL, len(needed))
     no_entry = passes * size
 
     def one_more(loop: tuple[Array, Array, Array, Any]) -> tuple[Array, Array, Array, Any]:

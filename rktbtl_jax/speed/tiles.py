@@ -11,7 +11,7 @@ from jax import Array, lax
 from rktbtl_jax.speed.platforms import by_platform
 from rktbtl_jax.trees import Tree
 
-_LARGEST_TILE = 3000
+_LARGEST_TILE = 10_000
 
 
 def in_tiles(advance: Callable[[Tree, Any], Tree], matches: Tree, inputs: Any) -> Tree:

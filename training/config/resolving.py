@@ -53,7 +53,8 @@ from training.config.settings import (
 
 File = str | os.PathLike[str] | None
 
-_LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto")]
+_LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto"), ("round_to", 0)]
+_FEWEST_MATCHES = 64  # on a device; with fewer, it mostly waits for the others
 
 
 def resolve_settings(
@@ -93,6 +94,7 @@ def resumed_settings(
     if game and not same_game(game.name, str(name)):
         raise InputError(f"the run in {folder} is of the game {name}, not {game.name}")
     game, kept = _asked_for(stored, {}, game)
+    kept.setdefault("round_to", 1)  # up to 0.15.0, matches were never rounded
     kept, asked = map(_with_lasting_names, (kept, _asked_for(file, given, game)[1]))
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
     if callable(asked.get("exploit")):
@@ -223,8 +225,17 @@ def _completed(physics: rk.Game, asked: dict[str, Any], network: nn.Module | Non
             check_fields(settings.fields, each.fields)
     if "minibatches" not in asked:
         settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
+    if not settings.round_to:  # a sweep's devices share out its runs
+        devices = 1 if settings.is_sweep else devices_worth_using(settings.matches)
+        settings = replace(settings, round_to=devices)
     check_together(settings, network)
     return settings
+
+
+def devices_worth_using(matches: int) -> int:
+    """Several hosts must use all of theirs."""
+    most = jax.device_count() if jax.process_count() > 1 else max(matches // _FEWEST_MATCHES, 1)
+    return min(jax.device_count(), most)
 
 
 def _usual_fields(games: Sequence[rk.Game], randomised: bool = False) -> tuple[str, ...]:

@@ -101,6 +101,12 @@ class Settings:
     worlds: tuple[str, ...] = _setting((), "More worlds to train in at once, as settings files.")
 
     matches: int = _setting(1024, "Matches played at once.", 1, 2**22)
+    round_to: int = _setting(
+        0,
+        "Matches against each opponent are a multiple of this; 0 for the devices found.",
+        0,
+        2**16,
+    )
     horizon: int = _setting(32, "Decisions in each match between two updates.", 1, 4096)
     period: int = _setting(4, "Ticks between two decisions.", 1, MAX_PERIOD)
     hidden: tuple[int, ...] = _setting((64, 64), "Widths of the hidden layers.", 1, MAX_WIDTH)

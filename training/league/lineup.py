@@ -28,26 +28,31 @@ class Lineup:
     teams: tuple[int, ...] = dataclasses.field(metadata=STATIC)
     rivals: int = dataclasses.field(metadata=STATIC)
     matches_per_rival: int = dataclasses.field(metadata=STATIC)
+    round_to: int = dataclasses.field(metadata=STATIC)  # it divides every block of the whole
     others: tuple["Lineup", ...] = ()  # for each further world
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        unit, fixed = settings.round_to, len(settings.opponents)
+        shared = round(settings.opponent_share * settings.matches) if fixed else 0
+        own = _rounded(settings.matches - shared, unit)
+        shared = _rounded(shared, unit * fixed) if unit > 1 else shared
         env = rk.Env(
-            settings.matches,
+            own + shared,
             period=settings.period,
             fields=settings.fields or None,
             opponents=[load_named(source, settings.physics) for source in settings.opponents],
-            opponent_share=settings.opponent_share,
+            opponent_share=shared / (own + shared),
             fused=settings.fused,
             reward=settings.reward,
             control=settings.control,
             **settings.view._asdict(),
         )
         teams = settings.physics.teams
-        against_the_past = round(env.own_matches * settings.past_share) if any(teams) else 0
+        against_the_past = round(own * settings.past_share) // unit if any(teams) else 0
         rivals = min(against_the_past, settings.rivals)
         others = tuple(map(cls.of, settings.other_worlds))
-        return cls(env, teams, rivals, against_the_past // max(rivals, 1), others)
+        return cls(env, teams, rivals, against_the_past // max(rivals, 1) * unit, unit, others)
 
     @property
     def by_world(self) -> list["Lineup"]:
@@ -136,4 +141,9 @@ class Lineup:
         """One of `parts` equal shares of every block."""
         others = tuple(each.part(parts) for each in self.others)
         env, per_rival = self.env.part(parts), self.matches_per_rival // parts
-        return type(self)(env, self.teams, self.rivals, per_rival, others)
+        return type(self)(env, self.teams, self.rivals, per_rival, 1, others)
+
+
+def _rounded(count: int, unit: int) -> int:
+    """To the nearest multiple, but never from some to none."""
+    return max(round(count / unit), 1) * unit if count else 0

@@ -10,9 +10,9 @@ from jax.sharding import Mesh
 import rktbtl_jax as rk
 from rktbtl_jax.speed.devices import mesh_of
 from training.config.hyperparameters import Hyperparameters
+from training.config.resolving import devices_worth_using
 from training.league.lineup import Lineup
 
-_FEWEST_MATCHES = 64  # on a device; with fewer, it mostly waits for the others
 # In a minibatch. Chunks of neighbouring decisions are quicker to shuffle and copy than single ones.
 _MOST_CHUNKS = 32
 
@@ -35,17 +35,18 @@ def share_out(lineup: Lineup, hp: Hyperparameters, devices: Sequence[Any]) -> Sh
     agents = sum(each.agents for each in lineup.by_world)
     samples = agents * (1 if hp.is_recurrent else hp.horizon)  # sequences, or decisions
     env, in_a_minibatch = lineup.env, samples // hp.minibatches
+    in_a_minibatch = in_a_minibatch - in_a_minibatch % lineup.round_to or in_a_minibatch
     groups = math.gcd(
         in_a_minibatch, *(size for each in lineup.by_world for size in each.block_sizes)
     )
     chunks = hp.minibatches * _greatest_divisor(in_a_minibatch // groups, _MOST_CHUNKS)
     if jax.process_count() == 1:
-        worth_using = min(len(devices), max(env.matches // _FEWEST_MATCHES, 1))
+        worth_using = min(len(devices), devices_worth_using(env.matches))
         devices = devices[: _greatest_divisor(groups, worth_using)]
     if groups % len(devices):
         raise rk.InputError(
             f"{env.matches:,} matches form {groups} equal groups, which {len(devices)} devices "
-            f"cannot share: try a multiple of {64 * len(devices):,}"
+            f"cannot share: begin a run with round_to = {len(devices)}"
         )
     return Sharding(groups, chunks, mesh_of(devices))
 

@@ -25,6 +25,7 @@ from rktbtl_jax.games.soccer.tick import tick
 from rktbtl_jax.speed.compiling import Effort
 from rktbtl_jax.speed.fusion import stored
 
+_LARGEST_TEAM_WITH_A_QUICK_TICK = 5  # a tick grows with the pairs, and a start with the ships
 _TRAINING = {
     "steps": 120_000_000,
     "reward": "goals",
@@ -50,12 +51,15 @@ class Soccer(Physics, name=Physics.name, batched=True):
         Button("Fire", ("S", "ArrowDown")),
     )
     causes: Any = {}  # nobody dies  # noqa: RUF012
-    has_slow_reset = True
     effort_for_few = Effort.LITTLE
     pilots = PILOTS
     rewards = {"goals": rewards.goals}  # noqa: RUF012
     training_opponents, eval_opponent = ("striker",), "chaser"
     agent_name = "ship"
+
+    @property
+    def has_slow_reset(self) -> bool:
+        return self.team_size <= _LARGEST_TEAM_WITH_A_QUICK_TICK
 
     def reset(self, key: Array) -> State:
         return first_state(key, self)

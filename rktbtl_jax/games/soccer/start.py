@@ -15,28 +15,33 @@ from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.state import Ball, Bullet, Ship, State
 from rktbtl_jax.physics.vector import Vec, angle_of, clamp, wrap
 from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.speed.alike import map_alike
 from rktbtl_jax.trees import is_finite, is_traced, select
 
 
 def first_state(key: Array, params: Physics) -> State:
     first, second = jax.random.bits(key, (2,), jnp.uint32)
-    ships = kick_off(uniforms_from((first, second), 0), params)
+    ships = kick_off((first, second), 0, params)
     return _level(ships, Ball(), (first, second), params)
 
 
-def kick_off(uniforms: Uniforms, params: Physics) -> tuple[Ship, ...]:
+def kick_off(key_words: Sequence[Array], goals: Array | int, params: Physics) -> tuple[Ship, ...]:
     """Each ship stands in a cell of its own half, so no jitter can make two of them overlap."""
-    ships = []
     cell_width = (params.width / 2 - params.ball_radius) / len(params.columns)
-    for team in range(2):
-        for column, rows in enumerate(params.columns):
-            for row in range(rows):
-                cell_height = params.height / rows
-                x = params.ball_radius + _in_cell(uniforms, column, cell_width, params)
-                y = params.height / 2 - _in_cell(uniforms, row, cell_height, params)
-                x *= -side_of(team)
-                ships.append(Ship(x, y, heading=angle_of(Vec(-x, -y))))
-    return tuple(ships)
+    cells = [(column, row) for column, rows in enumerate(params.columns) for row in range(rows)]
+
+    def ship(seat: int) -> Ship:
+        (column, row), uniforms = (
+            cells[seat % len(cells)],
+            uniforms_from(key_words, goals, 0, 2 * seat),
+        )
+        cell_height = params.height / params.columns[column]
+        x = params.ball_radius + _in_cell(uniforms, column, cell_width, params)
+        y = params.height / 2 - _in_cell(uniforms, row, cell_height, params)
+        x *= -side_of(params.teams[seat])
+        return Ship(x, y, heading=angle_of(Vec(-x, -y)))
+
+    return tuple(map_alike(ship, params.seats))
 
 
 @usual_promotion()

@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.core.chance import uniforms_from
 from rktbtl_jax.core.throttle import PRESSED
 from rktbtl_jax.games.soccer.move import move
 from rktbtl_jax.games.soccer.params import Physics, side_of
@@ -23,6 +22,7 @@ from rktbtl_jax.games.soccer.state import (
     level_of,
 )
 from rktbtl_jax.physics.vector import Vec, clamp, direction, wrap
+from rktbtl_jax.speed.alike import map_alike
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.sparing import where_needed
 from rktbtl_jax.trees import select, stacked
@@ -34,8 +34,9 @@ _MOST_INHERITED = 1e5
 def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
     """In a match that has ended, no object moves."""
     by_seat = zip(state.ships, state.bullets, actions, strict=True)
-    ships, bullets = zip(*(_fly(*own, state.playing, params) for own in by_seat), strict=True)
-    ball = select(state.playing, _slowed(state.ball, params), state.ball)
+    playing = state.playing
+    ships, bullets = zip(*map_alike(lambda own: _fly(*own, playing, params), by_seat), strict=True)
+    ball = select(playing, _slowed(state.ball, params), state.ball)
     state, scored = _move(state.replace(ships=ships, ball=ball, bullets=bullets), params)
     return _after_any_goal(state, scored, params)
 
@@ -116,9 +117,7 @@ def _after_any_goal(state: State, scored: Array, params: Physics) -> State:
 
 
 def _kick_off_places(key_words: Any, goals: Array, params: Physics) -> list[tuple[Vec, Array]]:
-    return stored(
-        [(s.position, s.heading) for s in kick_off(uniforms_from(key_words, goals), params)]
-    )
+    return stored([(s.position, s.heading) for s in kick_off(key_words, goals, params)])
 
 
 def _is_an_object(node: Any) -> bool:
