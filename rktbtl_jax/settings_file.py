@@ -28,7 +28,7 @@ TABLES = ("physics", "randomise", "vary")
 TRAINING = (
     *("preset", "steps", "seed", "seeds", "start_from", "exploit"),
     *("teacher", "teacher_weight", "solo", "worlds"),
-    *("matches", "horizon", "period", "hidden", "fields", "control", "samples"),
+    *("matches", "round_to", "horizon", "period", "hidden", "fields", "control", "samples"),
     *("memory", "central_critic", "noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
     *("optimiser", "epochs", "minibatches"),

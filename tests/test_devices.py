@@ -268,3 +268,37 @@ def test_every_group_has_the_same_mix_of_opponents(given, groups):
     run = Run(resolve_settings(None, given), None, PPO)
     assert run.program.sharding.groups == groups
     assert [size * groups for size in run.lineup.part(groups).block_sizes] == run.lineup.block_sizes
+
+
+@pytest.mark.parametrize("devices", [2, 3, 6, 7])
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"matches": 1001},
+        {"matches": 997, "opponents": ["idle"] * 5, "opponent_share": 0.01, "minibatches": 7},
+        {"matches": 500, "memory": 8, "opponent_share": 0.3},
+        {"matches": 499, "exploit": "idle"},
+    ],
+    ids=str,
+)
+def test_any_number_of_matches_is_rounded_so_that_all_devices_share_it(given, devices):
+    exact, run = (
+        Run(resolve_settings(None, given | {"round_to": n}), None, PPO) for n in (1, devices)
+    )
+    assert exact.lineup.env.matches == given["matches"]
+    assert run.program.sharding.groups % devices == 0
+    for asked, played in zip(exact.lineup.block_sizes, run.lineup.block_sizes, strict=True):
+        assert bool(asked) == bool(played)
+        assert abs(asked - played) <= devices * (1 + exact.lineup.rivals)
+
+
+@pytest.mark.slow
+def test_uneven_matches_use_every_device_and_resume_on_fewer(tmp_path):
+    training = ["-m", "training.ppo", "--out", tmp_path]
+    ((said, _),) = finish(launch([*training, *TINY_FLAGS, "--matches=199"], 3))
+    assert "on 3 of 3 devices" in said
+    assert "198 matches" in said
+    shutil.rmtree(max((tmp_path / "checkpoints").iterdir(), key=lambda path: int(path.name)))
+    ((said, _),) = finish(launch([*training, "--resume"], 1))
+    assert "198 matches" in said
+    assert "Resuming after" in said

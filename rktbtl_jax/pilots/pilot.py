@@ -17,7 +17,7 @@ from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.pilots.memory import has_memory, split_memory, unchanged
 from rktbtl_jax.pilots.view import View
 from rktbtl_jax.registry import params_for
-from rktbtl_jax.speed.alike import map_alike
+from rktbtl_jax.speed.alike import MANY_PILOTS, map_alike
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.trees import is_traced, select
 
@@ -25,7 +25,6 @@ from rktbtl_jax.trees import is_traced, select
 # and gives `(action, memory)`.
 Pilot = Callable[..., Any]
 MAX_PERIOD = 1000
-_LEAST_SEATS_AS_ONE = 4  # a pilot is much code, and reads few arrays
 
 
 class Decision(NamedTuple):
@@ -193,7 +192,7 @@ def ask(
         return each(keys, states, params, memories[place])
 
     def decide() -> list[Decision]:
-        return map_alike(for_a_seat, range(len(seats)), least=_LEAST_SEATS_AS_ONE)
+        return map_alike(for_a_seat, range(len(seats)), MANY_PILOTS)
 
     period = period_of(pilot)
     if period == 1:

@@ -20,6 +20,7 @@ from rktbtl_jax.trees import Tree
 Item = TypeVar("Item")
 
 MANY = 8  # for fewer items, stacking their inputs usually costs more than it saves
+MANY_PILOTS = 4  # a pilot or an observation is much code, and so repays it sooner
 # Each call of a function such as `relu` wraps its rule anew. Its name and body are compared.
 _JVP_RULE = "jvp_jaxpr_fun"
 
@@ -116,6 +117,15 @@ def _identity(value: Any) -> Hashable:
     return id(value) if isinstance(value, jax.Array) else np.asarray(value).tobytes()
 
 
+def _stacked(values: Sequence[Any], identities: Sequence[Hashable]) -> Any:
+    """A seat's nth mate is one of two ships, and XLA compiles a choice quicker than a stack."""
+    distinct = list(dict(zip(identities, values, strict=True)).values())
+    if len(distinct) > 2:
+        return jnp.stack(values)
+    is_first = np.array([identity == identities[0] for identity in identities])
+    return jnp.where(is_first.reshape(-1, *[1] * jnp.ndim(values[0])), *distinct)
+
+
 def _run_together(traces: Sequence[_Trace]) -> list[Any]:
     first, stacks = traces[0], dict[Hashable, int]()
     differing: list[Any] = []  # each has a first axis of traces
@@ -127,7 +137,7 @@ def _run_together(traces: Sequence[_Trace]) -> list[Any]:
             continue
         if (key := (jax.typeof(values[0]), identities)) not in stacks:
             stacks[key] = len(differing)
-            differing.append(jnp.stack(values))
+            differing.append(_stacked(values, identities))
         sources.append(stacks[key])
 
     def run(own: list[Any]) -> list[Any]:

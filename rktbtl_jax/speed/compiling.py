@@ -14,11 +14,12 @@ from rktbtl_jax.trees import is_traced
 
 
 class Effort(enum.IntEnum):
-    """Below FULL, these are LLVM's levels of optimisation, and loops are not spelt out."""
+    """The first two are LLVM's levels of optimisation, and with them loops are not spelt out."""
 
     NONE = 0  # compiles in under half the time, and runs 3 to 20 times as slowly
     LITTLE = 1
-    FULL = 2
+    MOST = 2  # leaves XLA's loops as they are: a fifth quicker, and craft run 5 to 10 % slower
+    FULL = 3
 
 
 # No more than these take less time to play than to compile for.
@@ -31,6 +32,12 @@ _EFFORT = jax.make_user_context(Effort.FULL)  # JAX keeps apart what is traced u
 _ONLY_COMPILES = threading.local()
 # XLA's older code generator is much the quicker, but later releases have dropped it.
 _OLDER_EMITTERS: Any = {"xla_cpu_use_fusion_emitters": False}
+# Their cost grows faster than the number of arrays that a loop carries.
+_LOOP_PASSES = (
+    "simplify-while-loops",
+    "while-loop-invariant-code-motion",
+    "while-loop-constant-sinking",
+)
 
 
 class _CompiledError(Exception):
@@ -72,7 +79,7 @@ def with_effort(effort: Effort) -> contextlib.AbstractContextManager[Any]:
 
 
 def is_short_job() -> bool:
-    return _EFFORT.value != Effort.FULL
+    return _EFFORT.value < Effort.MOST
 
 
 @contextlib.contextmanager
@@ -101,7 +108,10 @@ def compiling_ahead(jobs: Iterable[Callable[[], object]]) -> Iterator[Callable[[
 def _options(effort: Effort) -> dict[str, Any] | None:
     if effort == Effort.FULL:
         return None
-    options = {
+    options: dict[str, Any] = {"xla_disable_hlo_passes": ",".join(_LOOP_PASSES)}
+    if effort == Effort.MOST:
+        return options
+    options |= {
         "xla_backend_optimization_level": int(effort),
         "xla_llvm_disable_expensive_passes": True,
     }

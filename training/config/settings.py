@@ -103,7 +103,7 @@ class Settings:
     matches: int = _setting(1024, "Matches played at once.", 1, 2**22)
     round_to: int = _setting(
         0,
-        "Matches against each opponent are a multiple of this; 0 for the devices found.",
+        "Round the matches against each pilot to a multiple of this; 0 for the devices.",
         0,
         2**16,
     )

@@ -4,6 +4,7 @@ It wraps `rk.Env`. It flies the rivals, mixes the starts and adds the shaping, o
 """
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from jax import Array
 import rktbtl_jax as rk
 from rktbtl_jax.core.batch import chosen, joined, sliced
 from rktbtl_jax.pilots.network import Weights, blank_memory, evaluate
+from rktbtl_jax.speed.alike import MANY_PILOTS, map_alike
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.speed.kernel_choice import wants_kernels
 from rktbtl_jax.trees import Tree, select
@@ -84,8 +86,11 @@ class League:
     def observe(self, episodes: Episodes) -> Array:
         """[agents, fields], or a picture for each."""
         state, params = episodes.state, episodes.params(self._hp.physics)
-        learning = [(seat, slice(count)) for seat, count in self._lineup.learning if count]
-        return joined(self._seen(state, params, seat, block) for seat, block in learning)
+        rows = []
+        for count, alike in itertools.groupby(self._lineup.learning, operator.itemgetter(1)):
+            if count:
+                rows += self._seen(state, params, [seat for seat, _ in alike], slice(count))
+        return joined(rows)
 
     def team_observation(self, observation: Array) -> Array:
         """Each agent's observation, followed by those of its mates."""
@@ -121,15 +126,17 @@ class League:
         of_seats = jnp.tile(is_new.repeat(lineup.matches_per_rival), len(lineup.other_seats))
         return self._forgetting(episodes, jnp.pad(of_seats, (lineup.agents, 0)))
 
-    def _seen(self, state: Any, params: rk.Game, seat: int, block: slice) -> Array:
-        def seen(state: Any, params: rk.Game, keys: Array) -> Array:
+    def _seen(self, state: Any, params: rk.Game, seats: list[int], block: slice) -> list[Array]:
+        """The observation of each of these seats, in a block of the matches."""
+
+        def seen(state: Any, params: rk.Game, keys: Array, seat: int) -> Array:
             return self._env.view.observe_one(params, state, seat, self._env.fields, keys)
 
         given = state, params, self._noise.start_keys
         # To give a kernel part of a batch, XLA would copy each of its arrays.
         if wants_kernels() and not self._env.view.pixels:
-            return seen(*given)[block]
-        return seen(*sliced(given, block))
+            return [seen(*given, seat)[block] for seat in seats]
+        return map_alike(functools.partial(seen, *sliced(given, block)), seats, MANY_PILOTS)
 
     def _ask_rivals(
         self, episodes: Episodes, like: Array, uniform: Array
@@ -142,10 +149,10 @@ class League:
         shown = params.each_match(type(params).shown_to_rival, episodes.state, truce, self._feint)
         networks = jax.vmap(functools.partial(evaluate, self._hp.network))
         count, choices, memories = lineup.rivals * lineup.matches_per_rival, [], []
-        for place, seat in enumerate(lineup.other_seats):
+        for place, seen in enumerate(self._seen(shown, params, lineup.other_seats, lineup.past)):
             own = slice(place * count, (place + 1) * count)
             memory = sliced(sliced(episodes.network_memory, slice(lineup.agents, None)), own)
-            inputs = self._seen(shown, params, seat, lineup.past), memory
+            inputs = seen, memory
             by_rival = jax.tree.map(lambda a: a.reshape(lineup.rivals, -1, *a.shape[1:]), inputs)
             logits, _, memory = jax.tree.map(
                 lambda a: a.reshape(count, *a.shape[2:]), networks(self._rival_weights, *by_rival)

@@ -48,6 +48,8 @@ class Display:
             f"{runs}{self._total:,} steps, seed {settings.seed}, {against}"
             f"{in_brackets(settings.physics)}."
         )
+        if (matches := lineup.env.matches) != settings.matches:
+            self._console.print(f"It plays {matches:,} matches, which the devices share equally.")
         for number, own in enumerate(settings.other_worlds, 2):
             self._console.print(f"World {number}: {own.physics.name}{in_brackets(own.physics)}.")
         if self._out:

@@ -58,11 +58,13 @@ def rounds_in_a_call(steps_in_a_round: int) -> int:
     return max(_STEPS_IN_A_CALL // steps_in_a_round, 1)
 
 
-def is_short(settings: Settings) -> bool:
-    """Whether it takes less time to train than to compile."""
+def effort_for_a_run(settings: Settings) -> Effort:
+    """That with which compiling and training take least time."""
     steps = settings.steps + settings.exploiters * settings.exploiter_steps
     matches = settings.reports * settings.eval_matches
-    return settings.runs * steps <= _FEW_STEPS and settings.runs * matches <= FEW_MATCHES
+    if settings.runs * steps <= _FEW_STEPS and settings.runs * matches <= FEW_MATCHES:
+        return Effort.NONE
+    return Effort.MOST if settings.worlds else Effort.FULL
 
 
 def complete(
@@ -79,7 +81,7 @@ def complete(
         interrupts = stack.enter_context(Interrupts(enabled=folder is not None))
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
         loop = TrainingLoop(run, folder, output, display, on_report)
-        stack.enter_context(with_effort(Effort.NONE if is_short(run.settings) else Effort.FULL))
+        stack.enter_context(with_effort(effort_for_a_run(run.settings)))
         jobs = run.later_jobs(bool(folder and run.settings.replays))
         finish_compiling = stack.enter_context(compiling_ahead(jobs))
         if not (resumes and loop.restore()):

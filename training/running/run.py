@@ -18,6 +18,7 @@ from rktbtl_jax.pilots.loading import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS, nam
 from rktbtl_jax.pilots.network import ActorCritic, Weights, check_network, weight_shapes
 from rktbtl_jax.pilots.policy import UNRECORDED, Description
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
+from rktbtl_jax.speed.compiling import Effort, with_effort
 from rktbtl_jax.speed.devices import on_every_host
 from rktbtl_jax.stepping import solo_start
 from rktbtl_jax.trees import is_finite
@@ -93,7 +94,8 @@ class Run:
         return starting_weights(self.settings, self.network) if self.settings.start_from else None
 
     def begin(self, weights: Weights | None) -> TrainState:
-        learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
+        with with_effort(Effort.NONE):  # it runs only once
+            learner = begin(keys_of(self.settings)[0], self.hp, self.lineup, weights, self.program)
         return TrainState(learner, self.lineup.opponents, self.eval_opponent, np.zeros(1, bool), {})
 
     def learn(

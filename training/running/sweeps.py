@@ -15,7 +15,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.core.files import write_atomically, write_table
 from rktbtl_jax.pilots.loading import SETTINGS_FILE
 from rktbtl_jax.pilots.network import Weights
-from rktbtl_jax.speed.compiling import big_program
+from rktbtl_jax.speed.compiling import Effort, big_program, with_effort
 from rktbtl_jax.speed.devices import AXIS, on_every_host
 from rktbtl_jax.trees import is_finite, select, stacked
 from rktbtl_jax.worlds import in_brackets
@@ -60,7 +60,8 @@ class Sweep(Run):
 
     def begin(self, weights: Weights | None) -> TrainState:
         own = jax.random.wrap_key_data(self._keys), self._hps
-        learner = _for_each(begin, own, (self.lineup, weights), self.program)
+        with with_effort(Effort.NONE):
+            learner = _for_each(begin, own, (self.lineup, weights), self.program)
         diverged = np.zeros(len(self._keys), bool)
         return TrainState(learner, self.lineup.opponents, self.eval_opponent, diverged, {})
 

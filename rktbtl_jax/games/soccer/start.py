@@ -31,10 +31,8 @@ def kick_off(key_words: Sequence[Array], goals: Array | int, params: Physics) ->
     cells = [(column, row) for column, rows in enumerate(params.columns) for row in range(rows)]
 
     def ship(seat: int) -> Ship:
-        (column, row), uniforms = (
-            cells[seat % len(cells)],
-            uniforms_from(key_words, goals, 0, 2 * seat),
-        )
+        column, row = cells[seat % len(cells)]
+        uniforms = uniforms_from(key_words, goals, skip=2 * seat)
         cell_height = params.height / params.columns[column]
         x = params.ball_radius + _in_cell(uniforms, column, cell_width, params)
         y = params.height / 2 - _in_cell(uniforms, row, cell_height, params)
