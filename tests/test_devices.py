@@ -13,7 +13,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.speed.process import join_other_hosts
 from tests.helpers import ROOT, finish, launch
 from tests.sprint import TINY_FLAGS
-from training.config.resolving import resolve_settings
+from training.config.resolving import resolve_settings, resumed_settings, to_toml
 from training.ppo import PPO
 from training.running.run import Run
 
@@ -290,6 +290,14 @@ def test_any_number_of_matches_is_rounded_so_that_all_devices_share_it(given, de
     for asked, played in zip(exact.lineup.block_sizes, run.lineup.block_sizes, strict=True):
         assert bool(asked) == bool(played)
         assert abs(asked - played) <= devices * (1 + exact.lineup.rivals)
+
+
+def test_a_run_from_before_matches_were_rounded_resumes_with_its_own(tmp_path, monkeypatch):
+    monkeypatch.setattr(jax, "device_count", lambda: 3)
+    text = to_toml(resolve_settings(None, {"matches": 1001}))
+    (path := tmp_path / "settings.toml").write_text(text.replace("round_to = 3\n", ""))
+    assert resumed_settings(path, None, {}).round_to == 1
+    assert resolve_settings(path, {}).round_to == 3
 
 
 @pytest.mark.slow
