@@ -91,6 +91,28 @@ def test_each_seat_still_has_its_side_effects():
     assert seen == list(SEATS)
 
 
+def test_a_callback_gets_no_further_axis():
+    def on_the_host(values):
+        return np.full_like(values, values.ndim)
+
+    @jax.jit
+    def work(values):
+        return jax.pure_callback(on_the_host, values, values, vmap_method="expand_dims")
+
+    np.testing.assert_array_equal(jax.jit(lambda values: map_alike(work, values))(VALUES), 1)
+
+
+def test_constants_keep_their_types_under_the_strict_settings():
+    def work(values, seat):
+        whole = values[seat].astype(jnp.int32) + seat
+        return values[seat] * (seat + 0.5) * (1 if seat else -1), whole, whole * int(seat > 2)
+
+    with jax.enable_x64(), jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
+        found = jax.jit(lambda values: map_alike(lambda seat: work(values, seat), SEATS))(VALUES)
+        wanted = [work(list(map(jnp.asarray, VALUES)), seat) for seat in SEATS]
+    chex.assert_trees_all_equal(found, wanted, strict=True)
+
+
 def test_soccer_grows_with_its_ships_and_not_with_their_pairs():
     def equations(team_size):
         params, env = rk.make("soccer", team_size=team_size), rk.Env(256)

@@ -67,8 +67,9 @@ def test_a_batch_of_craft_is_weighed_again_when_its_parameters_change(change):
 
 
 @pytest.mark.slow
-def test_an_env_in_tiles_plays_as_its_matches_do_alone():
-    assert agreement("duel", 10_240) > 0.9995
+def test_an_env_in_tiles_plays_as_its_matches_do_alone(monkeypatch):
+    monkeypatch.setattr("rktbtl_jax.speed.tiles._LARGEST_TILE", 3000)
+    assert agreement("duel", 4096) > 0.9995
 
 
 @pytest.mark.slow

@@ -77,7 +77,7 @@ def test_a_teacher_that_cannot_teach_is_refused(given, message):
 @pytest.mark.slow
 def test_a_run_comes_to_choose_as_its_teacher_does():
     teacher = rk.load_pilot("veteran")
-    given = {"preset": "smoke", "teacher": "veteran", "hidden": [32, 32]}
+    given = {"preset": "smoke", "teacher": "veteran", "hidden": [32, 32], "epochs": 4}
     given |= {"steps": 50_000, "minibatches": 8, "learning_rate": 0.02, "reports": 1, "quiet": True}
     pilots = [train(**given, teacher_weight=weight).pilot for weight in (10, 0)]
     assert {"veteran", "lander"} < set(pilots[0].trained_against)

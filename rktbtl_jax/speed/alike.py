@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
+from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, subjaxprs
 
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.kernel_choice import in_a_kernel
@@ -57,8 +57,8 @@ class _Trace(NamedTuple):
             inputs.append(atom.val if isinstance(atom, Literal) else outside[atom])
             return atom.aval
 
-        form = _form(jaxpr, (), as_input)
-        return cls(jaxpr, structure, object() if jaxpr.effects else (form, structure), inputs)
+        form = _form(jaxpr, (), as_input), structure
+        return cls(jaxpr, structure, object() if _reaches_outside(jaxpr) else form, inputs)
 
     def run(self, inputs: Sequence[Any]) -> list[Any]:
         waiting, known = iter(inputs), dict[Any, Any]()
@@ -73,6 +73,12 @@ class _Trace(NamedTuple):
             new = new if primitive.multiple_results else [new]
             known.update(zip(equation.outvars, new, strict=True))
         return list(map(read, self.jaxpr.outvars))
+
+
+def _reaches_outside(jaxpr: Any) -> bool:
+    """Python code that a program calls would notice a further axis."""
+    calls_python = any(equation.primitive.name == "pure_callback" for equation in jaxpr.eqns)
+    return bool(jaxpr.effects) or calls_python or any(map(_reaches_outside, subjaxprs(jaxpr)))
 
 
 def _form(jaxpr: Any, arguments: Sequence[Any], of_input: Callable[[Any], Hashable]) -> Hashable:

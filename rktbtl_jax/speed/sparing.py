@@ -122,7 +122,8 @@ def by_handfuls(
             return taken(flat(leaf), lax.div(these, jnp.int32(sharing)) if sharing > 1 else these)
 
         arrays = {id(leaf): leaf for leaf in jax.tree.leaves(given) if leaf.ndim}
-        owns = stored({key: own(leaf) for key, leaf in arrays.items()})
+        # As a list: JAX would sort a dict by these addresses, and each process get another program.
+        owns = dict(zip(arrays, stored(list(map(own, arrays.values()))), strict=True))
         news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
         changed = [at for at, new in enumerate(news) if new is not owns.get(id(olds[at]))]
         written = put([results[at] for at in changed], these, [news[at] for at in changed])
