@@ -24,9 +24,9 @@ from benchmarks.accelerator import Part, measure_accelerator
 from benchmarks.cases import CASES
 from benchmarks.learning import SEEDS, Learned, time_for_sb3_to_land, time_to_learn
 from benchmarks.timing import Job, Measurement, find_devices, measure
-from rktbtl_jax.core.files import local_path, write_atomically
-from rktbtl_jax.errors import plain_errors, unknown_name
-from rktbtl_jax.speed.cores import count_cores
+from rktbtl_jax.runtime.cores import count_cores
+from rktbtl_jax.util.errors import plain_errors, unknown_name
+from rktbtl_jax.util.files import local_path, write_atomically
 
 _BATCHES = [10**power for power in range(7)]
 _LEARNING, _LANDING = "learning", "landing"

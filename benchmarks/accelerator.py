@@ -21,7 +21,7 @@ from benchmarks.cases import ENV_CASES, WORLDS
 from benchmarks.learning import GOAL
 from benchmarks.offline.predicting import BATCHES, MATCHES, ROUND_BATCHES
 from benchmarks.survey import Survey
-from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.util.files import write_atomically
 from training.records.run_folder import METRICS_FILE
 
 _CHECKED, _TINY = 2048, 128

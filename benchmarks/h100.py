@@ -20,8 +20,8 @@ from benchmarks.offline import records, rows
 from benchmarks.offline.measuring import by_default, plainly
 from benchmarks.offline.predicting import BATCHES, MATCHES, ROUND_BATCHES, Figures, per_second
 from benchmarks.offline.stages import STAGES, STEP, TICKS_IN_A_STEP
-from rktbtl_jax.errors import InputError, plain_errors, unknown_name
 from rktbtl_jax.speed.kernel_choice import Kernels, choosing
+from rktbtl_jax.util.errors import InputError, plain_errors, unknown_name
 
 _PATHS = {"default": by_default, "plain": plainly}
 _COLUMNS = "launches", "bytes", "operations", "predicates", "instructions", "registers", "spilled"

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from rktbtl_jax.pilots.loading import POLICY_FILE
+from rktbtl_jax.util.run_files import POLICY_FILE
 
 SEEDS, OPPONENT, GOAL = (0, 1, 2), "lander", 0.9
 _MATCHES = 2000

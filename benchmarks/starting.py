@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from rktbtl_jax.errors import plain_errors
+from rktbtl_jax.util.errors import plain_errors
 
 _DUEL, _SMOKE = "rktbtl_jax duel {} --matches=200", "training.ppo --preset=smoke"
 COMMANDS = (

@@ -17,7 +17,7 @@ import rktbtl_jax as rk
 from benchmarks.agreement import agreement
 from benchmarks.cases import CASES
 from benchmarks.timing import compiled_for, timed
-from rktbtl_jax.speed.cores import count_cores
+from rktbtl_jax.runtime.cores import count_cores
 
 _SHARE_FOR_COMPILING = 0.75
 

@@ -15,7 +15,7 @@ import jax
 
 import rktbtl_jax as rk
 from benchmarks.cases import CASES, Work
-from rktbtl_jax.speed.cores import count_cores
+from rktbtl_jax.runtime.cores import count_cores
 
 _ROUNDS, _ROUND_SECONDS = 5, 0.2
 _ENOUGH_SECONDS = 3.0  # of timing, after which no further round begins

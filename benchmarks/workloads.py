@@ -13,10 +13,10 @@ from jax.sharding import PartitionSpec
 import rktbtl_jax as rk
 from benchmarks.cases import CRAFT, CRASHING_TICKS, SOCCER, WORLDS, Work
 from rktbtl_jax.games.duel.observation import USUAL_INPUTS
-from rktbtl_jax.speed.devices import AXIS, mesh_of
+from rktbtl_jax.runtime.devices import AXIS, mesh_of
 from training.config.resolving import resolve_settings
 from training.config.settings import MAX_BATCH
-from training.ppo import PPO
+from training.ppo import trainer
 from training.running.compiled import Schedule, learn
 from training.running.loop import rounds_in_a_call
 from training.running.run import Run
@@ -54,7 +54,7 @@ def twitcher(key: Array, state: rk.State, seat: int, params: rk.Params) -> Array
 
 
 def _rollout(first: Any, second: Any, matches: int, craft: Any = None, **options: Any) -> Work:
-    def run(given: tuple[Any, Array, rk.Params]) -> tuple[Any, Array, rk.State]:
+    def run(given: tuple[Any, Array, rk.Params]) -> tuple[Any, Array, rk.GameState]:
         (first, second), key, params = given
         results = rk.rollout(
             first, second, matches, key, params, devices=_devices(matches), **options
@@ -119,15 +119,16 @@ def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
         "minibatches": min(minibatches, matches),
         "horizon": min(32, MAX_BATCH // (2 * matches)),
     }
-    job = Run(resolve_settings(None, {"preset": "laptop", **sizes, **others}), None, PPO)
+    job = Run(resolve_settings(trainer.schema, None, {"preset": "laptop", **sizes, **others}))
     schedule = Schedule(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
 
     def run(given: Any) -> tuple[Any, int, Any]:
-        learner, hp = given
-        learner, metrics = learn(learner, hp, job.lineup, schedule, job.program)
-        return (learner, hp), job.steps_per_round * schedule.rounds, metrics
+        learner, *fixed = given
+        learner, metrics = learn(learner, *fixed, schedule, job.mesh)
+        return (learner, *fixed), job.steps_per_round * schedule.rounds, metrics
 
-    return Work(run, (job.begin(None).learner, jax.tree.map(jnp.asarray, job.hp)))
+    fixed = jax.tree.map(jnp.asarray, (job.algorithm, job.league))
+    return Work(run, (job.begin(None).learner, *fixed))
 
 
 # The textbook recipe, which other trainers can be compared with.

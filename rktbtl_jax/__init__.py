@@ -7,7 +7,7 @@ import importlib.util
 import sys
 from typing import TYPE_CHECKING, Any
 
-from rktbtl_jax.speed import forks  # noqa: F401, as it notes the process that imports it
+from rktbtl_jax.runtime import forks  # noqa: F401, as it notes the process that imports it
 
 
 def _load() -> None:

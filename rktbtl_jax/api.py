@@ -3,18 +3,18 @@
 from rktbtl_jax import rewards
 from rktbtl_jax.benchmarking.scoring import Benchmark, bench
 from rktbtl_jax.benchmarking.suite import SUITES
-from rktbtl_jax.conformance import check_game
-from rktbtl_jax.core.buttons import Button
+from rktbtl_jax.checking.conformance import check_game
+from rktbtl_jax.core.aids import StartMix
+from rktbtl_jax.core.buttons import Button, Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
-from rktbtl_jax.core.game import Cause, Game
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.core.record import count, number, switch
+from rktbtl_jax.core.rules import Cause
 from rktbtl_jax.core.state import GameState, Outcome
-from rktbtl_jax.datasets import Dataset
-from rktbtl_jax.env import Env, EnvState, Transition
-from rktbtl_jax.errors import InputError, PilotWarning
+from rktbtl_jax.core.widgets import Choice, Event, Sign
 from rktbtl_jax.exporting import export_policy
 from rktbtl_jax.games.duel.aiming import Shot, aim
 from rktbtl_jax.games.duel.arena.scene import Kind
@@ -46,19 +46,24 @@ from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.judging.duels import Duel, duel, judge
 from rktbtl_jax.judging.payoff import Payoffs, payoffs
 from rktbtl_jax.judging.tournaments import Tournament, tournament
+from rktbtl_jax.league.league import League
+from rktbtl_jax.league.state import LeagueState, Step
 from rktbtl_jax.pilots.loading import load_pilot
 from rktbtl_jax.pilots.pilot import Pilot
+from rktbtl_jax.pilots.pixels import pixels
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import save_policy
 from rktbtl_jax.pilots.roster import stack_pilots
 from rktbtl_jax.pilots.wrapping import wrap_numpy_policy, wrap_policy
-from rktbtl_jax.rasterising import pixels
-from rktbtl_jax.registry import make
-from rktbtl_jax.rollouts import Results, Score, rollout
-from rktbtl_jax.speed.process import speed_up
-from rktbtl_jax.stepping import observation_fields, observe, reset, step
+from rktbtl_jax.runtime.process import speed_up
+from rktbtl_jax.sim.datasets import Dataset
+from rktbtl_jax.sim.env import Env, EnvState, Transition
+from rktbtl_jax.sim.rollouts import Results, Score, rollout
+from rktbtl_jax.sim.stepping import observation_fields, observe, reset, step
+from rktbtl_jax.util.errors import InputError, PilotWarning
 from rktbtl_jax.version import __version__
 from rktbtl_jax.watching.replay import Replay, render, watch
+from rktbtl_jax.worlds.registry import make
 
 __all__ = [
     "ARENA_FIELDS",
@@ -80,17 +85,22 @@ __all__ = [
     "Button",
     "Canvas",
     "Cause",
+    "Choice",
+    "Control",
     "Dataset",
     "Death",
     "Design",
     "Duel",
     "Env",
     "EnvState",
+    "Event",
     "Game",
     "GameState",
     "InputError",
     "Intent",
     "Kind",
+    "League",
+    "LeagueState",
     "Look",
     "Module",
     "Outcome",
@@ -105,7 +115,10 @@ __all__ = [
     "Rocket",
     "Score",
     "Shot",
+    "Sign",
+    "StartMix",
     "State",
+    "Step",
     "Tournament",
     "Transition",
     "__version__",

@@ -3,7 +3,6 @@
 import itertools
 import textwrap
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -11,13 +10,15 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from rktbtl_jax.core.engine import each_match
 from rktbtl_jax.core.figure import Picture
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.look import paper_colour
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.games.duel.look.figures import design
 from rktbtl_jax.replays.recording import Recording, checked_names
-from rktbtl_jax.rollouts import Results, recorded
-from rktbtl_jax.worlds import describe, in_brackets
+from rktbtl_jax.sim.rollouts import Results, recorded
+from rktbtl_jax.worlds.tables import describe, in_brackets
 
 __all__ = ["deaths", "design", "flights", "telemetry"]
 
@@ -113,9 +114,9 @@ def telemetry(replay: Recording) -> Figure:
     return figure
 
 
-def _track(states: Any, params: Game, seat: int) -> list[np.ndarray]:
+def _track(states: GameState, params: Game, seat: int) -> list[np.ndarray]:
     """x, y and the code of its death, in every state."""
-    numbers = params.each_match(lambda g, s: (*g.position(s, seat), g.death(s, seat)), states)
+    numbers = each_match(params, lambda g, s: (*g.position(s, seat), g.death(s, seat)), states)
     return [np.asarray(each) for each in numbers]
 
 

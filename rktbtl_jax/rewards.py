@@ -1,31 +1,19 @@
-"""Rewards: functions `(before, after, seat, params) -> number`, for one decision in one match."""
+"""`rk.rewards`: functions `(before, after, seat, params) -> number`, for one decision."""
 
-import functools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
-
-import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import params_axes
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, ByIdentity, blaming, import_function
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.promotion import usual_promotion
-
-Pay = Callable[[Any, Any, int, Game], Array]
-RewardSource = str | Pay
+from rktbtl_jax.core.state import GameState
+from rktbtl_jax.util.promotion import usual_promotion
 
 
-def win(before: Any, after: Any, seat: int, params: Game) -> Array:
+def win(before: GameState, after: GameState, seat: int, params: Game) -> Array:
     """The game's true reward: 1 as the match is won, and 0 for everything else."""
     return (before.playing & after.won_by(seat)).astype(jnp.float32)
 
 
-def zero_sum(before: Any, after: Any, seat: int, params: Game) -> Array:
+def zero_sum(before: GameState, after: GameState, seat: int, params: Game) -> Array:
     """1 for a win. The other teams share -1 between them."""
     teams = [team for team in range(params.team_count) if team != params.teams[seat]]
     others = (win(before, after, params.seats_of(team)[0], params) for team in teams)
@@ -33,82 +21,6 @@ def zero_sum(before: Any, after: Any, seat: int, params: Game) -> Array:
 
 
 @usual_promotion()
-def shaped(before: Any, after: Any, seat: int, params: Game) -> Array:
+def shaped(before: GameState, after: GameState, seat: int, params: Game) -> Array:
     """1 for a win, and credit for progress toward one."""
     return win(before, after, seat, params) + params.shaping(before, after, seat)
-
-
-REWARDS: Mapping[str, Pay] = {"win": win, "zero_sum": zero_sum, "shaped": shaped}
-
-
-@dataclass(frozen=True, eq=False)
-class Reward(ByIdentity):
-    """A reward function, and the episodes that it is paid in."""
-
-    pay: Pay
-    source: str = ""  # `module:function`, if we imported it
-    is_the_games: bool = False
-
-    @property
-    def is_sparse(self) -> bool:
-        """Whether it pays so seldom that training should add the shaping."""
-        return self.pay is win or self.pay is zero_sum or self.is_the_games
-
-    def lasts(self, state: Any, seat: int, params: Game) -> Array:
-        """Whether the seat's episode goes on, in one match or a batch.
-
-        It does while its team can still win, so a seat that is out gets its share of that.
-        """
-        if self.pay is zero_sum:  # a loser is charged only once another has won
-            return state.playing
-        mates = params.seats_of(params.teams[seat])
-        return params.each_match(lambda game, s: game.any_alive(s, mates), state) & state.playing
-
-    def paid(self, before: Any, after: Any, seat: int, params: Game) -> Array:
-        """float32[n]: for n matches. Nothing is paid after an episode's end."""
-        each = jax.vmap(functools.partial(self.amount, seat), (0, 0, params_axes(params)))
-        return jnp.where(self.lasts(before, seat, params), each(before, after, params), 0)
-
-    def amount(self, seat: int, before: Any, after: Any, params: Game) -> Array:
-        duty = "pay as reward(before, after, seat, params) under jit"
-        with blaming(f"{self.source} cannot {duty}", self.source):
-            return _checked(self.pay(before, after, seat, params))
-
-
-def load_reward(source: RewardSource) -> Reward:
-    """From a bundled name, `module:function` or a function."""
-    if callable(source):
-        return Reward(source)
-    if not isinstance(source, str):
-        raise InputTypeError(f"a reward is a name or a function, not {source!r}")
-    if MODULE_AND_FUNCTION.fullmatch(source):
-        return Reward(import_function(source, "reward"), source)
-    if source in REWARDS:
-        return Reward(REWARDS[source])
-    if source not in (of_games := _names_from(Game)):
-        raise InputError(unknown_name("reward", source, [*REWARDS, *sorted(of_games)]))
-    return Reward(_of_the_game(source), is_the_games=True)
-
-
-def _names_from(game: type[Game]) -> set[str]:
-    return set(game.rewards).union(*map(_names_from, game.__subclasses__()))
-
-
-@functools.cache
-def _of_the_game(name: str) -> Pay:
-    """An `Env` learns which game it plays only at its reset."""
-
-    def pay(before: Any, after: Any, seat: int, params: Game) -> Array:
-        if name not in params.rewards:
-            known = ", ".join([*REWARDS, *params.rewards])
-            raise InputError(f"{params.name} has no reward {name!r}: choose from {known}")
-        return params.rewards[name](before, after, seat, params)
-
-    return pay
-
-
-def _checked(amount: Array) -> Array:
-    if not isinstance(amount, (Array, np.ndarray, np.generic, int, float)) or jnp.ndim(amount):
-        found = f"shape {amount.shape}" if hasattr(amount, "shape") else repr(amount)
-        raise InputError(f"a reward must be one number, for one seat of one match, not {found}")
-    return jnp.asarray(amount, jnp.float32)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 from jax.experimental.compilation_cache import compilation_cache
 
-from rktbtl_jax.speed.cache import keep_compiled_programs
+from rktbtl_jax.runtime.cache import keep_compiled_programs
 
 settings.register_profile(
     "seeded",

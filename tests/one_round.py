@@ -8,9 +8,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 
 import rktbtl_jax as rk
-from rktbtl_jax.speed.process import join_other_hosts
-from training.config.resolving import resolve_settings
-from training.ppo import PPO
+from rktbtl_jax.runtime.process import join_other_hosts
+from tests.ppo_runs import resolve_settings
 from training.running.compiled import Schedule, learn
 from training.running.run import Run
 
@@ -30,7 +29,7 @@ def main(out):
     given |= {"past_share": 0.5, "randomise": {"mass": [1, 2]}}
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
-    run = Run(settings, None, PPO)
+    run = Run(settings)
     arguments = run.begin(None).learner, run.hp, run.lineup, Schedule(1, 0.0, 0.0)
     ppo = learn.lower(*arguments, run.program).compile()
     learner, metrics = ppo(*arguments)

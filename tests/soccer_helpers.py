@@ -8,7 +8,7 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.games import soccer
-from rktbtl_jax.stepping import start_each
+from rktbtl_jax.sim.stepping import start_each
 from tests.helpers import KEY
 
 DEFAULT = rk.make("soccer")

@@ -13,11 +13,12 @@ import rktbtl_jax as rk
 from rktbtl_jax import cli, plots
 from rktbtl_jax.cli.options import chosen_params
 from rktbtl_jax.games.duel.arena.features import arena_table
-from rktbtl_jax.settings_file import settings_toml
-from rktbtl_jax.worlds import game_tables
+from rktbtl_jax.worlds.settings_file import settings_toml
+from rktbtl_jax.worlds.tables import game_tables
 from tests.helpers import DATA, KEY, blocks, command
+from tests.ppo_runs import resolve_settings, resumed_settings
 from training import sweep, train
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
+from training.config.resolving import to_toml
 
 SAMPLE = DATA / "formats" / "replay-v2.replay"
 
@@ -104,7 +105,7 @@ def test_a_run_keeps_its_arena_in_its_settings(tmp_path):
     assert set(rk.ARENA_FIELDS) < set(settings.fields)
     (path := tmp_path / "settings.toml").write_text(to_toml(settings), encoding="utf-8")
     assert tomllib.loads(to_toml(settings))["arena"]["air"]["wind"] == 2
-    assert resumed_settings(path, None, {"arena": {"air": {"wind": 2}}}).physics.air.wind == 2
+    assert resumed_settings(path, None, {"arena": {"air": {"wind": 2}}}).params.air.wind == 2
     with pytest.raises(rk.InputError, match=r"has arena = .* not nothing"):
         resumed_settings(path, None, {"arena": "classic"})
 

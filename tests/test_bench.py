@@ -19,10 +19,11 @@ from rktbtl_jax.judging.shares import mean_over_runs, share_of
 from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED
 from rktbtl_jax.replays.tracks import SPAN
 from rktbtl_jax.reports import documents, tables
-from rktbtl_jax.worlds import game_tables
+from rktbtl_jax.worlds.tables import game_tables
 from tests.helpers import DATA, ROOT, command, run_examples
+from tests.ppo_runs import resolve_settings
 from training import train
-from training.config.resolving import resolve_settings, to_toml
+from training.config.resolving import to_toml
 
 # A released suite never changes, and so neither does its line here.
 DIGESTS = {

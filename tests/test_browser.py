@@ -19,7 +19,7 @@ from tests.browsers import (
     quiet_page,
     served,
 )
-from training.config.resolving import resolve_settings
+from tests.ppo_runs import resolve_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 
@@ -94,7 +94,7 @@ def saved(game):
 
 
 def exported(game):
-    return resolve_settings(download(game, "Export for training"), {}).physics
+    return resolve_settings(download(game, "Export for training"), {}).params
 
 
 def actions(game, seat=0):

@@ -16,13 +16,13 @@ from rktbtl_jax import cli, plots
 from rktbtl_jax.cli.options import chosen_params
 from rktbtl_jax.games.duel.craft.fleet import craft_table
 from rktbtl_jax.games.duel.craft.picture import BUNDLED
-from rktbtl_jax.settings_file import settings_toml
-from rktbtl_jax.worlds import game_tables
+from rktbtl_jax.worlds.settings_file import settings_toml
+from rktbtl_jax.worlds.tables import game_tables
 from tests import craft_helpers as plain
 from tests.helpers import DATA, KEY, blocks, command
+from tests.ppo_runs import SCHEMA, resolve_settings, resumed_settings
 from training import train
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
-from training.config.settings import FIELDS
+from training.config.resolving import to_toml
 
 FORMATS = DATA / "formats"
 slow = pytest.mark.slow
@@ -46,7 +46,7 @@ def test_settings_hold_the_pictures_and_a_flag_keeps_their_numbers(tmp_path, mon
         == params.craft.armour
         == 0.6
     )
-    assert resolve_settings(path, {"craft": ["wasp"]}).physics.craft.armour == 0.6
+    assert resolve_settings(path, {"craft": ["wasp"]}).params.craft.armour == 0.6
     assert chosen_params([], None, path, None, None, ["rocket"]).craft is None
     with pytest.raises(rk.InputError, match="has craft"):
         resumed_settings(path, None, {"craft": "dart"})
@@ -170,7 +170,7 @@ def test_the_docs_give_the_settings_in_which_a_run_with_craft_differs():
         vars(resolve_settings(None, {"preset": "laptop", **world}))
         for world in ({}, {"craft": "wasp"})
     )
-    differing = {name: craft[name] for name in FIELDS if craft[name] != rockets[name]}
+    differing = {name: craft[name] for name in SCHEMA.declared if craft[name] != rockets[name]}
     del differing["fields"]
     assert {
         name: list(value) if isinstance(value, tuple) else value

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.speed.process import join_other_hosts
+from rktbtl_jax.runtime.process import join_other_hosts
 from tests.helpers import ROOT, finish, launch
+from tests.ppo_runs import resolve_settings, resumed_settings
 from tests.sprint import TINY_FLAGS
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
-from training.ppo import PPO
+from training.config.resolving import to_toml
 from training.running.run import Run
 
 
@@ -130,8 +130,8 @@ def test_no_device_waits_in_an_exchange_for_one_that_plays_on():
     script = """
 import re, jax, numpy as np, rktbtl_jax as rk
 from rktbtl_jax.judging.payoff import _wins_by_device
-from rktbtl_jax.rollouts import Plan
-from rktbtl_jax.speed.devices import mesh_of
+from rktbtl_jax.sim.rollouts import Plan
+from rktbtl_jax.runtime.devices import mesh_of
 for matches in (2, 3):
     params = rk.Params(gravity=0, time_limit=np.r_[np.full(matches - 1, 0.1), 2e4])
     results = rk.rollout("idle", None, matches, 0, params)
@@ -265,7 +265,7 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
     [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 1024), ({"matches": 1000}, 125)],
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
-    run = Run(resolve_settings(None, given), None, PPO)
+    run = Run(resolve_settings(None, given))
     assert run.program.sharding.groups == groups
     assert [size * groups for size in run.lineup.part(groups).block_sizes] == run.lineup.block_sizes
 
@@ -282,9 +282,7 @@ def test_every_group_has_the_same_mix_of_opponents(given, groups):
     ids=str,
 )
 def test_any_number_of_matches_is_rounded_so_that_all_devices_share_it(given, devices):
-    exact, run = (
-        Run(resolve_settings(None, given | {"round_to": n}), None, PPO) for n in (1, devices)
-    )
+    exact, run = (Run(resolve_settings(None, given | {"round_to": n})) for n in (1, devices))
     assert exact.lineup.env.matches == given["matches"]
     assert run.program.sharding.groups % devices == 0
     for asked, played in zip(exact.lineup.block_sizes, run.lineup.block_sizes, strict=True):

@@ -12,7 +12,7 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.pilots.network import ActorCritic, weight_shapes
-from rktbtl_jax.pilots.view import View
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
 from tests.helpers import DATA, ROOT, command
 
 SAMPLE = DATA / "formats" / "policy-v3.safetensors"
@@ -44,7 +44,7 @@ def random_policy(memory, is_continuous, pixels, samples):
         network=ActorCritic((12, 7), 4, memory),
         choices=2 if is_continuous else 4,
         is_continuous=is_continuous,
-        view=View(pixels=pixels),
+        spec=ObservationSpec(pixels=pixels),
         samples=samples,
     )
     rng, shapes = np.random.default_rng(0), weight_shapes(about.network, about.observation)

@@ -10,8 +10,7 @@ import rktbtl_jax as rk
 from benchmarks.limit import operations_in_a_tick
 from rktbtl_jax.speed import fusion
 from tests.helpers import KEY
-from training.config.resolving import resolve_settings
-from training.ppo import PPO
+from tests.ppo_runs import resolve_settings
 from training.running.compiled import Schedule, begin, learn
 from training.running.run import Run
 
@@ -90,7 +89,7 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
     assert "stablehlo.reduce(" not in env_step
     assert ("optimization_barrier" in env_step) == (platform == "cuda")
 
-    run = Run(resolve_settings(None, {"preset": "smoke"}), None, PPO)
+    run = Run(resolve_settings(None, {"preset": "smoke"}))
     given = run.hp, run.lineup
     learner = jax.eval_shape(lambda: begin(KEY, *given, None, run.program))
     assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.program)

@@ -11,7 +11,7 @@ from rktbtl_jax.pilots.network import ActorCritic, evaluate, initial_weights
 from tests.helpers import KEY, row_of
 from tests.sprint import TINY, hurried
 from training import sweep, train
-from training.config.half_precision import in_half_precision
+from training.networks.half_precision import in_half_precision
 
 
 @pytest.mark.slow

@@ -9,7 +9,7 @@ import rktbtl_jax as rk
 from benchmarks.offline.compiling import device, lowered
 from benchmarks.offline.emulating import emulated_gpu
 from benchmarks.offline.rows import of_vmap
-from rktbtl_jax.speed.devices import mesh_of
+from rktbtl_jax.runtime.devices import mesh_of
 from tests import kernel_cases
 from tests.crowds import BUSY_ARENA, agreement_in_kernels, scattered
 from tests.helpers import KEY

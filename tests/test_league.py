@@ -9,28 +9,20 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.league.episodes import start_episodes
+from rktbtl_jax.league.league import League
+from rktbtl_jax.league.pool import Pool
+from rktbtl_jax.league.state import Step
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.pilots.network import initial_weights
 from tests.helpers import KEY, stage, to_rows
+from tests.ppo_runs import resolve_settings
 from training import ppo
-from training.config.resolving import resolve_settings
-from training.league.environment import (
-    League,
-    Noise,
-    Step,
-    StepNoise,
-    _extra_rewards,
-    results_by_rival,
-)
-from training.league.episodes import feints, start_episodes
-from training.league.pool import Pool
-from training.league.worlds import Leagues
-from training.ppo import PPO
 from training.running.run import Run
 
 
 def run_of(**given):
-    return Run(resolve_settings(None, {"preset": "smoke"} | given), None, PPO)
+    return Run(resolve_settings(None, {"preset": "smoke"} | given))
 
 
 @functools.partial(jax.jit, static_argnums=0)

@@ -7,10 +7,10 @@ import sys
 import jax
 import pytest
 
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.speed.cache import keep_compiled_programs, trim
-from rktbtl_jax.speed.cores import count_cores
-from rktbtl_jax.speed.process import join_other_hosts
+from rktbtl_jax.runtime.cache import keep_compiled_programs, trim
+from rktbtl_jax.runtime.cores import count_cores
+from rktbtl_jax.runtime.process import join_other_hosts
+from rktbtl_jax.util.errors import InputError
 from training.next_steps import quoted
 from training.records.open_files import write_even_if_open
 

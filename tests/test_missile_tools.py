@@ -11,14 +11,16 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
+from rktbtl_jax.core.engine import blank_state
 from rktbtl_jax.games.duel.arena.features import arena_table
 from rktbtl_jax.games.duel.arena.placing import Placed, laid_out
 from tests.arena_helpers import among
 from tests.helpers import DATA, KEY, ROOT, command
 from tests.missile_helpers import FIRE, SHIELD, armed, with_missile
+from tests.ppo_runs import resolve_settings
 from tests.test_trained_pilots import assert_as_documented
 from training import train
-from training.config.resolving import resolve_settings, to_toml
+from training.config.resolving import to_toml
 
 ALONE = rk.Params(arena={"missiles": True})
 SAMPLE = DATA / "formats" / "replay-v2-armed.replay"
@@ -28,8 +30,8 @@ UNARMED = ROOT / "benchmarks" / "policies" / "marksman-unarmed.safetensors"
 def test_without_missiles_nothing_of_them_is_carried():
     wild = rk.Params(arena="wild")
     assert (wild.rules, wild.button_mask, wild.control().choices) == ("arena-v1", 3, 4)
-    assert not jax.tree.leaves(wild.blank_state().arena[-2:])
-    assert len(jax.tree.leaves(wild.blank_state().arena.supply.jars[0])) == 7
+    assert not jax.tree.leaves(blank_state(wild).arena[-2:])
+    assert len(jax.tree.leaves(blank_state(wild).arena.supply.jars[0])) == 7
     assert not set(rk.MISSILE_FIELDS) & set(rk.observation_fields(wild))
     assert rk.Death.MISSILE not in wild.causes
 
@@ -40,11 +42,11 @@ def test_armed_is_wild_with_missiles_and_a_run_keeps_them(tmp_path):
     assert arena_table(params.arena).keys() == {"missiles", "terrain", "air", "jars", "transients"}
     (path := tmp_path / "run.toml").write_text(to_toml(resolve_settings(None, {"physics": params})))
     settings = resolve_settings(path, {})
-    chex.assert_trees_all_equal(settings.physics, params)
+    chex.assert_trees_all_equal(settings.params, params)
     assert settings.action_space.choices == 16
     assert {*rk.MISSILE_FIELDS, *rk.GUNNERY_FIELDS} < set(settings.fields)
     with pytest.raises(rk.InputError, match="another arena"):
-        rk.Params(arena="armed").check_state(params.blank_state())
+        rk.Params(arena="armed").check_state(blank_state(params))
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,11 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.pilots.network import evaluate
-from rktbtl_jax.rewards import load_reward
+from rktbtl_jax.sim.paying import load_reward
 from tests.core_episode import a_crash_and_then_a_win, core_states
 from tests.helpers import KEY, ROOT, mirrored
+from tests.ppo_runs import resolve_settings
 from training import train
-from training.config.resolving import resolve_settings
 
 LIBRARIES = ["gymnasium", "gymnax", "jaxmarl", "pettingzoo"]
 

@@ -20,9 +20,9 @@ from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
 from rktbtl_jax.playing.setup import Setup, signature
 from rktbtl_jax.watching.page import to_json
-from rktbtl_jax.worlds import describe
+from rktbtl_jax.worlds.tables import describe
 from tests.helpers import DATA, command
-from training.config.resolving import resolve_settings
+from tests.ppo_runs import resolve_settings
 
 
 @pytest.fixture(scope="module")
@@ -218,12 +218,12 @@ def test_a_tab_plays_tunes_and_exports_while_another_waits(port, tmp_path):
         np.testing.assert_allclose(climb, [58 / 1.5 - 9, 18 / 1.5 - 3], atol=0.1)
         assert match.states.rockets[1].action.any()
         assert match.verify() is None
-        exported = resolve_settings(download(mine, "settings", tmp_path), {}).physics
+        exported = resolve_settings(download(mine, "settings", tmp_path), {}).params
         assert exported.to_dict() == rk.Params(gravity=3, thrust=9, mass=1.5).to_dict()
         send(mine, "reset")
         assert wait_for(mine, "setup")["games"]["duel"]["physics"] == rk.Params(mass=1.5).to_dict()
 
-        assert resolve_settings(download(other, "settings", tmp_path), {}).physics.gravity == 9
+        assert resolve_settings(download(other, "settings", tmp_path), {}).params.gravity == 9
         send(other, "replay")
         assert "no match to save" in wait_for(other, "refusal")
 

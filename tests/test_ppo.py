@@ -11,17 +11,16 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.core.game import StartMix
+from rktbtl_jax.core.aids import StartMix
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.pilots.categorical import Categorical
 from rktbtl_jax.pilots.network import ActorCritic, initial_weights, weight_shapes
 from rktbtl_jax.pilots.normal import Normal
-from rktbtl_jax.speed.devices import AXIS
-from rktbtl_jax.trees import named
+from rktbtl_jax.runtime.devices import AXIS
+from rktbtl_jax.util.trees import named
 from tests.helpers import KEY, RESTING_Y, mirrored, row_of, stage, to_rows
+from tests.ppo_runs import resolve_settings
 from training import ppo
-from training.config.hyperparameters import Hyperparameters
-from training.config.resolving import resolve_settings
 from training.ppo import Batch, Model, optimiser
 from training.running.compiled import Shuffling
 from training.running.sweeps import Sweep
@@ -118,7 +117,7 @@ def test_the_divergence_of_two_throttles_is_the_integral():
 
 def test_a_sweep_may_compare_a_magnet_with_none():
     sweep = resolve_settings(None, {"preset": "smoke", "vary": {"magnet_weight": [0, 0.1]}})
-    hps = Sweep(sweep, None, ppo.PPO)._hps
+    hps = Sweep(sweep)._hps
     assert hps.has_magnet
     assert hps.magnet_weight[:2].tolist() == pytest.approx([0, 0.1])
 

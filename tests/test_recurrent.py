@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.league.lineup import Lineup
 from rktbtl_jax.pilots.network import ActorCritic, check_network, evaluate, initial_weights, unroll
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from tests.helpers import DATA, KEY, ROOT, read_policy, row_of
+from tests.ppo_runs import resolve_settings
 from tests.sprint import Sprint
 from training import train
-from training.config.resolving import resolve_settings
-from training.league.lineup import Lineup
-from training.running.starting_weights import starting_weights
+from training.networks.starting_weights import starting_weights
 
 POLICIES = ROOT / "benchmarks" / "policies"
 SMALL = {"preset": "smoke", "steps": 4000, "reports": 2, "replays": 0, "quiet": True}
@@ -135,7 +135,7 @@ def test_a_run_with_everything_on_resumes_exactly_and_its_policy_plays(tmp_path)
     train(out=tmp_path, resume=True, quiet=True)
     policy = rk.load_pilot(tmp_path)
     chex.assert_trees_all_equal(policy, whole)
-    assert policy.description.view == (0.1, 2, 60, 0)
+    assert policy.description.spec == (0.1, 2, 60, 0)
     assert "central_critic" not in policy.weights
 
     live = LiveMatch(Opponent("", ("a", "b"), policy), 0, 0, policy.params, {})
@@ -173,7 +173,7 @@ def test_a_policy_that_gains_a_memory_flies_as_before():
 def test_the_sample_of_version_3_opens_whole(tmp_path):
     policy = rk.load_pilot(path := DATA / "formats" / "policy-v3.safetensors")
     about = policy.description
-    assert (about.network.memory, about.is_continuous, about.view) == (4, True, (0.05, 1, 12, 0))
+    assert (about.network.memory, about.is_continuous, about.spec) == (4, True, (0.05, 1, 12, 0))
     rk.save_policy(policy, tmp_path / "again")
     (header, tensors), (old_header, old_tensors) = map(read_policy, (tmp_path / "again", path))
     assert header == old_header | {"digest": header["digest"]}

@@ -20,7 +20,7 @@ from tests.sprint import TINY, Sprint
 from training import ppo, train
 from training.records import checkpoints
 from training.running import loop
-from training.running.trainer import Trainer
+from training.trainer import Trainer
 
 SHORT = TINY | {"steps": 2560, "replays": 0, "quiet": True}
 

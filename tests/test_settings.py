@@ -4,8 +4,9 @@ import pytest
 
 import rktbtl_jax as rk
 from tests.helpers import DATA
-from training.config.resolving import resolve_settings, to_toml
-from training.config.settings import FIELDS, PRESETS
+from tests.ppo_runs import SCHEMA, resolve_settings
+from training.config.resolving import to_toml
+from training.config.settings import PRESETS
 
 SAMPLE = DATA / "formats" / "settings-v1.toml"
 
@@ -27,7 +28,7 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path):
     text = 'preset = "smoke"\nseed = 3\nhorizon = 8\n[physics]\nmass = 2\nthrust = 40\n'
     settings = from_text(tmp_path, text, seed=4, physics={"thrust": 50})
     assert (settings.matches, settings.horizon, settings.seed) == (32, 8, 4)
-    assert (settings.physics.mass, settings.physics.thrust, settings.physics.gravity) == (2, 50, 9)
+    assert (settings.params.mass, settings.params.thrust, settings.params.gravity) == (2, 50, 9)
 
 
 @pytest.mark.parametrize(("backend", "preset"), [("cpu", "laptop"), ("gpu", "accelerator")])
@@ -48,10 +49,10 @@ def test_written_settings_read_back_the_same(tmp_path):
     given |= {"randomise": {"mass": [1, 1.7]}, "vary": {"clip": [0.1, 0.3], "thrust": [20]}}
     settings = resolve_settings(None, given)
     again = from_text(tmp_path, to_toml(settings))
-    assert all(getattr(again, name) == getattr(settings, name) for name in FIELDS)
+    assert all(getattr(again, name) == getattr(settings, name) for name in SCHEMA.declared)
     assert again.randomise == {"mass": (1, 1.7)}
     assert again.vary == {"clip": (0.1, 0.3), "thrust": (20,)}
-    assert again.physics.to_dict() == settings.physics.to_dict()
+    assert again.params.to_dict() == settings.params.to_dict()
 
 
 @pytest.mark.parametrize(
@@ -65,7 +66,7 @@ def test_written_settings_read_back_the_same(tmp_path):
 def test_files_as_people_write_them(tmp_path, text):
     settings = from_text(tmp_path, text)
     assert (repr(settings.steps), settings.eval_matches) == ("5000000", 8)
-    assert settings.physics.time_limit == 9
+    assert settings.params.time_limit == 9
 
 
 @pytest.mark.parametrize(

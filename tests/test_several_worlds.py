@@ -10,13 +10,13 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.network import ActorCritic, evaluate
-from rktbtl_jax.worlds import World, describe
+from rktbtl_jax.worlds.tables import World, describe
 from tests.helpers import DATA, ROOT
+from tests.ppo_runs import resolve_settings
 from training import train
-from training.config.resolving import resolve_settings, to_toml
-from training.ppo import PPO
+from training.config.resolving import to_toml
+from training.networks.starting_weights import starting_weights
 from training.running.run import Run
-from training.running.starting_weights import starting_weights
 
 ALL = {"control": "armed_intents", "worlds": [{"arena": "armed", "matches": 64}, {"craft": "wasp"}]}
 
@@ -75,9 +75,9 @@ def test_a_policy_starts_out_pressing_what_it_did(name, given, choices):
 
 def test_the_reports_of_every_world_are_compiled_ahead(monkeypatch):
     played = []
-    monkeypatch.setattr(Run, "_score", lambda _, own, *pilots: played.append(own.physics))
+    monkeypatch.setattr(Run, "_score", lambda _, own, *pilots: played.append(own.params))
     settings = resolve_settings(None, {"preset": "smoke", "worlds": [rk.Params(mass=2)]})
-    for job in Run(settings, None, PPO).later_jobs(saves_replays=False):
+    for job in Run(settings).later_jobs(saves_replays=False):
         job()
     assert list(map(describe, played)) == ["", "mass=2"]
 
@@ -96,7 +96,7 @@ def test_the_settings_read_the_fields_of_all_worlds_and_are_stored_whole(tmp_pat
     (tmp_path / "run.toml").write_text(to_toml(settings))
     again = resolve_settings(tmp_path / "run.toml", {})
     assert to_toml(again) == to_toml(settings)
-    assert [(describe(each.physics), each.matches) for each in again.other_worlds] == [
+    assert [(describe(each.params), each.matches) for each in again.other_worlds] == [
         *[("arena armed", 64), ("craft wasp", 1024), ("gravity=1.6", 1024)],
         *[("", 1024), ("mass=2", 1024)],
     ]
@@ -150,7 +150,7 @@ def test_the_documented_policy_is_of_its_settings():
     settings, policy = resolve_settings(path, {}), rk.load_pilot(path.with_suffix(".safetensors"))
     assert policy.description.fields == settings.fields
     assert [*map(describe, policy.worlds[1:])] == [
-        describe(s.physics) for s in settings.other_worlds
+        describe(s.params) for s in settings.other_worlds
     ]
 
 

@@ -13,7 +13,7 @@ from rktbtl_jax.games import soccer
 from rktbtl_jax.games.soccer import Action, Ball, Ship
 from rktbtl_jax.games.soccer.fields import FIELDS
 from rktbtl_jax.judging.duels import load_roster, play_duel
-from rktbtl_jax.rewards import load_reward
+from rktbtl_jax.sim.paying import load_reward
 from tests.helpers import KEY
 from tests.soccer_helpers import (
     BATCH,

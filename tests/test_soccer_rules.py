@@ -11,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.engine import blank_state
 from rktbtl_jax.games import soccer
 from rktbtl_jax.games.soccer.state import Action, Ball, Ship
 from rktbtl_jax.physics.vector import Vec, angle_of
@@ -266,7 +267,7 @@ def absurd(rng, **counts):
             values[name] = np.float32(wild if rng.random() < share else spec.default)
         values |= {"time_limit": np.float32(1e6)}
         try:
-            base.with_unchecked(**values)._check_together(None)
+            base.with_unchecked(**values).check_together(None)
         except rk.InputError:
             continue
         worlds.append(values)
@@ -377,7 +378,7 @@ def test_mirroring_or_reseating_changes_nothing(change, change_actions):
 
 
 def test_one_match_is_branchless():
-    program = str(jax.make_jaxpr(rk.step)(DEFAULT.blank_state(), np.zeros(6, np.int32), DEFAULT))
+    program = str(jax.make_jaxpr(rk.step)(blank_state(DEFAULT), np.zeros(6, np.int32), DEFAULT))
     assert "select_n" in program
     assert not any(f"{name}[" in program for name in ("cond", "while", "scan"))
 

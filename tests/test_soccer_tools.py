@@ -16,16 +16,16 @@ from rktbtl_jax import cli
 from rktbtl_jax.adapters.pettingzoo import parallel_env
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.games import soccer
+from rktbtl_jax.league.rewards import shared_within_teams
 from rktbtl_jax.playing.menu import menu_of
 from rktbtl_jax.playing.session import Session
 from rktbtl_jax.watching.page import to_json
 from rktbtl_jax.watching.panel import panel
 from rktbtl_jax.watching.readout import readout
 from tests.helpers import DATA, KEY, command
+from tests.ppo_runs import resolve_settings
 from tests.soccer_helpers import DEFAULT
 from training import train
-from training.config.resolving import resolve_settings
-from training.league.environment import shared_within_teams
 
 SAMPLE = DATA / "formats" / "replay-v4-soccer.replay"
 BRIEF = {"team_size": 2, "time_limit": 4.0, "extra_time": 1.0}
@@ -53,7 +53,7 @@ def test_the_default_run_is_a_league_that_never_meets_the_chaser_or_the_squad():
 
 def test_a_scripted_team_brings_its_game():
     assert jax.eval_shape(lambda: rk.rollout("idle", "chaser", 2).deaths).shape == (2, 6)
-    assert resolve_settings(None, {"exploit": "squad"}).physics.name == "soccer"
+    assert resolve_settings(None, {"exploit": "squad"}).params.name == "soccer"
 
 
 def test_the_replay_sample_opens_and_is_drawn():

@@ -13,8 +13,8 @@ from PIL import Image
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
-from rktbtl_jax.core.files import is_signed
-from rktbtl_jax.worlds import World
+from rktbtl_jax.util.files import is_signed
+from rktbtl_jax.worlds.tables import World
 from tests.helpers import DATA, POSIX_ONLY, ROOT, command
 from training import ppo, train
 

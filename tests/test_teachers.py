@@ -7,10 +7,11 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import ActorCritic, evaluate
 from tests.helpers import DATA, KEY
+from tests.ppo_runs import resolve_settings
 from training import train
-from training.config.resolving import resolve_settings, to_toml
-from training.config.teacher import Teacher
-from training.running.starting_weights import starting_weights
+from training.config.resolving import to_toml
+from training.networks.starting_weights import starting_weights
+from training.variants.teacher import Teacher
 
 
 def rows(settings):

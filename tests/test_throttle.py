@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.engine import as_actions
 from rktbtl_jax.pilots.normal import Normal
 from tests.helpers import DATA, KEY, ROOT, replay, stage
 
@@ -35,7 +36,7 @@ def test_thrust_turn_and_fuel_scale_with_the_levels():
         (lambda: rk.Params(throttle=0.5), "throttle must be true or false"),
         (lambda: rk.step(rk.reset(KEY), np.ones((2, 2))), "need a game with throttle=True"),
         (lambda: rk.step(rk.reset(KEY), [0, 0], THROTTLED), "only one of this state and params"),
-        (lambda: THROTTLED.as_actions([0.5, 0.5], (2,)), r"floats of shape \(2, 2\), not \(2,\)"),
+        (lambda: as_actions(THROTTLED, [0.5, 0.5], (2,)), r"floats of shape \(2, 2\), not \(2,\)"),
         (lambda: rk.Env(2, control="throttle").reset(KEY), "--physics throttle=1"),
     ],
 )

@@ -10,7 +10,8 @@ import rktbtl_jax as rk
 from rktbtl_jax.judging.duels import load_roster, play_duel
 from rktbtl_jax.pilots.loading import ALIASES, BUNDLED
 from tests.helpers import ROOT
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
+from tests.ppo_runs import resolve_settings, resumed_settings
+from training.config.resolving import to_toml
 
 MATCHES = 2000
 FOLDER = ROOT / "rktbtl_jax" / "pilots" / "trained"

@@ -13,13 +13,11 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import rktbtl_jax as rk
 from benchmarks.learning import time_to_learn
+from rktbtl_jax.league.lineup import Lineup
 from rktbtl_jax.pilots.network import ActorCritic
 from tests.helpers import ROOT, blocks, command, run_examples
+from tests.ppo_runs import SCHEMA, resolve_settings
 from training import ppo, train
-from training.config.hyperparameters import Hyperparameters
-from training.config.resolving import resolve_settings
-from training.config.settings import FIELDS
-from training.league.lineup import Lineup
 
 
 def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):
@@ -74,7 +72,7 @@ def test_the_examples_in_the_docs(tmp_path):
         found.append(resolve_settings(tmp_path / "example.toml", {"preset": "laptop"}))
     moon, several, taught = found
     assert Hyperparameters.of(taught, ActorCritic(taught.hidden, 36)).has_teacher
-    assert moon.physics.gravity == pytest.approx(1.6)
+    assert moon.params.gravity == pytest.approx(1.6)
     assert [each.matches for each in several.other_worlds] == [1024, 512]
 
 
@@ -142,7 +140,7 @@ def test_every_setting_is_a_flag_with_help(monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "200")
     assert command(ppo.main, monkeypatch, "--help") == 0
     shown = capsys.readouterr().out
-    for name, field in FIELDS.items():
+    for name, field in SCHEMA.declared.items():
         assert name.replace("_", "-") in shown
         assert field.metadata["help"][:20] in shown
 

@@ -6,11 +6,12 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.worlds import describe, game_tables
+from rktbtl_jax.league.episodes import start_episodes
+from rktbtl_jax.worlds.tables import describe, game_tables
 from tests.helpers import KEY
-from training import ppo, sweep
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
-from training.league.episodes import start_episodes
+from tests.ppo_runs import resolve_settings, resumed_settings
+from training import sweep
+from training.config.resolving import to_toml
 from training.running.compiled import Schedule, begin, learn
 from training.running.run import Run
 from training.running.sweeps import _each_run
@@ -47,7 +48,7 @@ def test_all_of_them_can_be_set_and_varied(game, world):
     (varied,) = _each_run(
         resolve_settings(None, given | {"vary": {n: [v] for n, v in values.items()}})
     )
-    for params in (resolve_settings(None, given | {"physics": values}).physics, varied.physics):
+    for params in (resolve_settings(None, given | {"physics": values}).params, varied.params):
         assert {name: float(value_of(params, name)) for name in values} == pytest.approx(values)
 
 
@@ -56,7 +57,7 @@ def test_all_of_them_can_be_set_and_varied(game, world):
 def test_a_round_can_be_traced_with_all_of_them_randomised(game, world):
     ranges = {name: sorted([s.default, nearby(s)]) for name, s in traced(rk.make(game)).items()}
     given = {"game": game, "preset": "smoke", "randomise": ranges, **world}
-    run = Run(resolve_settings(None, given), None, ppo.PPO)
+    run = Run(resolve_settings(None, given))
 
     def a_round(key):
         learner = begin(key, run.hp, run.lineup, None, run.program)
@@ -68,7 +69,7 @@ def test_a_round_can_be_traced_with_all_of_them_randomised(game, world):
 @pytest.mark.slow
 def test_each_match_meets_the_wind_that_it_drew():
     given = {"arena": {"air": True}, "randomise": {"air.wind": [0, 40]}, "preset": "smoke"}
-    hp = Run(resolve_settings(None, given), None, ppo.PPO).hp
+    hp = Run(resolve_settings(None, given)).hp
     episodes = jax.jit(start_episodes)(jax.random.split(KEY, 200), hp, 1.0)
     blowing, most = abs(episodes.state.arena.wind.outward), episodes.physics["air.wind"]
     assert (blowing <= most).all()
@@ -78,7 +79,7 @@ def test_each_match_meets_the_wind_that_it_drew():
 @pytest.mark.slow
 def test_a_whole_number_is_drawn_whole_and_evenly():
     given = {"game": "soccer", "physics": {"team_size": 1}, "randomise": {"goals_to_win": [1, 3]}}
-    hp = Run(resolve_settings(None, given), None, ppo.PPO).hp
+    hp = Run(resolve_settings(None, given)).hp
     draw = jax.jit(lambda keys: start_episodes(keys, hp, 1.0).physics["goals_to_win"])
     counts = np.bincount(draw(jax.random.split(KEY, 3000)))
     np.testing.assert_allclose(counts, [0, 1000, 1000, 1000], rtol=0.1)
@@ -99,7 +100,7 @@ def test_a_sweep_over_the_wind_trains_in_each():
 def test_a_varied_width_moves_the_goals_as_a_given_one_does():
     runs = _each_run(resolve_settings(None, {"game": "soccer", "vary": {"width": [150, 400]}}))
     for run, width in zip(runs, (150, 400), strict=True):
-        assert game_tables(run.physics) == game_tables(rk.make("soccer", width=width))
+        assert game_tables(run.params) == game_tables(rk.make("soccer", width=width))
 
 
 def test_they_go_through_a_file_and_a_resume(tmp_path):
@@ -108,7 +109,7 @@ def test_they_go_through_a_file_and_a_resume(tmp_path):
         "[vary.arena.air]\ncalm = [1, 2]\n"
     )
     settings = resolve_settings(file, {})
-    assert (settings.physics.air.wind, settings.randomise, settings.vary) == (
+    assert (settings.params.air.wind, settings.randomise, settings.vary) == (
         3,
         {"air.drag": (0, 1)},
         {"air.calm": (1, 2)},

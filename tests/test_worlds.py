@@ -10,12 +10,11 @@ import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.cli.options import chosen_params
 from rktbtl_jax.pilots.loading import SCRIPTED
-from rktbtl_jax.settings_file import TRAINING
-from rktbtl_jax.worlds import World, describe, game_tables
+from rktbtl_jax.worlds.settings_file import TRAINING
+from rktbtl_jax.worlds.tables import World, describe, game_tables
 from tests.helpers import DATA, command
-from training.config.resolving import resolve_settings, resumed_settings, to_toml
-from training.config.settings import FIELDS
-from training.ppo import PPO
+from tests.ppo_runs import SCHEMA, resolve_settings, resumed_settings
+from training.config.resolving import to_toml
 from training.running.run import Run
 
 MOON = "gravity=1.6, thrust=8"
@@ -106,9 +105,9 @@ def test_the_world_of_a_command(folder, pilots, flags, world):
 )
 def test_the_world_of_a_run(tmp_path, file, given, world):
     settings = resolve_settings(file, given)
-    assert describe(settings.physics) == world
+    assert describe(settings.params) == world
     (stored := tmp_path / "settings.toml").write_text(to_toml(settings))
-    assert describe(resumed_settings(stored, None, {}).physics) == world
+    assert describe(resumed_settings(stored, None, {}).params) == world
 
 
 @pytest.mark.parametrize(
@@ -188,7 +187,7 @@ def test_every_command_refuses_a_file_as_the_trainer_does(tmp_path, text, messag
 
 
 def test_the_reader_knows_each_setting_of_the_trainer():
-    assert tuple(FIELDS) == TRAINING
+    assert tuple(SCHEMA.declared) == TRAINING
 
 
 @pytest.mark.parametrize(
@@ -238,4 +237,4 @@ def test_a_run_that_is_named_like_a_bundled_pilot_is_not_passed_over(tmp_path, m
             load("lander")
     assert resolve_settings(None, {"start_from": Path("lander")}).start_from == "./lander"
     # Where we chose the name ourselves, it is the bundled pilot.
-    assert Run(resolve_settings(None, {}), None, PPO).eval_opponent is SCRIPTED["lander"]
+    assert Run(resolve_settings(None, {})).eval_opponent is SCRIPTED["lander"]

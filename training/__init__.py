@@ -1,14 +1,31 @@
-"""PPO league training for any game. Run `python -m training.ppo`, or call `train` or `sweep`."""
+"""Training in a league, for any game. Run `python -m training.ppo`, or call `train` or `sweep`.
+
+To give an algorithm of your own the same flags, checkpoints, reports and sweeps, subclass
+`Algorithm`, declare its settings with `setting`, and hand it to a `Trainer`.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from training.running.trainer import Swept, Trained
+from rktbtl_jax.util.settings import setting
+from training.algorithm import Algorithm
+from training.running.plans import Swept, Trained
+from training.statistics import summed_over_devices
+from training.trainer import Trainer
 
 if TYPE_CHECKING:
     from training.ppo import sweep, train
 
-__all__ = ["Swept", "Trained", "sweep", "train"]
+__all__ = [
+    "Algorithm",
+    "Swept",
+    "Trained",
+    "Trainer",
+    "setting",
+    "summed_over_devices",
+    "sweep",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,17 +1,18 @@
-"""The command line of `python -m training.ppo`."""
+"""The command line of `python -m training.ppo`, and of any other `Trainer`."""
 
-import dataclasses
+import copy
 import datetime
 import functools
 import inspect
+import itertools
 import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, cast, get_args, get_origin
 
 import typer
+from rich.markup import escape
 
-from rktbtl_jax.command import (
+from rktbtl_jax.cli.common import (
     ArenaOption,
     CraftOption,
     GameOption,
@@ -22,13 +23,15 @@ from rktbtl_jax.command import (
     running,
     say,
 )
-from rktbtl_jax.errors import InputError, plain_errors
-from rktbtl_jax.pilots.loading import SETTINGS_FILE, as_source
-from training.config.settings import FIELDS, shown_default
+from rktbtl_jax.pilots.loading import as_source
+from rktbtl_jax.util.errors import InputError, plain_errors
+from rktbtl_jax.util.run_files import SETTINGS_FILE
+from rktbtl_jax.util.settings import Setting
+from training.config.settings import RUN, SWEEPS, WORLD, Schema
 from training.next_steps import next_steps, quoted
 from training.running.display import print_results
 from training.running.interrupts import Terminated
-from training.running.trainer import Trainer, make_plan
+from training.running.plans import carry_out_run, carry_out_sweep, make_plan
 
 
 def command(
@@ -41,27 +44,39 @@ def command(
         bool, typer.Option("--resume", help="Go on with the run in --out, from its checkpoint.")
     ] = False,
     settings: Annotated[
-        Path | None, typer.Option(help="A TOML file of settings. Flags override it.")
+        Path | None,
+        typer.Option(help="A TOML file of settings. Flags override it.", rich_help_panel=RUN),
     ] = None,
     game: GameOption = None,
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
     throttle: Annotated[
-        bool | None, typer.Option(help="Train a continuous policy, in a game with its throttle on.")
+        bool | None,
+        typer.Option(
+            help="Train a continuous policy, in a game with its throttle on.", rich_help_panel=WORLD
+        ),
     ] = None,
     randomise: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=LOW,HIGH", help="Draw a physics parameter for each match."),
+        typer.Option(
+            metavar="NAME=LOW,HIGH",
+            help="Draw a physics parameter for each match.",
+            rich_help_panel=WORLD,
+        ),
     ] = None,
     vary: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=A,B,...", help="Sweep over a number: a run for each value."),
+        typer.Option(
+            metavar="NAME=A,B,...",
+            help="Sweep over a number: a run for each value.",
+            rich_help_panel=SWEEPS,
+        ),
     ] = None,
     **flags: Any,
 ) -> None:
-    """Train a pilot by PPO self-play. The defaults shown are the duel's, on a laptop."""
-    given = {name: _parsed(name, value) for name, value in flags.items() if value is not None}
+    schema, watcher = context.obj
+    given = {n: _parsed(n, schema.declared[n], v) for n, v in flags.items() if v is not None}
     given["physics"] = parse_physics(physics or [])
     given |= given_parts(arena, craft) | ({} if game is None else {"game": game})
     given |= {} if throttle is None else {"throttle": throttle}
@@ -70,21 +85,20 @@ def command(
     if not resume:
         # With microseconds, so that runs launched together get a folder each.
         out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
-    plan = make_plan(settings, given, out, resume)
+    plan = make_plan(schema, settings, given, out, resume)
     assert plan.folder
-    trainer, watcher = context.obj
     watcher.last_words = functools.partial(_last_words, plan.folder, str(out))
     try:
         if plan.settings.is_sweep:
-            print_results(trainer.carry_out_sweep(plan, quiet=False).results)
+            print_results(carry_out_sweep(plan, quiet=False).results)
             folder, which = plan.folder / "0", "run 0"
         else:
-            trainer.carry_out_run(plan, quiet=False)
+            carry_out_run(plan, quiet=False)
             folder, which = plan.folder, "it"
     except (KeyboardInterrupt, Terminated) as stop:
         typer.echo(watcher.last_words(), err=True)
         raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
-    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, plan.settings.physics)!r}).")
+    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, plan.settings.params)!r}).")
     say("\n".join(next_steps(folder, plan.settings)))
 
 
@@ -94,48 +108,69 @@ def _last_words(folder: Path, as_typed: str) -> str:
     return f"Stopped. To go on, give --resume --out {quoted(as_typed)}"
 
 
-def _flag(field: dataclasses.Field[Any]) -> inspect.Parameter:
-    """An optional flag for a setting. Lists are typed with commas, and counts also as 5e6."""
-    kind: Any = field.type
-    default, metavar = shown_default(field.name), None
+def _flag(schema: Schema, name: str) -> inspect.Parameter:
+    """Return a setting's flag. Lists are typed with commas, and counts also as 5e6."""
+    row, default, metavar = schema.declared[name], schema.shown_default(name), None
+    kind = row.kind
     if isinstance(default, tuple):
         kind, default, metavar = str, ",".join(map(str, default)), "A,B,..."
     elif kind is int:
         kind, default, metavar = float, f"{default:_}", "INTEGER"
     option = typer.Option(
-        help=field.metadata["help"],
+        help=escape(row.meaning),
         show_default=str(default) or False,
-        rich_help_panel="Settings",
+        rich_help_panel=None if row.is_main else row.group,
         metavar=metavar,
     )
     annotation = Annotated[kind | None, option]
     return inspect.Parameter(
-        field.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )
 
 
-def _parsed(name: str, value: Any) -> Any:
-    kind = FIELDS[name].type
-    if get_origin(kind) is not tuple:
+def _parsed(name: str, row: Setting, value: Any) -> Any:
+    if get_origin(row.kind) is not tuple:
         return value
+    kind = get_args(row.kind)[0]
     try:
-        return [get_args(kind)[0](item.strip()) for item in value.split(",") if item.strip()]
+        return [kind(item.strip()) for item in value.split(",") if item.strip()]
     except ValueError:
-        raise InputError(
-            f"{name} must be whole numbers with commas between, not {value!r}"
-        ) from None
+        items = "whole numbers" if kind is int else "numbers"
+        raise InputError(f"{name} must be {items} with commas between, not {value!r}") from None
 
 
-def _with_a_flag_for_each_setting(function: Callable[..., None]) -> Callable[..., None]:
-    """Typer reads flags off a signature, so put them in the place of `**flags`."""
-    *own, _ = inspect.signature(function).parameters.values()
-    signature = inspect.Signature([*own, *map(_flag, FIELDS.values())])
-    function.__signature__ = signature  # type: ignore[attr-defined]
-    return function
+def _app(schema: Schema) -> typer.Typer:
+    """Return the command with a flag for each setting, in the order of their headings."""
+    context, *own, _ = inspect.signature(command).parameters.values()
+    flags = {each.name: each.replace(kind=each.KEYWORD_ONLY) for each in own}
+    for name in ("physics", "arena", "craft"):
+        flags[name] = _under(WORLD, flags[name])
+    headings = [None, *schema.by_group()]
+    ordered = sorted(
+        [
+            *flags.values(),
+            *(_flag(schema, name) for name in itertools.chain(*schema.by_group().values())),
+        ],
+        key=lambda flag: headings.index(get_args(flag.annotation)[1].rich_help_panel),
+    )
+
+    def with_flags(*arguments: Any, **given: Any) -> None:
+        command(*arguments, **given)
+
+    with_flags.__signature__ = inspect.Signature([context, *ordered])  # type: ignore[attr-defined]
+    summary = inspect.cleandoc(schema.algorithm.__doc__ or "Train a pilot.").partition("\n\n")[0]
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command(help=f"{escape(summary)} The defaults shown are the duel's, on a laptop.")(
+        with_flags
+    )
+    return app
 
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-app.command()(_with_a_flag_for_each_setting(command))
+def _under(heading: str, flag: inspect.Parameter) -> inspect.Parameter:
+    """Return a flag that other commands have too, listed under a heading of this one's help."""
+    kind, option = get_args(flag.annotation)
+    (option := copy.copy(option)).rich_help_panel = heading
+    return flag.replace(annotation=cast(Any, Annotated)[kind, option])
 
 
 def _unless_left_by_orbax(unraisable: Any) -> None:
@@ -144,10 +179,7 @@ def _unless_left_by_orbax(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
-def main_for(trainer: Trainer) -> Callable[[], None]:
-    def main() -> None:
-        sys.unraisablehook = _unless_left_by_orbax
-        with plain_errors(), running() as watcher:
-            app(obj=(trainer, watcher))
-
-    return main
+def run_command(schema: Schema) -> None:
+    sys.unraisablehook = _unless_left_by_orbax
+    with plain_errors(), running() as watcher:
+        _app(schema)(obj=(schema, watcher))

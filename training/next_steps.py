@@ -9,7 +9,7 @@ import sysconfig
 from pathlib import Path
 
 from rktbtl_jax.pilots.loading import as_source, bundled_names
-from rktbtl_jax.registry import GAMES
+from rktbtl_jax.worlds.registry import GAMES
 from training.config.settings import Settings
 
 
@@ -22,7 +22,7 @@ def quoted(argument: str) -> str:
 
 def next_steps(folder: Path, settings: Settings) -> list[str]:
     """How to judge, watch and fight the run in `folder`."""
-    game, rktbtl = settings.physics, _rktbtl()
+    game, rktbtl = settings.params, _rktbtl()
     run, bundled = quoted(as_source(folder, game)), bundled_names(game)
     # A pilot of the user's own might be of another world, and so would need more flags.
     choices = [

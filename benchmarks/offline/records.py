@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from benchmarks.offline.predicting import Figures
-from rktbtl_jax.core.files import write_atomically
+from rktbtl_jax.util.files import write_atomically
 
 _FILE = Path(__file__).with_name("records.json")
 # Rounding sends the emulated matches down slightly different branches on each machine.

@@ -10,9 +10,9 @@ from benchmarks.cases import WORLDS
 from benchmarks.offline.compiling import device
 from benchmarks.offline.measuring import of_main_loop
 from benchmarks.offline.predicting import MATCHES, Figures
-from rktbtl_jax.speed.devices import mesh_of
+from rktbtl_jax.runtime.devices import mesh_of
 from training.config.resolving import resolve_settings
-from training.ppo import PPO
+from training.ppo import trainer
 from training.running.compiled import Schedule, learn
 from training.running.run import Run
 
@@ -35,11 +35,9 @@ def of_a_rollout(*sources: Any) -> Figures:
 def of_a_round(world: str, matches: int) -> tuple[Figures, int]:
     """The counts of a round of the `accelerator` preset, and the agents' decisions in it."""
     given = {"preset": "accelerator", "matches": matches, **WORLDS[world]}
-    run = Run(resolve_settings(None, given), None, PPO)
+    run = Run(resolve_settings(trainer.schema, None, given))
     state = jax.eval_shape(run.begin, None)
-    program = run.program._replace(sharding=run.program.sharding._replace(mesh=mesh_of([device()])))
-    inputs = jax.eval_shape(lambda: (run.hp, run.lineup, Schedule(1, 0.5, 0.0)))
-    counts = of_main_loop(
-        lambda *each: learn(*each, program), state.learner, *inputs, matches=matches
-    )
+    mesh = mesh_of([device()])
+    inputs = jax.eval_shape(lambda: (run.algorithm, run.league, Schedule(1, 0.5, 0.0)))
+    counts = of_main_loop(lambda *each: learn(*each, mesh), state.learner, *inputs, matches=matches)
     return counts, run.steps_per_round

@@ -9,7 +9,7 @@ from jax import Array, lax
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.batch import counted_on
-from rktbtl_jax.stepping import start_each
+from rktbtl_jax.sim.stepping import start_each
 
 TICKS_IN_A_STEP = 4
 # From the state and actions to the next state, and whatever else is kept.
@@ -28,7 +28,7 @@ def _tick(_: rk.Env, state: rk.EnvState, actions: Array) -> tuple[rk.EnvState, A
 def _observing(env: rk.Env, state: rk.EnvState, actions: Array) -> tuple[rk.EnvState, Any]:
     # Without the barrier, XLA would observe only once, before the loop.
     matches, _ = lax.optimization_barrier((state.matches, actions))
-    return state, env.observe(matches, state.params)
+    return state, env.stepper.observe(state.params, matches)
 
 
 def _new_start(env: rk.Env, state: rk.EnvState, _: Array) -> tuple[rk.EnvState, Any]:

@@ -14,7 +14,7 @@ from rktbtl_jax.games.duel.pilots.scripted import pilot_from
 from rktbtl_jax.games.duel.rocket import target_side
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _SPEED = 1.5  # times the crush speed
 _SWAY, _SWAY_PERIOD = 1.5, 9.0  # body sizes above and below the opponent, and seconds

@@ -10,10 +10,10 @@ from rktbtl_jax.adapters.live_task import Restart, episode_key
 from rktbtl_jax.adapters.task import Options, Task
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError, unknown_name
-from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource
-from rktbtl_jax.registry import GAMES
+from rktbtl_jax.util.errors import InputError, unknown_name
+from rktbtl_jax.util.extras import from_extra
+from rktbtl_jax.worlds.registry import GAMES
 
 with from_extra("gymnasium", "the Gymnasium adapter"):
     import gymnasium

@@ -9,14 +9,23 @@ import numpy as np
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import Matches, Options, Seen, Task, for_one_match, jax_spaces
+from rktbtl_jax.adapters.task import (
+    Observation,
+    Options,
+    Task,
+    TaskState,
+    for_one_match,
+    jax_spaces,
+)
+from rktbtl_jax.core.engine import blank_state
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.serialising import serialisable
-from rktbtl_jax.extras import from_extra
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.loading import PilotSource
-from rktbtl_jax.registry import params_for
-from rktbtl_jax.trees import STATIC, is_traced
+from rktbtl_jax.util.extras import from_extra
+from rktbtl_jax.util.serialising import serialisable
+from rktbtl_jax.util.trees import STATIC, is_traced
 from rktbtl_jax.watching.replay import render
+from rktbtl_jax.worlds.registry import params_for
 
 with from_extra("gymnax", "the gymnax adapter"):
     from gymnax.environments import environment, spaces
@@ -29,7 +38,7 @@ _LARGEST = 1e30  # so that the width of a range is a float32 too
 
 @struct.dataclass
 class EnvState(environment.EnvState):
-    match: Any
+    match: GameState
     memory: Any = ()  # the opponent's, and any delayed actions
     noise_key: Any = ()
 
@@ -105,7 +114,7 @@ class RocketEnv(environment.Environment):
         return self._look(state, params).observation[0]
 
     def is_terminated(self, state: EnvState, params: EnvParams) -> Array:
-        return ~self._task.env.reward.lasts(state.match, 0, self._under(params).params)
+        return ~self._task.env.stepper.reward.lasts(state.match, 0, self._under(params).params)
 
     is_terminal = is_terminated
 
@@ -127,7 +136,7 @@ class RocketEnv(environment.Environment):
         return jax_spaces(spaces, self._task)[0]
 
     def state_space(self, params: EnvParams | None = None) -> spaces.Dict:
-        match = self._under(params).params.blank_state()
+        match = blank_state(self._under(params).params)
         longest = self._longest if params is None else params.max_steps_in_episode
         return spaces.Dict({"time": spaces.Discrete(longest + 1), "match": _space_of(match)})
 
@@ -145,12 +154,12 @@ class RocketEnv(environment.Environment):
             return self._task
         return dataclasses.replace(self._task, params=params_for((), params.physics))
 
-    def _look(self, state: EnvState, params: EnvParams | None) -> Seen:
+    def _look(self, state: EnvState, params: EnvParams | None) -> Observation:
         return for_one_match(self._under(params).look, _matches(state))
 
 
-def _matches(state: EnvState) -> Matches:
-    return Matches(state.match, state.memory, state.noise_key)
+def _matches(state: EnvState) -> TaskState:
+    return TaskState(state.match, state.memory, state.noise_key)
 
 
 def _space_of(part: Any) -> Any:

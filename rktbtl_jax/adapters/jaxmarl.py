@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from flax import struct
 from jax import Array
 
-from rktbtl_jax.adapters.task import Matches, Options, Task, for_one_match, jax_spaces
+from rktbtl_jax.adapters.task import Options, Task, TaskState, for_one_match, jax_spaces
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.extras import from_extra
+from rktbtl_jax.util.extras import from_extra
 
 with from_extra("jaxmarl", "the JaxMARL adapter"):
     from jaxmarl.environments import multi_agent_env, spaces
@@ -85,12 +85,12 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
         return dict(zip(self.agents, by_seat, strict=True))
 
 
-def _state(matches: Matches, step: Array) -> DuelState:
+def _state(matches: TaskState, step: Array) -> DuelState:
     match, memory, noise_key = matches
     return DuelState(
         done=~match.playing, step=step, match=match, memory=memory, noise_key=noise_key
     )
 
 
-def _matches(state: DuelState) -> Matches:
-    return Matches(state.match, state.memory, state.noise_key)
+def _matches(state: DuelState) -> TaskState:
+    return TaskState(state.match, state.memory, state.noise_key)

@@ -7,19 +7,20 @@ import jax
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.adapters.task import Matches, Seen, Task
+from rktbtl_jax.adapters.task import Observation, Task, TaskState
 from rktbtl_jax.core.batch import broadcast, chosen, key_from
 from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.engine import each_match, started
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.env import Env
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.sim.env import Env
 from rktbtl_jax.speed.packing import Packed, packed, unpacked
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.replay import render
 
 
 class _Episodes(NamedTuple):
-    matches: Matches
+    matches: TaskState
     keys: Array  # uint32[n, 2]: each gives its episode's start and its opponent's chance
 
 
@@ -30,7 +31,7 @@ class Restart(NamedTuple):
 
 class Stepped(NamedTuple):
     reward: np.ndarray  # [n, seats]
-    seen: Any  # a `Seen` of NumPy arrays, after any restart
+    seen: Any  # an `Observation` of NumPy arrays, after any restart
     final: Any  # the same before it, if episodes restart as they end
 
 
@@ -69,7 +70,7 @@ class LiveTask:
         return _one_of(self.matches(), index)
 
     def look(self) -> Any:
-        """A `Seen` of NumPy arrays."""
+        """An `Observation` of NumPy arrays."""
         return _on_host(_look(self._task, unpacked(self._begun()).matches))
 
     def reset(self, keys: np.ndarray, staged: Any = None, mask: np.ndarray | None = None) -> Any:
@@ -105,9 +106,9 @@ class LiveTask:
         if not isinstance(state, GameState) or np.shape(state.tick) not in {(), shape}:
             raise InputError(f"the option state must be an rk.State of shape () or {shape}")
         params = self._task.params
-        state = params.started(state) if isinstance(state.tick, int) else state
+        state = started(params, state) if isinstance(state.tick, int) else state
         params.check_state(state)
-        return params.each_match(type(params).started, broadcast(state, shape))
+        return each_match(params, started, broadcast(state, shape))
 
 
 def episode_key(generator: np.random.Generator) -> np.ndarray:
@@ -148,7 +149,7 @@ def _step(
     actions: Array,
     restart: Restart | None,
     at_end: bool,
-) -> tuple[Packed[_Episodes], Array, Seen, Seen | None]:
+) -> tuple[Packed[_Episodes], Array, Observation, Observation | None]:
     task, episodes = Task(env, unpacked(params), seats), unpacked(kept)
     matches, reward = task.step(key_from(episodes.keys), episodes.matches, actions)
     episodes = episodes._replace(matches=matches)

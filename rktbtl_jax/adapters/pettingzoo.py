@@ -9,8 +9,8 @@ from rktbtl_jax.adapters.live_task import episode_key
 from rktbtl_jax.adapters.task import Options, Task
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError, unknown_name
-from rktbtl_jax.extras import from_extra
+from rktbtl_jax.util.errors import InputError, unknown_name
+from rktbtl_jax.util.extras import from_extra
 
 with from_extra("pettingzoo", "the PettingZoo adapter"):
     import pettingzoo

@@ -11,7 +11,7 @@ import cloudpickle
 from rktbtl_jax.adapters.live_task import LiveTask
 from rktbtl_jax.adapters.task import Task
 from rktbtl_jax.adapters.worker import Worker
-from rktbtl_jax.speed.forks import is_forked
+from rktbtl_jax.runtime.forks import is_forked
 
 _Maker = Callable[[], Task] | bytes  # pickled, until a process that can run JAX needs it
 

@@ -9,7 +9,7 @@ from gymnasium.utils import seeding
 
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
 
 RENDER_MODES = ["rgb_array"]
 

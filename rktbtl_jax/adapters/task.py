@@ -11,18 +11,21 @@ from jax import Array
 
 from rktbtl_jax.core.batch import key_from
 from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.engine import each_match
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT, check_fields
-from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.game import Game, params_or_defaults
 from rktbtl_jax.core.look import Look
-from rktbtl_jax.env import Env, EnvState
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.core.rules import Start
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
 from rktbtl_jax.pilots.pilot import check_plays
-from rktbtl_jax.pilots.view import View
-from rktbtl_jax.registry import DEFAULT_GAME, GameSource, load_game, params_for
-from rktbtl_jax.rewards import RewardSource
-from rktbtl_jax.stepping import reset, solo_start, start_each
-from rktbtl_jax.trees import STATIC
+from rktbtl_jax.sim.env import Env
+from rktbtl_jax.sim.paying import RewardSource
+from rktbtl_jax.sim.stepping import reset, solo_start, start_each
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.trees import STATIC
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, GameSource, load_game, params_for
 
 
 class Options(TypedDict, total=False):
@@ -43,14 +46,16 @@ class Options(TypedDict, total=False):
     pixels: int
 
 
-class Matches(NamedTuple):
-    state: Any
+class TaskState(NamedTuple):
+    """All that a `Task` carries from one decision to the next."""
+
+    state: GameState
     memory: Any = ()  # the opponent's, and any delayed actions
     noise_key: Any = ()  # as plain numbers, if the observations are noisy
 
 
-class Seen(NamedTuple):
-    """n matches, as the seats that learn see them."""
+class Observation(NamedTuple):
+    """What the seats that learn are told of n matches."""
 
     observation: Array  # [n, seats, fields], or pictures
     terminated: Array  # bool[n, seats]: the episode is over, and stays so
@@ -89,11 +94,11 @@ class Task:
 
     @property
     def control(self) -> Control:
-        return self.params.control(self.env.control)
+        return self.params.control(self.env.stepper.control)
 
     @property
     def observation(self) -> jax.ShapeDtypeStruct:
-        return self.env.view.blank(self.env.fields)
+        return self.env.stepper.spec.blank(self.env.fields)
 
     @property
     def agents(self) -> tuple[str, ...]:
@@ -103,35 +108,33 @@ class Task:
     def title(self) -> str:
         return Look(self.params).title  # from the class, whatever its own look calls it
 
-    def reset(self, keys: Array) -> Matches:
-        return Matches(
+    def reset(self, keys: Array) -> TaskState:
+        return TaskState(
             start_each(self.env.start, keys, self.params),
-            self.env.first_memory(self.params),
-            jax.random.key_data(keys)[:, np.array([0, -1])] if self.env.view.noise else (),
+            self.env.stepper.first_memory(self.params),
+            jax.random.key_data(keys)[:, np.array([0, -1])] if self.env.stepper.spec.noise else (),
         )
 
-    def step(self, keys: Array, before: Matches, actions: Array) -> tuple[Matches, Array]:
+    def step(self, keys: Array, before: TaskState, actions: Array) -> tuple[TaskState, Array]:
         """Hold [n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
         others = 0, len(self.params.teams) - len(self.seats)
         held = jnp.pad(actions, [others if axis == 1 else (0, 0) for axis in range(actions.ndim)])
-        after, reward = self.env.advance(
-            EnvState(before.state, self.params, keys, before.memory), held, keys
+        state, memory, reward = self.env.stepper.advance(
+            self.params, before.state, before.memory, held, keys
         )
-        return before._replace(state=after.matches, memory=after.memory), reward[
-            :, : len(self.seats)
-        ]
+        return before._replace(state=state, memory=memory), reward[:, : len(self.seats)]
 
-    def look(self, matches: Matches) -> Seen:
+    def look(self, matches: TaskState) -> Observation:
         def each(of_seat: Callable[[int], Array]) -> Array:
             return jnp.stack([of_seat(seat) for seat in self.seats], axis=1)
 
-        params, state, view = self.params, matches.state, self.env.view
-        keys = key_from(matches.noise_key) if view.noise else None
-        return Seen(
-            observation=view.observe(params, state, self.seats, self.env.fields, keys),
-            terminated=~self.env.in_episode(state, params)[:, : len(self.seats)],
+        params, state, spec = self.params, matches.state, self.env.stepper.spec
+        keys = key_from(matches.noise_key) if spec.noise else None
+        return Observation(
+            observation=spec.observe(params, state, self.seats, self.env.fields, keys),
+            terminated=~self.env.stepper.in_episode(params, state)[:, : len(self.seats)],
             won=each(state.won_by),
-            death=each(lambda seat: params.each_match(lambda g, s: g.death(s, seat), state)),
+            death=each(lambda seat: each_match(params, lambda g, s: g.death(s, seat), state)),
             outcome=state.outcome,
         )
 
@@ -140,16 +143,20 @@ def _params_and_rest(
     matches: int, game: Any = None, params: Any = None, **options: Any
 ) -> tuple[Game, dict[str, Any]]:
     kind, batch = load_game(game or DEFAULT_GAME), () if matches == 1 else (matches,)
-    params = kind.given(kind(**params) if isinstance(params, Mapping) else params, batch)
+    params = params_or_defaults(
+        kind, kind(**params) if isinstance(params, Mapping) else params, batch
+    )
     if game and not isinstance(params, kind):
         raise InputError(f"these params are of the game {params.name}, and not of {kind.name}")
     given = {name: options.pop(name, None) for name in {**DEFAULT_GAME.parts, **params.parts}}
     parts = {name: part for name, part in given.items() if part is not None}
     params = params_for(batch, params.replace(**parts))
     params.control(options.get("control"))
-    view = View(**{name: options[name] for name in View._fields if name in options})
-    view.checked(options.get("fields")).check_suits(params)
-    if view.pixels:
+    spec = ObservationSpec(
+        **{name: options[name] for name in ObservationSpec._fields if name in options}
+    )
+    spec.checked(options.get("fields")).check_suits(params)
+    if spec.pixels:
         return params, options
     fields = check_fields(options.pop("fields", params.default_fields), params.fields)
     return params, options | {"fields": fields}

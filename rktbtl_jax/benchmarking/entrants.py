@@ -5,14 +5,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rktbtl_jax.core.files import read_toml
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.lineage import record_of
 from rktbtl_jax.pilots.loading import (
     ALIASES,
     BUNDLED,
-    POLICY_FILE,
-    SETTINGS_FILE,
     PilotSource,
     label_of,
     load_bundled,
@@ -21,7 +17,10 @@ from rktbtl_jax.pilots.loading import (
 )
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import UNRECORDED
-from rktbtl_jax.settings_file import VERSION
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import read_toml
+from rktbtl_jax.util.run_files import POLICY_FILE, SETTINGS_FILE
+from rktbtl_jax.worlds.settings_file import VERSION
 
 MAX_RUNS = 100
 

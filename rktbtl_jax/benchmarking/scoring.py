@@ -14,17 +14,17 @@ from rktbtl_jax.benchmarking.entrants import Entrant, load_entrants
 from rktbtl_jax.benchmarking.suite import Suite, load_suite, suite_for
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import Outcome, win_code
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.duels import load_roster
 from rktbtl_jax.judging.shares import Share, mean_over_runs
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import PilotSource
 from rktbtl_jax.pilots.pilot import Pilot, check_plays
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
-from rktbtl_jax.registry import GAMES
-from rktbtl_jax.rollouts import rollout, warn_if_diverged
-from rktbtl_jax.speed.devices import on_every_host
+from rktbtl_jax.runtime.devices import on_every_host
+from rktbtl_jax.sim.rollouts import rollout, warn_if_diverged
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.version import __version__
+from rktbtl_jax.worlds.registry import GAMES
 
 
 class Row(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rktbtl_jax.core.files import read_toml
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.pilots.lineage import weights_digest
 from rktbtl_jax.pilots.loading import load_bundled
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import Policy
-from rktbtl_jax.worlds import World
+from rktbtl_jax.util.errors import InputError, unknown_name
+from rktbtl_jax.util.files import read_toml
+from rktbtl_jax.worlds.tables import World
 
 _VERSION = 1
 _FOLDER = Path(__file__).parent / "suites"

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from rktbtl_jax.errors import plain_errors
+from rktbtl_jax.util.errors import plain_errors
 from rktbtl_jax.version import __version__
 
 # By name: the module that holds a function of that name, and what it does.
@@ -46,7 +46,7 @@ _COMMANDS = {
 class _OnDemand(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args and (name := args[0]) in _COMMANDS:
-            ctx.with_resource(importlib.import_module("rktbtl_jax.command").running())
+            ctx.with_resource(importlib.import_module("rktbtl_jax.cli.common").running())
             module, summary = _COMMANDS[name]
             function = getattr(importlib.import_module(f"{__name__}.{module}"), name)
             (alone := typer.Typer(add_completion=False)).command(help=summary)(function)

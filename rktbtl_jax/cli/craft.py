@@ -8,14 +8,14 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from rktbtl_jax.cli.common import GameOption, PhysicsOption
 from rktbtl_jax.cli.options import PICTURE_SUFFIXES, SettingsFile, chosen_params, save_figure
-from rktbtl_jax.command import GameOption, PhysicsOption
-from rktbtl_jax.core.files import check_replaceable_output
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.craft.design import PUSHES, Design, Module
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, SYMBOLS, load_design, rows_of
 from rktbtl_jax.games.duel.craft.report import report
 from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import check_replaceable_output
 
 _GROUNDS = {
     Module.CORE: "bright_white",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from rktbtl_jax.command import say
+from rktbtl_jax.cli.common import say
 from rktbtl_jax.exporting import export_policy
 
 

@@ -12,6 +12,7 @@ from rich.progress import track
 
 from rktbtl_jax.benchmarking import scoring
 from rktbtl_jax.benchmarking.suite import SUITES
+from rktbtl_jax.cli.common import ArenaOption, CraftOption, GameOption, PhysicsOption, say
 from rktbtl_jax.cli.options import (
     PICTURE_SUFFIXES,
     PILOT,
@@ -20,15 +21,14 @@ from rktbtl_jax.cli.options import (
     SettingsFile,
     chosen_params,
 )
-from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
-from rktbtl_jax.core.files import check_replaceable_output, write_atomically
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging import duels, tournaments
 from rktbtl_jax.reports.documents import benchmark_json, duel_json, tournament_json
 from rktbtl_jax.reports.tables import benchmark_tables, duel_tables, tournament_tables
-from rktbtl_jax.rollouts import rollout
-from rktbtl_jax.speed.devices import is_first_host
-from rktbtl_jax.worlds import in_brackets
+from rktbtl_jax.runtime.devices import is_first_host
+from rktbtl_jax.sim.rollouts import rollout
+from rktbtl_jax.util.files import check_replaceable_output, write_atomically
+from rktbtl_jax.worlds.tables import in_brackets
 
 _FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
 

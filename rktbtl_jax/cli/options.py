@@ -7,14 +7,14 @@ from typing import Annotated, Any
 
 import typer
 
-from rktbtl_jax.command import given_parts, parse_physics, say
-from rktbtl_jax.core.files import SIGNED, write_atomically
+from rktbtl_jax.cli.common import given_parts, parse_physics, say
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
-from rktbtl_jax.registry import load_game
-from rktbtl_jax.settings_file import params_from, read_settings
-from rktbtl_jax.worlds import changed, overridden
+from rktbtl_jax.util.files import SIGNED, write_atomically
+from rktbtl_jax.worlds.registry import load_game
+from rktbtl_jax.worlds.settings_file import params_from, read_settings
+from rktbtl_jax.worlds.tables import changed, overridden
 
 PILOT = "A bundled name, a run, a policy file or module:function."
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")

@@ -3,8 +3,8 @@
 from rich.console import Console
 from rich.table import Table
 
-from rktbtl_jax.command import GameOption
-from rktbtl_jax.registry import DEFAULT_GAME, load_game
+from rktbtl_jax.cli.common import GameOption
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, load_game
 
 
 def params(game: GameOption = None) -> None:

@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from rktbtl_jax.cli.common import ArenaOption, CraftOption, GameOption, PhysicsOption, say
 from rktbtl_jax.cli.options import PILOT, SettingsFile, chosen_params
-from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
-from rktbtl_jax.extras import from_extra
 from rktbtl_jax.playing.menu import menu_of
-from rktbtl_jax.worlds import in_brackets
+from rktbtl_jax.util.extras import from_extra
+from rktbtl_jax.worlds.tables import in_brackets
 
 
 def play(

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import jax
 import typer
 
+from rktbtl_jax.cli.common import ArenaOption, CraftOption, GameOption, PhysicsOption, say
 from rktbtl_jax.cli.options import (
     PICTURE_SUFFIXES,
     PILOT,
@@ -16,16 +17,16 @@ from rktbtl_jax.cli.options import (
     chosen_params,
     save_figure,
 )
-from rktbtl_jax.command import ArenaOption, CraftOption, GameOption, PhysicsOption, say
-from rktbtl_jax.core.files import check_replaceable_output, is_signed
-from rktbtl_jax.core.toml import toml_value
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.replays.replay_file import SUFFIX, is_a_replay_file
 from rktbtl_jax.replays.verifying import TOLERANCE
-from rktbtl_jax.rollouts import rollout
+from rktbtl_jax.sim.rollouts import rollout
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import check_replaceable_output, is_signed
+from rktbtl_jax.util.toml import toml_value
 from rktbtl_jax.watching import replay
 from rktbtl_jax.watching.replay import DEFAULT_WIDTH, SUFFIXES, Replay, names_of
-from rktbtl_jax.worlds import game_tables
+from rktbtl_jax.worlds.tables import game_tables
 
 First = Annotated[str, typer.Argument(metavar="PILOT", help=f"{PILOT} Or a {SUFFIX} file.")]
 Second = Annotated[str | None, typer.Argument(help="Left out, the pilot flies the solo task.")]
@@ -69,7 +70,7 @@ def verify(
         say(f"{file} does not follow the rules {match.rules}: {difference}")
         raise typer.Exit(1)
     changes = len({tuple(physics.values()) for physics in match.physics}) > 1
-    usual = type(match.params).given(None).to_dict()
+    usual = params_or_defaults(type(match.params), None).to_dict()
     odd = [f"{n}={v:g}" for n, v in match.physics[0].items() if v != usual[n]]
     say(f"{match!r}\nPhysics: {', '.join(odd) or 'the defaults'}{', then changed' * changes}")
     first = jax.tree.map(lambda leaf: leaf[0], match.states)

@@ -12,11 +12,12 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from rktbtl_jax.errors import InputError, InputTypeError
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.trees import Tree, select
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.trees import Tree, select
 
 MAX_MATCHES = 2**26
+MAX_SEED = 2**32 - 1
 _LEAVES_IN_A_LOOP = 12
 
 
@@ -77,6 +78,16 @@ def counted_on(key: Array, count: Array) -> Array:
     """A key for each count, as unlike as those of different seeds. `fold_in` would cost a hash."""
     data = jax.random.key_data(key) + count.astype(jnp.uint32)[..., None]
     return jax.random.wrap_key_data(data, impl=jax.random.key_impl(key))
+
+
+def as_key(key: Array | int) -> Array:
+    """Return the key of a seed. A key stays as it is."""
+    if isinstance(key, Array):
+        is_seed = key.ndim == 0 and jnp.issubdtype(key.dtype, np.integer)
+        return jax.random.key(key) if is_seed else key
+    if not isinstance(key, Integral) or not 0 <= key <= MAX_SEED:
+        raise InputError(f"a seed must be a whole number from 0 to {MAX_SEED:,}, not {key!r}")
+    return jax.random.key(key)
 
 
 def key_from(words: Array) -> Array:

@@ -10,8 +10,8 @@ from jax import Array
 
 from rktbtl_jax.core.batch import check_actions, refuse_non_masks
 from rktbtl_jax.core.throttle import check_levels
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.trees import is_traced, nan_where
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.trees import is_traced, nan_where
 
 MAX_BUTTONS = 10
 # From a choice, a state and a seat to the action of `step`.

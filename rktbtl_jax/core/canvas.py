@@ -20,7 +20,7 @@ from rktbtl_jax.core.marks import (
     mark_at,
     team_colour,
 )
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.util.errors import InputError
 
 _BORDER = 14
 _UNIT_SHAPES: Mapping[str, Callable[[str], Polygon]] = {

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -32,6 +33,19 @@ def normals_from(
     for uniform in uniforms_from(key_words, occasion, stream):
         # Half a step up, so that neither end is reached.
         yield 2**0.5 * lax.erf_inv(2 * uniform - 1 + 2.0**-24)
+
+
+def derived_words(key_words: Sequence[Array], occasion: Array, stream: int) -> tuple[Array, Array]:
+    """Return the two words of another key for each occasion and stream. `fold_in` costs more."""
+    first = _stirred(key_words[0] + occasion.astype(np.uint32))
+    second = _stirred((key_words[1] + _word(stream * _GOLDEN)) ^ first)
+    return _stirred(first + second), second
+
+
+def uniform_from(key: Array, occasion: Array | int = 0) -> Array:
+    """Return a uniform number for each key and occasion, more cheaply than `jax.random` does."""
+    words = jax.random.key_data(key)
+    return next(uniforms_from((words[..., 0], words[..., -1]), occasion))
 
 
 def between(uniforms: Uniforms, low: Array | float, high: Array | float) -> Array:

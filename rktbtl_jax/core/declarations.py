@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 
 from rktbtl_jax.core.buttons import MAX_BUTTONS
+from rktbtl_jax.core.engine import advance, blank_state
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import blaming
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.importing import blaming
+from rktbtl_jax.util.promotion import usual_promotion
 
 MAX_SEATS = 64
 
@@ -43,7 +44,7 @@ def check_traceable(game: Game) -> None:
             raise InputError(f"the {what} of {game.name} must give one number, not an array")
 
     with blaming(f"the reset of {game.name} must work under jit", game.name):
-        state = game.blank_state()
+        state = blank_state(game)
     teams, seats = range(game.team_count), game.seats
     trace("is_alive", lambda g, s: [g.is_alive(s, seat) for seat in seats])
     if jax.eval_shape(lambda g, s: jnp.asarray(g.is_alive(s, 0)), game, state).dtype != bool:
@@ -51,6 +52,6 @@ def check_traceable(game: Game) -> None:
     trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
     trace("tallies", lambda g, s: [dict(g.tallies(s, team)) for team in teams])
     trace("is_over", lambda g, s: g.is_over(s))
-    trace("step", lambda g, s: g.advance(s, [s.tick] * len(seats)), is_a_number=False)
+    trace("step", lambda g, s: advance(g, s, [s.tick] * len(seats)), is_a_number=False)
     trace("observe", lambda g, s: [g.read(s, seat, g.default_fields) for seat in seats])
     trace("shaping", lambda g, s: [g.shaping(s, s, seat) for seat in seats])

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.physics.vector import clamp
 from rktbtl_jax.speed.fusion import broadcast_like
+from rktbtl_jax.util.errors import InputError, unknown_name
 
 OBSERVATION_LIMIT = 25.0
 # A value may be a function, which is called only if that field is asked for.

@@ -1,13 +1,15 @@
 """How a game appears on the pages and in plots. A game may subclass this for more."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Generic
 
 import jax
 import numpy as np
 
 from rktbtl_jax.core.buttons import Keypad
+from rktbtl_jax.core.engine import each_match, phrase_of
 from rktbtl_jax.core.marks import team_colour
+from rktbtl_jax.core.state import State
 from rktbtl_jax.core.throttle import mask_of_levels
 from rktbtl_jax.core.widgets import Choice, Editor, Event, Sign
 
@@ -16,7 +18,7 @@ _MOST_CURVES = 7
 _MOST_OPTIONS = 32  # a count with more values than this is left to --physics
 
 
-class Look:
+class Look(Generic[State]):
     main_parameters: tuple[str, ...] = ()  # whose sliders come first; none means all
     solo_label, solo_note = "nobody", "Practise alone."
     notes: Mapping[str, str] = {}  # a line on how each bundled policy plays
@@ -69,26 +71,26 @@ class Look:
     def editor(self) -> Editor | None:
         return None
 
-    def advice(self, state: Any) -> str:
+    def advice(self, state: State) -> str:
         """What the person in seat 0 should do now, in a sentence."""
         return ""
 
-    def remark(self, state: Any, team: int) -> str:
+    def remark(self, state: State, team: int) -> str:
         """Why a team that is still in an ended match won it or did not. It follows the name."""
         return ""
 
-    def events(self, states: Any) -> Iterator[Event]:
+    def events(self, states: State) -> Iterator[Event]:
         """Of one match, in any order. By default, they are its deaths and what is tallied."""
 
-        def counts(game: Any, state: Any) -> Any:
+        def counts(game: Any, state: State) -> Any:
             deaths = [game.death(state, seat) for seat in game.seats if game.causes]
             return deaths, [dict(game.tallies(state, team)) for team in range(game.team_count)]
 
         game = self.game
-        deaths, tallies = jax.device_get(game.each_match(counts, states))
+        deaths, tallies = jax.device_get(each_match(game, counts, states))
         for team, death in zip(game.teams, deaths, strict=False):
             for at in rises(death != 0):
-                yield Event(at, team, game.phrase_of(int(death[at])))
+                yield Event(at, team, phrase_of(game, int(death[at])))
         for team, own in enumerate(tallies):
             for name, tally in own.items():
                 # A tally of fractions, such as time on a hill, counts at each whole number.
@@ -113,30 +115,30 @@ class Look:
     def sliders(self) -> list[str]:
         return [name for name, spec in self.game.specs.items() if not spec.is_static]
 
-    def figures(self, state: Any) -> Mapping[str, str]:
+    def figures(self, state: State) -> Mapping[str, str]:
         """What follows from the parameters and from this state, shown above the sliders."""
         return {}
 
     def gauge_colour(self, caption: str, team: int) -> str:
         return team_colour(team)
 
-    def draw_map(self, axes: Any, states: Any) -> None:
+    def draw_map(self, axes: Any, states: State) -> None:
         """The background of a matplotlib plot of these [matches, ticks] states."""
         axes.set(aspect=1, xlabel="x", ylabel="y")
 
-    def curves(self, states: Any, seat: int) -> Mapping[str, Any]:
+    def curves(self, states: State, seat: int) -> Mapping[str, Any]:
         """The numbers that `telemetry` and the replay page plot for one match, by title."""
         fields = self.game.default_fields[:_MOST_CURVES]
         return dict(zip(fields, self.game.read(states, seat, fields), strict=True))
 
-    def held(self, states: Any, seat: int) -> Mapping[str, Any]:
+    def held(self, states: State, seat: int) -> Mapping[str, Any]:
         """bool[ticks] for each button."""
         keys, mask = Keypad.of(self.game.buttons).keys, states.last_action(seat)[1:]
         if self.game.has_throttle:
             mask = mask_of_levels(mask, self.game.button_bits)
         return {key.label: mask & key.bit > 0 for key in keys}
 
-    def choice_names(self, control: str, choices: int, state: Any, seat: int) -> list[str]:
+    def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
         """What each of a policy's choices really presses in this seat."""
         game, keys = self.game, Keypad.of(self.game.buttons).keys
         form = game.control(control).with_choices(choices)

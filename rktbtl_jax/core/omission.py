@@ -4,8 +4,8 @@ import jax
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.trees import Tree, nan_where
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.trees import Tree, nan_where
 
 
 def unless_omitted(result: Tree, state: GameState, params: Game | None) -> Tree:

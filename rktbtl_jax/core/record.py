@@ -10,9 +10,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from rktbtl_jax.core.serialising import serialisable
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.util.serialising import serialisable
+from rktbtl_jax.util.trees import is_traced
 
 
 class Spec(NamedTuple):
@@ -133,6 +133,7 @@ class Record:
     _static: ClassVar[tuple[str, ...]]
 
     def __init_subclass__(cls, field_kind: str = "") -> None:
+        super().__init_subclass__()
         table: dict[str, Any] = {**cls.specs, **cls.switches, **cls.parts}
         for name, value in vars(cls).items():
             if isinstance(value, Spec | Switch | Part):
@@ -168,8 +169,9 @@ class Record:
         serialisable(cls)
 
     def __init__(self, /, **values: Any) -> None:
-        self._assign({**self._defaults, **values})
-        self._check_together(None)
+        vars(self).update(self._defaults)
+        self._assign({**self._defaults, **self.adjusted(values)})
+        self.check_together(None)
 
     @classmethod
     def as_stored(cls, /, **values: Any) -> Self:
@@ -181,14 +183,14 @@ class Record:
     def replace(self, /, **changes: Any) -> Self:
         """A copy with some fields changed."""
         changed = copy.copy(self)
-        changed._assign(changes)
-        changed._check_together(self)
+        changed._assign(self.adjusted(changes))
+        changed.check_together(self)
         return changed
 
     def with_unchecked(self, /, **changes: Any) -> Self:
         """Unlike `replace`, this neither checks, casts nor broadcasts."""
         changed = copy.copy(self)
-        for name, value in changes.items():
+        for name, value in self.adjusted(changes).items():
             if name in self.nested_numbers:
                 changed._set_nested(name, value, Record.with_unchecked)
             else:
@@ -227,8 +229,17 @@ class Record:
     def __setattr__(self, name: str, value: Any) -> None:
         raise dataclasses.FrozenInstanceError(f"cannot assign to {name!r}: use replace")
 
-    def _check_together(self, original: Self | None) -> None:
+    def adjusted(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Return changes that are about to be made, with any others that follow from them."""
+        return changes
+
+    def check_together(self, original: Self | None) -> None:
         """Refuse fields that are valid alone but not together. `original` is what was copied."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """() for one set of parameters, and (n,) for a set in each of n matches."""
+        return np.broadcast_shapes(*{jnp.shape(value) for value in jax.tree.leaves(self)})
 
     def _assign(self, values: Mapping[str, Any]) -> None:
         fields = vars(self)

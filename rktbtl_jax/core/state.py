@@ -5,15 +5,16 @@ import enum
 import inspect
 import math
 from collections.abc import Sequence
-from typing import Any, Self, dataclass_transform
+from typing import Any, Self, TypeVar, dataclass_transform
 
 import jax
 from jax import Array
 
 from rktbtl_jax.core.batch import check_index
-from rktbtl_jax.core.serialising import serialisable
+from rktbtl_jax.util.serialising import serialisable
 
 _NO_WINNER = 3
+_NOT_YET_AN_ARRAY: Any = 0  # in what a `reset` gives; the engine then makes it one
 
 
 class Outcome(enum.IntEnum):
@@ -46,8 +47,8 @@ class GameState:
     in the fields below, so a game's `reset` and `step` leave them alone.
     """
 
-    tick: Any = 0  # int32: ticks played
-    outcome: Any = 0  # int32: an `Outcome` code
+    tick: Array = _NOT_YET_AN_ARRAY  # int32: ticks played
+    outcome: Array = _NOT_YET_AN_ARRAY  # int32: an `Outcome` code
     actions: tuple[Array, ...] = ()  # by seat: those of the last tick, as masks or as levels
     # bool: made and played in the default game alone, so that `params` may be left out.
     has_default_params: Any = None
@@ -81,3 +82,8 @@ class GameState:
 
     def after_actions(self, actions: Sequence[Array]) -> Self:
         return self.replace(actions=tuple(actions))
+
+
+State = TypeVar("State", bound=GameState)  # the class of one game's state
+# A state as the art gets it, with NumPy numbers where its class declares JAX's arrays.
+StateOnHost = Any

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
 
 THROTTLE = "throttle"  # the name of the continuous control
 PRESSED = 0.5  # the level from which a button that is only on or off, such as a trigger, is down

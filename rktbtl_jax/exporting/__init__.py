@@ -3,12 +3,12 @@
 import os
 from pathlib import Path
 
-from rktbtl_jax.core.files import check_replaceable_output, write_atomically
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.extras import from_extra
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.network import ActorCritic
 from rktbtl_jax.pilots.policy import Policy
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.extras import from_extra
+from rktbtl_jax.util.files import check_replaceable_output, write_atomically
 
 
 def export_policy(

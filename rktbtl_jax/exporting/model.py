@@ -9,7 +9,14 @@ from onnx import ModelProto, TensorProto, helper
 
 from rktbtl_jax.exporting.graph import Graph, Tensor
 from rktbtl_jax.pilots import normal
-from rktbtl_jax.pilots.network import CONVOLUTIONS, PIXEL_SCALE, ActorCritic, Weights, margin_of
+from rktbtl_jax.pilots.network import (
+    CONVOLUTIONS,
+    NORM_EPSILON,
+    PIXEL_SCALE,
+    ActorCritic,
+    Weights,
+    margin_of,
+)
 from rktbtl_jax.pilots.policy import Description, Policy
 from rktbtl_jax.version import __version__
 
@@ -72,7 +79,7 @@ def _metadata(about: Description) -> dict[str, object]:
         "period": about.period,
         "control": about.control,
         "samples": about.samples,
-        "view": about.view.changes(),
+        "view": about.spec.changes(),
     }
 
 
@@ -82,10 +89,14 @@ def _network(
     """The head's outputs, and any new memory."""
     blank, memory = about.observation, None
     x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
-    if about.view.pixels:
-        x = _seen(graph, x, weights, about.view.pixels)
+    if about.spec.pixels:
+        x = _seen(graph, x, weights, about.spec.pixels)
     for index in range(len(network.hidden)):
-        x = graph("Relu", graph.dense(x, weights[f"hidden_{index}"]))
+        x = graph.dense(x, weights[f"hidden_{index}"])
+        if network.layer_norm:
+            norm = weights[f"norm_{index}"]
+            x = graph("LayerNormalization", x, norm["scale"], norm["bias"], epsilon=NORM_EPSILON)
+        x = graph("Relu", x)
         if network.memory and not index:
             memory = _remembered(graph, x, weights, network.memory)
             x = graph("Add", x, graph.dense(memory, weights["recall"]))

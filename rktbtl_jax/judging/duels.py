@@ -7,19 +7,20 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.batch import MAX_MATCHES, check_count
+from rktbtl_jax.core.engine import each_match
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import Outcome, win_code
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.shares import Share, share_of
-from rktbtl_jax.own_code import try_own_code
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource, label_of
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.roster import Roster
-from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.rollouts import Score, effort_for, rollout, warn_if_diverged
+from rktbtl_jax.runtime.devices import on_every_host
+from rktbtl_jax.sim.own_code import try_own_code
+from rktbtl_jax.sim.rollouts import Score, effort_for, rollout, warn_if_diverged
 from rktbtl_jax.speed.compiling import with_effort
-from rktbtl_jax.speed.devices import on_every_host
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.worlds.registry import DEFAULT_RULES, params_for
 
 
 class Quartiles(NamedTuple):
@@ -134,7 +135,7 @@ def play_duel(
     no_winner, wins = outcome == Outcome.NO_WINNER, outcome == [win_code(team) for team in teams]
 
     tallies = [
-        game.each_match(lambda g, s: [g.tallies(s, t) for t in teams], each.final)
+        each_match(game, lambda g, s: [g.tallies(s, t) for t in teams], each.final)
         for each in played
     ]
 

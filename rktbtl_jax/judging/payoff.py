@@ -8,25 +8,19 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.core.batch import as_key
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import Outcome
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.duels import count_starts
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.roster import member
-from rktbtl_jax.registry import DEFAULT_RULES, params_for
-from rktbtl_jax.rollouts import (
-    MAX_TICKS,
-    Plan,
-    as_key,
-    default_devices,
-    play_padded,
-    warn_if_diverged,
-)
-from rktbtl_jax.speed.devices import mesh_of, on_every_host
-from rktbtl_jax.stepping import reset
-from rktbtl_jax.trees import STATIC, is_traced
+from rktbtl_jax.runtime.devices import mesh_of, on_every_host
+from rktbtl_jax.sim.rollouts import MAX_TICKS, Plan, default_devices, play_padded, warn_if_diverged
+from rktbtl_jax.sim.stepping import reset
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.serialising import serialisable
+from rktbtl_jax.util.trees import STATIC, is_traced
+from rktbtl_jax.worlds.registry import DEFAULT_RULES, params_for
 
 
 @serialisable

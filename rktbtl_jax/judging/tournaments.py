@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
 from rktbtl_jax.judging.ratings import rate
 from rktbtl_jax.pilots.loading import PilotSource, snapshots_in
-from rktbtl_jax.registry import DEFAULT_RULES
-from rktbtl_jax.rollouts import warn_if_diverged
+from rktbtl_jax.sim.rollouts import warn_if_diverged
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.worlds.registry import DEFAULT_RULES
 
 MAX_PILOTS = 100
 

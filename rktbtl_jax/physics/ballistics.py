@@ -9,7 +9,7 @@ from rktbtl_jax.physics.cluster import Flight
 from rktbtl_jax.physics.geometry import Segment, chord_end
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.fusion import short_scan
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 MISS = 2.0  # in place of a share of a path, from 0 to 1
 _HALVINGS = 24  # as many as a float32 has digits

@@ -14,7 +14,7 @@ from rktbtl_jax.physics.geometry import Segment, chord_end
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.compiling import is_short_job
 from rktbtl_jax.speed.fusion import in_turn, one_loop
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.trees import Tree
 
 Other = TypeVar("Other")
 

@@ -8,7 +8,7 @@ from jax import Array
 from rktbtl_jax.physics.body import Body, Capsule
 from rktbtl_jax.physics.geometry import closest_points, stretch_beside
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 # Centrelines nearer than this give no direction but rounding noise.
 _CROSSED = 1e-5

@@ -15,7 +15,7 @@ from jax import Array
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 from rktbtl_jax.speed.fusion import fold, one_loop, stored
 from rktbtl_jax.speed.sparing import if_needed
-from rktbtl_jax.trees import Tree, select
+from rktbtl_jax.util.trees import Tree, select
 
 NEVER = 1e30  # in seconds
 _HUGE = 1e9  # in metres, or in m/s

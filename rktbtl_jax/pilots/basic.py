@@ -7,7 +7,7 @@ from jax import Array
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 _STIR = np.uint32(0x9E3779B1)  # a prime near 2^32 divided by the golden ratio
 

@@ -8,12 +8,12 @@ from typing import Any
 import jax
 
 from rktbtl_jax.core.game import Game, same_game
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
 from rktbtl_jax.pilots.policy import Policy
-from rktbtl_jax.registry import DEFAULT_GAME, GAMES, game_in_a_file
-from rktbtl_jax.worlds import World, describe
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES, game_in_a_file
+from rktbtl_jax.worlds.tables import World, describe
 
 
 def home_world(

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED, load_bundled
 from rktbtl_jax.pilots.pilot import Pilot, Script
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
-from rktbtl_jax.trees import digest_of
+from rktbtl_jax.util.trees import digest_of
 
 
 def weights_digest(policy: Policy) -> str:

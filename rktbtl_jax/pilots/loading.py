@@ -10,22 +10,19 @@ from pathlib import Path
 
 import flax.linen as nn
 
-from rktbtl_jax.core.files import read_toml, stand_in_for
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import MODULE_AND_FUNCTION, blaming, import_function
-from rktbtl_jax.errors import InputError, InputTypeError, PilotWarning, unknown_name
 from rktbtl_jax.pilots.basic import idle, random
 from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import load_policy
-from rktbtl_jax.registry import GAMES, game_in_a_file
+from rktbtl_jax.util.errors import InputError, InputTypeError, PilotWarning, unknown_name
+from rktbtl_jax.util.files import read_toml, stand_in_for
+from rktbtl_jax.util.importing import MODULE_AND_FUNCTION, blaming, import_function
+from rktbtl_jax.util.run_files import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS
+from rktbtl_jax.worlds.registry import GAMES, game_in_a_file
 
 PilotSource = str | os.PathLike[str] | Pilot
 
-POLICY_SUFFIX = ".safetensors"
-POLICY_FILE = f"policy{POLICY_SUFFIX}"
-# In a run's folder.
-SETTINGS_FILE, SNAPSHOTS, CHECKPOINTS = "settings.toml", "snapshots", "checkpoints"
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.

@@ -13,9 +13,9 @@ import numpy as np
 
 from rktbtl_jax.core.batch import params_axes
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import ByIdentity
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.trees import as_arrays, first_change_of_type
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.importing import ByIdentity
+from rktbtl_jax.util.trees import as_arrays, first_change_of_type
 
 _CONTAINERS = (list, tuple, set, collections.deque)
 _DEEPEST = 4  # levels of containers in which a change is noticed
@@ -37,11 +37,13 @@ def first_memory(pilot: Any, params: Game, matches: int | None = None) -> Any:
     return each(params)
 
 
-def split_memory(result: Any, old: Any) -> tuple[Any, Any]:
+def split_memory(
+    result: Any, old: Any, who: str = "a pilot with an init_memory"
+) -> tuple[Any, Any]:
     if not isinstance(result, tuple | list) or len(result) != 2:
-        raise InputTypeError("a pilot with an init_memory must return (action, memory)")
+        raise InputTypeError(f"{who} must return (action, memory)")
     if change := first_change_of_type(as_arrays(old), new := as_arrays(result[1])):
-        raise InputError(f"a pilot must keep its memory's shapes and dtypes, but turns {change}")
+        raise InputError(f"{who} must keep its memory's shapes and dtypes, but turns {change}")
     return result[0], new
 
 

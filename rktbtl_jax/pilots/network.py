@@ -8,11 +8,11 @@ import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, ShapeDtypeStruct, lax
+from jax import Array, ShapeDtypeStruct
 
-from rktbtl_jax.core.batch import chosen, repeated
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.trees import as_arrays, first_change_of_type
+from rktbtl_jax.core.batch import check_count, repeated
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.trees import as_arrays, first_change_of_type
 
 Weights = Mapping[str, Any]
 
@@ -20,6 +20,7 @@ MAX_LAYERS, MAX_WIDTH = 8, 2048
 # For pixels: the channels of each convolution, and its side, which is also its stride.
 CONVOLUTIONS = ((16, 4), (32, 2))
 PIXEL_SCALE = 1 / 128
+NORM_EPSILON = 1e-5
 _PATCH = math.prod(side for _, side in CONVOLUTIONS)  # pixels across, of the last one's patches
 # By their names in the weights of an `ActorCritic`.
 FIRST_KERNEL, HEAD_KERNEL = "hidden_0.kernel", "head.kernel"
@@ -36,12 +37,14 @@ class ActorCritic(nn.Module):
     """Fully connected ReLU layers, shared by the action logits and the value.
 
     Pictures first pass through convolutions. With `memory`, a GRU follows the first layer.
+    With `layer_norm`, each hidden layer is normalised before its ReLU.
     """
 
     hidden: tuple[int, ...]
     outputs: int
     memory: int = 0
     inner_product: Callable[..., Array] | None = None  # for `lax.dot_general`, between two layers
+    layer_norm: bool = False
 
     def init_memory(self) -> Any:
         return jnp.zeros(self.memory, jnp.float32) if self.memory else ()
@@ -53,7 +56,10 @@ class ActorCritic(nn.Module):
             init = nn.initializers.orthogonal(2**0.5)
             product = self.inner_product if index else None
             layer = nn.Dense(width, kernel_init=init, dot_general=product, name=f"hidden_{index}")
-            x = nn.relu(layer(x))
+            x = layer(x)
+            if self.layer_norm:
+                x = nn.LayerNorm(NORM_EPSILON, name=f"norm_{index}")(x)
+            x = nn.relu(x)
             if self.memory and not index:
                 memory = self._remembered(memory, x)
                 x += nn.Dense(width, use_bias=False, name="recall")(memory)
@@ -84,6 +90,16 @@ class ActorCritic(nn.Module):
             init = nn.initializers.orthogonal(2**0.5)
             x = nn.relu(nn.Dense(channels, kernel_init=init, name=f"conv_{index}")(patches))
         return x.reshape(len(x), -1)
+
+
+def usual_network(hidden: Any, outputs: int, memory: int, layer_norm: bool) -> ActorCritic:
+    """Return an `ActorCritic`, if its sizes are within what a policy file may hold."""
+    if not isinstance(hidden, list | tuple):
+        raise InputTypeError(f"hidden must be a list of widths, not {hidden!r}")
+    check_count("the number of layers", len(hidden), MAX_LAYERS)
+    widths = tuple(check_count("a layer's width", width, MAX_WIDTH) for width in hidden)
+    memory = 0 if memory == 0 else check_count("memory", memory, MAX_WIDTH)
+    return ActorCritic(widths, outputs, memory, layer_norm=bool(layer_norm))
 
 
 def margin_of(size: int) -> int:
@@ -129,34 +145,31 @@ def batch_of(observation: Array) -> tuple[int, ...]:
 
 
 def evaluate(network: nn.Module, weights: Weights, observation: Array, memory: Any = ()) -> Output:
-    """For any batch. A network sees one axis of rows, even if there is only one."""
+    """Apply the network to any batch. It sees one axis of rows, even if there is only one."""
     batch = batch_of(observation)
     inputs = (observation, memory) if jax.tree.leaves(memory) else (observation,)
     rows = jax.tree.map(lambda a: a.reshape(math.prod(batch), *a.shape[len(batch) :]), inputs)
     results: Any = network.apply({"params": weights}, *rows)
+    if _lacks_values(results, len(inputs) > 1):  # a Q-network, whose best action gives the value
+        scores, *others = results if len(inputs) > 1 else [results]
+        results = scores, scores.max(-1), *others
     logits, value, *kept = jax.tree.map(lambda a: a.reshape(*batch, *a.shape[1:]), results)
     return Output(logits, value.reshape(batch), kept[0] if kept else ())
 
 
-def unroll(
-    network: nn.Module, weights: Weights, observation: Array, memory: Any, restarted: Array
-) -> Output:
-    """`evaluate` along [sequences, time], from each one's first memory.
+def _lacks_values(results: Any, has_memory: bool) -> bool:
+    if has_memory:
+        return isinstance(results, tuple | list) and len(results) == 2
+    return hasattr(results, "shape")
 
-    After a step that `restarted` its match, the memory is blank again.
+
+def check_network(
+    network: nn.Module, observation: ShapeDtypeStruct, outputs: int, needs_values: bool = False
+) -> nn.Module:
+    """Return a user's own network, if it can take `ActorCritic`'s place.
+
+    Unless it `needs_values`, it may give a score for each action and nothing else.
     """
-    blank = blank_memory(network, restarted.shape[:1])
-
-    def step(memory: Any, now: Any) -> tuple[Any, Any]:
-        logits, value, memory = evaluate(network, weights, now[0], memory)
-        return chosen(now[1], blank, memory), (logits, value)
-
-    memory, (logits, value) = lax.scan(step, memory, (observation.swapaxes(0, 1), restarted.T))
-    return Output(logits.swapaxes(0, 1), value.T, memory)
-
-
-def check_network(network: nn.Module, observation: ShapeDtypeStruct, outputs: int) -> nn.Module:
-    """A user's own network, if it can take `ActorCritic`'s place."""
     if not isinstance(network, nn.Module):
         raise InputTypeError(
             f"network must be an instance of a flax.linen.Module, not {type(network).__name__}; "
@@ -170,6 +183,9 @@ def check_network(network: nn.Module, observation: ShapeDtypeStruct, outputs: in
     results, variables = jax.eval_shape(network.init_with_output, jax.random.key(0), *inputs)
     if others := sorted(name for name in variables.keys() - {"params"} if variables[name]):
         raise InputError(f"a network must hold params alone, and this one has {others[0]}")
+    if not needs_values and _lacks_values(results, is_recurrent(network)):
+        scores, *memory = results if is_recurrent(network) else [results]
+        results = scores, ShapeDtypeStruct((_SOME_ROWS,), jnp.float32), *memory
     if is_recurrent(network):
         if not isinstance(results, tuple | list) or len(results) != 3:
             raise InputError("a network with an init_memory must return (logits, value, memory)")
@@ -182,7 +198,7 @@ def check_network(network: nn.Module, observation: ShapeDtypeStruct, outputs: in
     if shapes not in ([(_SOME_ROWS, outputs), (_SOME_ROWS, *last)] for last in [(), (1,)]):
         raise InputError(
             f"a network must turn [n, {', '.join(map(str, observation.shape))}] observations into "
-            f"[n, {outputs}] logits and [n] values, "
+            f"[n, {outputs}] logits and [n] values{'' if needs_values else ' or Q-values alone'}, "
             f"but for n = {_SOME_ROWS} this one gives {shapes}"
         )
     return network

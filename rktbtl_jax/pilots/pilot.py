@@ -10,16 +10,18 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.core.batch import check_count, check_index, counted_on, params_axes
-from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import ByIdentity, blaming
+from rktbtl_jax.core.engine import as_actions
+from rktbtl_jax.core.game import Game, is_variant_of
 from rktbtl_jax.core.omission import unless_omitted
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.memory import has_memory, split_memory, unchanged
-from rktbtl_jax.pilots.view import View
-from rktbtl_jax.registry import params_for
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
 from rktbtl_jax.speed.alike import MANY_PILOTS, map_alike
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.trees import is_traced, select
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.importing import ByIdentity, blaming
+from rktbtl_jax.util.trees import is_traced, select
+from rktbtl_jax.worlds.registry import params_for
 
 # `(key, state, seat, params) -> action`. With an `init_memory(params)`, it also takes its memory,
 # and gives `(action, memory)`.
@@ -41,14 +43,16 @@ class Interface(NamedTuple):
 
     period: int
     fields: tuple[str, ...]
-    view: View = View()
+    spec: ObservationSpec = ObservationSpec()
     has_own_choices: bool = False  # or else it chooses the real buttons
 
 
 class Decider:
     """A pilot of ours, which can tell more of a decision than its action."""
 
-    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Decision:
+    def decide(
+        self, key: Array, state: GameState, seat: int, params: Game, memory: Any
+    ) -> Decision:
         """In one match, as if a decision were due. Without a memory, `memory` is ()."""
         raise NotImplementedError
 
@@ -76,7 +80,7 @@ class Script(ByIdentity, Decider):
         return blaming(f"the init_memory of {self.source} failed", self.source)(begin)
 
     def __call__(
-        self, key: Array, state: Any, seat: int, params: Game | None = None, *memory: Any
+        self, key: Array, state: GameState, seat: int, params: Game | None = None, *memory: Any
     ) -> Any:
         if bool(memory) != has_memory(self.fly):
             raise InputTypeError("a pilot takes a memory if it has an init_memory, and only then")
@@ -84,7 +88,9 @@ class Script(ByIdentity, Decider):
         action = unless_omitted(decision.action, state, params)
         return (action, decision.memory) if memory else action
 
-    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any = ()) -> Decision:
+    def decide(
+        self, key: Array, state: GameState, seat: int, params: Game, memory: Any = ()
+    ) -> Decision:
         check_plays(self, params, getattr(self.fly, "__name__", "this pilot"))
         seat = check_index("seat", seat, len(params.teams))
         duty = f"fly as pilot(key, state, seat, params{', memory' * has_memory(self.fly)})"
@@ -106,7 +112,11 @@ def as_pytree(pilot: Pilot, source: str = "") -> Pilot:
 
 def check_plays(pilot: Pilot, params: Game | type[Game], label: str) -> None:
     """A pilot that was made for a game also plays that game's variants."""
-    if isinstance(game := getattr(pilot, "game", ""), str) and game and not params.is_a(game):
+    if (
+        isinstance(game := getattr(pilot, "game", ""), str)
+        and game
+        and not is_variant_of(params, game)
+    ):
         raise InputError(f"{label} was made for the game {game}, and cannot play {params.name}")
 
 
@@ -115,7 +125,7 @@ def period_of(pilot: Pilot) -> int:
     return check_count("a pilot's period", getattr(pilot, "period", 1), MAX_PERIOD)
 
 
-def when_due(action: Array, period: int, state: Any, seat: int) -> Array:
+def when_due(action: Array, period: int, state: GameState, seat: int) -> Array:
     """`action` on a tick of decision, and else the seat's last one."""
     if period == 1:
         return action
@@ -130,7 +140,7 @@ def interface_of(pilot: Pilot, params: Game) -> Interface:
 
 
 def ask_one(
-    pilot: Pilot, key: Array, state: Any, seat: int, params: Game, memory: Any = ()
+    pilot: Pilot, key: Array, state: GameState, seat: int, params: Game, memory: Any = ()
 ) -> Decision:
     """The pilot's decision in one match. Until the next is due, its action and its memory stay."""
     period, arguments = period_of(pilot), (key, state, seat, params)
@@ -155,11 +165,11 @@ def _decision_of_a_function(pilot: Pilot, arguments: tuple[Any, ...], memory: An
             action, memory = split_memory(pilot(*arguments, memory), memory)
         else:
             action = pilot(*arguments)
-    action = params.as_actions(action, (), "a pilot's action")
+    action = as_actions(params, action, (), "a pilot's action")
     return Decision(action, memory, action, jnp.isnan(action).any())
 
 
-def key_for_a_decision(key: Array, state: Any, seat: int, params: Game) -> Array:
+def key_for_a_decision(key: Array, state: GameState, seat: int, params: Game) -> Array:
     """From the one key that a match's pilots have for all its ticks."""
     return counted_on(key, len(params.teams) * state.tick + seat)
 
@@ -167,7 +177,7 @@ def key_for_a_decision(key: Array, state: Any, seat: int, params: Game) -> Array
 def ask(
     pilot: Pilot,
     keys: Array,
-    states: Any,
+    states: GameState,
     seats: Sequence[int],
     params: Game,
     memories: Sequence[Any],
@@ -180,7 +190,7 @@ def ask(
     if hasattr(pilot, "ask_batch"):
         return pilot.ask_batch(keys, states, seats, params, memories)
 
-    def one(seat: int, key: Array, state: Any, params: Game, memory: Any) -> Decision:
+    def one(seat: int, key: Array, state: GameState, params: Game, memory: Any) -> Decision:
         key = key_for_a_decision(key, state, seat, params)
         action, memory, choice, diverged = ask_one(pilot, key, state, seat, params, memory)
         return Decision(

@@ -1,9 +1,11 @@
 """A trained network as a pilot."""
 
+import dataclasses
 import functools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax
@@ -11,28 +13,37 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from rktbtl_jax.core.batch import as_key, check_count
+from rktbtl_jax.core.engine import as_actions
+from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.omission import unless_omitted
-from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.pilots.categorical import Categorical
+from rktbtl_jax.pilots.actor import Actor
 from rktbtl_jax.pilots.memory import has_memory
 from rktbtl_jax.pilots.network import (
     Output,
     Weights,
     batch_of,
     blank_memory,
+    check_network,
     evaluate,
+    initial_weights,
     is_recurrent,
+    usual_network,
 )
 from rktbtl_jax.pilots.normal import Normal
-from rktbtl_jax.pilots.pilot import Decider, Decision, Interface, ask_one, check_plays
-from rktbtl_jax.pilots.view import View
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.registry import params_for
-from rktbtl_jax.worlds import World
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
+from rktbtl_jax.pilots.pilot import MAX_PERIOD, Decider, Decision, Interface, ask_one, check_plays
+from rktbtl_jax.pilots.usual import HIDDEN, PERIOD, usual_control, usual_fields
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.serialising import serialisable
+from rktbtl_jax.util.trees import first_misfit, name_of_leaf, named
+from rktbtl_jax.worlds.registry import params_for
+from rktbtl_jax.worlds.tables import World
 
+_initial_weights = jax.jit(initial_weights, static_argnums=(1, 2))
 UNRECORDED = "unrecorded"  # in `trained_against`: some of its training left no record
 
 
@@ -47,7 +58,7 @@ class Description:
     control: str  # one of the game's
     choices: int
     is_continuous: bool = False
-    view: View = View()  # noqa: RUF009, as it is frozen
+    spec: ObservationSpec = ObservationSpec()  # noqa: RUF009, as it is frozen
     # That of its training or, in a stack, of each member's. It picks the default for a rollout.
     worlds: tuple[World, ...] = field(hash=False, repr=False)
     other_worlds: tuple[World, ...] = field(
@@ -57,11 +68,11 @@ class Description:
 
     @property
     def observation(self) -> jax.ShapeDtypeStruct:
-        return self.view.blank(self.fields)
+        return self.spec.blank(self.fields)
 
     @property
-    def distribution(self) -> Any:
-        return Normal if self.is_continuous else Categorical
+    def actor(self) -> Actor:
+        return Actor(self.network, self.is_continuous, self.samples)
 
 
 class Evaluation(NamedTuple):
@@ -92,6 +103,81 @@ class Policy(Decider):
     # The bundled pilots that it met in training or started from. No part of the pytree either.
     trained_against: tuple[str, ...] = field(default=(UNRECORDED,), repr=False)
 
+    @classmethod
+    def blank(
+        cls,
+        params: Game | None = None,
+        network: nn.Module | None = None,
+        *,
+        key: Array | int = 0,
+        hidden: Sequence[int] | None = None,
+        memory: int = 0,
+        layer_norm: bool = False,
+        samples: bool = True,
+        fields: Sequence[str] | None = None,
+        control: str | None = None,
+        period: int = PERIOD,
+        noise: float = 0.0,
+        delay: int = 0,
+        sight: float = math.inf,
+        pixels: int = 0,
+    ) -> Self:
+        """Return an untrained policy for a game, with weights drawn from a key or a seed.
+
+        Its network is yours, or else the usual one, with `hidden`, `memory` and `layer_norm`.
+        Unless it `samples`, it takes its best action, as a Q-network should. The other options
+        are those of `League`, and have the same defaults.
+        """
+        params = params_for((), params)
+        spec = ObservationSpec(noise, delay, sight, pixels).checked(fields)
+        spec.check_suits(params)
+        names = () if pixels else check_fields(fields or usual_fields([params]), params.fields)
+        space = params.control(control := control or usual_control(params))
+        if network is None:
+            widths = (
+                params.training_defaults(False).get("hidden", HIDDEN) if hidden is None else hidden
+            )
+            network = usual_network(widths, space.outputs, memory, layer_norm)
+        elif hidden or memory or layer_norm:
+            raise InputError("hidden, memory and layer_norm shape the usual network, and not yours")
+        description = Description(
+            network=check_network(network, spec.blank(names), space.outputs),
+            fields=names,
+            period=check_count("period", period, MAX_PERIOD),
+            samples=bool(samples),
+            control=control,
+            choices=space.choices,
+            is_continuous=space.is_continuous,
+            spec=spec,
+            worlds=(World.of(params),),
+            rules=params.rules,
+        )
+        return cls(_initial_weights(as_key(key), network, description.observation), description)
+
+    def with_weights(self, weights: Weights) -> Self:
+        """Return this policy with other weights, of the same names and shapes as its own."""
+        if isinstance(weights, Mapping) and set(weights) == {"params"} != set(self.weights):
+            weights = weights["params"]  # as flax's `init` gives them
+        if misfit := first_misfit(named(weights), named(self.weights)):
+            raise InputError(
+                "weights {!r} do not fit this policy's network: "
+                "their shape is {}, and it needs {}".format(*misfit)
+            )
+        by_name = named(weights)
+        own = jax.tree.map_with_path(
+            lambda path, _: jnp.asarray(by_name[name_of_leaf(path)], jnp.float32), self.weights
+        )
+        return dataclasses.replace(self, weights=own, is_bundled=False)
+
+    @property
+    def network(self) -> nn.Module:
+        return self.description.network
+
+    @property
+    def act(self) -> Actor:
+        """The function `act(weights, key, observation) -> actions` that a `League` takes."""
+        return self.description.actor
+
     @property
     def period(self) -> int:
         return self.description.period
@@ -121,20 +207,20 @@ class Policy(Decider):
     @property
     def init_memory(self) -> Callable[[Game], Any]:
         """An `AttributeError` unless it is recurrent, or its actions are delayed."""
-        network, view = self.description.network, self.description.view
-        if not (view.delay or is_recurrent(network)):
+        network, spec = self.description.network, self.description.spec
+        if not (spec.delay or is_recurrent(network)):
             raise AttributeError("this policy has no memory")
-        return lambda params: (blank_memory(network), view.first_queue(params_for((), params)))
+        return lambda params: (blank_memory(network), spec.first_queue(params_for((), params)))
 
     def observe(
         self, state: GameState, params: Game | None = None, key: Array | None = None
     ) -> Array:
         """[..., seats, fields]: what it sees of a match or a batch. With noise, it needs a key."""
         about, game = self.description, params_for(batch := jnp.shape(state.tick), params)
-        if about.view.noise and key is None:
+        if about.spec.noise and key is None:
             raise InputError("this policy sees through noise, so observe needs a key")
         keys = jax.random.split(key, batch) if batch and key is not None else key
-        seen = about.view.observe(game, state, game.seats, about.fields, keys)
+        seen = about.spec.observe(game, state, game.seats, about.fields, keys)
         return unless_omitted(seen, state, params)
 
     @usual_promotion()
@@ -176,7 +262,7 @@ class Policy(Decider):
 
     def interface(self, params: Game) -> Interface:
         about = self.description
-        return Interface(about.period, about.fields, about.view, has_own_choices=True)
+        return Interface(about.period, about.fields, about.spec, has_own_choices=True)
 
     @usual_promotion()
     def decide(
@@ -190,15 +276,15 @@ class Policy(Decider):
                 f"this policy chooses among {about.choices} actions, "
                 f"and {params.name} now has {usual.choices}"
             )
-        observation = about.view.observe_one(params, state, seat, about.fields, key)
+        observation = about.spec.observe_one(params, state, seat, about.fields, key)
         of_network, queue = memory or ((), ())
         logits, _, of_network = self._output(observation, of_network)
-        distribution = about.distribution.of(logits)
+        distribution = about.actor.distribution(logits)
         if about.samples:
             choice = distribution.sample(jax.random.uniform(key, dtype=jnp.float32))
         else:
             choice = distribution.likeliest()
-        action = params.as_actions(control.action(choice, state, seat), ())
-        action, queue = about.view.delayed(queue, action)
+        action = as_actions(params, control.action(choice, state, seat), ())
+        action, queue = about.spec.delayed(queue, action)
         memory = (of_network, queue) if memory else ()
         return Decision(action, memory, choice, ~jnp.isfinite(logits).all())

@@ -15,29 +15,29 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.buttons import MAX_BUTTONS
 from rktbtl_jax.core.fields import check_fields
-from rktbtl_jax.core.files import check_file, check_version, entry, local_path, write_atomically
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.pilots.network import (
     FIRST_KERNEL,
-    MAX_LAYERS,
-    MAX_WIDTH,
     ActorCritic,
     Weights,
     check_network,
     is_recurrent,
     margin_of,
+    usual_network,
     weight_shapes,
     with_edge_patches,
 )
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.policy import UNRECORDED, Description, Policy
-from rktbtl_jax.pilots.view import View
-from rktbtl_jax.registry import DEFAULT_GAME, GAMES, checked_game_name
-from rktbtl_jax.trees import digest_of, first_misfit, named
-from rktbtl_jax.worlds import MAX_WORLDS, World
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.util.files import check_file, check_version, entry, local_path, write_atomically
+from rktbtl_jax.util.trees import digest_of, first_misfit, named
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES, checked_game_name
+from rktbtl_jax.worlds.tables import MAX_WORLDS, World
 
-# 2 added other games, 3 memory, the throttle, views and several worlds, and 4 pictures' margins.
-VERSION = 4  # a policy is written in the first that holds it
+# 2 added other games; 3 memory, the throttle, views and several worlds; 4 pictures' margins; and
+# 5 layer norm.
+VERSION = 5  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
 _BUILT_IN, _USERS_OWN = "relu_actor_critic", "own"
@@ -69,7 +69,7 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
         },
         "period": description.period,
         "samples": description.samples,
-        **({"view": description.view.changes()} if version > 2 else {}),
+        **({"view": description.spec.changes()} if version > 2 else {}),
     }
     header |= world.tables
     if description.other_worlds:
@@ -88,7 +88,9 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
 
 def _version(description: Description) -> int:
     (world,), space = description.worlds, (description.control, description.choices)
-    is_new = description.is_continuous or description.view.changes() or description.other_worlds
+    is_new = description.is_continuous or description.spec.changes() or description.other_worlds
+    if type(description.network) is ActorCritic and description.network.layer_norm:
+        return 5
     if _has_a_margin(description):
         return 4
     if is_new or is_recurrent(description.network):
@@ -97,14 +99,14 @@ def _version(description: Description) -> int:
 
 
 def _has_a_margin(description: Description) -> bool:
-    return type(description.network) is ActorCritic and margin_of(description.view.pixels) > 0
+    return type(description.network) is ActorCritic and margin_of(description.spec.pixels) > 0
 
 
 def _network_entry(network: nn.Module) -> dict[str, Any]:
     if type(network) is ActorCritic:
-        return {"kind": _BUILT_IN, "hidden": network.hidden} | (
-            {"memory": network.memory} if network.memory else {}
-        )
+        optional = {"memory": network.memory, "layer_norm": network.layer_norm}
+        used = {name: value for name, value in optional.items() if value}
+        return {"kind": _BUILT_IN, "hidden": network.hidden, **used}
     return {"kind": _USERS_OWN, "name": type(network).__name__}
 
 
@@ -168,28 +170,28 @@ def _read_description(header: Any, own: nn.Module | None) -> Description:
         if not found or found.is_continuous != is_continuous:
             raise InputError(f"unknown action space {space}")
     names = [str(name) for name in entry(header, "observation_fields", list)]
-    view = _read_view(entry(header, "view", dict) if version > 2 else {}).checked(names)
-    fields = () if view.pixels else check_fields(names, params.fields if params else None)
+    spec = _read_spec(entry(header, "view", dict) if version > 2 else {}).checked(names)
+    fields = () if spec.pixels else check_fields(names, params.fields if params else None)
     outputs = choices * (2 if is_continuous else 1)
     return Description(
-        network=_read_network(entry(header, "network", dict), own, view.blank(fields), outputs),
+        network=_read_network(entry(header, "network", dict), own, spec.blank(fields), outputs),
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
         control=control,
         choices=choices,
         is_continuous=is_continuous,
-        view=view,
+        spec=spec,
         worlds=(world,),
         other_worlds=tuple(others),
         rules=entry(header, "rules", str),
     )
 
 
-def _read_view(table: dict[str, Any]) -> View:
-    if unknown := sorted(table.keys() - set(View._fields)):
-        raise InputError(unknown_name("part of a view", unknown[0], View._fields))
-    return View(**table)
+def _read_spec(table: dict[str, Any]) -> ObservationSpec:
+    if unknown := sorted(table.keys() - set(ObservationSpec._fields)):
+        raise InputError(unknown_name("part of a view", unknown[0], ObservationSpec._fields))
+    return ObservationSpec(**table)
 
 
 def _read_network(
@@ -197,11 +199,10 @@ def _read_network(
 ) -> nn.Module:
     kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
-        hidden = entry(table, "hidden", list)
-        check_count("the number of layers", len(hidden), MAX_LAYERS)
-        widths = tuple(check_count("a layer's width", w, MAX_WIDTH) for w in hidden)
-        memory = check_count("memory", table["memory"], MAX_WIDTH) if "memory" in table else 0
-        return ActorCritic(widths, outputs, memory)
+        layer_norm = "layer_norm" in table and entry(table, "layer_norm", bool)
+        return usual_network(
+            entry(table, "hidden", list), outputs, table.get("memory", 0), layer_norm
+        )
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
     if own is None:

@@ -11,12 +11,13 @@ import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.home_world import with_the_worlds_of, without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Decision, Pilot, ask, ask_one
-from rktbtl_jax.trees import stacked
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.trees import stacked
 
 
 def stack_pilots(sources: Sequence[PilotSource]) -> Any:
@@ -64,14 +65,19 @@ class Roster:
     def init_memory(self, params: Game) -> list[Any]:
         return [first_memory(member(stack, self.place), params) for stack in self.stacks]
 
-    def __call__(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Any:
+    def __call__(self, key: Array, state: GameState, seat: int, params: Game, memory: Any) -> Any:
         def asking(pilot: Pilot, memories: list[Any]) -> list[Decision]:
             return [ask_one(pilot, key, state, seat, params, *memories)]
 
         return self._chosen(asking, [memory])[0][:2]
 
     def ask_batch(
-        self, keys: Array, states: Any, seats: Sequence[int], params: Game, memories: Sequence[Any]
+        self,
+        keys: Array,
+        states: GameState,
+        seats: Sequence[int],
+        params: Game,
+        memories: Sequence[Any],
     ) -> list[Decision]:
         """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
         return self._chosen(

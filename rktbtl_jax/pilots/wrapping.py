@@ -13,14 +13,16 @@ from jax import Array
 
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.buttons import Control
+from rktbtl_jax.core.engine import as_actions
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.memory import split_memory, unchanged
 from rktbtl_jax.pilots.network import batch_of
+from rktbtl_jax.pilots.observation_spec import ObservationSpec
 from rktbtl_jax.pilots.pilot import MAX_PERIOD, Decider, Decision, Interface, Pilot, Script
-from rktbtl_jax.pilots.view import View
-from rktbtl_jax.trees import first_misfit, is_traced, named
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.trees import first_misfit, is_traced, named
 
 _SOME_ROWS = 3
 # Each device calls back on a thread of its own, and most models are not thread-safe. One lock
@@ -46,7 +48,9 @@ def wrap_policy(
     here or as its own method, it is `act(key, observation, memory) -> (action, memory)`.
     """
     return Script(
-        Wrapped(act, period, fields, control, init_memory, View(noise, delay, sight, pixels))
+        Wrapped(
+            act, period, fields, control, init_memory, ObservationSpec(noise, delay, sight, pixels)
+        )
     )
 
 
@@ -68,7 +72,12 @@ def wrap_numpy_policy(
     """
     return Script(
         _WrappedNumpy(
-            predict, period, fields, control, init_memory, View(noise, delay, sight, pixels)
+            predict,
+            period,
+            fields,
+            control,
+            init_memory,
+            ObservationSpec(noise, delay, sight, pixels),
         )
     )
 
@@ -81,20 +90,20 @@ class Wrapped(Decider):
         fields: Sequence[str] | None,
         control: str | None,
         begin: Any,
-        view: View,
+        spec: ObservationSpec,
     ) -> None:
         if not callable(act):
             raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
         self.act = act
         self.period = check_count("period", period, MAX_PERIOD)
-        self.control, self.view = control, view.checked(fields)
+        self.control, self.spec = control, spec.checked(fields)
         self.fields = None if fields is None else check_fields(fields)
         self._begin = begin or getattr(act, "init_memory", None)
-        if self._begin or view.delay:
-            self.init_memory = self._with_a_queue if view.delay else self._begin
+        if self._begin or spec.delay:
+            self.init_memory = self._with_a_queue if spec.delay else self._begin
 
     def _with_a_queue(self, params: Game) -> tuple[list[Any], Array]:
-        return [self._begin(params)] if self._begin else [], self.view.first_queue(params)
+        return [self._begin(params)] if self._begin else [], self.spec.first_queue(params)
 
     def __call__(self, *arguments: Any) -> Any:
         return Script(self)(*arguments)
@@ -102,19 +111,21 @@ class Wrapped(Decider):
     def interface(self, params: Game) -> Interface:
         # By default the fields that every world of the game has, so that it can fly in them all.
         fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
-        return Interface(self.period, fields, self.view, has_own_choices=True)
+        return Interface(self.period, fields, self.spec, has_own_choices=True)
 
-    def decide(self, key: Array, state: Any, seat: int, params: Game, memory: Any) -> Decision:
-        own, queue = memory if self.view.delay else ([memory] if self._begin else [], ())
-        observation = self.view.observe_one(params, state, seat, self.interface(params).fields, key)
+    def decide(
+        self, key: Array, state: GameState, seat: int, params: Game, memory: Any
+    ) -> Decision:
+        own, queue = memory if self.spec.delay else ([memory] if self._begin else [], ())
+        observation = self.spec.observe_one(params, state, seat, self.interface(params).fields, key)
         result = self.choose(params, key, observation, *own)
         given, *kept = split_memory(result, *own) if own else [result]
         control = self._control(params, _is_integer(given))
         choice = control.as_choices(given, (), "a policy's action")
         control.check(given)
-        action = params.as_actions(control.action(choice, state, seat), ())
-        action, queue = self.view.delayed(queue, action)
-        memory = (kept, queue) if self.view.delay else kept[0] if kept else ()
+        action = as_actions(params, control.action(choice, state, seat), ())
+        action, queue = self.spec.delayed(queue, action)
+        memory = (kept, queue) if self.spec.delay else kept[0] if kept else ()
         # An index past the table comes from no sound policy, and cannot be refused while traced.
         diverged = control.is_invalid(choice) if control.index_of else jnp.isnan(choice).any()
         return Decision(action, memory, choice, diverged)

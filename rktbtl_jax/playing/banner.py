@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rktbtl_jax.core.engine import phrase_of
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import team_colour
 from rktbtl_jax.playing.live_match import LiveMatch
@@ -30,7 +31,7 @@ def banner(phase: str, match: LiveMatch, params: Game) -> Banner:
     if phase == "paused":
         return Banner("Paused", f"{match.seconds:.1f} s have been played.")
     if params.causes and not params.any_alive(state, params.seats[: opponent.people]):
-        how = params.phrase_of(int(params.death(state, 0)))
+        how = phrase_of(params, int(params.death(state, 0)))
         return Banner("You are out", f"{match.names[0]} {how}, and the match goes on.", is_out=True)
     return Banner(
         "Playing", look.advice(state) if opponent.people == 1 else ", ".join(reasons(*told))

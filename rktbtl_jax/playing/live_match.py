@@ -9,13 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.engine import started
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.memory import first_memory
 from rktbtl_jax.pilots.pilot import Pilot, ask_one
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
+from rktbtl_jax.sim.stepping import play_tick
 from rktbtl_jax.speed.packing import packed
-from rktbtl_jax.stepping import play_tick
+from rktbtl_jax.util.promotion import usual_promotion
 from rktbtl_jax.watching.animation import Animator
 
 
@@ -68,7 +70,7 @@ class LiveMatch:
         pilots = [None, *[self.opponent.pilot] * len(params.teams[1:])]
         return Recording(states, params, physics, self.names, params.rules).flown_by(pilots)
 
-    def _arrive(self, state: Any, physics: Numbers) -> None:
+    def _arrive(self, state: GameState, physics: Numbers) -> None:
         self.state, self._packed = state, packed(state)
         row = np.asarray(self._packed.words)
         self.now = jax.tree.map(lambda leaf: leaf[()], self._packed.on_the_host(row))
@@ -89,13 +91,13 @@ def compile_for(opponent: Opponent, params: Game) -> None:
 @functools.partial(jax.jit, static_argnames="is_solo")
 @usual_promotion()
 def _start(key: Array, map_key: Array, params: Game, is_solo: bool) -> Any:
-    state = params.started(params.reset_solo(key) if is_solo else params.reset(key))
+    state = started(params, params.reset_solo(key) if is_solo else params.reset(key))
     return params.on_map(state, map_key)
 
 
 @jax.jit
 @usual_promotion()
-def _pressed(keys: Array, state: Any, params: Game) -> list[Array]:
+def _pressed(keys: Array, state: GameState, params: Game) -> list[Array]:
     """A person has seat 0, and a friend seat 1."""
     masks = [*keys, *[0 * keys[0]] * len(params.teams)]
     return [params.look.keypad.action(masks[seat], state, seat) for seat in params.seats]
@@ -103,7 +105,7 @@ def _pressed(keys: Array, state: Any, params: Game) -> list[Array]:
 
 @jax.jit
 @usual_promotion()
-def _working(state: Any, params: Game) -> Array:
+def _working(state: GameState, params: Game) -> Array:
     keypad = params.look.keypad
     bits = jnp.array([key.bit for key in keypad.keys], jnp.int32)
     lit = [
@@ -116,7 +118,7 @@ def _working(state: Any, params: Game) -> Array:
 @jax.jit
 @usual_promotion()
 def _ask(
-    pilot: Pilot, key: Array, state: Any, params: Game, memory: list[Any]
+    pilot: Pilot, key: Array, state: GameState, params: Game, memory: list[Any]
 ) -> tuple[list[Array], list[Any]]:
     """For every seat but the first."""
     keys = jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))

@@ -7,14 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import check_all_play, without_worlds
 from rktbtl_jax.pilots.loading import load_bundled, load_pilot, name_of
 from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.playing.live_match import Opponent, compile_for
-from rktbtl_jax.registry import GAMES
-from rktbtl_jax.worlds import describe
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.worlds.registry import GAMES
+from rktbtl_jax.worlds.tables import describe
 
 GROUPS = PRACTICE, SCRIPTED, TRAINED, YOURS, FRIEND = (
     "Practice",

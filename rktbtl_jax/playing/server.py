@@ -15,9 +15,9 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketClose
 
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.playing.menu import Menu
 from rktbtl_jax.playing.tab import Tab
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.page import WEB
 
 LOOPBACK, USUAL_PORT = "127.0.0.1", 8642

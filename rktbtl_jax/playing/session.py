@@ -9,10 +9,10 @@ import numpy as np
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import Frame
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.playing.banner import banner
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from rktbtl_jax.playing.setup import MAP_BITS
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.animation import EPILOGUE, Animator
 from rktbtl_jax.watching.page import abridged
 

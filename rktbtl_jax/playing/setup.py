@@ -4,13 +4,13 @@ import hashlib
 import json
 from typing import Any, NamedTuple
 
-from rktbtl_jax.core.files import check_version, entry
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.playing.menu import Menu
-from rktbtl_jax.settings_file import stored_params_from
-from rktbtl_jax.worlds import checked_physics, game_tables
+from rktbtl_jax.util.errors import InputError, unknown_name
+from rktbtl_jax.util.files import check_version, entry
+from rktbtl_jax.worlds.settings_file import stored_params_from
+from rktbtl_jax.worlds.tables import checked_physics, game_tables
 
 VERSION = 1
 PACES = (1, 0.5, 0.25)  # game seconds in a real one

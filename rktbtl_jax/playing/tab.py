@@ -8,18 +8,18 @@ from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from rktbtl_jax.core.files import entry
 from rktbtl_jax.core.widgets import Editor
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.playing.form import form
 from rktbtl_jax.playing.live_match import compile_for
 from rktbtl_jax.playing.menu import Menu
 from rktbtl_jax.playing.session import FRAME_SECONDS, Session
 from rktbtl_jax.playing.setup import Setup, signature
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
-from rktbtl_jax.settings_file import settings_toml
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import entry
 from rktbtl_jax.watching.page import backdrop, page, to_json
-from rktbtl_jax.worlds import named_tables
+from rktbtl_jax.worlds.settings_file import settings_toml
+from rktbtl_jax.worlds.tables import named_tables
 
 _MOST_BEHIND = 0.1  # seconds; after a longer stall the match goes on from there, and does not race
 _NEW_WORLD = {"game", "opponent", "choice", "restore", "afresh"}

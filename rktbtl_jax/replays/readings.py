@@ -8,14 +8,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rktbtl_jax.core.files import check_version, entry
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.network import blank_memory
 from rktbtl_jax.pilots.policy import Policy
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.compiling import Effort, big_program, with_effort
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import check_version, entry
+from rktbtl_jax.util.promotion import usual_promotion
 
 VERSION = 1
 MOST_CHOICES = 6  # that are kept of each decision: the likeliest
@@ -36,7 +37,7 @@ class Reading(NamedTuple):
     shares: list[list[float]]
 
 
-def readings_of(pilots: Sequence[Any], states: Any, params: Game) -> list[Reading]:
+def readings_of(pilots: Sequence[Any], states: GameState, params: Game) -> list[Reading]:
     """From a pilot for each seat, and the states and parameters of each tick."""
     with with_effort(Effort.NONE):
         return [
@@ -62,7 +63,7 @@ def from_entry(table: Any, seats: int) -> list[Reading]:
     return readings
 
 
-def _reading(policy: Policy, seat: int, states: Any, params: Game) -> Reading:
+def _reading(policy: Policy, seat: int, states: GameState, params: Game) -> Reading:
     about, due = policy.description, np.flatnonzero(states.tick[:-1] % policy.period == 0)
     memory, found = blank_memory(about.network), []
     for begin in range(0, len(due), _CHUNK):
@@ -96,14 +97,14 @@ def _reading(policy: Policy, seat: int, states: Any, params: Game) -> Reading:
 
 @big_program("the policy's readings", static_argnames="seat")
 @usual_promotion()
-def _evaluated(policy: Policy, states: Any, params: Game, memory: Any, seat: int) -> Any:
+def _evaluated(policy: Policy, states: GameState, params: Game, memory: Any, seat: int) -> Any:
     def decide(memory: Any, observation: Array) -> Any:
         found = policy.evaluate(observation, memory)
         shares = found.probabilities if found.mean is None else jnp.clip(found.mean, 0, 1)
         return found.memory, (shares, found.value)
 
-    view, fields = policy.description.view._replace(noise=0.0), policy.description.fields
-    return lax.scan(decide, memory, view.observe_one(params, states, seat, fields, None))
+    spec, fields = policy.description.spec._replace(noise=0.0), policy.description.fields
+    return lax.scan(decide, memory, spec.observe_one(params, states, seat, fields, None))
 
 
 def _is_valid(reading: Reading, seats: int) -> bool:

@@ -12,12 +12,12 @@ import numpy as np
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.state import GameState, Outcome
-from rktbtl_jax.errors import InputError, InputTypeError
-from rktbtl_jax.registry import params_for
 from rktbtl_jax.replays.readings import Reading, readings_of
 from rktbtl_jax.replays.story import reasons, verdict
-from rktbtl_jax.trees import is_finite
-from rktbtl_jax.worlds import in_brackets
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.trees import is_finite
+from rktbtl_jax.worlds.registry import params_for
+from rktbtl_jax.worlds.tables import in_brackets
 
 Numbers = Mapping[str, float]  # a game's parameters by name, without its parts
 
@@ -27,7 +27,7 @@ _MAX_NAME = 80
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    states: Any  # NumPy arrays of [ticks + 1], from the start
+    states: GameState  # NumPy arrays of [ticks + 1], from the start
     params: Game  # at the start
     # For each state, the parameters of the tick that led to it. A player can change them in flight.
     physics: Sequence[Numbers]
@@ -38,7 +38,7 @@ class Recording:
 
     @classmethod
     def of(
-        cls, states: Any, params: Game | None = None, names: Sequence[str] | None = None
+        cls, states: GameState, params: Game | None = None, names: Sequence[str] | None = None
     ) -> Self:
         """From one match's states, stacked along one axis. Those after its end are left out."""
         if not isinstance(states, GameState):

@@ -17,15 +17,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from rktbtl_jax.core.files import check_file, check_version, entry
-from rktbtl_jax.core.game import Game, same_game
-from rktbtl_jax.core.state import Outcome, win_code
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.registry import DEFAULT_GAME, checked_game_name, game_in_a_file, params_for
+from rktbtl_jax.core.engine import blank_state
+from rktbtl_jax.core.game import Game, params_or_defaults, same_game
+from rktbtl_jax.core.state import GameState, Outcome, win_code
 from rktbtl_jax.replays import readings
 from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
 from rktbtl_jax.replays.tracks import from_dense, from_sparse, to_dense, to_sparse
-from rktbtl_jax.worlds import World, checked_physics, game_tables
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import check_file, check_version, entry
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, checked_game_name, game_in_a_file, params_for
+from rktbtl_jax.worlds.tables import World, checked_physics, game_tables
 
 # 2 and 3 added the default game's parts, 4 other games, and 5 the throttle.
 VERSION = 5  # a match is written in the first that holds it
@@ -71,7 +72,7 @@ def to_bytes(recording: Recording) -> bytes:
     return gzip.compress(text, 6, mtime=0)
 
 
-def tracked(state: Any) -> dict[str, Any]:
+def tracked(state: GameState) -> dict[str, Any]:
     """The fields of a state that a replay holds tick by tick."""
     return {n: v for n, v in vars(state).items() if n not in _NOT_TRACKED and jax.tree.leaves(v)}
 
@@ -151,7 +152,7 @@ def _recording(document: dict[str, Any], given: type[Game] | None) -> Recording:
         name: from_sparse(entry(entry(document, name, dict), "track", dict), blank, count, name)
         if _is_exact(name, params)
         else from_dense(document.get(_key_of(name)), blank, count, name)
-        for name, blank in tracked(params.blank_state()).items()
+        for name, blank in tracked(blank_state(params)).items()
     }
     outcome = np.zeros(count, np.int32)
     outcome[-1] = _whole(
@@ -162,7 +163,7 @@ def _recording(document: dict[str, Any], given: type[Game] | None) -> Recording:
     if game is DEFAULT_GAME:
         usual = params_for((), None).to_dict()
         mark = np.logical_and.accumulate([not parts and each == usual for each in physics])
-    states = params.blank_state().replace(
+    states = blank_state(params).replace(
         **fields, tick=tick, outcome=outcome, has_default_params=mark
     )
     params.check_state(states)
@@ -185,7 +186,7 @@ def _physics(game: type[Game], changes: list[Any], count: int) -> list[Numbers]:
     if starts[:1] != [0] or starts != sorted(set(starts)):
         raise InputError("its physics must be in order, and begin at 0")
     physics: list[Numbers] = []
-    now = game.given(None).to_dict()
+    now = params_or_defaults(game, None).to_dict()
     for change, end in zip(changes, [*starts[1:], count], strict=True):
         now = now | checked_physics(game, entry(change, "values", dict))
         if nested := now.keys() & game.nested_numbers.keys():

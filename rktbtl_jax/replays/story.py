@@ -1,10 +1,11 @@
 """How a match went, in words. These take NumPy arrays."""
 
 from collections.abc import Sequence
-from typing import Any
 
+from rktbtl_jax.core.engine import phrase_of
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import COLOUR_NAMES
+from rktbtl_jax.core.state import GameState
 
 
 def told_apart(names: Sequence[str]) -> list[str]:
@@ -17,17 +18,17 @@ def told_apart(names: Sequence[str]) -> list[str]:
     ]
 
 
-def winner(state: Any, params: Game) -> int | None:
+def winner(state: GameState, params: Game) -> int | None:
     return next((team for team in range(params.team_count) if state.won_by_team(team)), None)
 
 
-def verdict(state: Any, params: Game, names: Sequence[str]) -> str:
+def verdict(state: GameState, params: Game, names: Sequence[str]) -> str:
     if (team := winner(state, params)) is not None:
         return f"{told_apart(names)[team]} wins"
     return "unfinished" if state.playing else "nobody wins"
 
 
-def reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+def reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
     """Why it ended so: the clock, any score, and what became of each team that did not win."""
     first = winner(state, params)
     is_late = first is None and state.tick >= round(float(params.time_limit / params.dt))
@@ -37,7 +38,7 @@ def reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
     return ["time is up"] * is_late + [score] * bool(score) + _fates(state, params, names)
 
 
-def full_reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+def full_reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
     """The same, and how the winner won."""
     told = reasons(state, params, names)
     if (team := winner(state, params)) is not None and (how := params.look.remark(state, team)):
@@ -45,20 +46,20 @@ def full_reasons(state: Any, params: Game, names: Sequence[str]) -> list[str]:
     return told
 
 
-def score_of(state: Any, params: Game, team: int) -> str:
+def score_of(state: GameState, params: Game, team: int) -> str:
     """The game's first tally. Empty if it keeps none."""
     return next((f"{float(each):g}" for each in params.tallies(state, team).values()), "")
 
 
-def fate(state: Any, params: Game, team: int) -> str:
+def fate(state: GameState, params: Game, team: int) -> str:
     """Empty for as long as any of its seats is alive."""
     if not params.causes:
         return ""
     deaths = [int(params.death(state, seat)) for seat in params.seats_of(team)]
-    return params.phrase_of(deaths[0]) if all(deaths) else ""
+    return phrase_of(params, deaths[0]) if all(deaths) else ""
 
 
-def _fates(state: Any, params: Game, names: Sequence[str]) -> list[str]:
+def _fates(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
     """A team without a name goes unmentioned."""
 
     def phrase(team: int) -> str:

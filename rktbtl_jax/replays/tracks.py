@@ -11,10 +11,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from rktbtl_jax.core.files import entry
 from rktbtl_jax.core.record import Record
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.trees import name_of_leaf, named
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import entry
+from rktbtl_jax.util.trees import name_of_leaf, named
 
 SPAN = 15  # ticks
 _STEPS_IN_ONE = 1024  # of a dense track's rounding

@@ -9,12 +9,13 @@ import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.replays.replay_file import tracked
 from rktbtl_jax.replays.tracks import SPAN, columns
-from rktbtl_jax.stepping import play_tick
+from rktbtl_jax.sim.stepping import play_tick
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.promotion import usual_promotion
 
 TOLERANCE, RELATIVE_TOLERANCE = 0.005, 1e-4
 # Rounding can tip a hit or a foot over a threshold. So a span that differs is flown again, with
@@ -94,7 +95,7 @@ class _Spans:
             yield name, a, b, _agree(a, b) | is_past_the_end
 
 
-def _fields(state: Any, params: Game) -> Iterator[tuple[str, Any]]:
+def _fields(state: GameState, params: Game) -> Iterator[tuple[str, Any]]:
     """Each number, with its name in words."""
     for field, tree in tracked(state).items():
         is_by_seat = type(tree) is tuple and len(tree) == len(params.teams)
@@ -129,7 +130,7 @@ def _flown(first: Any, actions: list[Array], params: Game, nudge: float) -> Any:
     leaves, structure = jax.tree.flatten(first)
     reals = [index for index, leaf in enumerate(leaves) if leaf.dtype == jnp.float32]
 
-    def tick(state: Any, inputs: tuple[list[Array], Game, Any]) -> tuple[Any, Any]:
+    def tick(state: GameState, inputs: tuple[list[Array], Game, Any]) -> tuple[Any, Any]:
         (actions, params, factors), leaves = inputs, jax.tree.leaves(state)
         for index, factor in zip(reals, factors, strict=True):
             leaves[index] *= jnp.expand_dims(factor, range(1, leaves[index].ndim))

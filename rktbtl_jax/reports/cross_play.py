@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.figure import Figure
 
-from rktbtl_jax.core.files import SIGNED
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel
-from rktbtl_jax.worlds import in_brackets
+from rktbtl_jax.util.files import SIGNED
+from rktbtl_jax.worlds.tables import in_brackets
 
 _PANELS = {"wins": ("The row wins, %", "Blues"), "no_winner": ("Nobody wins, %", "Greys")}
 _LONGEST_LABEL = 28

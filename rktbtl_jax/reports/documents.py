@@ -10,7 +10,7 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel, Side
 from rktbtl_jax.judging.shares import CONFIDENCE
 from rktbtl_jax.judging.tournaments import Tournament, pairs_of
-from rktbtl_jax.worlds import named_tables
+from rktbtl_jax.worlds.tables import named_tables
 
 VERSION = 1
 

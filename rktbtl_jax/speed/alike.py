@@ -15,7 +15,7 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, subjaxprs
 
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.kernel_choice import in_a_kernel
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.trees import Tree
 
 Item = TypeVar("Item")
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import jax
 
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.trees import is_traced
 
 
 class Effort(enum.IntEnum):
@@ -45,16 +45,24 @@ class _CompiledError(Exception):
 
 
 class _Program:
-    def __init__(self, function: Callable[..., Any], static_argnames: Any) -> None:
+    def __init__(
+        self, function: Callable[..., Any], static_argnames: Any, fixed_effort: Effort | None
+    ) -> None:
         @functools.cache
         def jitted(effort: Effort) -> Any:
             options = _options(effort)
             return jax.jit(function, static_argnames=static_argnames, compiler_options=options)
 
-        self._jitted = jitted
+        self._jitted, self._fixed_effort = jitted, fixed_effort
         self.trace, self.lower = jitted(Effort.FULL).trace, jitted(Effort.FULL).lower
 
     def __call__(self, *arguments: Any) -> Any:
+        if self._fixed_effort is None:
+            return self._call(*arguments)
+        with with_effort(self._fixed_effort):
+            return self._call(*arguments)
+
+    def _call(self, *arguments: Any) -> Any:
         # JAX takes options only for an outermost program.
         chosen = self._jitted(Effort.FULL if is_traced(arguments) else _EFFORT.value)
         if getattr(_ONLY_COMPILES, "value", False):
@@ -63,12 +71,17 @@ class _Program:
         return chosen(*arguments)
 
 
-def big_program(title: str, static_argnames: Any = ()) -> Callable[[Callable[..., Any]], _Program]:
-    """`jax.jit`, for a function that `with_effort` and `compiling_ahead` apply to."""
+def big_program(
+    title: str, static_argnames: Any = (), effort: Effort | None = None
+) -> Callable[[Callable[..., Any]], _Program]:
+    """Return `jax.jit` for a function that `with_effort` and `compiling_ahead` apply to.
+
+    A program that runs only once can fix its own `effort`.
+    """
 
     def decorate(function: Callable[..., Any]) -> _Program:
         TITLES[function.__name__] = title
-        return _Program(function, static_argnames)
+        return _Program(function, static_argnames, effort)
 
     return decorate
 

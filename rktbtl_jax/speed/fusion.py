@@ -17,7 +17,7 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
 from rktbtl_jax.speed.compiling import is_short_job
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.trees import Tree
 
 Stage = TypeVar("Stage", bound=Callable[..., Any])
 _Axes = Sequence[int | None]

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from rktbtl_jax.trees import STATIC, Tree
+from rktbtl_jax.util.trees import STATIC, Tree
 
 
 @jax.tree_util.register_dataclass

@@ -10,9 +10,9 @@ from jax import Array, lax
 from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.kernel_choice import choice, choosing
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import Tree
 
 _Flat = Callable[..., Sequence[Array]]
 

@@ -9,16 +9,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from rktbtl_jax.speed.compaction import SMALL_CHUNK, Pass, grown_chunk, in_chunks, passes_in_chunks
 from rktbtl_jax.speed.compiling import is_short_job
-from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.kernel_choice import in_a_kernel
 from rktbtl_jax.speed.platforms import by_platform
-from rktbtl_jax.speed.queues import flagged, put, queued, taken
-from rktbtl_jax.trees import Tree, select
+from rktbtl_jax.util.trees import Tree, select
 
-_LEAST_BATCH, _HANDFUL, _SMALL_HANDFUL = 128, 32, 16
-_LEAST_HANDFULS = 8  # in a batch, so that one which is nearly empty wastes little
-_MATCHES_FOR_A_HANDFUL, _MOST_GROWTH, _LARGE_HANDFUL = 2500, 4, 256
+_LEAST_BATCH, _CHUNK = 128, 32
+_LEAST_CHUNKS = 8  # in a batch, so that one which is nearly empty wastes little
 _MOST_RESULTS = 256  # each has a scatter of its own, and those take long to compile
 
 
@@ -29,12 +27,12 @@ def where_needed(
     otherwise: Tree,
     *,
     harmless: bool = False,
-    handful: int = _HANDFUL,
+    chunk: int = _CHUNK,
 ) -> Tree:
     """`work(*given)` where it is needed, and elsewhere `otherwise`.
 
     That is a plain `where`, with two exceptions. In a kernel it is a real branch, and a whole batch
-    on a CPU works only on those that need it, up to `handful` at a time. Work is `harmless` if,
+    on a CPU works only on those that need it, up to `chunk` at a time. Work is `harmless` if,
     where it is not needed, its result is as good as `otherwise`: then there is not even a `where`.
 
     `work` must get all its arrays from `given`. The shape of each of those begins with that of
@@ -51,15 +49,9 @@ def where_needed(
         return for_all(needed, given, otherwise)
     if len(jax.tree.leaves(otherwise)) > _MOST_RESULTS:
         return for_all(needed, given, otherwise)
-    handful = min(_grown(handful, size), needed.size // _LEAST_HANDFULS)
-    few = functools.partial(by_handfuls, work, handful)
+    chunk = min(grown_chunk(chunk, size), needed.size // _LEAST_CHUNKS)
+    few = functools.partial(in_chunks, work, chunk)
     return by_platform(needed, given, otherwise, cpu=few, plain=for_all, like=otherwise)
-
-
-def _grown(handful: int, size: int) -> int:
-    """A larger batch fills a larger handful, whose loops run more efficiently."""
-    growth = min(max(size // _MATCHES_FOR_A_HANDFUL, 1), _MOST_GROWTH)
-    return max(min(handful * growth, _LARGE_HANDFUL), handful)
 
 
 def _for_all(
@@ -100,43 +92,6 @@ def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise:
     return lax.while_loop(lambda loop: loop[0].any(), one_more, (needed, otherwise))[1]
 
 
-def by_handfuls(
-    work: Callable[..., Tree], handful: int, needed: Array, given: Any, otherwise: Tree
-) -> Tree:
-    """`where_needed` for a batch on any device, as a loop over `handful` entries at a time."""
-    queue, count = flagged(needed.ravel(), handful)
-    olds, structure = jax.tree.flatten(otherwise)
-    places = {id(old): place for place, old in enumerate(olds)}
-
-    def flat(leaf: Array) -> Array:
-        return leaf.reshape(-1, *leaf.shape[needed.ndim :])
-
-    def one_more(number: Array, results: list[Array]) -> list[Array]:
-        these = lax.dynamic_slice(queue, [number * handful], [handful])
-
-        def own(leaf: Array) -> Array:
-            # Read from the results where they began as this array, so that XLA need not copy it.
-            if id(leaf) in places:
-                return taken(results[places[id(leaf)]], these)
-            sharing = math.prod(needed.shape[leaf.ndim :])
-            return taken(flat(leaf), lax.div(these, jnp.int32(sharing)) if sharing > 1 else these)
-
-        arrays = {id(leaf): leaf for leaf in jax.tree.leaves(given) if leaf.ndim}
-        # As a list: JAX would sort a dict by these addresses, and each process get another program.
-        owns = dict(zip(arrays, stored(list(map(own, arrays.values()))), strict=True))
-        news = jax.tree.leaves(work(*jax.tree.map(lambda leaf: owns.get(id(leaf), leaf), given)))
-        changed = [at for at, new in enumerate(news) if new is not owns.get(id(olds[at]))]
-        written = put([results[at] for at in changed], these, [news[at] for at in changed])
-        by_place = dict(zip(changed, written, strict=True))
-        return [by_place.get(at, result) for at, result in enumerate(results)]
-
-    results = lax.fori_loop(0, (count + handful - 1) // handful, one_more, list(map(flat, olds)))
-    return jax.tree.unflatten(structure, map(jnp.reshape, results, map(jnp.shape, olds)))
-
-
-Pass = Callable[[Any, Any], tuple[Any, Array]]
-
-
 def while_needed(
     work: Pass, needed: Array, values: Tree, given: Any, passes: int
 ) -> tuple[Tree, Array]:
@@ -147,11 +102,11 @@ def while_needed(
     """
     size = needed.shape[0] if needed.ndim == 1 else 0
     few, for_all = (
-        functools.partial(form, work, passes) for form in (_passes_by_handfuls, _passes_for_all)
+        functools.partial(form, work, passes) for form in (passes_in_chunks, _passes_for_all)
     )
     if in_a_kernel() or is_short_job():
         return _passes_in_a_loop(work, passes, needed, values, given)
-    if not isinstance(size, int) or size < 2 * _SMALL_HANDFUL:
+    if not isinstance(size, int) or size < 2 * SMALL_CHUNK:
         return for_all(needed, values, given)
     return by_platform(needed, values, given, cpu=few, plain=for_all, like=(values, needed))
 
@@ -171,37 +126,6 @@ def _passes_in_a_loop(work: Pass, passes: int, needed: Array, values: Any, given
 
     start = 0, (values, needed)
     return lax.while_loop(lambda loop: (loop[0] < passes) & loop[1][1].any(), one_more, start)[1]
-
-
-def _passes_by_handfuls(work: Pass, passes: int, needed: Array, values: Any, given: Any) -> Any:
-    """One queue serves all passes. An entry is a match's index, plus `size` for each pass done."""
-    size, handful = len(needed), _grown(_SMALL_HANDFUL, len(needed))
-    no_entry = passes * size
-
-    def one_more(loop: tuple[Array, Array, Array, Any]) -> tuple[Array, Array, Array, Any]:
-        queue, head, tail, carry = loop
-        entries = lax.dynamic_slice(queue, [head], [handful])
-        these = jnp.where(entries < no_entry, entries % size, size)
-        values, own = jax.tree.map(
-            lambda a: a.at[..., these].get(mode="clip") if a.ndim else a, (carry[0], given)
-        )
-        new = stored(work(stored(values), own))
-        carry = jax.tree.map(lambda a, b: a.at[..., these].set(b, mode="drop"), carry, new)
-        again, count = queued(
-            new[1] & (entries + size < no_entry), entries + size, handful, no_entry
-        )
-        queue = lax.dynamic_update_slice(queue, again, [tail])
-        return queue, jnp.minimum(head + handful, tail), tail + count, carry
-
-    def all_passes(carry: Any) -> Any:
-        everyone = jnp.arange(size, dtype=jnp.int32)
-        queue, count = queued(carry[1], everyone, no_entry + handful, no_entry)
-        start = queue, jnp.int32(0), count, carry
-        return lax.while_loop(lambda c: c[1] < c[2], one_more, start)[3]
-
-    # A loop, and not a `cond`, so that the arrays stay in place when no match needs a pass.
-    start: Any = needed.any(), (values, needed)
-    return lax.while_loop(lambda c: c[0], lambda c: (False, all_passes(c[1])), start)[1]
 
 
 def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from rktbtl_jax.speed.platforms import by_platform
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.trees import Tree
 
 _LARGEST_TILE = 10_000
 

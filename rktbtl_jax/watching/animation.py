@@ -5,12 +5,13 @@ from typing import Any
 
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.importing import blaming
 from rktbtl_jax.core.marks import Frame
-from rktbtl_jax.registry import GAMES
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.replays.recording import Recording
+from rktbtl_jax.util.importing import blaming
 from rktbtl_jax.watching.panel import PANEL_SHAPES, ending, panel
 from rktbtl_jax.watching.readout import Readout, readout
+from rktbtl_jax.worlds.registry import GAMES
 
 # In frames, of which there is one for each tick.
 EPILOGUE = 90  # after the end, for the smoke to clear
@@ -35,7 +36,7 @@ class Animator:
         self._canvas, self._since_the_end = Canvas(names, people), 0
         self._canvas.define(PANEL_SHAPES)
 
-    def scene(self, state: Any, params: Game) -> tuple[Frame, Readout]:
+    def scene(self, state: GameState, params: Game) -> tuple[Frame, Readout]:
         """The game alone. A page writes the readout beside it, where it stays legible."""
         self._canvas.clear()
         own_name = params.name * (params.name not in GAMES)
@@ -43,7 +44,7 @@ class Animator:
             params.draw(self._canvas, state)
             return self._canvas.frame, readout(state, params)
 
-    def frame(self, state: Any, params: Game) -> Frame:
+    def frame(self, state: GameState, params: Game) -> Frame:
         """The whole picture: the game, its panel, and at the end the result."""
         panel(self._canvas, self.scene(state, params)[1])
         self._since_the_end += not state.playing

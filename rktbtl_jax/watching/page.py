@@ -8,9 +8,9 @@ import string
 from pathlib import Path
 from typing import Any
 
-from rktbtl_jax.core.files import SIGNATURE
 from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, PANEL_HEIGHT, TEAM_COLOURS, WIDTH, Frame
 from rktbtl_jax.replays.recording import Recording
+from rktbtl_jax.util.files import SIGNATURE
 from rktbtl_jax.watching.animation import Animator, moments_of
 from rktbtl_jax.watching.inspector import inspection
 from rktbtl_jax.watching.sky import sky

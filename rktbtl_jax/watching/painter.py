@@ -26,7 +26,7 @@ from rktbtl_jax.core.marks import (
     Shape,
     Shapes,
 )
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.sky import sky
 
 _MIN_WIDTH, _MAX_WIDTH = 64, 4096

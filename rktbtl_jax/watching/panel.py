@@ -1,7 +1,6 @@
 """What is written over a match in a picture or a video: names, gauges, the clock and the result."""
 
 import math
-from typing import Any
 
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.game import Game
@@ -18,6 +17,7 @@ from rktbtl_jax.core.marks import (
     box,
     team_colour,
 )
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.replays.story import reasons, verdict, winner
 from rktbtl_jax.watching.readout import Column, Readout
 
@@ -78,7 +78,7 @@ def _gauge(
     frame.marks.append(Mark(bar, edge + indent + length / 2, y + 6, 0, length, 11))
 
 
-def ending(canvas: Canvas, state: Any, params: Game) -> None:
+def ending(canvas: Canvas, state: GameState, params: Game) -> None:
     told, team, frame = (state, params, canvas.names), winner(state, params), canvas.frame
     detail, colour = ", ".join(reasons(*told)), INK if team is None else team_colour(team)
     frame.marks.append(Mark("veil", 0, _BANNER_Y, 0, WIDTH, 140))

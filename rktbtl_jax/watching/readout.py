@@ -1,8 +1,9 @@
 """What stands above a match, in a picture or on a page: the clock, and each team's gauges."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.state import GameState
 from rktbtl_jax.replays.story import fate, score_of
 
 MOST_GAUGES = 6
@@ -28,7 +29,7 @@ class Readout(NamedTuple):
     teams: list[Column]
 
 
-def readout(state: Any, params: Game) -> Readout:
+def readout(state: GameState, params: Game) -> Readout:
     left, extra = float(params.time_limit - state.tick * params.dt), params.look.extra_seconds
     if is_extra := bool(left < -params.dt / 2 and extra > 0):
         left += extra
@@ -38,7 +39,7 @@ def readout(state: Any, params: Game) -> Readout:
     )
 
 
-def _column(state: Any, params: Game, team: int) -> Column:
+def _column(state: GameState, params: Game, team: int) -> Column:
     phrase, look = fate(state, params, team), params.look
     gauges = [
         Gauge(caption, round(min(max(float(share), 0), 1), 3), look.gauge_colour(caption, team))

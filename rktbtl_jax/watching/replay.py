@@ -10,21 +10,22 @@ from typing import Any, Self
 import jax
 import numpy as np
 
-from rktbtl_jax.core.files import check_output, write_atomically
-from rktbtl_jax.core.game import Game, Start
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import Frame
+from rktbtl_jax.core.rules import Start
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot, name_of
-from rktbtl_jax.registry import GameSource, load_game, params_for
 from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
-from rktbtl_jax.rollouts import Results, effort_for, recorded, rollout
+from rktbtl_jax.sim.rollouts import Results, effort_for, recorded, rollout
 from rktbtl_jax.speed.compiling import with_effort
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import check_output, write_atomically
 from rktbtl_jax.watching import page
 from rktbtl_jax.watching.animation import EPILOGUE, frames_of
+from rktbtl_jax.worlds.registry import GameSource, load_game, params_for
 
 SUFFIXES = (".html", ".gif", ".mp4", SUFFIX)
 DEFAULT_WIDTH = 640

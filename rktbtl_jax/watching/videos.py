@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from rktbtl_jax.core.files import SIGNATURE
 from rktbtl_jax.core.marks import Frame
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.extras import from_extra
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.extras import from_extra
+from rktbtl_jax.util.files import SIGNATURE
 from rktbtl_jax.watching.painter import Painter
 
 _GIF_RATE, _MP4_RATE = 30, 60  # pictures a second

@@ -14,12 +14,12 @@ import flax.linen as nn
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.lineage import weights_digest
-from rktbtl_jax.pilots.loading import POLICY_SUFFIX, bundled_names
+from rktbtl_jax.pilots.loading import bundled_names
 from rktbtl_jax.pilots.policy_file import load_policy
-from training.config.settings import FROM_PYTHON
+from rktbtl_jax.util.run_files import POLICY_SUFFIX
+from training.config.settings import FROM_PYTHON, Schema, Settings
 
 INPUTS = "inputs"  # in a run's folder
-PILOT_SETTINGS = ("start_from", "exploit", "teacher", "opponents", "eval_opponent")
 
 
 class ReadPolicy(str):
@@ -35,48 +35,51 @@ class ReadPolicy(str):
 
 
 def map_pilots(
-    change: Callable[[str, Any], Any], entries: Mapping[str, Any], prefix: str = ""
+    schema: Schema, change: Callable[[str, Any], Any], entries: Mapping[str, Any], prefix: str = ""
 ) -> dict[str, Any]:
-    """The settings, with `change(place, pilot)` for each pilot that they name."""
+    """Return the settings, with `change(place, pilot)` for each pilot that they name."""
     changed = dict(entries)
-    for name in (name for name in PILOT_SETTINGS if entries.get(name)):
-        if name == "opponents":
+    for name in (name for name in schema.pilot_settings() if entries.get(name)):
+        if isinstance(entries[name], tuple):
             pilots = enumerate(entries[name])
             changed[name] = tuple(change(f"{prefix}{name}_{i}", pilot) for i, pilot in pilots)
         else:
             changed[name] = change(prefix + name, entries[name])
     if "worlds" in entries:
         worlds = enumerate(entries["worlds"], 2)
-        changed["worlds"] = tuple(map_pilots(change, own, f"world_{n}_") for n, own in worlds)
+        changed["worlds"] = tuple(
+            map_pilots(schema, change, own, f"world_{n}_") for n, own in worlds
+        )
     return changed
 
 
-def policies_in(entries: Mapping[str, Any]) -> dict[str, rk.Policy]:
-    """By place: those that came from files or from Python. Bundled names never change."""
+def policies_in(settings: Settings) -> dict[str, rk.Policy]:
+    """Return, by place, the policies that came from files or Python. Bundled names never change."""
     pilots: dict[str, Any] = {}
-    map_pilots(pilots.setdefault, entries)
+    map_pilots(type(settings), pilots.setdefault, vars(settings))
     policies = {
         p: each.policy if isinstance(each, ReadPolicy) else each for p, each in pilots.items()
     }
     return {place: each for place, each in policies.items() if isinstance(each, rk.Policy)}
 
 
-def digests_of(entries: Mapping[str, Any]) -> dict[str, str]:
-    return {place: weights_digest(policy) for place, policy in policies_in(entries).items()}
+def digests_of(settings: Settings) -> dict[str, str]:
+    return {place: weights_digest(policy) for place, policy in policies_in(settings).items()}
 
 
 def copy_of(place: str) -> str:
-    """Within a run's folder."""
+    """Return the path of a policy's copy within a run's folder."""
     return f"{INPUTS}/{place}{POLICY_SUFFIX}"
 
 
 def with_policies_read(
+    schema: Schema,
     entries: Mapping[str, Any],
     game: type[rk.Game],
     network: nn.Module | None,
     run: Path | None = None,
 ) -> dict[str, Any]:
-    """The settings, with each policy file read. A copy in the folder of the `run` comes first."""
+    """Return the settings with each policy file read. A copy in the `run`'s folder comes first."""
     copies: dict[bytes, rk.Policy] = {}  # so that one policy in several places stays one object
 
     @functools.cache
@@ -95,4 +98,4 @@ def with_policies_read(
         is_named = isinstance(source, str) and source != FROM_PYTHON
         return ReadPolicy.of(source, policy) if is_named else policy
 
-    return map_pilots(read, entries)
+    return map_pilots(schema, read, entries)

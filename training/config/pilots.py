@@ -5,9 +5,9 @@ from typing import Any
 import flax.linen as nn
 
 import rktbtl_jax as rk
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.pilots.loading import bundled_names, label_of, load_bundled
 from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.util.errors import InputError
 from training.config.inputs import ReadPolicy
 
 

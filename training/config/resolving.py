@@ -3,7 +3,6 @@
 import itertools
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,23 @@ import flax.linen as nn
 import jax
 
 import rktbtl_jax as rk
-from rktbtl_jax.core.fields import check_fields
-from rktbtl_jax.core.files import read_toml
 from rktbtl_jax.core.game import same_game
-from rktbtl_jax.core.toml import toml_value
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.home_world import game_of, home_world
-from rktbtl_jax.pilots.loading import (
-    ALIASES,
-    CHECKPOINTS,
-    check_unambiguous,
-    label_of,
+from rktbtl_jax.league.resolving import (
+    LEFT_TO_THE_GAME,
+    against_one_pilot,
+    check_extremes,
+    game_defaults,
 )
+from rktbtl_jax.pilots.home_world import game_of, home_world
+from rktbtl_jax.pilots.loading import ALIASES, check_unambiguous, label_of
 from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
-from rktbtl_jax.registry import DEFAULT_GAME, game_in_a_file, load_game
-from rktbtl_jax.rewards import load_reward
-from rktbtl_jax.settings_file import (
+from rktbtl_jax.pilots.usual import usual_fields
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import read_toml
+from rktbtl_jax.util.run_files import CHECKPOINTS
+from rktbtl_jax.util.toml import toml_value
+from rktbtl_jax.worlds.registry import DEFAULT_GAME, game_in_a_file, load_game
+from rktbtl_jax.worlds.settings_file import (
     TABLES,
     VERSION,
     naming,
@@ -35,42 +35,43 @@ from rktbtl_jax.settings_file import (
     settings_toml,
     stored_params_from,
 )
-from rktbtl_jax.worlds import changed, game_tables, named_tables, overridden
-from training.config.checks import checked, with_checked_values
-from training.config.combinations import check_extremes, check_together
-from training.config.continuity import check_unchanged, record_of
-from training.config.inputs import PILOT_SETTINGS, map_pilots, with_policies_read
+from rktbtl_jax.worlds.tables import changed, game_tables, named_tables, overridden
+from training.algorithm import Algorithm
+from training.config.checks import as_tuple, checked, with_checked_values
+from training.config.combinations import check_together
+from training.config.continuity import check_algorithm, check_unchanged, record_of
+from training.config.inputs import map_pilots, with_policies_read
 from training.config.pilots import load_named, trained_policy
 from training.config.settings import (
-    FIELDS,
     FROM_PYTHON,
     PRESETS,
     RECURRENT,
     THROTTLED,
+    Schema,
     Settings,
-    pilot_defaults,
 )
+from training.sharding import devices_worth_using
 
 File = str | os.PathLike[str] | None
 
-_LEFT_TO_US = [("preset", "auto"), ("fields", ()), ("control", "auto"), ("round_to", 0)]
-_FEWEST_MATCHES = 64  # on a device; with fewer, it mostly waits for the others
+_OF_THE_USUAL_NETWORK = ("memory", "layer_norm")
+_LEFT_TO_US = [*LEFT_TO_THE_GAME, ("preset", "auto"), ("round_to", 0)]
 
 
 def resolve_settings(
-    file: File, given: Mapping[str, Any], network: nn.Module | None = None
+    schema: Schema, file: File, given: Mapping[str, Any], network: nn.Module | None = None
 ) -> Settings:
-    """The preset, overridden by the file, overridden by what is given."""
-    game, given = _split_off_the_game(given)
+    """Return the defaults, overridden by the file, overridden by what is given."""
+    game, given = _split_off_the_game(schema, given)
     if file is None and game is None:
         sources = [given.get(name, "") for name in ("start_from", "exploit")]
         stored = [s for s in sources if s and isinstance(s, rk.Policy | str | os.PathLike)]
         game = game_of([(label_of(s), rk.load_pilot(s, network=network)) for s in stored])
-    game, asked = _asked_for(file, given, game)
-    for name in PILOT_SETTINGS:
-        for source in _each(asked.get(name)):
+    game, asked = _asked_for(schema, file, given, game)
+    for name in schema.pilot_settings():
+        for source in as_tuple(asked.get(name)):
             check_unambiguous(source, game)
-    asked = with_policies_read(_with_lasting_names(asked), game, network)
+    asked = with_policies_read(schema, _with_lasting_names(schema, asked), game, network)
     # A file, or a game with its parameters, gives the whole world.
     if file is None and not isinstance(given.get("physics"), rk.Game):
         sources = [asked[name] for name in ("start_from", "exploit") if asked.get(name)]
@@ -79,23 +80,34 @@ def resolve_settings(
         asked |= game_tables(
             home_world(pilots, game, lambda p: changed(p, asked["physics"], parts))
         )
-    settings = _completed(params_from(game, asked), asked, network)
-    check_extremes(settings)
+    settings = _completed(schema, params_from(game, asked), asked, network)
+    for own in settings.all_worlds:
+        check_extremes(
+            own.params, {**settings.randomise, **(settings.vary if own is settings else {})}
+        )
     return settings
 
 
 def resumed_settings(
-    stored: Path, file: File, given: Mapping[str, Any], network: nn.Module | None = None
+    schema: Schema,
+    stored: Path,
+    file: File,
+    given: Mapping[str, Any],
+    network: nn.Module | None = None,
 ) -> Settings:
-    """The settings of a run under way. Whatever else is asked for must agree with them."""
-    game, given = _split_off_the_game(given)
+    """Return the settings of a run under way. Whatever else is asked for must agree with them."""
+    game, given = _split_off_the_game(schema, given)
     entries, folder = read_toml(stored, "settings file", VERSION), stored.parent
     name = entries.get("game", DEFAULT_GAME.name)
     if game and not same_game(game.name, str(name)):
         raise InputError(f"the run in {folder} is of the game {name}, not {game.name}")
-    game, kept = _asked_for(stored, {}, game)
+    check_algorithm(folder, entries, schema)
+    game, kept = _asked_for(schema, stored, {}, game)
     kept.setdefault("round_to", 1)  # up to 0.15.0, matches were never rounded
-    kept, asked = map(_with_lasting_names, (kept, _asked_for(file, given, game)[1]))
+    kept, asked = (
+        _with_lasting_names(schema, each)
+        for each in (kept, _asked_for(schema, file, given, game)[1])
+    )
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
     if callable(asked.get("exploit")):
         implied = [("opponents", (FROM_PYTHON,)), ("eval_opponent", FROM_PYTHON)]
@@ -103,7 +115,7 @@ def resumed_settings(
     asked = _with_nested_numbers_in_their_parts(game, kept, asked)
     had, wanted = _flat(kept), _flat(asked)
     # An earlier release's file lacks the settings that came later, and ran as their defaults do.
-    had = {name: FIELDS[name].default for name in wanted.keys() & FIELDS.keys()} | had
+    had = {name: row.default for name, row in schema.declared.items() if name in wanted} | had
     had = {f"physics.{name}": switch.default for name, switch in game.switches.items()} | had
     for name, value in wanted.items():
         if _as_toml(value) != (old := _as_toml(had.get(name))):
@@ -111,10 +123,10 @@ def resumed_settings(
                 f"the run in {folder} has {name} = {old}, not {_as_toml(value)}: "
                 "resume it as it was, or begin another with start_from"
             )
-    asked = with_policies_read(_merged(kept, asked), game, network, folder)
+    asked = with_policies_read(schema, _merged(kept, asked), game, network, folder)
     has_begun = (folder / CHECKPOINTS).exists()
-    physics = (stored_params_from if has_begun else params_from)(game, asked)
-    settings = _completed(physics, asked, network)
+    params = (stored_params_from if has_begun else params_from)(game, asked)
+    settings = _completed(schema, params, asked, network)
     check_unchanged(folder, entries, settings)
     return settings
 
@@ -134,16 +146,21 @@ def _with_nested_numbers_in_their_parts(
 
 
 def to_toml(settings: Settings) -> str:
-    """A settings file that gives the same run again."""
-    top = {name: _stored(getattr(settings, name)) for name in FIELDS}
+    """Return a settings file that gives the same run again."""
+    top = {
+        name: _stored(getattr(settings, name))
+        for name in itertools.chain(*settings.by_group().values())
+    }
     tables = {"randomise": settings.randomise, "vary": settings.vary}
-    return settings_toml(record_of(settings) | top | named_tables(settings.physics) | tables)
+    return settings_toml(record_of(settings) | top | named_tables(settings.params) | tables)
 
 
-def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None, dict[str, Any]]:
-    """`game` may be a name, a class, or a game with its parameters, as `physics` may."""
+def _split_off_the_game(
+    schema: Schema, given: Mapping[str, Any]
+) -> tuple[type[rk.Game] | None, dict[str, Any]]:
+    """Return the game's class, if `game` or `physics` gives one, and the other settings."""
     # None leaves a setting out. For a part such as `arena`, it means that there is none.
-    rest = {n: v for n, v in given.items() if v is not None or n not in {*FIELDS, *TABLES}}
+    rest = {n: v for n, v in given.items() if v is not None or n not in {*schema.declared, *TABLES}}
     if isinstance(named := rest.pop("game", None), rk.Game):
         rest["physics"], named = named.replace(**rest.get("physics", {})), None
     game = None if named is None else load_game(named)
@@ -154,13 +171,9 @@ def _split_off_the_game(given: Mapping[str, Any]) -> tuple[type[rk.Game] | None,
     return load_game(type(physics)), rest
 
 
-def _each(value: Any) -> tuple[Any, ...]:
-    return value if isinstance(value, tuple) else (value,)
-
-
-def _with_lasting_names(entries: Mapping[str, Any]) -> dict[str, Any]:
-    """So that a run meets the same pilots when a later release resumes or repeats it."""
-    return map_pilots(lambda _, v: ALIASES.get(v, v) if isinstance(v, str) else v, entries)
+def _with_lasting_names(schema: Schema, entries: Mapping[str, Any]) -> dict[str, Any]:
+    """Spell out aliases, so that a later release resumes the run against the same pilots."""
+    return map_pilots(schema, lambda _, v: ALIASES.get(v, v) if isinstance(v, str) else v, entries)
 
 
 def _as_toml(value: Any) -> str:
@@ -174,16 +187,18 @@ def _stored(value: Any) -> Any:
 
 
 def _asked_for(
-    file: File, given: Mapping[str, Any], game: type[rk.Game] | None
+    schema: Schema, file: File, given: Mapping[str, Any], game: type[rk.Game] | None
 ) -> tuple[type[rk.Game], dict[str, Any]]:
     from_file: dict[str, Any] = {}
     if file is not None:
-        game, entries = read_settings(path := Path(file).expanduser(), game, for_training=True)
+        game, entries = read_settings(
+            path := Path(file).expanduser(), game, trainers=schema.declared
+        )
         with naming(path):
-            from_file = with_checked_values(game, entries)
+            from_file = with_checked_values(schema, game, entries)
     game = game or DEFAULT_GAME
     parts = overridden(game, from_file, {name: given[name] for name in game.parts if name in given})
-    return game, _merged(from_file, checked(game, {**given, **parts}))
+    return game, _merged(from_file, checked(schema, game, {**given, **parts}))
 
 
 def _merged(under: Mapping[str, Any], over: Mapping[str, Any]) -> dict[str, Any]:
@@ -196,59 +211,59 @@ def _flat(entries: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in entries.items() if name not in TABLES} | inner
 
 
-def _completed(physics: rk.Game, asked: dict[str, Any], network: nn.Module | None) -> Settings:
-    game = type(physics)
+def _completed(
+    schema: Schema, params: rk.Game, asked: dict[str, Any], network: nn.Module | None
+) -> Settings:
+    """Return the settings that were asked for, with a default for each of the others."""
+    game = type(params)
     for name, value in asked.items():
-        if FROM_PYTHON in _each(value):
+        if FROM_PYTHON in as_tuple(value):
             raise InputError(f"{name} held a function that was given from Python: give it again")
-    if asked.get("solo") and not physics.has_solo:
-        raise InputError(f"{game.name} has no solo task")
     own = {
         name: v
         for name, v in asked.items()
-        if name not in game.parts and (name, v) not in _LEFT_TO_US
+        if name not in {*game.parts, "physics"} and (name, v) not in _LEFT_TO_US
     }
-    games = [physics, *(params_from(game, table) for table in own.get("worlds", ()))]
-    chosen: dict[str, Any] = _implied(own, games, network) | own | {"physics": physics}
+    worlds = [params, *(params_from(game, table) for table in own.get("worlds", ()))]
+    chosen = _implied(own, worlds, network) | own
     chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
-    of_the_game: dict[str, Any] = {"control": next(iter(physics.controls))}
-    of_the_game |= pilot_defaults(game) | physics.training_defaults(bool(asked["randomise"]))
-    of_the_game |= {"fields": _usual_fields(games, bool(asked["randomise"]))}
-    of_the_game |= THROTTLED if physics.has_throttle else {}
-    of_the_game |= {"fields": ()} if chosen.get("pixels") else {}
-    of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
-    settings = Settings(**{**of_the_game, **PRESETS[chosen["preset"]], **chosen})
-    if "fields" not in own and not settings.pixels:
-        settings = replace(settings, fields=_with_the_teachers_fields(settings, network))
-    if not settings.pixels:
-        for each in games:
-            check_fields(settings.fields, each.fields)
-    if "minibatches" not in asked:
-        settings = replace(settings, minibatches=min(settings.minibatches, settings.matches))
+    settings = schema(**_defaults(schema, worlds, chosen, network) | chosen, params=params)
     if not settings.round_to:  # a sweep's devices share out its runs
-        devices = 1 if settings.is_sweep else devices_worth_using(settings.matches)
-        settings = replace(settings, round_to=devices)
+        is_shared = schema.algorithm.shares_devices and not settings.is_sweep
+        settings = settings.replace(
+            round_to=devices_worth_using(settings.matches) if is_shared else 1
+        )
+    settings = schema.algorithm.completed(settings, own.keys(), network)
     check_together(settings, network)
     return settings
 
 
-def devices_worth_using(matches: int) -> int:
-    """Several hosts must use all of theirs."""
-    most = jax.device_count() if jax.process_count() > 1 else max(matches // _FEWEST_MATCHES, 1)
-    return min(jax.device_count(), most)
+def _defaults(
+    schema: Schema, worlds: Sequence[rk.Game], chosen: Mapping[str, Any], network: nn.Module | None
+) -> dict[str, Any]:
+    """Return the game's defaults, overridden by the algorithm's, overridden by the preset's."""
+    params, randomised = worlds[0], bool(chosen["randomise"])
+    of_the_game = {"eval_opponent": params.eval_opponent} | game_defaults(
+        worlds, randomised, chosen
+    )
+    of_the_game |= THROTTLED if params.has_throttle else {}
+    of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
+    of_the_game, preset = (
+        applicable(schema, each) for each in (of_the_game, PRESETS[chosen["preset"]])
+    )
+    own = {
+        name: v
+        for name, v in schema.algorithm_defaults().items()
+        if not (network and name in _OF_THE_USUAL_NETWORK)
+    }
+    return of_the_game | own | preset
 
 
-def _usual_fields(games: Sequence[rk.Game], randomised: bool = False) -> tuple[str, ...]:
-    """All that a network reads by default in any of these worlds."""
-    each = (game.training_defaults(randomised).get("fields", game.default_fields) for game in games)
-    return tuple(dict.fromkeys(itertools.chain(*each)))
-
-
-def _with_the_teachers_fields(settings: Settings, network: nn.Module | None) -> tuple[str, ...]:
-    taught = [each for each in (settings, *settings.other_worlds) if each.teacher]
-    teachers = [trained_policy("teacher", each.teacher, each.physics, network) for each in taught]
-    read = (name for teacher in teachers for name in teacher.description.fields)
-    return settings.fields + tuple(dict.fromkeys(n for n in read if n not in settings.fields))
+def applicable(schema: Schema, tuned: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of some settings, which were tuned for PPO, that suit the schema's algorithm."""
+    is_like_ppo = schema.algorithm.takes_ppo_defaults
+    names = schema.declared if is_like_ppo else {*Settings.declared, *Algorithm.declared}
+    return {name: value for name, value in tuned.items() if name in names}
 
 
 def _keeping_all_choices(control: str, choices: int, game: rk.Game) -> str:
@@ -264,42 +279,36 @@ def _keeping_all_choices(control: str, choices: int, game: rk.Game) -> str:
 
 
 def _implied(
-    asked: Mapping[str, Any], games: Sequence[rk.Game], network: nn.Module | None
+    asked: Mapping[str, Any], worlds: Sequence[rk.Game], network: nn.Module | None
 ) -> dict[str, Any]:
-    """What follows from `reward`, `solo`, `exploit` and `start_from`."""
+    """Return the settings that follow from `solo`, `exploit` and `start_from`."""
     implied: dict[str, Any] = {}
-    physics = games[0]
-    if not load_reward(asked.get("reward", "win")).is_sparse:
-        implied["shaping"] = 0.0
+    params = worlds[0]
     if asked.get("solo") and asked.get("exploit"):
         raise InputError("solo has no opponent, so leave out exploit")
     if target := "idle" if asked.get("solo") else asked.get("exploit"):
-        alone = {"opponents": (target,), "opponent_share": 1.0}
-        if clash := [name for name, value in alone.items() if asked.get(name, value) != value]:
-            mode = (
-                "solo has no opponent"
-                if asked.get("solo")
-                else "exploit trains against one pilot alone"
-            )
-            raise InputError(f"{mode}, so leave out {clash[0]}")
-        if any(alone.keys() & table.keys() for table in asked.get("worlds", ())):
-            raise InputError("with solo or exploit, leave the opponents out of worlds")
-        implied |= alone | {"eval_opponent": target}
+        implied |= against_one_pilot(target, asked, asked.get("worlds", ())) | {
+            "eval_opponent": target
+        }
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
-        old = trained_policy("start_from", asked["start_from"], physics, network).description
+        old = trained_policy("start_from", asked["start_from"], params, network).description
         implied |= {
             "fields": old.fields,
             "period": old.period,
-            "control": _keeping_all_choices(old.control, old.choices, physics),
+            "control": _keeping_all_choices(old.control, old.choices, params),
         }
-        implied |= old.view._asdict()
+        implied |= old.spec._asdict()
         if isinstance(old.network, ActorCritic):
-            implied |= {"hidden": old.network.hidden, "memory": old.network.memory}
-        if isinstance(old.network, ActorCritic) and not old.view.pixels:
+            implied |= {
+                "hidden": old.network.hidden,
+                "memory": old.network.memory,
+                "layer_norm": old.network.layer_norm,
+            }
+        if isinstance(old.network, ActorCritic) and not old.spec.pixels:
             # It gains the fields that these worlds have beyond the plain game of its training.
-            plain = game_in_a_file(old.worlds[0].game, type(physics)).given(None)
-            usual = _usual_fields([plain])
-            added = [name for name in _usual_fields(games) if name not in usual]
+            plain = game_in_a_file(old.worlds[0].game, type(params))()
+            usual = usual_fields([plain])
+            added = [name for name in usual_fields(worlds) if name not in usual]
             implied["fields"] = tuple(dict.fromkeys([*old.fields, *added]))
     return implied

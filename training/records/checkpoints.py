@@ -17,17 +17,18 @@ import jax
 import numpy as np
 import orbax.checkpoint as ocp
 
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.trees import first_misfit, name_of_leaf, named
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.trees import first_misfit, name_of_leaf, named
 from training.records.migrations import migrated
 
-VERSION = 2
+VERSION = 3
 _KEPT = 2
 
 
 class Checkpoint(NamedTuple):
     arrays: Mapping[str, np.ndarray]
     record: Any  # whatever JSON can hold
+    version: int = VERSION
 
 
 class _NewerFormatError(InputError):
@@ -39,10 +40,10 @@ def named_arrays(tree: Any) -> dict[str, np.ndarray]:
     return {name: np.asarray(leaf) for name, leaf in named(tree).items() if np.size(leaf)}
 
 
-def filled(like: Any, arrays: Mapping[str, np.ndarray]) -> Any:
-    """The tree `like` with the values of `arrays`, each on the devices of the leaf it replaces."""
+def filled(like: Any, checkpoint: Checkpoint) -> Any:
+    """Return the tree `like` with the checkpoint's values, each on the devices of its leaf."""
     needed = {name: leaf for name, leaf in named(like).items() if np.size(leaf)}
-    arrays = migrated(arrays, needed)
+    arrays = migrated(checkpoint.arrays, checkpoint.version, needed)
     if misfit := first_misfit(arrays, needed):
         raise InputError(
             "the checkpoint is of another network or opponent: {} has shape {} there, "
@@ -118,14 +119,10 @@ def _restored(manager: ocp.CheckpointManager, path: Path) -> Checkpoint | None:
             f"{path} is in format version {sealed['version']}, and this rktbtl-jax reads "
             f"version {VERSION}; a newer checkpoint needs a newer release"
         )
-    arrays, record = found = Checkpoint(
-        restore("arrays", ocp.args.PyTreeRestore()), sealed["record"]
+    found = Checkpoint(
+        restore("arrays", ocp.args.PyTreeRestore()), sealed["record"], sealed["version"]
     )
-    if _digest(found) != sealed["digest"]:
-        return None
-    if sealed["version"] == 1:
-        arrays = {n.replace("learner.bouts.", "learner.episodes.", 1): a for n, a in arrays.items()}
-    return Checkpoint(arrays, record)
+    return found if _digest(found) == sealed["digest"] else None
 
 
 def _copy_for_reading(path: Path, copy: Path) -> None:

@@ -62,7 +62,7 @@ def draw_sweep(rows: Rows, varied: Sequence[str], metrics: Sequence[str], eval_l
 def _details(metrics: Sequence[str]) -> dict[str, str]:
     """The small panels' titles, by metric: the usual ones that it has, and then its others."""
     names = [n for n in _DETAILS if n in metrics] + [n for n in metrics if n not in _DETAILS]
-    return {name: _DETAILS.get(name, name) for name in names[: len(_DETAILS)] if name != "wins"}
+    return {name: _DETAILS.get(name, name) for name in names[: len(_DETAILS)]}
 
 
 def _panels(title: str, details: dict[str, str]) -> tuple[Figure, dict[str, Any]]:

@@ -10,11 +10,17 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from rktbtl_jax.core.files import write_table
+from rktbtl_jax.util.files import write_table
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import METRICS_FILE, TENSORBOARD, RunFolder
 
 Rows = Sequence[Mapping[str, Any]]
+
+# The columns that the trainer itself gives a report, beside an algorithm's metrics.
+REPORT_COLUMNS = (
+    *("run", "seed", "steps", "seconds", "steps_per_second", "wins", "losses", "no_winner"),
+    *("exploiter_wins", "exploiter_losses"),
+)
 
 _EVENTS = "events.out.tfevents"
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from rktbtl_jax.core.files import stand_in_for
+from rktbtl_jax.util.files import stand_in_for
 
 
 def write_even_if_open(path: Path, write: Callable[[Path], None]) -> None:

@@ -6,11 +6,11 @@ import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from rktbtl_jax.core.files import write_atomically
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.pilots.loading import CHECKPOINTS, POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import save_policy
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import write_atomically
+from rktbtl_jax.util.run_files import CHECKPOINTS, POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
 from training.config.inputs import INPUTS, copy_of
 from training.records.checkpoints import list_checkpoints
 

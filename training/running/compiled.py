@@ -1,80 +1,37 @@
-"""Some iterations of a learning algorithm in the league, as one program over all devices."""
+"""Some rounds of an algorithm in its league, as one program over all devices."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
-from jax.sharding import PartitionSpec
+from jax import Array, ShapeDtypeStruct, lax
+from jax.sharding import Mesh, PartitionSpec
 
-from rktbtl_jax.pilots.network import Weights, blank_memory, initial_weights
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.speed.compiling import big_program
-from rktbtl_jax.speed.devices import AXIS
-from training.config.hyperparameters import Hyperparameters
-from training.league.critic import with_critic, without_critic
-from training.league.environment import League, Noise, Step, StepNoise, results_by_rival
-from training.league.episodes import Episodes, start_episodes
-from training.league.lineup import Lineup
-from training.league.pool import Pool
-from training.league.worlds import Leagues
-from training.running.sharding import Sharding
+from rktbtl_jax.league.league import League
+from rktbtl_jax.league.state import LeagueState
+from rktbtl_jax.pilots.network import Weights, initial_weights
+from rktbtl_jax.runtime.devices import AXIS
+from rktbtl_jax.speed.compiling import Effort, big_program
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.promotion import usual_promotion
+from training.algorithm import Algorithm, Metrics
+from training.records.logs import REPORT_COLUMNS
 
-Metrics = dict[str, Array]
-# Beside an algorithm's own metrics: how many rewards were NaN or infinite.
+# Beside an algorithm's own metrics: how many agents have been paid NaN or infinity.
 INVALID_REWARDS = "invalid_rewards"
+_MAX_METRICS = 64
 # Any, since they stand in the places of the arrays that they describe.
 _WHOLE: Any = PartitionSpec()
-_BY_GROUP: Any = PartitionSpec(None, AXIS)
-_EACH_BY_GROUP: Any = PartitionSpec(None, None, AXIS)
-_OTHER_WORLDS = 1 << 30  # folded into keys; a split gives the same keys as small numbers would
-
-
-class Algorithm(NamedTuple):
-    """What `ppo.py` gives. Its model may be any pytree with `weights`."""
-
-    init: Callable[[Weights, Hyperparameters], Any]
-    iterate: Callable[..., tuple[Any, list[Episodes], Step, Metrics]]
-    metrics: tuple[str, ...]
-
-
-class Shuffling(NamedTuple):
-    """For a minibatch to be the same on any number of devices, it is made of whole chunks."""
-
-    key: Array
-    chunks: int
-    groups: int  # on this device; a chunk has as many decisions from each
-
-
-class Venue(NamedTuple):
-    """What changes in one world."""
-
-    pool: Pool
-    episodes: Episodes  # [place, group]
+_SHARED_OUT: Any = PartitionSpec(None, AXIS)
 
 
 class Learner(NamedTuple):
     """All that changes during a run."""
 
     model: Any
-    pool: Pool
-    episodes: Episodes
+    league: LeagueState
     key: Array  # as plain numbers, which any file can hold
-    others: tuple[Venue, ...] = ()  # for each further world
-
-    @classmethod
-    def of(cls, model: Any, venues: Sequence[Venue], key: Array) -> "Learner":
-        return cls(model, *venues[0], key, tuple(venues[1:]))
-
-    @property
-    def venues(self) -> list[Venue]:
-        return [Venue(self.pool, self.episodes), *self.others]
-
-
-def _learner_specs(lineup: Lineup) -> Learner:
-    return Learner.of(_WHOLE, [Venue(_WHOLE, _BY_GROUP)] * len(lineup.by_world), _WHOLE)
 
 
 class Schedule(NamedTuple):
@@ -85,177 +42,111 @@ class Schedule(NamedTuple):
     progress_per_round: float
 
 
-class Program(NamedTuple):
-    """What is compiled."""
-
-    algorithm: Algorithm
-    sharding: Sharding
+_SPECS = Learner(_WHOLE, LeagueState(_SHARED_OUT, _WHOLE, _WHOLE, _WHOLE), _WHOLE)
 
 
-@big_program("the start of the run", static_argnames="program")
+@big_program("the start of the run", static_argnames=("observation", "mesh"), effort=Effort.NONE)
 @usual_promotion()
 def begin(
-    key: Array, hp: Hyperparameters, lineup: Lineup, weights: Weights | None, program: Program
+    key: Array,
+    algorithm: Algorithm,
+    league: League,
+    weights: Weights | None,
+    observation: ShapeDtypeStruct,
+    mesh: Mesh,
 ) -> Learner:
-    """A run before its first round, with new weights unless some are given."""
-    groups, _, mesh = program.sharding
+    """Return a run before its first round, with new weights unless some are given."""
 
-    def on_a_device(
-        key: Array, start_keys: list[Array], weights: Any, hp: Hyperparameters, lineup: Lineup
-    ) -> Learner:
-        key, weights_key = jax.random.split(key)
+    def on_a_device(league: League, key: Array, algorithm: Algorithm, weights: Any) -> Learner:
+        key, weights_key, model_key, league_key = jax.random.split(key, 4)
         if weights is None:
-            weights = initial_weights(
-                weights_key, hp.network, lineup.env.view.blank(lineup.env.fields)
-            )
-        model = program.algorithm.init(with_critic(weights_key, weights, hp, lineup), hp)
-        worlds = zip(start_keys, [hp, *hp.others], lineup.by_world, strict=True)
-        venues = [_first_venue(weights, *each) for each in worlds]
-        return Learner.of(model, venues, jax.random.key_data(key))
+            weights = initial_weights(weights_key, algorithm.actor.network, observation)
+        model = algorithm.init(model_key, weights)
+        state, _ = league.reset(league_key, algorithm.policy_weights(model))
+        return _with_device_axis(Learner(model, state, jax.random.key_data(key)))
 
-    key, start_key = jax.random.split(key)
-    start_keys = [
-        jax.random.split(own, (each.env.matches // groups, groups))
-        for own, each in zip(_by_world(start_key, lineup), lineup.by_world, strict=True)
-    ]
-    return jax.shard_map(
-        on_a_device,
-        mesh=mesh,
-        in_specs=(_WHOLE, _BY_GROUP, _WHOLE, _WHOLE, _WHOLE),
-        out_specs=_learner_specs(lineup),
-        check_vma=False,
-    )(key, start_keys, weights, hp, lineup.part(mesh.shape[AXIS]))
+    return _on_each_device(on_a_device, mesh, league, key, algorithm, weights, out=_SPECS)
 
 
-def _first_venue(weights: Weights, keys: Array, hp: Hyperparameters, lineup: Lineup) -> Venue:
-    episodes = start_episodes(keys.ravel(), hp, jnp.float32(0))
-    episodes = episodes._replace(
-        memory=lineup.env.first_memory(episodes.params(hp.physics)),
-        network_memory=blank_memory(hp.network, (lineup.networks,)),
-    )
-    size = hp.pool_size + hp.exploiters if lineup.rivals else 1
-    return Venue(Pool.of(weights, size, lineup.rivals), _in_groups(episodes, keys.shape[1]))
-
-
-def _by_world(key: Array, lineup: Lineup) -> list[Array]:
-    """The first world keeps the key, so that more worlds change none of its draws."""
-    return [key, *(jax.random.fold_in(key, _OTHER_WORLDS + i) for i in range(len(lineup.others)))]
-
-
-@big_program("the training", static_argnames="program")
+@big_program("the training", static_argnames="mesh")
 @usual_promotion()
 def learn(
-    learner: Learner, hp: Hyperparameters, lineup: Lineup, schedule: Schedule, program: Program
+    learner: Learner, algorithm: Algorithm, league: League, schedule: Schedule, mesh: Mesh
 ) -> tuple[Learner, Metrics]:
-    """Some rounds in one call, which shares its set-up among them. Gives the metrics' sums."""
+    """Play and learn for some rounds in one call. Also return the sums of their metrics."""
+    given = learner, algorithm, schedule
+    return _on_each_device(_learn, mesh, league, *given, out=(_SPECS, _WHOLE))
 
-    def one_more(index: Array, carry: tuple[Learner, Metrics]) -> tuple[Learner, Metrics]:
+
+@big_program("the resumed run", static_argnames="mesh", effort=Effort.NONE)
+def refreshed(learner: Learner, league: League, mesh: Mesh) -> Learner:
+    """Return the run with all that follows from its matches and its pools worked out again."""
+
+    def on_a_device(league: League, learner: Learner) -> Learner:
+        learner = _without_device_axis(learner)
+        return _with_device_axis(learner._replace(league=league.refreshed(learner.league)))
+
+    return _on_each_device(on_a_device, mesh, league, learner, out=_SPECS)
+
+
+def _learn(
+    league: League, learner: Learner, algorithm: Algorithm, schedule: Schedule
+) -> tuple[Learner, Metrics]:
+    names: list[str] = []  # of the metrics, which are known only once a round has been traced
+
+    def one_round(index: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
+        (model, state, key), sums = carry
+        key, own_key = jax.random.split(jax.random.wrap_key_data(key))
         progress = schedule.progress + index * schedule.progress_per_round
-        learner, metrics = _round(carry[0], hp, lineup, progress, program)
-        return learner, jax.tree.map(jnp.add, carry[1], metrics)
+        model, state, metrics = _checked(algorithm.iterate(model, league, state, own_key, progress))
+        weights = algorithm.policy_weights(model)
+        state = league.update(state, weights, progress + schedule.progress_per_round)
+        names[:], values = metrics, jnp.array(list(metrics.values()), jnp.float32)
+        return Learner(model, state, jax.random.key_data(key)), sums.at[: len(names)].add(values)
 
-    sums = dict.fromkeys([*program.algorithm.metrics, INVALID_REWARDS], jnp.float32(0))
-    return lax.fori_loop(0, schedule.rounds, one_more, (learner, sums))
-
-
-def _round(
-    learner: Learner, hp: Hyperparameters, lineup: Lineup, progress: Array, program: Program
-) -> tuple[Learner, Metrics]:
-    # All noise is drawn here, for the whole batch. Each device works out only its own part of it.
-    key, *keys = jax.random.split(jax.random.wrap_key_data(learner.key), 7)
-    start_key, pilot_key, action_key, order_key, pool_key, skip_key = keys
-    groups, _, mesh = program.sharding
-    keys_by_world = (
-        _by_world(each, lineup) for each in (start_key, pilot_key, action_key, skip_key)
-    )
-    noise = [
-        _noise(hp.horizon, groups, *each)
-        for each in zip(lineup.by_world, *keys_by_world, strict=True)
-    ]
-    noise_specs = [Noise(_BY_GROUP, _BY_GROUP, _EACH_BY_GROUP, _EACH_BY_GROUP)] * len(noise)
-    learner, metrics = jax.shard_map(
-        functools.partial(_round_on_a_device, program),
-        mesh=mesh,
-        in_specs=(_learner_specs(lineup), noise_specs, *[_WHOLE] * 5),
-        out_specs=(_learner_specs(lineup), _WHOLE),
-        check_vma=False,
-    )(learner, noise, order_key, pool_key, hp, lineup.part(mesh.shape[AXIS]), progress)
-    return learner._replace(key=jax.random.key_data(key)), metrics
+    model, state, key = _without_device_axis(learner)
+    state = state._replace(clock=state.clock._replace(progress=jnp.float32(schedule.progress)))
+    first = Learner(model, state, key), jnp.zeros(_MAX_METRICS, jnp.float32)
+    learner, sums = lax.fori_loop(0, schedule.rounds, one_round, first)
+    invalid = sum(own.has_invalid_reward.sum(dtype=jnp.float32) for own in learner.league.worlds)
+    metrics = {name: sums[place] for place, name in enumerate(names)}
+    return _with_device_axis(learner), metrics | {INVALID_REWARDS: lax.psum(invalid, AXIS)}
 
 
-def _noise(
-    horizon: int,
-    groups: int,
-    lineup: Lineup,
-    start_key: Array,
-    pilot_key: Array,
-    action_key: Array,
-    skip_key: Array,
-) -> Noise:
-    matches = lineup.env.matches // groups, groups
-    return Noise(
-        start_keys=jax.random.split(start_key, matches),
-        skip=jax.random.uniform(skip_key, matches, jnp.float32),
-        feint=jax.random.uniform(jax.random.fold_in(skip_key, 1), (3, *matches), jnp.float32),
-        steps=StepNoise(
-            jax.random.split(pilot_key, (horizon, *matches)),
-            jax.random.uniform(
-                action_key, (horizon, lineup.networks // groups, groups), jnp.float32
-            ),
-        ),
-    )
+def _checked(result: Any) -> tuple[Any, LeagueState, Metrics]:
+    """Return what an algorithm's `iterate` gave, if it is what the trainer needs."""
+    kinds = (object, LeagueState, Mapping)
+    if not (isinstance(result, tuple) and len(result) == 3 and all(map(isinstance, result, kinds))):
+        raise InputError("iterate must return (model, the league's state, a dict of metrics)")
+    if len(metrics := result[2]) > _MAX_METRICS:
+        raise InputError(f"an algorithm may have {_MAX_METRICS} metrics, and not {len(metrics)}")
+    for name, value in metrics.items():
+        if jnp.ndim(value):
+            raise InputError(
+                f"the metric {name!r} must be one number, not shape {jnp.shape(value)}"
+            )
+        if name in {*REPORT_COLUMNS, INVALID_REWARDS}:
+            raise InputError(f"the reports have a column {name!r}: give that metric another name")
+    return result
 
 
-def _round_on_a_device(
-    program: Program,
-    learner: Learner,
-    noise: list[Noise],
-    order_key: Array,
-    pool_key: Array,
-    hp: Hyperparameters,
-    lineup: Lineup,
-    progress: Array,
-) -> tuple[Learner, Metrics]:
-    groups, lineups = learner.episodes.state.tick.shape[1], lineup.by_world
-    pools, episodes = zip(*learner.venues, strict=True)
-    episodes = jax.tree.map(lambda a: a.reshape(len(a) * groups, *a.shape[2:]), episodes)
-    noise = jax.tree.map(lambda leaf: leaf.reshape(*leaf.shape[:-2], -1), noise)
-
-    leagues = [
-        League(own, own_hp, pool.rival_weights(), own_noise, progress)
-        for own, own_hp, pool, own_noise in zip(
-            lineups, [hp, *hp.others], pools, noise, strict=True
-        )
-    ]
-    episodes, skipped = zip(*map(League.skip_landings, leagues, episodes), strict=True)
-    env = Leagues(leagues, [each.agents for each in lineups])
-    shuffling = Shuffling(order_key, program.sharding.chunks, groups)
-    model, episodes, steps, metrics = program.algorithm.iterate(
-        learner.model,
-        env,
-        list(episodes),
-        env.noise([n.steps for n in noise]),
-        shuffling,
-        hp,
-        1 - progress,
-    )
-
-    venues, weights = [], without_critic(model.weights)
-    for world, key in enumerate(_by_world(pool_key, lineup)):
-        pool, own = pools[world], episodes[world]
-        if lineups[world].rivals:
-            own_steps = jax.tree.map(lambda leaf, w=world: leaf[:, env.blocks[w]], steps)
-            is_exploiter = pool.rivals >= hp.pool_size
-            results = results_by_rival(own_steps, skipped[world], lineups[world], is_exploiter)
-            played, won = lax.psum(results, AXIS)
-            newest = jnp.minimum(progress * hp.pool_size, hp.pool_size - 1).astype(jnp.int32)
-            pool = pool.holding(weights, newest)
-            pool = pool.after_a_round(key, played, won, hp.pool_size)
-            own = leagues[world].with_new_rivals(own, pool.rivals != pools[world].rivals)
-        venues.append(Venue(pool, _in_groups(own, groups)))
-    invalid = lax.psum(jnp.sum(~jnp.isfinite(steps.reward), dtype=jnp.float32), AXIS)
-    return Learner.of(model, venues, learner.key), {**metrics, INVALID_REWARDS: invalid}
+def _on_each_device(
+    function: Callable[..., Any], mesh: Mesh, league: League, *given: Any, out: Any
+) -> Any:
+    """Call `function` with each device's own part of the league, and of any `Learner`."""
+    specs = _WHOLE, *(_SPECS if isinstance(each, Learner) else _WHOLE for each in given)
+    each = jax.shard_map(function, mesh=mesh, in_specs=specs, out_specs=out, check_vma=False)
+    return each(league.part(mesh.shape[AXIS], AXIS), *given)
 
 
-def _in_groups(episodes: Episodes, groups: int) -> Episodes:
-    return jax.tree.map(lambda a: a.reshape(len(a) // groups, groups, *a.shape[1:]), episodes)
+def _with_device_axis(learner: Learner) -> Learner:
+    return _over_rows(lambda leaf: leaf[:, None], learner)
+
+
+def _without_device_axis(learner: Learner) -> Learner:
+    return _over_rows(lambda leaf: leaf[:, 0], learner)
+
+
+def _over_rows(change: Callable[[Array], Array], learner: Learner) -> Learner:
+    worlds = jax.tree.map(change, learner.league.worlds)
+    return learner._replace(league=learner.league._replace(worlds=worlds))

@@ -19,8 +19,8 @@ from rich.text import Text
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.loading import name_of
-from rktbtl_jax.speed.devices import is_first_host
-from rktbtl_jax.worlds import in_brackets
+from rktbtl_jax.runtime.devices import is_first_host
+from rktbtl_jax.worlds.tables import in_brackets
 from training.records.summary import OUTCOMES
 from training.running.run import Run
 
@@ -37,8 +37,9 @@ class Display:
         self.speed = math.nan  # steps a second, from the end of the first call, which compiles
 
     def __enter__(self) -> Self:
-        settings, lineup, kind = self._run.settings, self._run.lineup, jax.devices()[0].device_kind
-        devices = f"{self._run.program.sharding.mesh.size} of {jax.device_count()} devices ({kind})"
+        settings, kind = self._run.settings, jax.devices()[0].device_kind
+        lineup = self._run.league.worlds[0].lineup
+        devices = f"{self._run.mesh.size} of {jax.device_count()} devices ({kind})"
         names = ["itself", "its past", *map(name_of, settings.opponents)]
         rivals = dict.fromkeys(itertools.compress(names, lineup.block_sizes))
         against = "alone" if settings.solo else f"against {', '.join(rivals)}"
@@ -46,12 +47,12 @@ class Display:
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
             f"{runs}{self._total:,} steps, seed {settings.seed}, {against}"
-            f"{in_brackets(settings.physics)}."
+            f"{in_brackets(settings.params)}."
         )
-        if (matches := lineup.env.matches) != settings.matches:
+        if (matches := lineup.matches) != settings.matches:
             self._console.print(f"It plays {matches:,} matches, which the devices share equally.")
         for number, own in enumerate(settings.other_worlds, 2):
-            self._console.print(f"World {number}: {own.physics.name}{in_brackets(own.physics)}.")
+            self._console.print(f"World {number}: {own.params.name}{in_brackets(own.params)}.")
         if self._out:
             self._console.print(f"Writing to {self._out}")
         if not self._is_live:

@@ -10,19 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rktbtl_jax as rk
-from rktbtl_jax.core.files import write_atomically
-from rktbtl_jax.pilots.loading import CHECKPOINTS
-from rktbtl_jax.registry import GAMES
-from rktbtl_jax.speed.compiling import FEW_MATCHES, Effort, compiling_ahead, with_effort
-from rktbtl_jax.speed.devices import (
+from rktbtl_jax.runtime.devices import (
     from_all_hosts,
     is_first_host,
     on_every_host,
     stopping_all_hosts,
 )
+from rktbtl_jax.speed.compiling import FEW_MATCHES, Effort, compiling_ahead, with_effort
+from rktbtl_jax.util.files import write_atomically
+from rktbtl_jax.util.run_files import CHECKPOINTS
+from rktbtl_jax.worlds.registry import GAMES
 from training.config.resolving import to_toml
 from training.config.settings import Settings
 from training.records.checkpoints import (
+    VERSION,
     Checkpoint,
     filled,
     named_arrays,
@@ -59,7 +60,7 @@ def rounds_in_a_call(steps_in_a_round: int) -> int:
 
 
 def effort_for_a_run(settings: Settings) -> Effort:
-    """That with which compiling and training take least time."""
+    """Return the compiler's effort with which compiling and training together take least time."""
     steps = settings.steps + settings.exploiters * settings.exploiter_steps
     matches = settings.reports * settings.eval_matches
     if settings.runs * steps <= _FEW_STEPS and settings.runs * matches <= FEW_MATCHES:
@@ -70,7 +71,7 @@ def effort_for_a_run(settings: Settings) -> Effort:
 def complete(
     run: Run, folder: Path | None, resumes: bool, quiet: bool, on_report: OnReport | None = None
 ) -> tuple[TrainState, Rows]:
-    """Every host takes part in every update and report, and one of them writes and prints."""
+    """Take a run to its end. Every host learns and reports, and the first writes and prints."""
     weights = None if resumes else run.starting_weights()
     with contextlib.ExitStack() as stack:
         output = None
@@ -127,7 +128,9 @@ class TrainingLoop:
             raise rk.InputError(f"to resume, every host must see the same {self._folder}")
         if not found:
             return False
-        self.state = filled(self._run.begin(None), found.arrays)
+        self.state = filled(self._run.begin(None), found)
+        if found.version < VERSION:
+            self.state = self._run.refreshed(self.state)
         self.record = Progress(**found.record)
         whole = self._folder / CHECKPOINTS / str(self.record.rounds)
         for path in damaged if is_first_host() else []:
@@ -164,7 +167,7 @@ class TrainingLoop:
         return self.record.rounds * self._run.steps_per_round
 
     def _learn(self) -> None:
-        """One call. Its length follows from the round, to repeat exactly."""
+        """Make one compiled call. Its length follows from the round, so that it repeats."""
         run, done = self._run, self.record.rounds
         until_a_report = min(rounds for rounds in self._report_after if rounds > done) - done
         # The first call compiles, and so is left out of the speed.
@@ -180,7 +183,8 @@ class TrainingLoop:
             )
         sums = {
             name: np.add(self.record.sums.get(name, 0), metrics[name], dtype=float).tolist()
-            for name in run.program.algorithm.metrics
+            for name in metrics
+            if name != INVALID_REWARDS
         }
         self.state, self.record = state, self.record._replace(rounds=done + rounds, sums=sums)
         self._display.advance(self._steps())
@@ -233,9 +237,9 @@ class TrainingLoop:
 
 
 def _cause_of_divergence(settings: Settings, metrics: Mapping[str, np.ndarray]) -> str:
-    is_own_game = settings.physics.name not in GAMES
+    is_own_game = settings.params.name not in GAMES
     if metrics[INVALID_REWARDS].any():
-        shaping = f", or the shaping of {settings.physics.name}," * is_own_game
+        shaping = f", or the shaping of {settings.params.name}," * is_own_game
         reward = getattr(settings.reward, "__name__", settings.reward)
         return f"the reward {reward}{shaping} gave NaN or infinity"
     check = ", or rk.check_game, which finds NaN in a state or an observation" * is_own_game
@@ -243,5 +247,5 @@ def _cause_of_divergence(settings: Settings, metrics: Mapping[str, np.ndarray]) 
 
 
 def _spread(rounds: set[int], count: int) -> set[int]:
-    """That many of them, evenly from the last back to the first."""
+    """Return `count` of these rounds, spread evenly from the last back to the first."""
     return {sorted(rounds)[int(pick)] for pick in np.linspace(len(rounds) - 1, 0, count).round()}

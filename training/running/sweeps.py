@@ -1,86 +1,93 @@
 """Independent runs over seeds and numeric settings, as one `vmap` spread over the devices."""
 
-import dataclasses
+import functools
 import itertools
-from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import Array
 from jax.sharding import Mesh
 
 import rktbtl_jax as rk
-from rktbtl_jax.core.files import write_atomically, write_table
-from rktbtl_jax.pilots.loading import SETTINGS_FILE
+from rktbtl_jax.league.conditions import Conditions
 from rktbtl_jax.pilots.network import Weights
-from rktbtl_jax.speed.compiling import Effort, big_program, with_effort
-from rktbtl_jax.speed.devices import AXIS, on_every_host
-from rktbtl_jax.trees import is_finite, select, stacked
-from rktbtl_jax.worlds import in_brackets
-from training.config.hyperparameters import Hyperparameters
+from rktbtl_jax.runtime.devices import AXIS, on_every_host
+from rktbtl_jax.speed.compiling import Effort, big_program
+from rktbtl_jax.util.files import write_atomically, write_table
+from rktbtl_jax.util.run_files import SETTINGS_FILE
+from rktbtl_jax.util.trees import is_finite, select, stacked
+from rktbtl_jax.worlds.tables import in_brackets
+from training.algorithm import Algorithm
 from training.config.resolving import to_toml
 from training.config.settings import Settings
 from training.records.logs import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import RESULTS_FILE, RunFolder
 from training.records.summary import summarise
-from training.running.compiled import (
-    INVALID_REWARDS,
-    Algorithm,
-    Learner,
-    Program,
-    Schedule,
-    begin,
-    learn,
-)
+from training.running.compiled import INVALID_REWARDS, Learner, Schedule, begin, learn, refreshed
 from training.running.run import Run, TrainState, keys_of
-from training.running.sharding import Sharding, share_out
 
 _RUNS = "runs"  # the mesh's other axis
 
 
+class _Numbers(NamedTuple):
+    """What differs between the runs of a sweep."""
+
+    algorithm: Algorithm
+    conditions: list[Conditions]  # by world
+
+
 class Sweep(Run):
-    """Every leaf of the learner has a first axis of runs, and each run is on one device."""
+    """Many runs at once. Every leaf of the learner has a first axis of runs, each on one device."""
 
-    def __init__(self, settings: Settings, network: nn.Module | None, algorithm: Algorithm) -> None:
+    def __init__(self, settings: Settings, network: nn.Module | None = None) -> None:
         self._each = _each_run(settings)
-        super().__init__(settings, network, algorithm)
+        super().__init__(settings, network)
         # Copies of the last run fill up the last device.
-        padded = self._each + self._each[-1:] * (-settings.runs % self.program.sharding.mesh.size)
-        hps = [Hyperparameters.of(each, self.network, settings) for each in padded]
-        self._hps = stacked(hps, np.stack)
+        padded = self._each + self._each[-1:] * (-settings.runs % self.mesh.size)
         self._keys = stacked([jax.random.key_data(keys_of(each)[0]) for each in padded], np.stack)
+        self._numbers = stacked(list(map(self._numbers_of, padded)), np.stack)
 
-    def _share_out(self) -> Sharding:
+    def _numbers_of(self, run: Settings) -> _Numbers:
+        varied = {n: getattr(run, n) for n in self.settings.vary if n in self.algorithm.declared}
+        return _Numbers(self.algorithm.replace(**varied), list(map(Conditions.of, run.all_worlds)))
+
+    def _mesh(self) -> Mesh:
         devices = jax.devices() if jax.process_count() > 1 else jax.devices()[: len(self._each)]
-        mesh = Mesh([[device] for device in devices], (_RUNS, AXIS))
-        return share_out(self.lineup, self.hp, devices[:1])._replace(mesh=mesh)
+        return Mesh([[device] for device in devices], (_RUNS, AXIS))
 
     def begin(self, weights: Weights | None) -> TrainState:
-        own = jax.random.wrap_key_data(self._keys), self._hps
-        with with_effort(Effort.NONE):
-            learner = _for_each(begin, own, (self.lineup, weights), self.program)
+        given = self._keys, self._numbers, self.league, weights, self.settings.observation
         diverged = np.zeros(len(self._keys), bool)
-        return TrainState(learner, self.lineup.opponents, self.eval_opponent, diverged, {})
+        return TrainState(
+            _begin(*given, self.mesh), self.league.opponents, self.eval_opponent, diverged, {}
+        )
+
+    def refreshed(self, state: TrainState) -> TrainState:
+        return state._replace(
+            learner=_refreshed(state.learner, self._numbers, self.league, self.mesh)
+        )
 
     def learn(
         self, state: TrainState, schedule: Schedule
     ) -> tuple[TrainState, dict[str, np.ndarray]]:
-        own = state.learner, self._hps, state.diverged
-        shared = self.lineup.against(state.opponents), schedule
-        learner, *results = _for_each(_learn_unless_diverged, own, shared, self.program)
+        league = self.league.with_opponents(state.opponents)
+        learner, *results = _learn(
+            state.learner, self._numbers, state.diverged, league, schedule, self.mesh
+        )
         metrics, diverged = on_every_host(results)
         metrics = {name: sums[: self.settings.runs] for name, sums in metrics.items()}
         return state._replace(learner=learner, diverged=diverged), metrics
 
     def members(self, on_host: TrainState) -> list[tuple[Settings, rk.Policy]]:
-        weights = on_host.learner.model.weights
-        return [
-            (each, self._policy(each, jax.tree.map(lambda leaf, run=run: leaf[run], weights)))
-            for run, each in enumerate(self._each)
-        ]
+        def weights_of(run: int) -> Weights:
+            model = jax.tree.map(lambda leaf: leaf[run], on_host.learner.model)
+            return self.algorithm.policy_weights(model)
+
+        return [(each, self._policy(each, weights_of(run))) for run, each in enumerate(self._each)]
 
     def labels(self) -> list[dict[str, Any]]:
         points = _points(self.settings)
@@ -102,10 +109,8 @@ class Sweep(Run):
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_sweep  # matplotlib is slow to import
 
-        eval_label = self.settings.eval_label + in_brackets(self.settings.physics)
-        return draw_sweep(
-            rows, list(self.settings.vary), self.program.algorithm.metrics, eval_label
-        )
+        eval_label = self.settings.eval_label + in_brackets(self.settings.params)
+        return draw_sweep(rows, list(self.settings.vary), self.metric_names(rows), eval_label)
 
 
 def _points(settings: Settings) -> list[dict[str, Any]]:
@@ -114,27 +119,55 @@ def _points(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _each_run(settings: Settings) -> list[Settings]:
-    game, specs = settings.physics, settings.physics.all_specs()
+    game, specs = settings.params, settings.params.all_specs()
 
     def at(point: dict[str, Any]) -> Settings:
         physics = {name: point.pop(name) for name in list(point) if name in specs}
         # Unchecked, so that a sweep which an earlier release allowed still resumes.
         own = game.with_unchecked(**{n: specs[n].cast(n, value) for n, value in physics.items()})
-        return dataclasses.replace(settings, **point, physics=own, seeds=1, vary={})
+        return settings.replace(**point, params=own, seeds=1, vary={})
 
     return [at(point) for point in _points(settings)]
 
 
-@big_program("the sweep", static_argnames=("function", "program"))
-def _for_each(function: Callable[..., Any], own: Any, shared: Any, program: Program) -> Any:
-    return jax.vmap(lambda each: function(*each, *shared, program), spmd_axis_name=_RUNS)(own)
+_for_each_run = functools.partial(jax.vmap, spmd_axis_name=_RUNS)
 
 
-def _learn_unless_diverged(
-    before: Learner, hp: Hyperparameters, diverged: Any, *shared: Any
+@big_program("the start of the sweep", static_argnames=("observation", "mesh"), effort=Effort.NONE)
+def _begin(
+    keys: Array, numbers: _Numbers, league: rk.League, weights: Any, observation: Any, mesh: Mesh
+) -> Learner:
+    def one(key: Array, own: _Numbers) -> Learner:
+        given = own.algorithm, league.with_conditions(own.conditions), weights, observation, mesh
+        return begin(jax.random.wrap_key_data(key), *given)
+
+    return _for_each_run(one)(keys, numbers)
+
+
+@big_program("the resumed sweep", static_argnames="mesh", effort=Effort.NONE)
+def _refreshed(learners: Learner, numbers: _Numbers, league: rk.League, mesh: Mesh) -> Learner:
+    def one(learner: Learner, own: _Numbers) -> Learner:
+        return refreshed(learner, league.with_conditions(own.conditions), mesh)
+
+    return _for_each_run(one)(learners, numbers)
+
+
+@big_program("the sweep", static_argnames="mesh")
+def _learn(
+    learners: Learner,
+    numbers: _Numbers,
+    diverged: Any,
+    league: rk.League,
+    schedule: Schedule,
+    mesh: Mesh,
 ) -> Any:
     """A run that diverges keeps its last good state, and the others go on."""
-    after, metrics = learn(before, hp, *shared)
-    diverged |= ~is_finite((after.model.weights, metrics), jnp.isfinite)
-    blank = metrics | {name: jnp.nan for name in metrics if name != INVALID_REWARDS}
-    return *select(diverged, (before, blank), (after, metrics)), diverged
+
+    def one(before: Learner, own: _Numbers, diverged: Array) -> Any:
+        given = own.algorithm, league.with_conditions(own.conditions), schedule, mesh
+        after, metrics = learn(before, *given)
+        diverged |= ~is_finite((own.algorithm.policy_weights(after.model), metrics), jnp.isfinite)
+        blank = metrics | {name: jnp.nan for name in metrics if name != INVALID_REWARDS}
+        return *select(diverged, (before, blank), (after, metrics)), diverged
+
+    return _for_each_run(one)(learners, numbers, diverged)

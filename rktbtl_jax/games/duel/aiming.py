@@ -5,7 +5,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.games.duel.craft import hull as craft_hull
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, check_seat
@@ -13,7 +13,8 @@ from rktbtl_jax.games.duel.rockets import hull as rocket_hull
 from rktbtl_jax.games.duel.state import State, check_parts
 from rktbtl_jax.physics.ballistics import lead, meeting_times
 from rktbtl_jax.physics.vector import Vec, angle_of
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
 
 
 class Shot(NamedTuple):
@@ -33,7 +34,7 @@ def aim(
     Both allow for the wind, the shooter's own speed, and a missile's range and lifetime. Neither
     looks for what may be in the way.
     """
-    check_parts(state, params := Physics.given(params, jnp.shape(state.tick)))
+    check_parts(state, params := params_or_defaults(Physics, params, jnp.shape(state.tick)))
     if not (missiles := params.missiles):
         raise InputError(
             'there is nothing to aim: give params arena={"missiles": True}, or "armed"'

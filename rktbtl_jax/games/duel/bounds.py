@@ -8,7 +8,7 @@ from rktbtl_jax.games.duel.rocket import Death
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.vector import Vec, clamp
 from rktbtl_jax.speed.fusion import ZERO
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 def death_outside(body: Body, params: Physics) -> Array:

@@ -8,13 +8,14 @@ from jax.typing import ArrayLike
 
 from rktbtl_jax.core.batch import check_actions
 from rktbtl_jax.core.buttons import Control
-from rktbtl_jax.errors import InputTypeError
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.games.duel.craft.intents import Intent, mask_for
 from rktbtl_jax.games.duel.craft.thrusters import ALL_THRUSTERS
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import WEAPONS, Action, check_seat
 from rktbtl_jax.games.duel.state import State, check_craft
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.errors import InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
 
 # What a network chooses among: nothing, each intent, and forward with either turn.
 MOVES = (
@@ -37,7 +38,7 @@ def thrusters_for(
         raise InputTypeError(f"thrusters_for takes an rk.Intent, and {intent!r} is an action")
     batch = jnp.shape(state.tick)
     intent = check_actions(intent, batch if jnp.ndim(intent) else (), "an intent")
-    check_craft(state, params := Physics.given(params, batch))
+    check_craft(state, params := params_or_defaults(Physics, params, batch))
     if state.craft:
         return mask_for(intent, state.craft[check_seat(seat)], params)
     left, right = (intent & (Intent.FORWARD | turn).value != 0 for turn in _BY_BOOSTERS[1:3])

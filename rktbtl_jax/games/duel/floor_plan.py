@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.trees import is_traced
 
 _NUMBERS = (
     *("arena_half_width", "arena_height", "pad_x", "pad_y", "pad_thickness"),

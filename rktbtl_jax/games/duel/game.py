@@ -1,19 +1,18 @@
 """The duel as a `Game`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, Self, cast
 
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.aids import StartMix
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import Observed
-from rktbtl_jax.core.game import Cause, Game, StartMix
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.raster import Raster
-from rktbtl_jax.errors import InputError
+from rktbtl_jax.core.rules import Cause
 from rktbtl_jax.games.duel import control, observation, training_starts
 from rktbtl_jax.games.duel.arena.features import ARENA
 from rktbtl_jax.games.duel.arena.layouts import terrain_fault
@@ -31,10 +30,11 @@ from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.games.duel.sight import within_sight
 from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
 from rktbtl_jax.games.duel.start_checks import start_checks
-from rktbtl_jax.games.duel.state import check_parts
+from rktbtl_jax.games.duel.state import State, check_parts
 from rktbtl_jax.games.duel.tick import tick
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.compiling import Effort
+from rktbtl_jax.util.errors import InputError
 
 _CAUSES = {
     Death.GROUND: "hit the ground",
@@ -96,29 +96,29 @@ class Params(Physics, name=Physics.name, batched=True):
     def effort_for_few(self) -> Effort:
         return Effort.LITTLE if self.craft else Effort.NONE
 
-    def reset(self, key: Array) -> Any:
+    def reset(self, key: Array) -> State:
         return duel_start(key, self)
 
-    def step(self, state: Any, actions: Any) -> Any:
+    def step(self, state: State, actions: Any) -> State:
         return tick(state, actions, self)
 
-    def has_won(self, state: Any, team: int) -> Array:
+    def has_won(self, state: State, team: int) -> Array:
         rocket, opponent = state.rockets[team], state.rockets[1 - team]
         return rocket.alive & (rocket.stable_ticks >= self.landing_ticks) & ~opponent.alive
 
-    def observe(self, state: Any, seat: int) -> dict[str, Any]:
+    def observe(self, state: State, seat: int) -> dict[str, Any]:
         return observation.observed(state, seat, self)
 
-    def observe_within(self, state: Any, seat: int, sight: float) -> Observed:
+    def observe_within(self, state: State, seat: int, sight: float) -> Observed:
         return within_sight(self.observe(state, seat), sight)
 
-    def draw_pixels(self, raster: Raster, state: Any, seat: int) -> None:
+    def draw_pixels(self, raster: Raster, state: State, seat: int) -> None:
         draw_pixels(raster, state, seat, self)
 
-    def is_alive(self, state: Any, seat: int) -> Array:
+    def is_alive(self, state: State, seat: int) -> Array:
         return state.rockets[seat].alive
 
-    def death(self, state: Any, seat: int) -> Array:
+    def death(self, state: State, seat: int) -> Array:
         return state.rockets[seat].death
 
     @property
@@ -127,7 +127,7 @@ class Params(Physics, name=Physics.name, batched=True):
         possible = (death for death in _CAUSES if death <= last)
         return {death.value: Cause(death.name, _CAUSES[death]) for death in possible}
 
-    def reset_solo(self, key: Array) -> Any:
+    def reset_solo(self, key: Array) -> State:
         return reset_solo(key, self)
 
     def mirror_action(self, action: Array, seat: int) -> Array:
@@ -138,18 +138,18 @@ class Params(Physics, name=Physics.name, batched=True):
             return self
         return self.replace(craft=self.craft.replace(designs=self.craft.designs[::-1]))
 
-    def on_map(self, state: Any, key: Array) -> Any:
+    def on_map(self, state: State, key: Array) -> State:
         first, second = (rocket.replace(fuel=None) for rocket in state.rockets)
         drawn = duel_start(key, self)
         return restaged(state.replace(arena=drawn.arena, craft=drawn.craft), first, second, self)
 
-    def start_checks(self, state: Any) -> Iterable[tuple[str, Any, Any]]:
+    def start_checks(self, state: State) -> Iterable[tuple[str, Any, Any]]:
         return start_checks(state, self)
 
-    def played_with(self, state: Any) -> Self:
+    def played_with(self, state: State) -> Self:
         if not self.craft:
             return self
-        flown = [Design.of(craft.modules.grid) for craft in state.craft]
+        flown = [Design.of(craft.modules.grid) for craft in state.craft or ()]
         return self.replace(craft=self.craft.replace(designs=flown))
 
     @property
@@ -180,63 +180,46 @@ class Params(Physics, name=Physics.name, batched=True):
             **(_CRAFT_TRAINING if self.craft else {"control": "boosters"}),
         }
 
-    def shaping(self, before: Any, after: Any, seat: int) -> Array:
+    def shaping(self, before: State, after: State, seat: int) -> Array:
         return shaping(before, after, seat, self)
 
-    def training_start(self, key: Array, start: Any, mix: StartMix) -> Any:
+    def training_start(self, key: Array, start: State, mix: StartMix) -> State:
         return training_starts.mixed_start(key, start, self, mix)
 
-    def shown_to_rival(self, state: Any, truce: Array, feint: Vec) -> Any:
+    def shown_to_rival(self, state: State, truce: Array, feint: Vec) -> State:
         return training_starts.shown_to_rival(state, truce, feint, self)
 
     @property
     def look(self) -> Look:
         return DuelLook(self)
 
-    def draw(self, canvas: Canvas, state: Any) -> None:
+    def draw(self, canvas: Canvas, state: State) -> None:
         if "duel" not in canvas.memory:
             canvas.memory["duel"] = Director()
         canvas.memory["duel"].draw(canvas, state, self)
 
-    def gauges(self, state: Any, team: int) -> Mapping[str, float]:
+    def gauges(self, state: State, team: int) -> Mapping[str, float]:
         return gauges(state, team, self)
 
-    def position(self, state: Any, seat: int) -> tuple[Any, Any]:
+    def position(self, state: State, seat: int) -> tuple[Any, Any]:
         return state.rockets[seat].x, state.rockets[seat].y
 
-    def check_state(self, state: Any) -> None:
+    def check_state(self, state: State) -> None:
         check_parts(state, self)
         if self.name != Params.name:
             super().check_state(state)
-        for craft in state.craft if state.craft and isinstance(state.tick, np.ndarray) else ():
+        for craft in (state.craft or ()) if isinstance(cast(Any, state.tick), np.ndarray) else ():
             kinds = craft.modules.kind
             if kinds.max() > max(Module) or not craft.modules.there_at_first.any(-1).all():
                 raise InputError("its craft has no valid modules")
 
-    def started(self, state: Any) -> Any:
-        mark = (state := super().started(state)).has_default_params
-        return state.replace(
-            has_default_params=self.are_defaults
-            & (jnp.ones_like(state.tick, bool) if mark is None else mark)
-        )
-
-    def advance(self, state: Any, actions: Sequence[Array]) -> Any:
-        if state.has_default_params is not None:
-            are_defaults = self.spread_over(state.tick).are_defaults
-            mark = state.has_default_params & (are_defaults | ~state.playing)
-            state = state.replace(has_default_params=mark)
-        return super().advance(state, actions)
-
-    def unless_ended(self, after: Any, before: Any) -> Any:
+    def unless_ended(self, after: State, before: State) -> State:
         if type(self).step is Params.step:
             # The arena and debris already stop with the match, and they hold most of the numbers.
             pairs = zip(before.craft or (), after.craft or (), strict=True)
             craft = tuple(old._replace(debris=new.debris) for old, new in pairs) or None
             before = before.replace(arena=after.arena, craft=craft)
         return super().unless_ended(after, before)
-
-    def concluded(self, after: Any, state: Any) -> Any:
-        return Game.concluded(self.spread_over(state.tick), after, state)
 
     def _with_added_fields(
         self, fields: tuple[str, ...], of_craft: tuple[str, ...]
@@ -245,7 +228,7 @@ class Params(Physics, name=Physics.name, batched=True):
         fields += observation.ARENA_FIELDS * bool(self.arena) + of_craft * bool(self.craft)
         return fields + observation.MISSILE_FIELDS * bool(self.missiles) + own
 
-    def _check_together(self, original: Self | None) -> None:
+    def check_together(self, original: Self | None) -> None:
         if len(self.teams) != len(SEATS):
             raise InputError(
                 f"a variant of the duel has two seats, and {self.name} has {len(self.teams)}: "

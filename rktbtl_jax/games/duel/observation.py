@@ -10,10 +10,10 @@ from jax import Array
 from rktbtl_jax.core.fields import Field
 from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.features import ARENA_TABLE
-from rktbtl_jax.games.duel.arena.senses import Senses
+from rktbtl_jax.games.duel.arena.observation import ArenaObservation
 from rktbtl_jax.games.duel.bounds import pushes_on_a_wall
 from rktbtl_jax.games.duel.fields import craft, duel, missiles, ramming, route
-from rktbtl_jax.games.duel.fields.view import Seen, View
+from rktbtl_jax.games.duel.fields.observation import Observation, RocketObservation
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, target_side
 from rktbtl_jax.games.duel.state import State
@@ -62,28 +62,32 @@ def observed(state: State, seat: int, params: Physics) -> dict[str, Any]:
         for each in (crafts[seat], crafts[1 - seat])
     )
     me = _seen(state.rockets[seat], own, side, params.pad_x, params)
-    view = View(
+    seen = Observation(
         me=me,
         opponent=_seen(state.rockets[1 - seat], other, side, -params.pad_x, params),
         tick=state.tick,
         ticks_left=jnp.maximum(params.tick_limit - state.tick, 0).astype(jnp.float32),
-        senses=Senses(me.position, scene.mirrored() if scene and seat else scene, params),
+        surroundings=ArenaObservation(
+            me.position, scene.mirrored() if scene and seat else scene, params
+        ),
         airframe=own,
         opponents_airframe=other,
         params=params,
     )
 
     def read(name: str) -> Array:
-        return FIELDS[name].read(view) / FIELDS[name].scale
+        return FIELDS[name].read(seen) / FIELDS[name].scale
 
     return {name: functools.partial(read, name) for name in FIELDS}
 
 
-def _seen(rocket: Rocket, airframe: Airframe, side: int, target_x: Array, params: Physics) -> Seen:
+def _seen(
+    rocket: Rocket, airframe: Airframe, side: int, target_x: Array, params: Physics
+) -> RocketObservation:
     alive, up = rocket.alive.astype(jnp.float32), up_axis(rocket.theta)
     position = Vec(side * rocket.x, rocket.y)
     pinned = ~rocket.alive & pushes_on_a_wall(rocket.x, rocket.vx, params)
-    return Seen(
+    return RocketObservation(
         position=position,
         velocity=Vec(jnp.where(pinned, 0, side * rocket.vx), rocket.vy),
         up=Vec(side * up.x, up.y),

@@ -12,8 +12,8 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.record import number, part, switch
 from rktbtl_jax.physics.legs import Spring, integrable_spring
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.fusion import spread
+from rktbtl_jax.util.promotion import usual_promotion
 
 RULES, ARENA_RULES, CRAFT_RULES, MISSILE_RULES = "duel-v1", "arena-v1", "craft-v1", "missiles-v1"
 # For a craft, its modules decide these.

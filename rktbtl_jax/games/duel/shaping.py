@@ -10,7 +10,7 @@ from rktbtl_jax.games.duel.rocket import target_side
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 # What each kind of progress is worth, beside 1 for a win.
 _CHASE, _KILL, _HOMING, _SETTLING, _POISE = 0.3, 0.5, 0.4, 0.3, 0.1

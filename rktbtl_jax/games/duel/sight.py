@@ -7,8 +7,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Observed, hidden, value_of
+from rktbtl_jax.games.duel.arena.observation import HALF_NEAR
 from rktbtl_jax.games.duel.arena.ranges import RANGE, RANGE_FIELDS
-from rktbtl_jax.games.duel.arena.senses import HALF_NEAR
 from rktbtl_jax.games.duel.fields.duel import COLLISION_FIELDS, COMBAT_FIELDS
 from rktbtl_jax.games.duel.observation import FIELDS, RAMMING_FIELDS
 from rktbtl_jax.physics.vector import TINY

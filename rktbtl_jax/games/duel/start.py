@@ -8,7 +8,8 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.batch import params_axes, repeated
-from rktbtl_jax.errors import InputTypeError
+from rktbtl_jax.core.engine import no_action, started
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.craft.design import Modules
@@ -21,7 +22,8 @@ from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import MAX_MODULES, SEATS, Death, Rocket, target_side
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.vector import wrap
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.errors import InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
 
 
 def duel_start(key: Array, params: Physics) -> State:
@@ -45,9 +47,9 @@ def reset_solo(
     key: Array, params: Physics | None = None, seat: int = 0, *, arena_key: Array | None = None
 ) -> State:
     """Start the solo task: `seat` flies, and the other lies dead in the corner behind it."""
-    params = Physics.given(params)
+    params = params_or_defaults(Physics, params)
     if not isinstance(params, Physics):
-        return params.started(params.reset_solo(key))
+        return started(params, params.reset_solo(key))
     side = target_side(seat)
     wreck = Rocket(
         x=-side * (params.arena_half_width - params.hull_radius),
@@ -68,13 +70,13 @@ def place(
         if not isinstance(rocket, Rocket):
             raise InputTypeError(f"place takes two Rockets, not a {type(rocket).__name__}")
     batch = jnp.broadcast_shapes(*{jnp.shape(leaf) for leaf in jax.tree.leaves((a, b))})
-    params, key = Physics.given(params, batch), _either(arena_key, jax.random.key(0))
+    params, key = params_or_defaults(Physics, params, batch), _either(arena_key, jax.random.key(0))
     state = _staged(a, b, key, params)
     if params.name == Physics.name:
         return state
     # A variant's own fields are as it starts them.
     one = jax.tree.map(lambda leaf: leaf.ravel()[0], params)
-    own = repeated(one.started(one.reset(jax.random.key(0))), state.tick.shape)
+    own = repeated(started(one, one.reset(jax.random.key(0))), state.tick.shape)
     return own.replace(**vars(state))
 
 
@@ -134,4 +136,4 @@ def _place(a: Rocket, b: Rocket, scene: Scene | None, modules: Any, params: Phys
         has_default_params=params.are_defaults,
     )
     state = jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state).replace(craft=crafts)
-    return state.after_actions([params.no_action(batch)] * len(SEATS))
+    return state.after_actions([no_action(params, batch)] * len(SEATS))

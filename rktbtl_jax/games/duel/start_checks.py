@@ -9,7 +9,7 @@ from rktbtl_jax.games.duel.craft.structure import parts_of
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.start import duel_start
 from rktbtl_jax.games.duel.state import State
-from rktbtl_jax.trees import named
+from rktbtl_jax.util.trees import named
 
 _parts_of = jax.jit(parts_of)
 

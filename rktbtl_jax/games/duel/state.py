@@ -5,15 +5,15 @@ from typing import Self
 
 from jax import Array
 
-from rktbtl_jax.core.serialising import serialisable
 from rktbtl_jax.core.state import GameState
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, check_seat
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.serialising import serialisable
 
 serialisable(Vec)  # in arenas and craft
 

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.aids import StartMix
 from rktbtl_jax.core.chance import Uniforms
-from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.space import clearance, gap_to
 from rktbtl_jax.games.duel.bodies import standing_y
@@ -22,7 +22,7 @@ from rktbtl_jax.games.duel.start import restaged
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.games.duel.wild_rockets import aimed, tumbling
 from rktbtl_jax.physics.vector import TINY, Vec, direction
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _Staged = tuple[Rocket, Rocket, Array]  # and the ticks gone
 _MOST_UNIFORMS = 25

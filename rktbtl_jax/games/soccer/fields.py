@@ -13,7 +13,7 @@ from rktbtl_jax.games.soccer.params import MAX_TEAM_SIZE, Physics, side_of
 from rktbtl_jax.games.soccer.state import Ball, Moving, State
 from rktbtl_jax.physics.vector import Vec, clamp, direction
 from rktbtl_jax.speed.fusion import one_loop, stored
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _LENGTH, _SPEED = 100.0, 50.0  # the scales, in m and m/s
 _NEAR = 25.0  # in m: the distance at which `near` is a half
@@ -25,7 +25,7 @@ _OTHERS = {"mate": MAX_TEAM_SIZE - 1, "opponent": MAX_TEAM_SIZE, "bullet": 4}
 _USUAL_OTHERS = {"mate": 2, "opponent": 3, "bullet": 2}
 
 
-class Seen(NamedTuple):
+class ObjectObservation(NamedTuple):
     """Something else, from the ship. All is 0 for one that is absent."""
 
     position: Vec
@@ -33,7 +33,7 @@ class Seen(NamedTuple):
     near: Array
 
 
-class View:
+class Observation:
     """Works out each part of a seat's observation once, and only if a field reads it."""
 
     def __init__(self, state: State, seat: int, params: Physics) -> None:
@@ -51,7 +51,7 @@ class View:
         return self.turned(self.ship.velocity)
 
     @functools.cached_property
-    def ball(self) -> Seen:
+    def ball(self) -> ObjectObservation:
         return self._seen(self.state.ball, True)
 
     @functools.cached_property
@@ -86,7 +86,7 @@ class View:
 
         return sum((to_ball(mate) < to_ball(self.ship)) * 1.0 for mate, _ in self._all("mate"))
 
-    def nearest(self, kind: str, place: int) -> Seen:
+    def nearest(self, kind: str, place: int) -> ObjectObservation:
         count = _USUAL_OTHERS[kind] if place <= _USUAL_OTHERS[kind] else _OTHERS[kind]
         if (kind, count) not in self._ranked:
             ahead, left = _RANKED_FROM
@@ -95,7 +95,7 @@ class View:
             )
             self._ranked[kind, count] = _ranked(stored(origin), self._all(kind), count)
         if place > len(ranked := self._ranked[kind, count]):
-            return Seen(Vec.of(0, 0), Vec.of(0, 0), jnp.float32(0))
+            return ObjectObservation(Vec.of(0, 0), Vec.of(0, 0), jnp.float32(0))
         squared_distance, other = ranked[place - 1]
         return self._seen(other, squared_distance < _ABSENT)
 
@@ -106,10 +106,12 @@ class View:
         seats = self.params.seats_of(self.team if kind == "mate" else 1 - self.team)
         return [(self.state.ships[seat], True) for seat in seats if seat != self.seat]
 
-    def _seen(self, other: Moving, is_there: Any) -> Seen:
+    def _seen(self, other: Moving, is_there: Any) -> ObjectObservation:
         position = self.turned(other.position - self.ship.position)
         velocity = self.turned(other.velocity - self.ship.velocity)
-        seen = Seen(position, velocity, _NEAR**2 / (_NEAR**2 + position.squared_length()))
+        seen = ObjectObservation(
+            position, velocity, _NEAR**2 / (_NEAR**2 + position.squared_length())
+        )
         return jax.tree.map(lambda value: jnp.where(is_there, value, 0), seen)
 
 
@@ -128,7 +130,7 @@ def _ranked(origin: Vec, others: Sequence[tuple[Moving, Any]], count: int) -> li
 
 
 def _vector(
-    name: str, scale: float, unit: str, meaning: str, read: Callable[[View], Vec]
+    name: str, scale: float, unit: str, meaning: str, read: Callable[[Observation], Vec]
 ) -> dict[str, Field]:
     return {
         f"{name}x": Field(scale, unit, meaning, lambda view: read(view).x),
@@ -136,7 +138,7 @@ def _vector(
     }
 
 
-def _other(name: str, read: Callable[[View], Seen]) -> dict[str, Field]:
+def _other(name: str, read: Callable[[Observation], ObjectObservation]) -> dict[str, Field]:
     return {
         **_vector(
             f"{name}_", _LENGTH, "m", "its position, from the ship", lambda v: read(v).position
@@ -153,7 +155,7 @@ def _others(counts: dict[str, int]) -> dict[str, Field]:
     for kind, most in counts.items():
         for place in range(1, most + 1):
             fields |= _other(
-                f"{kind}_{place}", functools.partial(View.nearest, kind=kind, place=place)
+                f"{kind}_{place}", functools.partial(Observation.nearest, kind=kind, place=place)
             )
     return fields
 
@@ -187,7 +189,7 @@ _OWN = {
         _LENGTH, "m", "to the wall at -y", lambda v: v.params.height / 2 + v.ship.y
     ),
     "reload": Field(1, "s", "until the gun is loaded", lambda v: v.ship.reload_ticks * v.params.dt),
-    "free_bullets": Field(2, "", "its bullets that are not in flight", View.free_bullets),
+    "free_bullets": Field(2, "", "its bullets that are not in flight", Observation.free_bullets),
     "goals_for": Field(3, "", "the goals of its team", lambda v: v.state.goals[v.team]),
     "goals_against": Field(
         3, "", "the goals of the other team", lambda v: v.state.goals[1 - v.team]
@@ -205,8 +207,8 @@ _HINTS = {
     **_vector(
         "ball_to_goal_", 1, "", "the direction from the ball to the goal", lambda v: v.ball_to_goal
     ),
-    "aim": Field(1, "ball radii", "from a shot's path to the ball, up to 2", View.aim),
-    "mates_nearer": Field(2, "", "the mates that are nearer to the ball", View.mates_nearer),
+    "aim": Field(1, "ball radii", "from a shot's path to the ball, up to 2", Observation.aim),
+    "mates_nearer": Field(2, "", "the mates that are nearer to the ball", Observation.mates_nearer),
 }
 FIELDS = _OWN | _others(_OTHERS) | _HINTS
 HINT_FIELDS = tuple(_HINTS)
@@ -214,7 +216,7 @@ DEFAULT_FIELDS = (*_OWN, *_others(_USUAL_OTHERS))
 
 
 def observed(state: State, seat: int, params: Physics) -> dict[str, Callable[[], Array]]:
-    view = View(state, seat, params)
+    view = Observation(state, seat, params)
     return {name: functools.partial(_scaled, field, view) for name, field in FIELDS.items()}
 
 
@@ -233,5 +235,5 @@ def within_sight(observed: Observed, team_size: int, sight: float) -> Observed:
     return hidden(observed, {n: functools.partial(are_near, *each) for n, each in needed.items()})
 
 
-def _scaled(field: Field, view: View) -> Array:
+def _scaled(field: Field, view: Observation) -> Array:
     return field.read(view) * (1 / field.scale)

@@ -1,16 +1,14 @@
 """Soccer as a `Game`."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from jax import Array
 
-from rktbtl_jax.core.batch import chosen
+from rktbtl_jax.core.aids import StartMix
 from rktbtl_jax.core.buttons import Button
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import Observed
-from rktbtl_jax.core.game import StartMix
 from rktbtl_jax.core.look import Look
 from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.games.soccer import fields, rewards
@@ -23,7 +21,6 @@ from rktbtl_jax.games.soccer.start import first_state, training_start
 from rktbtl_jax.games.soccer.state import Action, State
 from rktbtl_jax.games.soccer.tick import tick
 from rktbtl_jax.speed.compiling import Effort
-from rktbtl_jax.speed.fusion import stored
 
 _LARGEST_TEAM_WITH_A_QUICK_TICK = 5  # a tick grows with the pairs, and a start with the ships
 _TRAINING = {
@@ -51,6 +48,7 @@ class Soccer(Physics, name=Physics.name, batched=True):
         Button("Fire", ("S", "ArrowDown")),
     )
     causes: Any = {}  # nobody dies  # noqa: RUF012
+    has_costly_fields = True
     effort_for_few = Effort.LITTLE
     pilots = PILOTS
     rewards = {"goals": rewards.goals}  # noqa: RUF012
@@ -67,7 +65,7 @@ class Soccer(Physics, name=Physics.name, batched=True):
     def step(self, state: State, actions: Any) -> State:
         return tick(state, actions, self)
 
-    def unless_ended(self, after: Any, before: Any) -> Any:
+    def unless_ended(self, after: State, before: State) -> State:
         if type(self).step is Soccer.step:
             # The tick already stops these with the match, and choosing among them again is slow.
             before = before.replace(ships=after.ships, ball=after.ball, bullets=after.bullets)
@@ -85,11 +83,6 @@ class Soccer(Physics, name=Physics.name, batched=True):
 
     def draw_pixels(self, raster: Raster, state: State, seat: int) -> None:
         draw_pixels(raster, state, seat, self)
-
-    def read(
-        self, state: State, seat: int, fields: Sequence[str], sight: float = math.inf
-    ) -> list[Array]:
-        return stored(super().read(state, seat, fields, sight))
 
     def mirror_action(self, action: Array, seat: int) -> Array:
         left, right = action & Action.LEFT.value, action & Action.RIGHT.value
@@ -125,8 +118,3 @@ class Soccer(Physics, name=Physics.name, batched=True):
 
     def position(self, state: State, seat: int) -> tuple[Any, Any]:
         return state.ships[seat].x, state.ships[seat].y
-
-    def advance(self, state: State, actions: Sequence[Array]) -> State:
-        after = super().advance(state, actions)
-        # A variant's own step might move the objects of a match that has ended.
-        return after if type(self).step is Soccer.step else chosen(state.playing, after, state)

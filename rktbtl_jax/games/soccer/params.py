@@ -11,8 +11,8 @@ from jax import Array
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.record import count, number, switch
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.trees import is_traced
 
 MAX_TEAM_SIZE = 10
 _IN_A_COLUMN = 4  # of ships at kick-off, at most
@@ -52,17 +52,6 @@ class Physics(Game, name="soccer"):
 
     rules = "soccer-v1"
 
-    def __init__(self, /, **values: Any) -> None:
-        self._assign(self._defaults)
-        self._assign(self._with_goals_moved(values))
-        self._check_together(None)
-
-    def replace(self, /, **changes: Any) -> Self:
-        return super().replace(**self._with_goals_moved(changes))
-
-    def with_unchecked(self, /, **changes: Any) -> Self:
-        return super().with_unchecked(**self._with_goals_moved(changes))
-
     @property
     def teams(self) -> tuple[int, ...]:
         return (0,) * self.team_size + (1,) * self.team_size
@@ -93,7 +82,7 @@ class Physics(Game, name="soccer"):
     def ticks_in(self, seconds: Array) -> Array:
         return jnp.round(seconds / self.dt).astype(jnp.int32)
 
-    def _with_goals_moved(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
+    def adjusted(self, changes: Mapping[str, Any]) -> Mapping[str, Any]:
         """Unless `goal_x` is given too, a new width keeps the goals as far from the end walls."""
         if "width" not in changes or "goal_x" in changes:
             return changes
@@ -102,7 +91,7 @@ class Physics(Game, name="soccer"):
             moved = jnp.maximum(self.goal_x + (width - self.width) / 2, self.specs["goal_x"].low)
         return {**changes, "goal_x": moved}
 
-    def _check_together(self, original: Self | None) -> None:
+    def check_together(self, original: Self | None) -> None:
         if self.teams != (0,) * self.team_size + (1,) * self.team_size:
             raise InputError(
                 f"a variant of soccer has two teams of team_size, so {self.name} cannot set "

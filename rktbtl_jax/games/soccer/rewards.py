@@ -6,7 +6,7 @@ from jax import Array
 from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.state import State
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 _FOR_THE_BALL = 0.5  # for moving it from the centre to a goal
 _FOR_THE_SHIP = 0.5  # for coming nearer by that distance to its place behind the ball

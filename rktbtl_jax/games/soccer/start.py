@@ -8,15 +8,16 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.aids import StartMix
 from rktbtl_jax.core.chance import Uniforms, between, uniforms_from
-from rktbtl_jax.core.game import StartMix
-from rktbtl_jax.errors import InputError, InputTypeError
+from rktbtl_jax.core.engine import started
 from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.state import Ball, Bullet, Ship, State
 from rktbtl_jax.physics.vector import Vec, angle_of, clamp, wrap
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.alike import map_alike
-from rktbtl_jax.trees import is_finite, is_traced, select
+from rktbtl_jax.util.errors import InputError, InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import is_finite, is_traced, select
 
 
 def first_state(key: Array, params: Physics) -> State:
@@ -60,7 +61,7 @@ def place(ships: Sequence[Ship], ball: Ball, params: Physics, key: Array | None 
         _check_on_the_pitch(name, each, params)
     ships = [ship.replace(heading=wrap(ship.heading)) for ship in ships]
     first, second = jax.random.bits(jax.random.key(0) if key is None else key, (2,), jnp.uint32)
-    state = params.started(_level(ships, ball, (first, second), params))
+    state = started(params, _level(ships, ball, (first, second), params))
     batch = jnp.broadcast_shapes(params.shape, *(leaf.shape for leaf in jax.tree.leaves(state)))
     return jax.tree.map(lambda leaf: jnp.broadcast_to(leaf, batch), state)
 

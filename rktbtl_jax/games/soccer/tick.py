@@ -25,7 +25,7 @@ from rktbtl_jax.physics.vector import Vec, clamp, direction, wrap
 from rktbtl_jax.speed.alike import map_alike
 from rktbtl_jax.speed.fusion import stored
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import select, stacked
+from rktbtl_jax.util.trees import select, stacked
 
 # In m/s. With no recoil, a shot adds energy in proportion to the ship's, and that can run away.
 _MOST_INHERITED = 1e5

@@ -12,8 +12,6 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jax.interpreters import partial_eval as pe
 
-from rktbtl_jax.errors import InputError
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.kernel_choice import (
     LEAST_CAPABILITY,
     Kernels,
@@ -25,7 +23,9 @@ from rktbtl_jax.speed.kernel_choice import (
 )
 from rktbtl_jax.speed.kernels.graph import UnsupportedError
 from rktbtl_jax.speed.platforms import is_sharded_by_type
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import is_traced
 
 
 def per_match(

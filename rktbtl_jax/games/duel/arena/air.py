@@ -10,13 +10,13 @@ from rktbtl_jax.core.fields import Field
 from rktbtl_jax.core.record import number
 from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
+from rktbtl_jax.games.duel.arena.observation import ArenaObservation
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.arena.senses import Senses
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.vector import Vec, clamp
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 class Wind(NamedTuple):
@@ -60,12 +60,14 @@ def dragged(body: Body, wind: Wind, air: Air, dt: Array) -> Body:
     )
 
 
-def _wind_here(senses: Senses) -> Vec:
-    wind = senses.scene.wind
-    return wind_at(senses.position.x, wind, senses.params.air) if wind else Vec.of(0, 0)
+def _wind_here(surroundings: ArenaObservation) -> Vec:
+    wind = surroundings.scene.wind
+    return wind_at(surroundings.position.x, wind, surroundings.params.air) if wind else Vec.of(0, 0)
 
 
 WIND_FIELDS = {
-    "wind_x": Field(5, "m/s", "the wind here, to the right", lambda v: v.senses.of(_wind_here).x),
-    "wind_y": Field(5, "m/s", "upward", lambda v: v.senses.of(_wind_here).y),
+    "wind_x": Field(
+        5, "m/s", "the wind here, to the right", lambda v: v.surroundings.of(_wind_here).x
+    ),
+    "wind_y": Field(5, "m/s", "upward", lambda v: v.surroundings.of(_wind_here).y),
 }

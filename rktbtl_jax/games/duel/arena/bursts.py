@@ -22,7 +22,7 @@ from rktbtl_jax.physics.geometry import Segment, squared_distance
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import fold, one_loop, stored
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import select, stacked
+from rktbtl_jax.util.trees import select, stacked
 
 RINGS = 0.75, 0.5  # of the damage, within one ring and within two
 # Metres. A burst lies on a surface, which must not hide what is in front of it.
@@ -80,7 +80,7 @@ def after_bursts(turn: Turn, params: Physics) -> Turn:
     """The missiles have flown this tick. All their bursts are judged on one snapshot."""
     may_burst = near_misses(turn, params)
     needed, given = functools.reduce(jnp.logical_or, may_burst), (turn, may_burst, params)
-    harm = where_needed(needed, _harm, given, _Harm.of(turn), harmless=True, handful=256)
+    harm = where_needed(needed, _harm, given, _Harm.of(turn), harmless=True, chunk=256)
     return harm.done_to(turn)
 
 
@@ -92,7 +92,7 @@ def _harm(turn: Turn, may_burst: Sequence[Array], params: Physics) -> _Harm:
     no_slots = jnp.zeros(needed.shape, jnp.int32)
     flies_on = _Burst(zero + MISS, [zero] * targets, [no_slots] * len(SEATS))
     given = missiles, owners, _for_each_missile(turn, len(everyone)), params
-    bursts = where_needed(needed, _burst, given, flies_on, handful=192)
+    bursts = where_needed(needed, _burst, given, flies_on, chunk=192)
 
     shares = iter(jnp.unstack(bursts.share, axis=-1))
     spent = tuple(

@@ -7,7 +7,6 @@ import jax
 from jax import Array
 
 from rktbtl_jax.core.record import Part, Record, part
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.games.duel.arena.air import WIND_FIELDS, Air
 from rktbtl_jax.games.duel.arena.feature import Turn
 from rktbtl_jax.games.duel.arena.jars import BOOST_FIELDS, JAR_FIELDS, Jars
@@ -17,6 +16,7 @@ from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.arena.terrain import HAZARD_FIELDS, HEALTH_FIELDS, SOLID_FIELDS, Terrain
 from rktbtl_jax.games.duel.arena.transients import TRANSIENT_FIELDS, Transients
 from rktbtl_jax.games.duel.params import Physics
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
 
 PRESETS: Mapping[str, tuple[str, ...]] = {
     "classic": (),

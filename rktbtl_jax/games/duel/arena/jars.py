@@ -10,15 +10,15 @@ from rktbtl_jax.core.chance import Uniforms, between
 from rktbtl_jax.core.record import number
 from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
-from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.arena.senses import (
+from rktbtl_jax.games.duel.arena.observation import (
+    ArenaObservation,
     Candidate,
     Nearest,
-    Senses,
     nearest,
     nearest_fields,
     seat_fields,
 )
+from rktbtl_jax.games.duel.arena.scene import Scene
 from rktbtl_jax.games.duel.arena.space import FAR, clearance, is_about_within, is_open, reach_of
 from rktbtl_jax.games.duel.arena.weapons import Weapons
 from rktbtl_jax.games.duel.params import Physics
@@ -26,7 +26,7 @@ from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import ZERO, one_loop
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _SLOTS = 2
 _LOWEST, _HIGHEST = 0.2, 0.9  # of the arena's height
@@ -100,7 +100,7 @@ class Jars(Feature, field_kind="jar parameter"):
         stock = _Stock(fuel, boost_left, scene.weapons, scene.supply)
         needed = _may_change(turn, has_room, params)
         given = stock, turn, has_room, self, params
-        stock = where_needed(needed, _taken_and_restocked, given, stock, harmless=True, handful=64)
+        stock = where_needed(needed, _taken_and_restocked, given, stock, harmless=True, chunk=64)
         return turn._replace(
             vehicles=[v.with_rocket(fuel=f) for v, f in zip(vehicles, stock.fuel, strict=True)],
             scene=scene._replace(
@@ -225,16 +225,16 @@ def _picked_up(
     return stock, jar._replace(right=still_there[0], left=still_there[1])
 
 
-def _nearest_jar(counts: Callable[[Jar], Array | None]) -> Callable[[Senses], Nearest]:
+def _nearest_jar(counts: Callable[[Jar], Array | None]) -> Callable[[ArenaObservation], Nearest]:
     """Of those that count. None stands for a kind that this arena lacks."""
 
-    def sense(senses: Senses) -> Nearest:
+    def sense(surroundings: ArenaObservation) -> Nearest:
         candidates = []
-        for jar in senses.scene.supply.jars if senses.scene.supply else ():
+        for jar in surroundings.scene.supply.jars if surroundings.scene.supply else ():
             if (is_wanted := counts(jar)) is None:
                 continue
             for side, is_there in ((1, jar.right), (-1, jar.left)):
-                offset = Vec(side * jar.x, jar.y) - senses.position
+                offset = Vec(side * jar.x, jar.y) - surroundings.position
                 gap = jnp.where(is_there & is_wanted, offset.length() - jar.radius, FAR)
                 candidates.append(Candidate(gap, offset, jar.boosts.astype(jnp.float32)))
         return nearest(candidates)

@@ -11,8 +11,8 @@ from rktbtl_jax.games.duel.arena.placing import Placed, laid_out
 from rktbtl_jax.games.duel.arena.reach import is_playable
 from rktbtl_jax.games.duel.arena.space import reserved
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.trees import is_traced
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import is_traced
 
 _RESERVED = "a start", "a pad, or the room to land on it"
 

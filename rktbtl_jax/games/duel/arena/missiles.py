@@ -18,7 +18,7 @@ from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, Action
 from rktbtl_jax.physics.vector import TINY, Vec
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _HALF_DRIFT = 20.0  # m/s: the launch speed at which a missile takes on half of the wind
 _LOB_BONUS = 0.5

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from rktbtl_jax.core.record import Spec
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.games.duel.arena.scene import THINNEST, Kind, Obstacle
 from rktbtl_jax.physics.vector import Vec
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
 
 MAX_OBSTACLES = 12  # on one half; each lengthens the compiled tick
 

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
+from rktbtl_jax.games.duel.arena.observation import ArenaObservation
 from rktbtl_jax.games.duel.arena.obstacles import across_the_centre, within_reach
 from rktbtl_jax.games.duel.arena.scene import Piece
-from rktbtl_jax.games.duel.arena.senses import Senses
 from rktbtl_jax.games.duel.arena.space import pad_piece
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.geometry import chord_end
@@ -33,8 +33,8 @@ SIGHTS = {
 _WAYS = [Vec(*(cast(Array, part) or ZERO for part in way)) for way in SIGHTS.values()]
 
 
-def _ranges(senses: Senses) -> Mapping[str, Array]:
-    origin, scene, params = senses.position, senses.scene, senses.params
+def _ranges(surroundings: ArenaObservation) -> Mapping[str, Array]:
+    origin, scene, params = surroundings.position, surroundings.scene, surroundings.params
     ranges = [_to_the_bounds(origin, way, params) for way in SIGHTS.values()]
     is_inside = jnp.zeros_like(origin.x, bool)
     near = [piece for _, piece in within_reach(scene, origin.x, 0, params)]
@@ -96,7 +96,7 @@ def _shortened(both: _BothWays, origin: Vec, way: Vec, is_ahead: Array, piece: P
 
 def _field(name: str) -> Field:
     meaning = f"to a solid, a pad or the bounds, {name.replace('_', ' and ')}; {RANGE:g} m at most"
-    return Field(RANGE, "m", meaning, lambda view: view.senses.of(_ranges)[name])
+    return Field(RANGE, "m", meaning, lambda seen: seen.surroundings.of(_ranges)[name])
 
 
 RANGE_FIELDS = {f"range_{name}": _field(name) for names in SIGHTS for name in names}

@@ -11,10 +11,15 @@ from jax import Array
 from rktbtl_jax.core.record import number, part
 from rktbtl_jax.games.duel.arena.drawing import terrain_of
 from rktbtl_jax.games.duel.arena.feature import Feature, Hit, Turn
+from rktbtl_jax.games.duel.arena.observation import (
+    ArenaObservation,
+    Nearest,
+    nearest_fields,
+    seat_fields,
+)
 from rktbtl_jax.games.duel.arena.obstacles import Near, within_reach
 from rktbtl_jax.games.duel.arena.placing import Obstacles
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Scene
-from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest_fields, seat_fields
 from rktbtl_jax.games.duel.arena.space import is_about_within, is_clear_of
 from rktbtl_jax.games.duel.bodies import Vehicle, killed
 from rktbtl_jax.games.duel.params import Physics
@@ -59,7 +64,7 @@ class Terrain(Feature, field_kind="terrain parameter"):
             [(each.right, each.left) for each in turn.scene.terrain],
         )
         wear = where_needed(
-            _may_wear(turn, self), _worn, (turn, self, params), wear, harmless=True, handful=64
+            _may_wear(turn, self), _worn, (turn, self, params), wear, harmless=True, chunk=64
         )
         pairs = zip(turn.scene.terrain, wear.integrities, strict=True)
         terrain = tuple(each._replace(right=right, left=left) for each, (right, left) in pairs)
@@ -131,13 +136,15 @@ def _worn_by_hazards(
     return vehicle._replace(rocket=killed(vehicle.rocket, dies, Death.HAZARD)), health
 
 
-def _nearest_solid(senses: Senses) -> Nearest:
-    return senses.nearest_of(senses.obstacles, lambda piece: piece.is_solid)
+def _nearest_solid(surroundings: ArenaObservation) -> Nearest:
+    return surroundings.nearest_of(surroundings.obstacles, lambda piece: piece.is_solid)
 
 
-def _nearest_hazard(senses: Senses) -> Nearest:
-    terrain = senses.obstacles[: len(senses.obstacles) - len(senses.scene.transients)]
-    return senses.nearest_of(terrain, lambda piece: piece.is_hazard)
+def _nearest_hazard(surroundings: ArenaObservation) -> Nearest:
+    terrain = surroundings.obstacles[
+        : len(surroundings.obstacles) - len(surroundings.scene.transients)
+    ]
+    return surroundings.nearest_of(terrain, lambda piece: piece.is_hazard)
 
 
 SOLID_FIELDS = nearest_fields(

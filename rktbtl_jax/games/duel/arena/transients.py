@@ -13,8 +13,8 @@ from rktbtl_jax.core.chance import Uniforms, between
 from rktbtl_jax.core.record import number
 from rktbtl_jax.games.duel.arena.chance import Purpose, ticks_in, uniforms_for
 from rktbtl_jax.games.duel.arena.feature import Feature, Turn
+from rktbtl_jax.games.duel.arena.observation import ArenaObservation, Nearest, nearest_fields
 from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle, Scene, absent
-from rktbtl_jax.games.duel.arena.senses import Nearest, Senses, nearest_fields
 from rktbtl_jax.games.duel.arena.space import (
     centre_lane,
     clearance,
@@ -27,7 +27,7 @@ from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.vector import Vec, direction
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 PURPOSES = Purpose.TRANSIENT_PAIR, Purpose.TRANSIENT_CENTRE
 _SHORTEST, _LONGEST, _RADIUS = 1.2, 2.6, 0.4  # metres
@@ -55,7 +55,7 @@ class Transients(Feature, field_kind="transient parameter"):
         given = scene, [vehicle.body for vehicle in turn.vehicles], are_due, turn.tick, self, params
         is_due = functools.reduce(operator.or_, are_due)
         slots = where_needed(
-            is_due, _come_and_go, given, scene.transients, harmless=True, handful=128
+            is_due, _come_and_go, given, scene.transients, harmless=True, chunk=128
         )
         return turn._replace(scene=scene._replace(transients=_crumbled(slots, turn, self, params)))
 
@@ -145,9 +145,11 @@ def _keeps_away(fresh: Obstacle, body: Body, feature: Transients) -> Array:
     return distance >= fresh.half_length + fresh.radius + berth
 
 
-def _nearest_transient(senses: Senses) -> Nearest:
-    transients = senses.obstacles[len(senses.obstacles) - len(senses.scene.transients) :]
-    return senses.nearest_of(transients, lambda piece: piece.stands)
+def _nearest_transient(surroundings: ArenaObservation) -> Nearest:
+    transients = surroundings.obstacles[
+        len(surroundings.obstacles) - len(surroundings.scene.transients) :
+    ]
+    return surroundings.nearest_of(transients, lambda piece: piece.stands)
 
 
 TRANSIENT_FIELDS = nearest_fields(

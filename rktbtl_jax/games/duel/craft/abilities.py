@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.games.duel.craft.design import Design
 from rktbtl_jax.games.duel.craft.fleet import Fleet
 from rktbtl_jax.games.duel.craft.intents import Intent, responses
@@ -15,7 +16,7 @@ from rktbtl_jax.games.duel.craft.picture import load_design
 from rktbtl_jax.games.duel.craft.structure import built
 from rktbtl_jax.games.duel.craft.thrusters import steady_lift
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 # Beyond rounding, so that what only just balances is judged alike on every machine.
 _CLEARLY = 1e-4
@@ -37,7 +38,7 @@ class Abilities(NamedTuple):
 def abilities(design: Design | str | os.PathLike[str], params: Physics | None = None) -> Abilities:
     """Of one design or a batch, as it starts, under this physics."""
     design = design if isinstance(design, Design) else load_design(design)
-    params = Physics.given(params, jnp.shape(design.reach))
+    params = params_or_defaults(Physics, params, jnp.shape(design.reach))
     return _abilities(
         design, params if params.craft else params.replace(craft=Fleet(designs=design))
     )

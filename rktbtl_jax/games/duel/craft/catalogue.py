@@ -14,13 +14,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from rktbtl_jax.errors import InputError, unknown_name
 from rktbtl_jax.games.duel.craft.abilities import abilities
 from rktbtl_jax.games.duel.craft.design import PUSHES, Cell, Design, Grid, Module, loose_cells
 from rktbtl_jax.games.duel.craft.fleet import CATALOGUES
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, load_design, picture_of
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import MAX_MODULES, MAX_THRUSTERS
+from rktbtl_jax.util.errors import InputError, unknown_name
 
 _ONE_IN = 8  # of all designs is kept for "unseen"
 _BLOCKS = (Module.ARMOUR, Module.TANK, Module.FRAGILE, Module.FRAGILE)

@@ -38,7 +38,7 @@ from rktbtl_jax.physics.sweep import Path, slowed_if_wedged, taken_back
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import Tree
+from rktbtl_jax.util.trees import Tree
 
 # Of a tick. Over each, a module goes straight, which at 40 rad/s is off by 0.6 % of its arm.
 _STRETCHES = 3
@@ -79,9 +79,7 @@ def _stop_at_solids(
 
     is_near = _may_be_stopped(start, vehicle.body, vehicle.craft, scene, params)
     given = start, vehicle.body, vehicle.craft, scene, params
-    kept = 1 / jnp.maximum(
-        where_needed(is_near, inverse_time, given, 0 * start.spin, handful=64), 1
-    )
+    kept = 1 / jnp.maximum(where_needed(is_near, inverse_time, given, 0 * start.spin, chunk=64), 1)
     return vehicle._replace(body=_stopped(start, vehicle.body, kept)), 1 - kept
 
 
@@ -113,7 +111,7 @@ def _meet_solids(
     nothing = 0 * vehicle.lit
     untouched = vehicle.body, nothing, nothing, Hit(nothing, 0 * vehicle.craft.reach)
     meet, given = functools.partial(_bounce_off, seat), (vehicle.body, vehicle.craft, scene, params)
-    body, slots, cause, hit = where_needed(is_near, meet, given, untouched, handful=64)
+    body, slots, cause, hit = where_needed(is_near, meet, given, untouched, chunk=64)
     closing, least_hit = jnp.maximum(hit.speed, craft_closing), allowed_depth(params) / params.dt
     body = slowed_if_wedged(body, vehicle.craft.reach, dropped, closing, least_hit)
     return struck(vehicle, body, slots, cause), hit

@@ -18,7 +18,7 @@ from rktbtl_jax.physics.body import Body, Load, up_axis
 from rktbtl_jax.physics.cluster import Flight, for_each
 from rktbtl_jax.speed.fusion import ZERO, one_loop
 from rktbtl_jax.speed.sparing import where_needed
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 def tumbled(
@@ -27,7 +27,7 @@ def tumbled(
     """Its debris, a tick later."""
     flies, work = craft.debris.flies & for_each(playing), functools.partial(_tumbled, seat)
     given = craft.debris, craft.modules, scene, params
-    return where_needed(flies, one_loop(work), given, craft.debris, handful=256)
+    return where_needed(flies, one_loop(work), given, craft.debris, chunk=256)
 
 
 def _tumbled(

@@ -9,11 +9,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.errors import InputTypeError
 from rktbtl_jax.games.duel.rocket import MAX_MODULES
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.trees import stacked
+from rktbtl_jax.util.errors import InputTypeError
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import stacked
 
 MAX_SPAN = 9
 SLOTS = np.arange(MAX_MODULES, dtype=np.int32)

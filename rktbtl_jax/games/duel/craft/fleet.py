@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.files import entry
 from rktbtl_jax.core.record import Part, Record, number, part
-from rktbtl_jax.errors import InputError
 from rktbtl_jax.games.duel.craft.design import Design
 from rktbtl_jax.games.duel.craft.picture import BUNDLED, load_design, picture_of
+from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.files import entry
 
 CATALOGUES = {"random": 8192, "unseen": 1000, "bundled": len(BUNDLED)}  # with their sizes
 

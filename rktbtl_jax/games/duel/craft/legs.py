@@ -40,7 +40,7 @@ def craft_footing(vehicle: Vehicle, target_side: int, params: Physics) -> Footin
     under, zero = jnp.where(depth > 0, craft.attached & craft.parts.legs, 0), 0 * depth
     aloft = Footing(legs_out, under, Load(Vec(zero, zero), zero), 0 * under, under < 0)
     work, given = functools.partial(_footing, target_side), (vehicle, legs_out, params)
-    return where_needed(is_level_with_a_pad, work, given, aloft, harmless=True, handful=64)
+    return where_needed(is_level_with_a_pad, work, given, aloft, harmless=True, chunk=64)
 
 
 def _footing(target_side: int, vehicle: Vehicle, legs_out: Array, params: Physics) -> Footing:

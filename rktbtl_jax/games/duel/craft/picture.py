@@ -6,8 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from rktbtl_jax.core.files import read_toml
-from rktbtl_jax.errors import InputError, InputTypeError, unknown_name
 from rktbtl_jax.games.duel.craft.design import (
     MAX_SPAN,
     PUSHES,
@@ -18,6 +16,8 @@ from rktbtl_jax.games.duel.craft.design import (
     loose_cells,
 )
 from rktbtl_jax.games.duel.rocket import MAX_MODULES, MAX_THRUSTERS
+from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
+from rktbtl_jax.util.files import read_toml
 
 VERSION = 1
 SYMBOLS: Mapping[Module, str] = dict(zip(Module, ".CAFTL^v<>", strict=True))

@@ -14,8 +14,8 @@ from rktbtl_jax.games.duel.rocket import MAX_MODULES
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.cluster import bulk_of, for_each, most, total, total_where
 from rktbtl_jax.physics.vector import TINY, Vec
-from rktbtl_jax.promotion import usual_promotion
 from rktbtl_jax.speed.compiling import is_short_job
+from rktbtl_jax.util.promotion import usual_promotion
 
 _ROUNDING = 4e-6
 

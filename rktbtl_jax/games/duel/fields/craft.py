@@ -3,15 +3,15 @@
 from rktbtl_jax.core.fields import Field
 from rktbtl_jax.games.duel.craft.intents import Intent
 from rktbtl_jax.games.duel.craft.thrusters import Effect
-from rktbtl_jax.games.duel.fields.view import View
+from rktbtl_jax.games.duel.fields.observation import Observation
 from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS
 
 
 def _response_fields(intent: Intent, parts: str) -> dict[str, Field]:
     name = str(intent.name).lower()
 
-    def of(view: View) -> Effect:
-        return view.airframe.responses[intent]
+    def of(seen: Observation) -> Effect:
+        return seen.airframe.responses[intent]
 
     fields = {
         "x": Field(20, "m/s^2", f"to its right, from `{name}`", lambda v: of(v).push.x),
@@ -31,8 +31,8 @@ def _outline_fields(name: str, sides: str, meaning: str) -> dict[str, Field]:
 
 
 def _thruster_fields(slot: int) -> dict[str, Field]:
-    def of(view: View) -> Effect:
-        return view.airframe.thruster(slot)
+    def of(seen: Observation) -> Effect:
+        return seen.airframe.thruster(slot)
 
     name = f"thruster_{slot}"
     return {

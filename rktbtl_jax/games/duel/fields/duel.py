@@ -6,17 +6,21 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
-from rktbtl_jax.games.duel.arena.senses import HALF_NEAR, nearness_at
-from rktbtl_jax.games.duel.fields.view import Seen, View
+from rktbtl_jax.games.duel.arena.observation import HALF_NEAR, nearness_at
+from rktbtl_jax.games.duel.fields.observation import Observation, RocketObservation
 from rktbtl_jax.physics.vector import TINY, Vec
 
 _HALF_SOON = 0.5  # seconds
 _CRAWL = 0.5  # m/s; at lower speeds the line of flight says little
 
 
-def _rocket_fields(prefix: str, whose: Callable[[View], Seen]) -> dict[str, Field]:
-    def field(scale: float, unit: str, meaning: str, read: Callable[[Seen], Array]) -> Field:
-        return Field(scale, unit, meaning, lambda view: read(whose(view)))
+def _rocket_fields(
+    prefix: str, whose: Callable[[Observation], RocketObservation]
+) -> dict[str, Field]:
+    def field(
+        scale: float, unit: str, meaning: str, read: Callable[[RocketObservation], Array]
+    ) -> Field:
+        return Field(scale, unit, meaning, lambda seen: read(whose(seen)))
 
     fields = {
         "target_dx": field(10, "m", "to the middle of its target's deck", lambda r: r.to_target.x),
@@ -34,61 +38,61 @@ def _rocket_fields(prefix: str, whose: Callable[[View], Seen]) -> dict[str, Fiel
     return {prefix + name: field for name, field in fields.items()}
 
 
-def _to_opponent(view: View) -> Vec:
-    return view.opponent.position - view.me.position
+def _to_opponent(seen: Observation) -> Vec:
+    return seen.opponent.position - seen.me.position
 
 
-def _bearing(view: View) -> Vec:
-    offset = _to_opponent(view)
+def _bearing(seen: Observation) -> Vec:
+    offset = _to_opponent(seen)
     return offset * (1 / offset.length())
 
 
-def _approach(view: View) -> Vec:
+def _approach(seen: Observation) -> Vec:
     """This rocket's velocity less the opponent's, along the bearing and across it."""
-    return (view.me.velocity - view.opponent.velocity).seen_along(_bearing(view))
+    return (seen.me.velocity - seen.opponent.velocity).seen_along(_bearing(seen))
 
 
-def _nearness(view: View) -> Array:
-    return nearness_at(_to_opponent(view).length())
+def _nearness(seen: Observation) -> Array:
+    return nearness_at(_to_opponent(seen).length())
 
 
-def _aim(view: View) -> Vec:
-    return _bearing(view).seen_along(view.me.up)
+def _aim(seen: Observation) -> Vec:
+    return _bearing(seen).seen_along(seen.me.up)
 
 
-def _threat(view: View) -> Array:
-    return -_bearing(view).dot(view.opponent.up)
+def _threat(seen: Observation) -> Array:
+    return -_bearing(seen).dot(seen.opponent.up)
 
 
-def _threat_sin(view: View) -> Array:
-    return -_bearing(view).seen_along(view.opponent.up).y
+def _threat_sin(seen: Observation) -> Array:
+    return -_bearing(seen).seen_along(seen.opponent.up).y
 
 
-def _imminence(view: View) -> Array:
-    closing = jnp.maximum(_approach(view).x, 0)
-    return closing / (closing + _to_opponent(view).length() / _HALF_SOON)
+def _imminence(seen: Observation) -> Array:
+    closing = jnp.maximum(_approach(seen).x, 0)
+    return closing / (closing + _to_opponent(seen).length() / _HALF_SOON)
 
 
-def _miss(view: View) -> Array:
-    approach = _approach(view)
-    metres = _to_opponent(view).length() * approach.y / (approach.length() + _CRAWL)
+def _miss(seen: Observation) -> Array:
+    approach = _approach(seen)
+    metres = _to_opponent(seen).length() * approach.y / (approach.length() + _CRAWL)
     return metres / (abs(metres) + HALF_NEAR)
 
 
-def _boost(view: View) -> Array:
-    return view.airframe.boost / 2 if view.params.craft else view.params.thrust / view.params.mass
+def _boost(seen: Observation) -> Array:
+    return seen.airframe.boost / 2 if seen.params.craft else seen.params.thrust / seen.params.mass
 
 
-def _authority(view: View) -> Array:
+def _authority(seen: Observation) -> Array:
     return (
-        jnp.minimum(*view.airframe.authority)
-        if view.params.craft
-        else view.params.angular_authority
+        jnp.minimum(*seen.airframe.authority)
+        if seen.params.craft
+        else seen.params.angular_authority
     )
 
 
-def _endurance(view: View) -> Array:
-    return view.airframe.capacity / (2 * view.params.burn_rate + view.params.idle_rate + TINY)
+def _endurance(seen: Observation) -> Array:
+    return seen.airframe.capacity / (2 * seen.params.burn_rate + seen.params.idle_rate + TINY)
 
 
 MATCH_FIELDS = {

@@ -8,16 +8,16 @@ from jax import Array
 
 from rktbtl_jax.core.fields import Field
 from rktbtl_jax.games.duel.arena.jars import ARMING_JAR_FIELDS
+from rktbtl_jax.games.duel.arena.observation import nearness_at
 from rktbtl_jax.games.duel.arena.scene import Scene
-from rktbtl_jax.games.duel.arena.senses import nearness_at
 from rktbtl_jax.games.duel.arena.space import FAR
-from rktbtl_jax.games.duel.fields.view import Seen, View
+from rktbtl_jax.games.duel.fields.observation import Observation, RocketObservation
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.ballistics import lead
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.vector import TINY, Vec, clamp
 from rktbtl_jax.speed.fusion import one_loop
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _WARNING = 1.0  # seconds ahead that a threat is followed
 _URGENCY = 2.0  # m/s: a second sooner counts as much as passing this much nearer
@@ -48,11 +48,11 @@ def threat_to(position: Vec, velocity: Vec, scene: Scene) -> Threat:
 
 def _threat_fields(prefix: str, whose: str) -> dict[str, Field]:
     def field(scale: float, unit: str, meaning: str, part: Callable[[Threat], Array]) -> Field:
-        return Field(scale, unit, meaning, lambda view: part(view.of(threat)))
+        return Field(scale, unit, meaning, lambda seen: part(seen.of(threat)))
 
-    def threat(view: View) -> Threat:
-        rocket = getattr(view, whose)
-        return threat_to(rocket.position, rocket.velocity, view.senses.scene)
+    def threat(seen: Observation) -> Threat:
+        rocket = getattr(seen, whose)
+        return threat_to(rocket.position, rocket.velocity, seen.surroundings.scene)
 
     return {
         f"{prefix}_dx": field(10, "m", "right, to the worst threat", lambda t: t.offset.x),
@@ -65,11 +65,11 @@ def _threat_fields(prefix: str, whose: str) -> dict[str, Field]:
 
 def _weapon_fields(prefix: str, seat: int) -> dict[str, Field]:
     def field(scale: float, unit: str, meaning: str, name: str) -> Field:
-        def read(view: View) -> Array:
-            if not (weapons := view.senses.scene.weapons):
+        def read(seen: Observation) -> Array:
+            if not (weapons := seen.surroundings.scene.weapons):
                 return jnp.float32(0)
             value = getattr(weapons[seat], name)
-            return jnp.maximum(value - view.tick, 0) * view.params.dt if unit == "s" else value
+            return jnp.maximum(value - seen.tick, 0) * seen.params.dt if unit == "s" else value
 
         return Field(scale, unit, meaning, read)
 
@@ -81,15 +81,15 @@ def _weapon_fields(prefix: str, seat: int) -> dict[str, Field]:
     }
 
 
-def _shot(view: View) -> tuple[Array, Array]:
-    if not view.senses.scene.weapons:
+def _shot(seen: Observation) -> tuple[Array, Array]:
+    if not seen.surroundings.scene.weapons:
         return jnp.float32(0), jnp.float32(0)
-    return shot_passing(view.me, view.opponent, view.senses.scene, view.params)
+    return shot_passing(seen.me, seen.opponent, seen.surroundings.scene, seen.params)
 
 
 @one_loop
 def shot_passing(
-    me: Seen | Body, opponent: Seen | Body, scene: Scene, params: Physics
+    me: RocketObservation | Body, opponent: RocketObservation | Body, scene: Scene, params: Physics
 ) -> tuple[Array, Array]:
     """How a shot fired now would pass an opponent that coasts: the miss, and its nearness."""
     missiles, offset, g = params.missiles, opponent.position - me.position, params.gravity

@@ -7,8 +7,8 @@ from jax import Array
 
 from rktbtl_jax.core.fields import Field
 from rktbtl_jax.games.duel.airframe import Layout
-from rktbtl_jax.games.duel.arena.senses import nearness_at
-from rktbtl_jax.games.duel.fields.view import View
+from rktbtl_jax.games.duel.arena.observation import nearness_at
+from rktbtl_jax.games.duel.fields.observation import Observation
 from rktbtl_jax.physics.cluster import for_each, most, total
 from rktbtl_jax.physics.vector import Vec
 
@@ -45,17 +45,17 @@ def _front(layout: Layout, up: Vec, toward: Vec) -> Front:
     )
 
 
-def _fronts(view: View) -> tuple[Front, Front]:
-    bearing = (view.opponent.position - view.me.position).unit()
+def _fronts(seen: Observation) -> tuple[Front, Front]:
+    bearing = (seen.opponent.position - seen.me.position).unit()
     return (
-        _front(view.airframe.layout, view.me.up, bearing),
-        _front(view.opponents_airframe.layout, view.opponent.up, bearing * -1),
+        _front(seen.airframe.layout, seen.me.up, bearing),
+        _front(seen.opponents_airframe.layout, seen.opponent.up, bearing * -1),
     )
 
 
 def _front_fields(prefix: str, index: int) -> dict[str, Field]:
-    def front(view: View) -> Front:
-        return view.of(_fronts)[index]
+    def front(seen: Observation) -> Front:
+        return seen.of(_fronts)[index]
 
     def of_kind(kind: str) -> dict[str, Field]:
         cover = f"from its foremost module back to its foremost {kind}"
@@ -70,14 +70,14 @@ def _front_fields(prefix: str, index: int) -> dict[str, Field]:
     return fields
 
 
-def _front_nearness(view: View) -> Array:
-    between = (view.opponent.position - view.me.position).length() - 2 * view.params.hull_radius
-    return nearness_at(jnp.maximum(between - sum(each.ahead for each in view.of(_fronts)), 0))
+def _front_nearness(seen: Observation) -> Array:
+    between = (seen.opponent.position - seen.me.position).length() - 2 * seen.params.hull_radius
+    return nearness_at(jnp.maximum(between - sum(each.ahead for each in seen.of(_fronts)), 0))
 
 
 def _opponents(kind: str) -> Field:
-    def count(view: View) -> Array:
-        return total(view.opponents_airframe.layout.kinds[kind].astype(jnp.float32))
+    def count(seen: Observation) -> Array:
+        return total(seen.opponents_airframe.layout.kinds[kind].astype(jnp.float32))
 
     return Field(4, "", f"{kind}s that are attached", count)
 

@@ -7,14 +7,14 @@ import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.fields import Field
+from rktbtl_jax.games.duel.arena.observation import nearness_at
 from rktbtl_jax.games.duel.arena.scene import Piece
-from rktbtl_jax.games.duel.arena.senses import nearness_at
 from rktbtl_jax.games.duel.arena.space import FAR
-from rktbtl_jax.games.duel.fields.view import View
+from rktbtl_jax.games.duel.fields.observation import Observation
 from rktbtl_jax.physics.geometry import Segment, closest_points
 from rktbtl_jax.physics.vector import Vec, clamp
 from rktbtl_jax.speed.fusion import in_turn, one_loop
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _FORESIGHT = 1.0  # seconds
 _URGENCY = 0.15  # a metre sooner along the path counts as much as passing this much nearer
@@ -64,26 +64,26 @@ def _blockage(start: Vec, way: Vec, pieces: list[Piece]) -> Blockage:
     return select(slack < FAR, found, Blockage(zero, zero, zero, zero, nowhere))
 
 
-def _on_course(view: View) -> Blockage:
-    way = view.me.velocity * _FORESIGHT
-    return _blockage(view.me.position, way, view.senses.scene.pieces())
+def _on_course(seen: Observation) -> Blockage:
+    way = seen.me.velocity * _FORESIGHT
+    return _blockage(seen.me.position, way, seen.surroundings.scene.pieces())
 
 
-def _on_route(view: View) -> Blockage:
-    to_spot = view.me.to_target + Vec(jnp.float32(0), view.airframe.stance.below)
-    way = select(view.opponent.alive > 0, view.opponent.position - view.me.position, to_spot)
-    return _blockage(view.me.position, way, view.senses.scene.pieces())
+def _on_route(seen: Observation) -> Blockage:
+    to_spot = seen.me.to_target + Vec(jnp.float32(0), seen.airframe.stance.below)
+    way = select(seen.opponent.alive > 0, seen.opponent.position - seen.me.position, to_spot)
+    return _blockage(seen.me.position, way, seen.surroundings.scene.pieces())
 
 
-def _fields(name: str, sense: Callable[[View], Blockage]) -> dict[str, Field]:
+def _fields(name: str, sense: Callable[[Observation], Blockage]) -> dict[str, Field]:
     def field(scale: float, unit: str, meaning: str, read: Callable[[Blockage], Array]) -> Field:
-        return Field(scale, unit, meaning, lambda view: read(view.of(sense)))
+        return Field(scale, unit, meaning, lambda seen: read(seen.of(sense)))
 
-    def closing(view: View) -> Array:
-        return view.of(sense).toward.dot(view.me.velocity)
+    def closing(seen: Observation) -> Array:
+        return seen.of(sense).toward.dot(seen.me.velocity)
 
-    def facing(view: View) -> Array:
-        return view.of(sense).toward.dot(view.me.up)
+    def facing(seen: Observation) -> Array:
+        return seen.of(sense).toward.dot(seen.me.up)
 
     return {
         f"{name}_nearness": field(

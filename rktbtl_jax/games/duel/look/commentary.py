@@ -1,11 +1,11 @@
 """A duel in words: what to do next, why it ended so, and what happened. These take NumPy arrays."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from rktbtl_jax.core.look import rises
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.core.widgets import Event
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, target_side
@@ -15,7 +15,7 @@ _ROUNDING = 0.01  # a replay file rounds the fuel by less
 _SETTLED = 10  # ticks on the target that count as a landing, and not as a bounce
 
 
-def advice(state: Any, params: Physics) -> str:
+def advice(state: StateOnHost, params: Physics) -> str:
     own, other = state.rockets
     if own.stable_ticks:
         return (
@@ -35,7 +35,7 @@ def advice(state: Any, params: Physics) -> str:
     return f"{where}Land on the blue pad, at the right."
 
 
-def remark(state: Any, seat: int, params: Physics) -> str:
+def remark(state: StateOnHost, seat: int, params: Physics) -> str:
     own, other = state.rockets[seat], state.rockets[1 - seat]
     if state.won_by_team(seat):
         return "landed"
@@ -48,7 +48,7 @@ def remark(state: Any, seat: int, params: Physics) -> str:
     return "ran out of fuel" if own.fuel <= 0 else "did not land"
 
 
-def events(states: Any) -> Iterator[Event]:
+def events(states: StateOnHost) -> Iterator[Event]:
     """All but the deaths."""
     scene = states.arena
     for seat in SEATS:
@@ -73,7 +73,7 @@ def events(states: Any) -> Iterator[Event]:
             yield from (Event(at, seat, phrase) for at in rises(values))
 
 
-def _is_on_the_wrong_pad(state: Any, seat: int, params: Physics) -> bool:
+def _is_on_the_wrong_pad(state: StateOnHost, seat: int, params: Physics) -> bool:
     own = state.rockets[seat]
     is_over_it = abs(own.x + target_side(seat) * params.pad_x) <= params.pad_width / 2
     is_low = (

@@ -1,9 +1,9 @@
 """A craft in each frame: its modules, and those that it has lost."""
 
 import math
-from typing import Any
 
 from rktbtl_jax.core.marks import Frame, Point, mark_at
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.craft.design import Module
 from rktbtl_jax.games.duel.look.art import Stage
 from rktbtl_jax.games.duel.look.craft_art import look_of
@@ -11,12 +11,12 @@ from rktbtl_jax.games.duel.look.rocket_actor import RocketActor
 
 
 class CraftActor(RocketActor):
-    def __init__(self, seat: int, state: Any) -> None:
+    def __init__(self, seat: int, state: StateOnHost) -> None:
         super().__init__(seat, state)
         self._craft, self._was_moving = state.craft[seat], True
         self._modules = self._craft.modules.by_slot()
 
-    def draw(self, frame: Frame, state: Any, stage: Stage, has_moved: bool) -> None:
+    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, has_moved: bool) -> None:
         self._last, self._craft = self._craft, state.craft[self._seat]
         self._size, self._is_moving = 2 * stage.hull_radius, has_moved or state.playing
         super().draw(frame, state, stage, has_moved)

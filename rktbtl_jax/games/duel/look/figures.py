@@ -9,6 +9,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.transforms import Affine2D
 
 from rktbtl_jax.core.figure import Picture
+from rktbtl_jax.core.game import params_or_defaults
 from rktbtl_jax.core.look import paper_colour
 from rktbtl_jax.core.marks import INK, capsule
 from rktbtl_jax.games.duel.arena.scene import Kind, Scene
@@ -25,7 +26,7 @@ _MOST_ARENAS = 200
 
 def design(source: Any, params: Physics | None = None) -> Figure:
     """A design as the game draws it, with its centre of mass and each thruster's bit."""
-    params = Physics.given(params)
+    params = params_or_defaults(Physics, params)
     params = params.replace(craft=(params.craft or Fleet()).replace(designs=source))
     crafts, size = duel_start(jax.random.key(0), params).craft, 2 * float(params.hull_radius)
     assert crafts

@@ -22,7 +22,7 @@ from rktbtl_jax.games.duel.look.keypads import keypad
 from rktbtl_jax.games.duel.look.legend import legend
 from rktbtl_jax.games.duel.params import ROCKET_ONLY, Physics
 from rktbtl_jax.games.duel.state import State
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 _LANDING = "stand still on the pad of your colour."
 _STEERING = " One booster turns you, and both lift."

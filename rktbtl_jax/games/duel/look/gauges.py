@@ -1,12 +1,11 @@
 """The bars beside a seat's name."""
 
-from typing import Any
-
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.craft.structure import capacity_with
 from rktbtl_jax.games.duel.params import Physics
 
 
-def gauges(state: Any, seat: int, params: Physics) -> dict[str, float]:
+def gauges(state: StateOnHost, seat: int, params: Physics) -> dict[str, float]:
     """Each is a share of what the seat began with, so that a lost tank shows as lost fuel."""
     rocket, scene, tank = state.rockets[seat], state.arena, params.fuel
     hull = [scene.health[seat]] if scene and scene.health else []

@@ -10,12 +10,13 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.marks import Frame, Point, Shapes, Spark, arc, box, disc, mark_at, polygon
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.arena.bursts import SKIN, is_covered, solids_of
 from rktbtl_jax.games.duel.look.arena_art import SHIELD
 from rktbtl_jax.games.duel.look.art import SEAT_COLOURS, Stage
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
+from rktbtl_jax.util.promotion import usual_promotion
 
 _RAYS, _STEPS = 72, 16  # of a burst, and along each ray
 _ANGLES = np.linspace(0, math.tau, _RAYS, endpoint=False, dtype=np.float32)
@@ -51,7 +52,7 @@ class Gunfire:
     def __init__(self) -> None:
         self._chance, self._last = random.Random(7), None
 
-    def draw(self, frame: Frame, state: Any, stage: Stage, params: Physics) -> None:
+    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, params: Physics) -> None:
         self._frame, self._stage = frame, stage
         if not self._last:  # compiled now, so that the first burst does not stall a live match
             _splash_reaches((0.0, 0.0), state.arena, params)

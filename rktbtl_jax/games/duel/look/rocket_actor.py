@@ -2,9 +2,9 @@
 
 import math
 import random
-from typing import Any
 
 from rktbtl_jax.core.marks import LONGEST_LIFE, WIDTH, Frame, Point, Spark, mark_at
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.look.art import Stage
 from rktbtl_jax.games.duel.rocket import Action
 
@@ -19,14 +19,14 @@ _BOOSTERS = ((Action.LEFT.value, -1), (Action.RIGHT.value, 1))
 class RocketActor:
     """What one rocket's picture remembers from frame to frame."""
 
-    def __init__(self, seat: int, state: Any) -> None:
+    def __init__(self, seat: int, state: StateOnHost) -> None:
         first = state.rockets[seat]
         self._seat, self._chance, self._age = seat, random.Random(seat), 0
         self._legs = float(first.legs_out)  # from folded to out
         self._was_alive, self._smokes = first.alive, False
         self._trail_end = first.x, first.y
 
-    def draw(self, frame: Frame, state: Any, stage: Stage, has_moved: bool) -> None:
+    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, has_moved: bool) -> None:
         now = self._now = state.rockets[self._seat]
         self._frame, self._stage, self._scale = frame, stage, stage.scale
         self._age += has_moved

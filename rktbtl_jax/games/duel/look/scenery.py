@@ -5,6 +5,7 @@ import random
 from typing import Any
 
 from rktbtl_jax.core.marks import Frame, Point, Spark, mark_at
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.look.arena_art import WEAR_STAGES, Outline
 from rktbtl_jax.games.duel.look.art import Stage
@@ -25,7 +26,7 @@ class Scenery:
     def outlines(scene: Any) -> tuple[Outline, ...] | None:
         return scene and tuple(Outline(o.kind, o.half_length, o.radius) for o in scene.obstacles)
 
-    def draw(self, frame: Frame, state: Any, stage: Stage, has_moved: bool) -> None:
+    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, has_moved: bool) -> None:
         scene, last = state.arena, self._last or state.arena
         self._frame, self._stage, self._last = frame, stage, scene
         if scene.wind:

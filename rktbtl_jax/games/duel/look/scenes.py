@@ -7,6 +7,7 @@ import jax
 
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.marks import HEIGHT, WIDTH, Label, Mark, mark_at, team_colour
+from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.look.arena_art import arena_shapes
 from rktbtl_jax.games.duel.look.art import Stage, shapes_of, target_of
 from rktbtl_jax.games.duel.look.craft_actor import CraftActor
@@ -29,7 +30,7 @@ class Director:
         self._first_tick = self._tick = 0
         self._sizes: Any = None
 
-    def draw(self, canvas: Canvas, state: Any, params: Physics) -> None:
+    def draw(self, canvas: Canvas, state: StateOnHost, params: Physics) -> None:
         # Plain Python numbers are far quicker than NumPy's, one at a time.
         state, stage = jax.tree.map(lambda leaf: leaf.tolist(), state), Stage.of(params)
         if not self._actors:
@@ -56,7 +57,7 @@ class Director:
         frame.marks.append(Mark("walls"))
 
 
-def _name_tags(names: Sequence[str], state: Any, stage: Stage) -> Iterator[Label]:
+def _name_tags(names: Sequence[str], state: StateOnHost, stage: Stage) -> Iterator[Label]:
     for seat, rocket in enumerate(state.rockets):
         above = state.craft[seat].reach if state.craft else stage.height
         x, y = stage.place(rocket.x, rocket.y + above)

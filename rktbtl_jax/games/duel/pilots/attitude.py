@@ -8,8 +8,8 @@ from jax import Array
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Action, Rocket
 from rktbtl_jax.physics.vector import TINY, wrap
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import select
 
 # A spin of under one kick cannot be cancelled, only reversed. Letting it drift for this many times
 # what one tick can resolve keeps the boosters, which also lift, from firing all the time.

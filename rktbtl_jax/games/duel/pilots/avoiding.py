@@ -15,7 +15,7 @@ from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.geometry import Segment, chord, squared_distance
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop, short_scan
-from rktbtl_jax.trees import stacked
+from rktbtl_jax.util.trees import stacked
 
 # From straight at the goal, by ever wider turns either way.
 _TURNS = np.float32(math.pi) * np.array(

@@ -12,7 +12,7 @@ from rktbtl_jax.games.duel.pilots.avoiding import is_in_the_way, weave_toward
 from rktbtl_jax.games.duel.pilots.flying import Handling, fly_at
 from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _STEER = -1  # in place of an action
 

@@ -7,7 +7,7 @@ from rktbtl_jax.games.duel.pilots.course import Cockpit, Course
 from rktbtl_jax.games.duel.pilots.landing import fly_to
 from rktbtl_jax.games.duel.rocket import Rocket
 from rktbtl_jax.physics.vector import TINY, Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _WARNING = 1.5  # seconds ahead that it looks
 _BERTH = 2.5  # body heights by which it wants to be missed

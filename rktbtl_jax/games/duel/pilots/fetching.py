@@ -7,7 +7,7 @@ from rktbtl_jax.games.duel.arena.space import FAR
 from rktbtl_jax.games.duel.pilots.course import Cockpit
 from rktbtl_jax.games.duel.rocket import target_side
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _DETOUR, _WHEN_EMPTY = 1.5, 7.0  # body heights: for any jar, and for a surge with nothing to fire
 

@@ -11,7 +11,7 @@ from rktbtl_jax.games.duel.pilots.attitude import turn_to
 from rktbtl_jax.games.duel.rocket import Action, Rocket
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.vector import Vec, clamp, wrap
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 _MAX_TILT = 0.5
 # Past this tilt, both boosters throw a rocket sideways more than they lift it.

@@ -12,7 +12,7 @@ from rktbtl_jax.games.duel.pilots.flying import (
 )
 from rktbtl_jax.games.duel.pilots.landing import around_the_pads
 from rktbtl_jax.physics.vector import TINY, Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 # Aim to close at this many times the crush speed.
 _RAM = 2.0

@@ -17,8 +17,8 @@ from rktbtl_jax.games.duel.pilots.ramming import ram
 from rktbtl_jax.games.duel.pilots.shooting import is_doomed, is_under_fire, shoot
 from rktbtl_jax.games.duel.rocket import Action, target_side
 from rktbtl_jax.games.duel.state import State
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import select
 
 _RESERVE = 0.35  # of a tank: enough to cross the arena and land
 

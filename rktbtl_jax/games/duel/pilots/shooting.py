@@ -11,8 +11,8 @@ from jax import Array
 from rktbtl_jax.games.duel.aiming import Shot, aim, nose_of
 from rktbtl_jax.games.duel.arena.chance import ticks_in
 from rktbtl_jax.games.duel.arena.missiles import can_fire
+from rktbtl_jax.games.duel.arena.observation import nearness_at
 from rktbtl_jax.games.duel.arena.scene import Kind
-from rktbtl_jax.games.duel.arena.senses import nearness_at
 from rktbtl_jax.games.duel.arena.space import pieces_and_pads
 from rktbtl_jax.games.duel.fields.missiles import threat_to
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
@@ -24,7 +24,7 @@ from rktbtl_jax.games.duel.rocket import Action, target_side
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.physics.body import up_axis
 from rktbtl_jax.physics.vector import TINY, Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 # Found by a search for wins against `lander` in `armed`.
 _STAND_OFF, _PATROL, _OVER_THE_DECKS = 5.4, 1.4, 1.3  # body heights

@@ -18,7 +18,7 @@ from rktbtl_jax.physics.geometry import closest_points
 from rktbtl_jax.physics.sweep import slowed_if_wedged
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import in_turn, one_loop
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 def meet_solids(

@@ -59,7 +59,7 @@ def collide(
     given = before, moved, scene, tick, params
     is_near = one_loop(lambda: playing & may_touch(before, moved, scene, params))()
     misses: Sequence[Hit] = [Hit.none(is_near.shape) for _ in moved if scene and scene.obstacles]
-    return where_needed(is_near, _collide, given, (moved, misses), harmless=True, handful=128)
+    return where_needed(is_near, _collide, given, (moved, misses), harmless=True, chunk=128)
 
 
 def _collide(

@@ -9,7 +9,7 @@ from rktbtl_jax.games.soccer.params import Physics
 from rktbtl_jax.games.soccer.pilots.cockpit import Cockpit
 from rktbtl_jax.games.soccer.state import Action, Moving
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 def turn_to(wanted: Vec, cockpit: Cockpit) -> Array:

@@ -12,8 +12,8 @@ from rktbtl_jax.games.soccer.pilots.flying import ball_ahead, get_behind, ram, r
 from rktbtl_jax.games.soccer.pilots.shooting import shoot_or_fly, shot_kick, shot_range
 from rktbtl_jax.games.soccer.state import Moving, State
 from rktbtl_jax.physics.vector import Vec
-from rktbtl_jax.promotion import usual_promotion
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import select
 
 
 def _pilot(plan: Callable[[Cockpit], Array]) -> Callable[..., Array]:

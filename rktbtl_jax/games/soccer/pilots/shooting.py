@@ -16,7 +16,7 @@ from rktbtl_jax.games.soccer.pilots.flying import match_velocity, turn_to
 from rktbtl_jax.games.soccer.state import Action
 from rktbtl_jax.physics.discs import time_of_impact
 from rktbtl_jax.physics.vector import Vec, clamp
-from rktbtl_jax.trees import select
+from rktbtl_jax.util.trees import select
 
 
 class Target(NamedTuple):

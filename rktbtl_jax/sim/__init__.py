@@ -1,0 +1,1 @@
+"""Playing matches of any game: single steps, `Env`, rollouts and datasets."""

@@ -1,0 +1,1 @@
+"""Errors, files, imports and pytrees: plumbing that knows nothing of games."""

@@ -1,0 +1,1 @@
+"""Games by name, and their parameters as tables in files."""

@@ -1,0 +1,1 @@
+"""Fitting a network to a run: its first weights, its precision, and its output layers."""
