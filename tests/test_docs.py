@@ -1,5 +1,6 @@
 """The docs' examples run, and their tables say what the code does."""
 
+import inspect
 import re
 
 import pytest
@@ -11,8 +12,8 @@ from rktbtl_jax.games.duel.observation import FIELDS as OBSERVED
 from rktbtl_jax.games.soccer import Soccer
 from rktbtl_jax.games.soccer.fields import FIELDS as SOCCER_FIELDS
 from tests.helpers import ROOT, run_examples
-from training.config.settings import FIELDS as SETTINGS
-from training.config.settings import shown_default
+from tests.ppo_runs import SCHEMA
+from training.algorithm import Algorithm
 
 
 def parameter_rows(game=rk.Params):
@@ -56,16 +57,44 @@ def soccer_field_rows():
     return [f"| `{'`, `'.join(names)}` | {' | '.join(row)} |" for row, names in rows.items()]
 
 
-def setting_rows():
+def setting_rows(group):
     def shown(value):
         if isinstance(value, tuple):
             return ", ".join(map(str, value))
         return f"{value:,}" if type(value) is int else str(value).lower()
 
     return [
-        f"| `{name}` | {shown(shown_default(name))} | {field.metadata['help']} |"
-        for name, field in SETTINGS.items()
+        f"| `{name}` | {shown(SCHEMA.shown_default(name))} | {row.meaning} |"
+        for name, row in SCHEMA.by_group()[group].items()
     ]
+
+
+@pytest.mark.parametrize("group", SCHEMA.by_group())
+def test_the_settings_are_listed_under_their_headings(group):
+    table = "\n".join([f"| {group} | default | meaning |", "|---|---|---|", *setting_rows(group)])
+    assert table in (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("owner", "page"),
+    [
+        (rk.Game, "contract"),
+        (rk.Look, "contract"),
+        (rk.League, "algorithms"),
+        (Algorithm, "algorithms"),
+    ],
+)
+def test_every_public_member_is_described(owner, page):
+    text = (ROOT / "docs" / f"{page}.md").read_text(encoding="utf-8")
+    public = [name for name in dir(owner) if not name.startswith(("_", "tree_"))]
+    assert [name for name in public if not re.search(rf"`(\w+\.)?{name}[`(]", text)] == []
+
+
+@pytest.mark.parametrize("game", [rk.Params, Soccer])
+def test_a_bundled_game_overrides_only_public_members(game):
+    own = [each for each in game.__mro__ if each not in rk.Game.__mro__]
+    methods = {n for each in own for n, member in vars(each).items() if inspect.isfunction(member)}
+    assert [name for name in methods if name.startswith("_") and hasattr(rk.Game, name)] == []
 
 
 def test_every_field_of_a_craft_is_described():
@@ -109,6 +138,15 @@ def test_the_research_and_studying_examples():
 
 
 @pytest.mark.slow
+def test_the_algorithm_examples(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples("docs/algorithms.md")
+    assert names["step"].reward.shape == (names["league"].agents,)
+    assert rk.load_pilot("mine.safetensors").description.fields == names["league"].fields
+    assert len(names["metrics"]["loss"]) == 4
+
+
+@pytest.mark.slow
 def test_the_arena_example():
     names = run_examples("docs/arenas.md")
     assert names["rematch"].arena.terrain[0].x == names["state"].arena.terrain[0].x
@@ -146,7 +184,6 @@ def test_the_watching_examples(tmp_path, monkeypatch):
         ("api", observation_rows),
         ("api", lambda: observation_rows(rk.COMBAT_FIELDS)),
         ("api", lambda: observation_rows(rk.COLLISION_FIELDS)),
-        ("training", setting_rows),
         ("arenas", arena_rows),
         ("missiles", lambda: arena_rows(["missiles"])),
         ("missiles", lambda: observation_rows(rk.MISSILE_FIELDS)),

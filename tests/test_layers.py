@@ -7,27 +7,17 @@ from tests.helpers import ROOT
 
 # From the bottom up. All other modules of rktbtl_jax are front ends.
 LAYERS = [
-    ["errors", "extras", "promotion", "trees", "version"],
+    ["util", "runtime", "version"],
     ["speed"],
     ["physics"],
     ["core"],
     ["games"],
-    [
-        *(
-            "benchmarking",
-            "env",
-            "judging",
-            "own_code",
-            "pilots",
-            "registry",
-            "replays",
-            "rewards",
-        ),
-        *("datasets", "rasterising", "rollouts", "settings_file", "stepping", "worlds"),
-    ],
+    ["worlds"],
+    ["pilots", "rewards", "sim"],
+    ["league", "judging", "benchmarking", "replays"],
 ]
 # The package's exports, the table of bundled games, and the duel's own flags and command.
-MAY_IMPORT_A_GAME = {"api", "plots", "registry", "command", "cli.craft"}
+MAY_IMPORT_A_GAME = {"api", "plots", "worlds.registry", "cli.common", "cli.craft"}
 MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts): path
     for package in ("rktbtl_jax", "training", "benchmarks")
@@ -86,3 +76,11 @@ def test_only_a_few_front_ends_import_a_game():
 
 def test_nothing_uses_a_private_api():
     assert [pair for pair in imports() if "._src" in pair[1]] == []
+
+
+def test_the_tests_mirror_the_source():
+    folders = {path.parent.relative_to(ROOT / "tests") for path in ROOT.glob("tests/**/test_*.py")}
+    assert len(folders) > 20
+    assert [
+        f for f in folders if not ((ROOT / "rktbtl_jax" / f).is_dir() or (ROOT / f).is_dir())
+    ] == []

@@ -54,6 +54,10 @@ class Algorithm(Configurable):
 
     def policy_weights(self, model: Any) -> Weights:
         """Return the weights that snapshots and the saved policy fly with."""
+        if not hasattr(model, "weights"):
+            raise InputError(
+                f"the model of {type(self).__name__} has no weights: define policy_weights"
+            )
         return model.weights
 
     # Before the run, in plain Python. `settings` holds all of the run's, and the algorithm's.

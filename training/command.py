@@ -7,7 +7,7 @@ import inspect
 import itertools
 import sys
 from pathlib import Path
-from typing import Annotated, Any, cast, get_args, get_origin
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
 from rich.markup import escape
@@ -170,7 +170,7 @@ def _under(heading: str, flag: inspect.Parameter) -> inspect.Parameter:
     """Return a flag that other commands have too, listed under a heading of this one's help."""
     kind, option = get_args(flag.annotation)
     (option := copy.copy(option)).rich_help_panel = heading
-    return flag.replace(annotation=cast(Any, Annotated)[kind, option])
+    return flag.replace(annotation=Annotated[kind, option])  # type: ignore[valid-type]
 
 
 def _unless_left_by_orbax(unraisable: Any) -> None:

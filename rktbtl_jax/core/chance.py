@@ -8,6 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from rktbtl_jax.speed.fusion import stored
+
 Uniforms = Iterator[Array]
 
 _GOLDEN = 0x9E3779B9
@@ -46,6 +48,12 @@ def uniform_from(key: Array, occasion: Array | int = 0) -> Array:
     """Return a uniform number for each key and occasion, more cheaply than `jax.random` does."""
     words = jax.random.key_data(key)
     return next(uniforms_from((words[..., 0], words[..., -1]), occasion))
+
+
+def some_uniforms(key: Array, count: int) -> list[Array]:
+    """Return that many uniform numbers for a key, more cheaply than `jax.random` does."""
+    words = jax.random.key_data(key)
+    return stored(list(itertools.islice(uniforms_from((words[0], words[-1]), 0), count)))
 
 
 def between(uniforms: Uniforms, low: Array | float, high: Array | float) -> Array:

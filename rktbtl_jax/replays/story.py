@@ -31,8 +31,8 @@ def verdict(state: GameState, params: Game, names: Sequence[str]) -> str:
 def reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
     """Why it ended so: the clock, any score, and what became of each team that did not win."""
     first = winner(state, params)
-    is_late = first is None and state.tick >= round(float(params.time_limit / params.dt))
-    is_late = bool(is_late and params.any_alive(state, params.seats))
+    is_past_time = state.tick >= round(float(params.time_limit / params.dt))
+    is_late = bool(first is None and is_past_time and params.any_alive(state, params.seats))
     teams = sorted(range(len(names)), key=lambda team: team != first)
     score = " to ".join(filter(None, (score_of(state, params, team) for team in teams)))
     return ["time is up"] * is_late + [score] * bool(score) + _fates(state, params, names)

@@ -27,9 +27,10 @@ def with_fresh_starts(
 
     Unless it `is_closure`, `draw` gets all its arrays from `given`, and can then skip more work.
     """
-    chunk = max(len(goes_on) // _MATCHES_FOR_A_START, _LEAST_CHUNK)
+    expected = len(goes_on) // _MATCHES_FOR_A_START
+    chunk = max(expected, _LEAST_CHUNK)
     if params.has_slow_reset and len(goes_on) > 2 * chunk:
         return in_chunks(draw, chunk, ~goes_on, given, matches)
     if is_closure and not in_a_kernel():
         return chosen(goes_on, matches, draw(*given))
-    return where_needed(~goes_on, draw, given, matches, chunk=2 * chunk)
+    return where_needed(~goes_on, draw, given, matches, chunk=max(2 * expected, _LEAST_CHUNK))

@@ -7,12 +7,11 @@ A wild start is a scattered one at the speeds of a fight, most often just before
 
 import itertools
 
-import jax
 import jax.numpy as jnp
 from jax import Array
 
 from rktbtl_jax.core.aids import StartMix
-from rktbtl_jax.core.chance import Uniforms
+from rktbtl_jax.core.chance import Uniforms, some_uniforms
 from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.arena.space import clearance, gap_to
 from rktbtl_jax.games.duel.bodies import standing_y
@@ -48,7 +47,7 @@ _WILD_BURNT_AND_GONE = 0.9, 0.8
 def mixed_start(key: Array, true: State, params: Physics, mix: StartMix) -> State:
     """An easy start by its chance; else a scattered one by its chance; else the `true` one."""
     easy, scattered, wild_share, solo = mix
-    for_easy, for_scattered, *uniforms = jax.random.uniform(key, (2 + _MOST_UNIFORMS,), jnp.float32)
+    for_easy, for_scattered, *uniforms = some_uniforms(key, 2 + _MOST_UNIFORMS)
     is_easy, is_scattered = for_easy < easy, for_scattered < scattered
     is_wild = for_scattered < scattered * wild_share
     anywhere = select(is_wild, _wild(iter(uniforms), params), _scattered(iter(uniforms), params))
