@@ -19,10 +19,10 @@ def clips() -> list[tuple[str, rk.Replay, float]]:
     """Each with its caption, and the second at which it begins."""
     sumo = runpy.run_path(str(DOCS / "examples" / "sumo.py"))["Sumo"]()
     return [
-        ("the duel", rk.watch("ace-0.10", "hunter", 0), 1),
-        ("arenas", rk.watch("ace-0.10", "ranger", 1, rk.Params(arena="wild")), 1),
-        ("missiles", rk.watch("ace-0.10", "gunner", 0, rk.Params(arena="armed")), 1),
-        ("craft", rk.watch("ace-0.10", "lander", 0, rk.Params(craft=("wasp", "barge"))), 1),
+        ("the duel", rk.watch("ace", "hunter", 0), 1),
+        ("arenas", rk.watch("ace", "ranger", 1, rk.Params(arena="wild")), 1),
+        ("missiles", rk.watch("ace", "gunner", 0, rk.Params(arena="armed")), 1),
+        ("craft", rk.watch("ace", "lander", 0, rk.Params(craft=("wasp", "barge"))), 1),
         ("soccer", rk.watch("united", "squad", 0), 1),
         ("your own game", rk.watch("random", "random", 0, sumo), 5),
     ]

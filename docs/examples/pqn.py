@@ -6,8 +6,6 @@ network. The league gives it opponents and aids, and the result is a policy like
 """
 
 import argparse
-import os
-import time
 
 import jax
 import jax.numpy as jnp
@@ -15,35 +13,37 @@ import optax
 
 import rktbtl_jax as rk
 
-rk.speed_up()
-
-E = lambda n, d: type(d)(os.environ.get(n, d))
-MATCHES, HORIZON, MINIBATCHES = 1024, 32, E("MB", 32)
-ROUNDS_IN_A_CALL = 100
-LEARNING_RATE, DISCOUNT, LAMBDA = E("LR", 0.002), E("G", 0.995), E("LAM", 0.8)
-FIRST_EPSILON, LAST_EPSILON, EXPLORING = E("E0", 0.5), E("E1", 0.02), E("EX", 0.5)
+MATCHES, HORIZON, MINIBATCHES, ROUNDS_IN_A_CALL = 1024, 32, 32, 100
+LEARNING_RATE, DISCOUNT, LAMBDA = 0.004, 0.997, 0.85
+FIRST_EPSILON, LAST_EPSILON = 0.3, 0.02
+# One decision changes a rocket's value so little that the best action drowns in the network's
+# error. So a decision lasts 6 ticks, and each worse action's target is lowered by a share of its
+# gap to the best. That is advantage learning, from Bellemare and others.
+PERIOD, GAP_WEIGHT = 6, 0.9
 
 params = rk.Params()
-policy = rk.Policy.blank(params, hidden=(E("H", 64), 64), layer_norm=True, samples=False)
-league = rk.League(params, MATCHES, act=policy.act)
+policy = rk.Policy.blank(params, layer_norm=True, samples=False, period=PERIOD)
+league = rk.League(params, MATCHES, act=policy.act, period=PERIOD)
 
 
 def q_values(weights, observation):
-    """The network's value and logits serve as the two streams of a duelling Q-network."""
+    """The usual network's value and logits serve as the two streams of a duelling Q-network."""
     advantages, value = policy.network.apply({"params": weights}, observation)
     return value[..., None] + advantages - advantages.mean(-1, keepdims=True)
+
+
+def q_of(q, action):
+    return jnp.sum(q * jax.nn.one_hot(action, league.choices), -1)
 
 
 def play(weights, state, key, epsilon):
     """Play one horizon, with a random action in place of the best one now and then."""
 
     def decide(state, draws):
-        explores, at_random = draws
-        observation = state.observation
-        q = q_values(weights, observation)
+        (explores, at_random), q = draws, q_values(weights, state.observation)
         action = jnp.where(explores, at_random, q.argmax(-1))
-        state, step = league.step(state, action)
-        return state, (observation, action, q.max(-1), step.reward, step.done, step.active)
+        after, step = league.step(state, action)
+        return after, (state.observation, action, q.max(-1), q_of(q, action), step)
 
     (explore_key, action_key), shape = jax.random.split(key), (HORIZON, league.agents)
     explores = jax.random.bernoulli(explore_key, epsilon, shape)
@@ -51,65 +51,80 @@ def play(weights, state, key, epsilon):
     return jax.lax.scan(decide, state, (explores, at_random))
 
 
-def lambda_returns(reward, done, value, last_value):
-    """Peng's Q(lambda) along axis 0, where `value` is that of the best action."""
+def lambda_returns(reward, done, best, last_best):
+    """Return Peng's Q(lambda) along axis 0, where `best` is the value of the best action."""
 
     def backward(later, now):
-        (next_value, next_return), (reward, done, value) = later, now
-        future = (1 - LAMBDA) * next_value + LAMBDA * next_return
+        (next_best, next_return), (reward, done, best) = later, now
+        future = (1 - LAMBDA) * next_best + LAMBDA * next_return
         target = reward + jnp.where(done, 0, DISCOUNT * future)
-        return (value, target), target
+        return (best, target), target
 
-    return jax.lax.scan(backward, (last_value, last_value), (reward, done, value), reverse=True)[1]
+    return jax.lax.scan(backward, (last_best, last_best), (reward, done, best), reverse=True)[1]
 
 
 def loss(weights, observation, action, target, active):
-    taken = jnp.sum(q_values(weights, observation) * jax.nn.one_hot(action, league.choices), -1)
-    return jnp.sum((taken - target) ** 2, where=active) / jnp.maximum(active.sum(), 1)
+    error = q_of(q_values(weights, observation), action) - target
+    return jnp.sum(error**2, where=active) / jnp.maximum(active.sum(), 1)
 
 
-def learn(optimiser, weights, optimiser_state, batch, key):
-    """Take one pass over a [horizon, agents] batch, in shuffled minibatches of whole agents."""
+def learn(optimiser, model, batch, key):
+    """Take one pass over a [horizon, agents] batch, in minibatches of shuffled agents."""
 
-    def gradient_step(carry, agents):
-        weights, optimiser_state = carry
+    def gradient_step(model, agents):
+        weights, optimiser_state = model
         minibatch = (leaf[:, agents].reshape(-1, *leaf.shape[2:]) for leaf in batch)
-        error, gradient = jax.value_and_grad(loss)(weights, *minibatch)
+        gradient = jax.grad(loss)(weights, *minibatch)
         change, optimiser_state = optimiser.update(gradient, optimiser_state, weights)
-        return (optax.apply_updates(weights, change), optimiser_state), error
+        return (optax.apply_updates(weights, change), optimiser_state), None
 
-    order = jax.random.permutation(key, league.agents).reshape(MINIBATCHES, -1)
-    return jax.lax.scan(gradient_step, (weights, optimiser_state), order)
+    shape = MINIBATCHES, league.agents // MINIBATCHES
+    order = jax.random.choice(key, league.agents, shape, replace=False)
+    return jax.lax.scan(gradient_step, model, order)[0]
+
+
+def make_optimiser(gradient_steps):
+    """Return Muon for the hidden layers' matrices, and Adam for the rest."""
+
+    def if_hidden(path, leaf):
+        is_hidden = leaf.ndim == 2 and path[0].key != "head"
+        return optax.contrib.MuonDimensionNumbers() if is_hidden else None
+
+    muon = optax.contrib.muon(
+        optax.linear_schedule(LEARNING_RATE, 0, gradient_steps),
+        beta=0.9,
+        consistent_rms=0.2,
+        muon_weight_dimension_numbers=lambda tree: jax.tree.map_with_path(if_hidden, tree),
+    )
+    return optax.chain(optax.clip_by_global_norm(0.5), muon)
 
 
 def train(steps, seed):
-    """Yield the weights and the mean loss, after each call of the compiled program."""
+    """Yield the share of the run that is done and the policy, after each compiled call."""
     calls = max(round(steps / (league.agents * HORIZON * ROUNDS_IN_A_CALL)), 1)
     rounds = calls * ROUNDS_IN_A_CALL
-    rate = optax.linear_schedule(LEARNING_RATE, 0, rounds * MINIBATCHES)
-    epsilon = optax.linear_schedule(FIRST_EPSILON, LAST_EPSILON, int(EXPLORING * rounds))
-    optimiser = optax.chain(optax.clip_by_global_norm(0.5), optax.adam(rate))
-    start_key, key = jax.random.split(jax.random.key(seed))
+    epsilon = optax.linear_schedule(FIRST_EPSILON, LAST_EPSILON, rounds // 2)
+    optimiser = make_optimiser(rounds * MINIBATCHES)
+    weights_key, league_key, key = jax.random.split(jax.random.key(seed), 3)
 
     def one_round(carry, number):
-        weights, optimiser_state, state = carry
+        model, state = carry
         play_key, order_key = jax.random.split(jax.random.fold_in(key, number))
-        state, played = play(weights, state, play_key, epsilon(number))
-        observation, action, value, reward, done, active = played
-        target = lambda_returns(reward, done, value, q_values(weights, state.observation).max(-1))
-        batch = observation, action, target, active
-        (weights, optimiser_state), errors = learn(
-            optimiser, weights, optimiser_state, batch, order_key
-        )
-        state = league.update(state, weights, (number + 1) / rounds)
-        return (weights, optimiser_state, state), errors.mean()
+        state, played = play(model[0], state, play_key, epsilon(number))
+        observation, action, best, taken, step = played
+        last_best = q_values(model[0], state.observation).max(-1)
+        returns = lambda_returns(step.reward, step.done, best, last_best)
+        target = returns - GAP_WEIGHT * (best - taken)
+        model = learn(optimiser, model, (observation, action, target, step.active), order_key)
+        return (model, league.update(state, model[0], (number + 1) / rounds)), None
 
-    some_rounds = jax.jit(lambda carry, numbers: jax.lax.scan(one_round, carry, numbers))
-    state, _ = league.reset(start_key, policy.weights)
-    carry = policy.weights, optimiser.init(policy.weights), state
-    for numbers in jnp.arange(rounds).reshape(calls, -1):
-        carry, errors = some_rounds(carry, numbers)
-        yield carry[0], errors.mean()
+    some_rounds = jax.jit(lambda carry, numbers: jax.lax.scan(one_round, carry, numbers)[0])
+    blank = league.blank_policy(layer_norm=True, samples=False, key=weights_key)
+    model = blank.weights, optimiser.init(blank.weights)
+    state, _ = league.reset(league_key, blank.weights)
+    for call, numbers in enumerate(jnp.arange(rounds).reshape(calls, -1), 1):
+        model, state = some_rounds((model, state), numbers)
+        yield call / calls, blank.with_weights(model[0])
 
 
 if __name__ == "__main__":
@@ -117,15 +132,8 @@ if __name__ == "__main__":
     parser.add_argument("--out", default="pqn.safetensors", help="the policy file to write")
     parser.add_argument("--steps", type=float, default=1e8, help="agent decisions")
     parser.add_argument("--seed", type=int, default=0)
-    arguments, began = parser.parse_args(), time.perf_counter()
-    for i, (weights, error) in enumerate(train(arguments.steps, arguments.seed)):
-        trained = policy.with_weights(weights)
+    arguments = parser.parse_args()
+    for progress, trained in train(arguments.steps, arguments.seed):
         rk.save_policy(trained, arguments.out)
-        if i % 3:
-            continue
         wins = rk.rollout(trained, "lander", 256).score().wins
-        print(
-            f"{time.perf_counter() - began:4.0f} s: loss {error:.5f}, wins {wins:.0%} of matches against lander",
-            flush=True,
-        )
-    print(rk.rollout(trained, "lander", 256).score())
+        print(f"{progress:4.0%} done: it wins {wins:.0%} against lander", flush=True)

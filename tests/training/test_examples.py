@@ -1,0 +1,41 @@
+"""The two algorithms in docs/examples learn."""
+
+import ast
+import importlib
+
+import pytest
+
+import rktbtl_jax as rk
+from tests.helpers import ROOT, finish, launch
+from tests.sprint import hurried
+
+PQN = ROOT / "docs" / "examples" / "pqn.py"
+
+
+def test_pqn_imports_only_what_is_public():
+    nodes = ast.walk(ast.parse(PQN.read_text(encoding="utf-8")))
+    imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    names = {getattr(node, "module", None) or node.names[0].name for node in imports}
+    assert names == {"argparse", "jax", "jax.numpy", "optax", "rktbtl_jax"}
+
+
+@pytest.mark.slow
+def test_pqn_learns_a_small_game_and_saves_a_pilot(tmp_path):
+    source = PQN.read_text(encoding="utf-8").replace("1024, 32, 32, 100", "64, 8, 4, 50")
+    source = source.replace("rk.Params()", "__import__('tests.sprint').sprint.hurried()")
+    (script := tmp_path / "pqn.py").write_text(source.replace('"lander"', '"idle"'))
+    out = tmp_path / "pqn.safetensors"
+    finish(launch([script, "--steps", "8e4", "--out", out], 1, PYTHONPATH=ROOT))
+    policy = rk.load_pilot(out)
+    assert rk.rollout(policy, "random", 64).score().wins > 0.9
+    assert policy.trained_against == ("random",)
+
+
+@pytest.mark.slow
+def test_the_evolution_strategy_learns_a_small_game():
+    trainer = importlib.import_module("evolution").trainer
+    given = {"game": hurried(), "preset": "smoke", "pairs": 10, "memory": 2, "quiet": True}
+    wins = [
+        trainer.train(**given, seed=1, learning_rate=rate).metrics["wins"][-1] for rate in (0, 0.05)
+    ]
+    assert wins[0] < 0.5 < 0.9 < wins[1]
