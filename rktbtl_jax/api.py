@@ -10,6 +10,7 @@ from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.look import Look
+from rktbtl_jax.core.marks import Polygon
 from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.core.record import count, number, switch
 from rktbtl_jax.core.rules import Cause
@@ -109,6 +110,7 @@ __all__ = [
     "Pilot",
     "PilotWarning",
     "Policy",
+    "Polygon",
     "Raster",
     "Replay",
     "Results",

@@ -111,7 +111,7 @@ def _last_words(folder: Path, as_typed: str) -> str:
 def _flag(schema: Schema, name: str) -> inspect.Parameter:
     """Return a setting's flag. Lists are typed with commas, and counts also as 5e6."""
     row, default, metavar = schema.declared[name], schema.shown_default(name), None
-    kind = row.kind
+    kind: Any = row.kind
     if isinstance(default, tuple):
         kind, default, metavar = str, ",".join(map(str, default)), "A,B,..."
     elif kind is int:
@@ -170,7 +170,7 @@ def _under(heading: str, flag: inspect.Parameter) -> inspect.Parameter:
     """Return a flag that other commands have too, listed under a heading of this one's help."""
     kind, option = get_args(flag.annotation)
     (option := copy.copy(option)).rich_help_panel = heading
-    return flag.replace(annotation=Annotated[kind, option])  # type: ignore[valid-type]
+    return flag.replace(annotation=Annotated[kind, option])
 
 
 def _unless_left_by_orbax(unraisable: Any) -> None:

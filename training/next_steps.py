@@ -22,19 +22,19 @@ def quoted(argument: str) -> str:
 
 def next_steps(folder: Path, settings: Settings) -> list[str]:
     """How to judge, watch and fight the run in `folder`."""
-    game, rktbtl = settings.params, _rktbtl()
-    run, bundled = quoted(as_source(folder, game)), bundled_names(game)
+    params, rktbtl = settings.params, _rktbtl()
+    run, bundled = quoted(as_source(folder, params)), bundled_names(params)
     # A pilot of the user's own might be of another world, and so would need more flags.
     choices = [
         settings.eval_opponent,
-        game.eval_opponent,
-        *game.pilots,
+        params.eval_opponent,
+        *params.pilots,
         "idle",
         "random",
     ]
     # A name may be taken by a folder, perhaps by this very run.
     opponent = next(name for name in choices if name in bundled and not os.path.exists(name))
-    flag = "" if game.name in GAMES else f" --game {quoted(game.name)}"
+    flag = "" if params.name in GAMES else f" --game {quoted(params.name)}"
     pilots, run = (run if settings.solo else f"{run} {opponent}") + flag, run + flag
     return [
         f"Judge it:  {rktbtl} {'solo' if settings.solo else 'duel'} {pilots}",

@@ -91,22 +91,24 @@ def _play(keys: Array, params: Game, ticks: int) -> Any:
 
 
 def _batch_differences(
-    game: Game, before: GameState, actions: list[Array], after: GameState
+    params: Game, before: GameState, actions: list[Array], after: GameState
 ) -> dict[str, Array]:
     """For each result of a tick: in how many matches a whole batch gives another one."""
 
     def readings(before: GameState, after: GameState) -> dict[str, Any]:
-        fields, seats = game.default_fields, game.seats
+        fields, seats = params.default_fields, params.seats
         return {
-            "observe": [dict(zip(fields, game.read(after, s, fields), strict=True)) for s in seats],
-            "is_alive": [game.any_alive(after, [seat]) for seat in seats],
-            "death": [game.death(after, seat) for seat in seats],
-            "shaping": [game.shaping(before, after, seat) for seat in seats],
+            "observe": [
+                dict(zip(fields, params.read(after, s, fields), strict=True)) for s in seats
+            ],
+            "is_alive": [params.any_alive(after, [seat]) for seat in seats],
+            "death": [params.death(after, seat) for seat in seats],
+            "shaping": [params.shaping(before, after, seat) for seat in seats],
         }
 
     alone = named({"step": after, **jax.vmap(readings)(before, after)})
-    with blaming(f"{game.name} has batched=True, so its methods must take a batch", game.name):
-        batch = named({"step": play_tick(before, actions, game), **readings(before, after)})
+    with blaming(f"{params.name} has batched=True, so its methods must take a batch", params.name):
+        batch = named({"step": play_tick(before, actions, params), **readings(before, after)})
 
         def count(own: Array, other: Array) -> Array:
             if own.dtype.kind == "f":
@@ -127,30 +129,33 @@ def _check_batches(params: Game, differences: Mapping[str, np.ndarray], final: G
             )
 
 
-def _faults(game: Game, before: GameState, after: GameState) -> Mapping[str, Array]:
+def _faults(params: Game, before: GameState, after: GameState) -> Mapping[str, Array]:
     """For each promise, whether this tick breaks it."""
-    seats, teams = game.seats, range(game.team_count)
-    masks = jnp.arange(2 ** len(game.buttons)) & game.button_mask
-    was, alive = ([game.any_alive(each, [s]) for s in seats] for each in (before, after))
-    observed = [v for s in seats for v in game.read(after, s, game.default_fields)]
-    ends_at_once = [game.is_over(before), *(game.has_won(before, team) for team in teams)]
+    seats, teams = params.seats, range(params.team_count)
+    masks = jnp.arange(2 ** len(params.buttons)) & params.button_mask
+    was, alive = ([params.any_alive(each, [s]) for s in seats] for each in (before, after))
+    observed = [v for s in seats for v in params.read(after, s, params.default_fields)]
+    ends_at_once = [params.is_over(before), *(params.has_won(before, team) for team in teams)]
 
     def has_a_wrong_code(seat: int) -> Array:
-        death, codes = game.death(after, seat), jnp.array(list(game.causes))
+        death, codes = params.death(after, seat), jnp.array(list(params.causes))
         return jnp.where(alive[seat], death != 0, (death != codes).all())
 
     def mirrored_twice(seat: int) -> Array:
-        return jax.vmap(lambda a: game.mirror_action(game.mirror_action(a, seat), seat))(masks)
+        return jax.vmap(lambda a: params.mirror_action(params.mirror_action(a, seat), seat))(masks)
 
     faults = {
         "a state stays finite": [~jnp.isfinite(leaf) for leaf in jax.tree.leaves(after)],
         "an observation is never NaN": map(jnp.isnan, observed),
-        "the shaping stays finite": [~jnp.isfinite(game.shaping(before, after, s)) for s in seats],
+        "the shaping stays finite": [
+            ~jnp.isfinite(params.shaping(before, after, s)) for s in seats
+        ],
         "a seat that is out stays out": [alive[s] & ~was[s] for s in seats],
         "death is 0 while a seat is alive, and then one of causes": map(has_a_wrong_code, seats),
         "a match is not over as it starts": [(before.tick == 0) & end for end in ends_at_once],
         "a team that wins has a seat alive, since only such a team is rewarded": [
-            after.won_by_team(team) & ~game.any_alive(after, game.seats_of(team)) for team in teams
+            after.won_by_team(team) & ~params.any_alive(after, params.seats_of(team))
+            for team in teams
         ],
         "mirror_action is its own inverse": [mirrored_twice(s) != masks for s in seats],
     }
@@ -166,8 +171,8 @@ def _check_purity(params: Game) -> None:
     """Python's own chance, or a counter, would be frozen into the compiled program."""
     key, state = jax.random.key(0), blank_state(params)
     rules: dict[str, Callable[..., Any]] = {
-        "reset": lambda game, key, _: started(game, game.reset(key)),
-        "step": lambda game, _, state: advance(game, state, [state.tick] * len(game.teams)),
+        "reset": lambda own, key, _: started(own, own.reset(key)),
+        "step": lambda own, _, state: advance(own, state, [state.tick] * len(own.teams)),
     }
     for name, rule in rules.items():
         # A new function each time, since JAX remembers what it has traced.

@@ -16,39 +16,43 @@ from rktbtl_jax.util.promotion import usual_promotion
 MAX_SEATS = 64
 
 
-def check_declarations(game: Game) -> None:
-    name, teams = game.name, game.teams
-    if not isinstance(game.rules, str) or not game.rules:
+def check_declarations(params: Game) -> None:
+    name, teams = params.name, params.teams
+    if not isinstance(params.rules, str) or not params.rules:
         raise InputError(f'{name} must have a rules id, such as rules = "sumo-v1"')
-    owner = next(each for each in type(game).__mro__ if "rules" in vars(each))
+    owner = next(each for each in type(params).__mro__ if "rules" in vars(each))
     if ":" in name and ":" not in owner.name:  # type: ignore[attr-defined]
-        raise InputError(f"{name} must have a rules id of its own, and not {game.rules!r}")
+        raise InputError(f"{name} must have a rules id of its own, and not {params.rules!r}")
     is_valid = isinstance(teams, tuple) and all(type(team) is int for team in teams)
-    if not is_valid or not 0 < len(teams) <= MAX_SEATS or set(teams) != set(range(game.team_count)):
+    if (
+        not is_valid
+        or not 0 < len(teams) <= MAX_SEATS
+        or set(teams) != set(range(params.team_count))
+    ):
         raise InputError(
             f"the teams of {name} must be a tuple with each seat's team, such as (0, 0, 1, 1), "
             f"for 1 to {MAX_SEATS} seats and with no team left out, not {teams!r}"
         )
-    if not isinstance(game.buttons, tuple | list) or not 1 <= len(game.buttons) <= MAX_BUTTONS:
-        raise InputError(f"{name} must list 1 to {MAX_BUTTONS} buttons, not {game.buttons!r}")
+    if not isinstance(params.buttons, tuple | list) or not 1 <= len(params.buttons) <= MAX_BUTTONS:
+        raise InputError(f"{name} must list 1 to {MAX_BUTTONS} buttons, not {params.buttons!r}")
 
 
 @usual_promotion()
-def check_traceable(game: Game) -> None:
+def check_traceable(params: Game) -> None:
     """Each rule runs under `jit` with traced parameters, and gives what it should."""
 
     def trace(what: str, function: Callable[[Game, Any], Any], is_a_number: bool = True) -> None:
-        with blaming(f"the {what} of {game.name} must work under jit", game.name):
-            results = jax.eval_shape(function, game, state)
+        with blaming(f"the {what} of {params.name} must work under jit", params.name):
+            results = jax.eval_shape(function, params, state)
         if is_a_number and any(leaf.shape for leaf in jax.tree.leaves(results)):
-            raise InputError(f"the {what} of {game.name} must give one number, not an array")
+            raise InputError(f"the {what} of {params.name} must give one number, not an array")
 
-    with blaming(f"the reset of {game.name} must work under jit", game.name):
-        state = blank_state(game)
-    teams, seats = range(game.team_count), game.seats
+    with blaming(f"the reset of {params.name} must work under jit", params.name):
+        state = blank_state(params)
+    teams, seats = range(params.team_count), params.seats
     trace("is_alive", lambda g, s: [g.is_alive(s, seat) for seat in seats])
-    if jax.eval_shape(lambda g, s: jnp.asarray(g.is_alive(s, 0)), game, state).dtype != bool:
-        raise InputError(f"the is_alive of {game.name} must give a bool")
+    if jax.eval_shape(lambda g, s: jnp.asarray(g.is_alive(s, 0)), params, state).dtype != bool:
+        raise InputError(f"the is_alive of {params.name} must give a bool")
     trace("has_won", lambda g, s: [g.has_won(s, team) for team in teams])
     trace("tallies", lambda g, s: [dict(g.tallies(s, team)) for team in teams])
     trace("is_over", lambda g, s: g.is_over(s))

@@ -25,8 +25,8 @@ class Look(Generic[State]):
     credit = ""  # for the original game
     has_maps = False  # whether `on_map` does anything
 
-    def __init__(self, game: Any) -> None:
-        self.game = game
+    def __init__(self, params: Any) -> None:
+        self.game = params
 
     @property
     def title(self) -> str:
@@ -82,15 +82,15 @@ class Look(Generic[State]):
     def events(self, states: State) -> Iterator[Event]:
         """Of one match, in any order. By default, they are its deaths and what is tallied."""
 
-        def counts(game: Any, state: State) -> Any:
-            deaths = [game.death(state, seat) for seat in game.seats if game.causes]
-            return deaths, [dict(game.tallies(state, team)) for team in range(game.team_count)]
+        def counts(params: Any, state: State) -> Any:
+            deaths = [params.death(state, seat) for seat in params.seats if params.causes]
+            return deaths, [dict(params.tallies(state, team)) for team in range(params.team_count)]
 
-        game = self.game
-        deaths, tallies = jax.device_get(each_match(game, counts, states))
-        for team, death in zip(game.teams, deaths, strict=False):
+        params = self.game
+        deaths, tallies = jax.device_get(each_match(params, counts, states))
+        for team, death in zip(params.teams, deaths, strict=False):
             for at in rises(death != 0):
-                yield Event(at, team, phrase_of(game, int(death[at])))
+                yield Event(at, team, phrase_of(params, int(death[at])))
         for team, own in enumerate(tallies):
             for name, tally in own.items():
                 # A tally of fractions, such as time on a hill, counts at each whole number.
@@ -140,10 +140,10 @@ class Look(Generic[State]):
 
     def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
         """What each of a policy's choices really presses in this seat."""
-        game, keys = self.game, Keypad.of(self.game.buttons).keys
-        form = game.control(control).with_choices(choices)
+        params, keys = self.game, Keypad.of(self.game.buttons).keys
+        form = params.control(control).with_choices(choices)
         if form.is_continuous:
-            masks = [game.mirror_action(np.int32(key.bit), seat) for key in keys][:choices]
+            masks = [params.mirror_action(np.int32(key.bit), seat) for key in keys][:choices]
         else:
             masks = jax.vmap(lambda c: form.action(c, state, seat))(
                 np.arange(choices, dtype=np.int32)

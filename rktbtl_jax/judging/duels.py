@@ -117,11 +117,13 @@ def play_duel(
     params: Game | None,
     keeps_equipment: bool = False,
 ) -> Duel:
-    game = params_for((starts,), params)
-    teams = range(game.team_count)
+    resolved = params_for((starts,), params)
+    teams = range(resolved.team_count)
     played = [
         on_every_host(
-            rollout(pilot, opponent, starts, key, game.rotated(team * keeps_equipment), team=team)
+            rollout(
+                pilot, opponent, starts, key, resolved.rotated(team * keeps_equipment), team=team
+            )
         )
         for team in teams
     ]
@@ -130,12 +132,12 @@ def play_duel(
         np.stack([getattr(each, name) for each in played], 1)
         for name in ("outcome", "ticks", "deaths", "diverged")
     )
-    seconds = ticks * np.asarray(game.dt, float)[..., None]
-    is_own = np.equal.outer(teams, game.teams)
+    seconds = ticks * np.asarray(resolved.dt, float)[..., None]
+    is_own = np.equal.outer(teams, resolved.teams)
     no_winner, wins = outcome == Outcome.NO_WINNER, outcome == [win_code(team) for team in teams]
 
     tallies = [
-        each_match(game, lambda g, s: [g.tallies(s, t) for t in teams], each.final)
+        each_match(resolved, lambda g, s: [g.tallies(s, t) for t in teams], each.final)
         for each in played
     ]
 
@@ -149,7 +151,7 @@ def play_duel(
         flown = deaths[:, seats]
         shares = {
             c.name: float(np.sum(flown == code) / max(flown.size, 1))
-            for code, c in game.causes.items()
+            for code, c in resolved.causes.items()
         }
         # For each team, the matches in which this pilot flew it.
         flew = [[own for own in teams if (own == team) == is_pilot] for team in teams]
@@ -171,10 +173,10 @@ def play_duel(
         out_of_time=float(
             np.mean(
                 no_winner
-                & (ticks >= np.asarray(game.tick_limit)[..., None])
+                & (ticks >= np.asarray(resolved.tick_limit)[..., None])
                 & (deaths == 0).any(-1)
             )
         ),
         matches=len(teams) * starts,
-        rules=game.rules,
+        rules=resolved.rules,
     )

@@ -157,6 +157,13 @@ def evaluate(network: nn.Module, weights: Weights, observation: Array, memory: A
     return Output(logits, value.reshape(batch), kept[0] if kept else ())
 
 
+def gives_values(network: nn.Module, observation: ShapeDtypeStruct) -> bool:
+    """Return whether a network gives values beside its logits, unlike a Q-network."""
+    inputs = jax.eval_shape(lambda: _blank_inputs(network, observation, _SOME_ROWS))
+    results, _ = jax.eval_shape(network.init_with_output, jax.random.key(0), *inputs)
+    return not _lacks_values(results, is_recurrent(network))
+
+
 def _lacks_values(results: Any, has_memory: bool) -> bool:
     if has_memory:
         return isinstance(results, tuple | list) and len(results) == 2

@@ -28,8 +28,10 @@ def pixels(
 
     It shows `sight` to each side, or else as far as the game chooses.
     """
-    game = params_for(jnp.shape(state.tick), params)
-    drawn = draw(state, game, tuple(game.seats), check_size("size", size), check_sight(sight))
+    resolved = params_for(jnp.shape(state.tick), params)
+    drawn = draw(
+        state, resolved, tuple(resolved.seats), check_size("size", size), check_sight(sight)
+    )
     return unless_omitted(drawn, state, params)
 
 

@@ -216,11 +216,11 @@ class Policy(Decider):
         self, state: GameState, params: Game | None = None, key: Array | None = None
     ) -> Array:
         """[..., seats, fields]: what it sees of a match or a batch. With noise, it needs a key."""
-        about, game = self.description, params_for(batch := jnp.shape(state.tick), params)
+        about, resolved = self.description, params_for(batch := jnp.shape(state.tick), params)
         if about.spec.noise and key is None:
             raise InputError("this policy sees through noise, so observe needs a key")
         keys = jax.random.split(key, batch) if batch and key is not None else key
-        seen = about.spec.observe(game, state, game.seats, about.fields, keys)
+        seen = about.spec.observe(resolved, state, resolved.seats, about.fields, keys)
         return unless_omitted(seen, state, params)
 
     @usual_promotion()

@@ -72,8 +72,8 @@ def _reading(policy: Policy, seat: int, states: GameState, params: Game) -> Read
         memory, results = _evaluated(policy, *given, memory, seat)
         found.append(jax.device_get(results))
     shares, value = (np.concatenate(each)[: len(due)] for each in zip(*found, strict=True))
-    state, game = jax.tree.map(lambda leaf: leaf[0], (states, params))
-    names = game.look.choice_names(about.control, about.choices, state, seat)
+    state, first_params = jax.tree.map(lambda leaf: leaf[0], (states, params))
+    names = first_params.look.choice_names(about.control, about.choices, state, seat)
     # Choices that press the same buttons count as one, as a shot does where there is no gun.
     distinct = list(dict.fromkeys(names))
     shares = shares[:, : len(names)] @ np.equal.outer(np.array(names), np.array(distinct))

@@ -47,7 +47,7 @@ class Recording:
             raise InputError(
                 f"a replay needs one match's states, of shape [ticks], not {np.shape(states.tick)}"
             )
-        states, game = jax.device_get(states), params_for((), params)
+        states, resolved = jax.device_get(states), params_for((), params)
         count = min([*np.flatnonzero(~states.playing)[:1] + 1, len(states.tick)])
         if count - 1 > MAX_TICKS:
             raise InputError(f"a replay holds at most {MAX_TICKS:,} ticks, not {count - 1:,}")
@@ -56,9 +56,15 @@ class Recording:
             raise InputError("a replay needs every tick of one match, in order")
         if not is_finite(states):
             raise InputError("these states hold NaN or infinity")
-        game.check_state(states)
-        states, own = unless_omitted(states, states, params), jax.tree.map(jnp.array, game)
-        return cls(states, own, [game.to_dict()] * count, checked_names(names, game), game.rules)
+        resolved.check_state(states)
+        states, own = unless_omitted(states, states, params), jax.tree.map(jnp.array, resolved)
+        return cls(
+            states,
+            own,
+            [resolved.to_dict()] * count,
+            checked_names(names, resolved),
+            resolved.rules,
+        )
 
     def flown_by(self, pilots: Sequence[Any]) -> Self:
         """From a pilot for each seat. Those that are trained policies give readings."""

@@ -48,24 +48,24 @@ def decisions(
     """From [matches, ticks + 1] states and [matches] parameters."""
     period, fields, spec, has_own_choices = interface
 
-    def of_a_match(states: GameState, chosen: Array, key: Array, game: Game) -> Dataset:
+    def of_a_match(states: GameState, chosen: Array, key: Array, own_params: Game) -> Dataset:
         ticks = len(chosen)
         # A pilot decides by the match's clock, which a start may have set to any tick.
         due = -states.tick[0] % period + period * jnp.arange(-(-ticks // period) + 1)
         edges = jax.tree.map(lambda leaf: leaf[jnp.minimum(due, ticks)], states)
         before, after = sliced(edges, slice(-1)), sliced(edges, slice(1, None))
         # Noise reads only the first and the last word of a key, whatever its kind.
-        keys = key_for_a_decision(key_from(key[np.array([0, -1])]), edges, seat, game)
-        seen = spec.observe_one(game, edges, seat, fields, keys)
+        keys = key_for_a_decision(key_from(key[np.array([0, -1])]), edges, seat, own_params)
+        seen = spec.observe_one(own_params, edges, seat, fields, keys)
         action = chosen[jnp.minimum(due[:-1], ticks - 1)]
         if not has_own_choices:
-            action = each_match(game, functools.partial(_choice_for, seat), before, action)
-        lasts = reward.lasts(edges, seat, game)
+            action = each_match(own_params, functools.partial(_choice_for, seat), before, action)
+        lasts = reward.lasts(edges, seat, own_params)
         active = lasts[:-1] & (due[:-1] < ticks)
         return Dataset(
             observation=seen[:-1],
             action=action,
-            reward=jnp.where(active, reward.paid(before, after, seat, game), 0),
+            reward=jnp.where(active, reward.paid(before, after, seat, own_params), 0),
             next_observation=seen[1:],
             active=active,
             done=active & ~lasts[1:],
@@ -74,14 +74,14 @@ def decisions(
     return jax.vmap(of_a_match)(states, choices.by_seat[seat], choices.keys, params)
 
 
-def _choice_for(seat: int, game: Game, state: GameState, action: Array) -> Array:
+def _choice_for(seat: int, params: Game, state: GameState, action: Array) -> Array:
     """The first choice of the game's default control that presses these real buttons."""
-    control, batch, held = game.control(), state.tick.shape, action_for_step(game, action)
+    control, batch, held = params.control(), state.tick.shape, action_for_step(params, action)
     if control.is_continuous:
         return control.action(held, state, seat)  # a mirror is its own inverse
 
     def try_one(index: Array, found: Array) -> Array:
-        fits = action_for_step(game, control.action(jnp.full(batch, index), state, seat)) == held
+        fits = action_for_step(params, control.action(jnp.full(batch, index), state, seat)) == held
         return jnp.where(fits & (found < 0), index, found)
 
     return lax.fori_loop(

@@ -46,7 +46,7 @@ class Reward(ByIdentity):
         if self.pay is zero_sum:  # a loser is charged only once another has won
             return state.playing
         mates = params.seats_of(params.teams[seat])
-        return each_match(params, lambda game, s: game.any_alive(s, mates), state) & state.playing
+        return each_match(params, lambda own, s: own.any_alive(s, mates), state) & state.playing
 
     def paid(self, before: GameState, after: GameState, seat: int, params: Game) -> Array:
         """float32[n]: for n matches. Nothing is paid after an episode's end."""

@@ -275,13 +275,15 @@ def _play(
             answers = ask(pilot, keys, states, own, params, [now.memory[s] for s in own], records)
             asked.update(zip(own, answers, strict=True))
         actions, memory, choices, diverged = zip(*(asked[s] for s in seats), strict=True)
-        alive = each_match(params, lambda game, s: [game.any_alive(s, [i]) for i in seats], states)
+        alive = each_match(params, lambda own, s: [own.any_alive(s, [i]) for i in seats], states)
         so_far = [now.diverged[s] | (diverged[s] & alive[s] & states.playing) for s in seats]
         return _Playing(play_tick(states, actions, params), list(memory), so_far), choices
 
     def results(end: _Playing, trajectories: GameState | None = None, **recorded: Any) -> Results:
         deaths = each_match(
-            params, lambda game, s: [game.death(s, seat) for seat in game.seats], end.states
+            params,
+            lambda own, s: [own.death(s, seat) for seat in own.seats],
+            end.states,
         )
         by_match = jnp.stack(deaths, -1), jnp.stack(end.diverged, -1)
         return Results(end.states, trajectories, *by_match, **recorded)

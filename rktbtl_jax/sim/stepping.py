@@ -37,22 +37,22 @@ def step(state: State, actions: Actions, params: Game | None = None) -> State:
     `actions` is int[seats]: for each seat, bit i holds button i down. With a throttle it is
     float[seats, buttons], from 0 to 1.
     """
-    game = params_for(batch := jnp.shape(state.tick), params)
+    resolved = params_for(batch := jnp.shape(state.tick), params)
     if isinstance(state.tick, int):  # built by hand
-        state = started(game, state)
+        state = started(resolved, state)
     if params is None:
-        game.check_state(state)
-    actions = as_actions(game, actions, (*batch, len(game.teams)))
-    return unless_omitted(_step(state, actions, game), state, params)
+        resolved.check_state(state)
+    actions = as_actions(resolved, actions, (*batch, len(resolved.teams)))
+    return unless_omitted(_step(state, actions, resolved), state, params)
 
 
 def observe(
     state: GameState, params: Game | None = None, fields: Sequence[str] | None = None
 ) -> Array:
     """float32[seats, fields]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
-    game = params_for(jnp.shape(state.tick), params)
-    fields = game.default_fields if fields is None else check_fields(fields)
-    return unless_omitted(_observe(state, game, fields), state, params)
+    resolved = params_for(jnp.shape(state.tick), params)
+    fields = resolved.default_fields if fields is None else check_fields(fields)
+    return unless_omitted(_observe(state, resolved, fields), state, params)
 
 
 def observation_fields(params: Game | None = None) -> tuple[str, ...]:

@@ -110,9 +110,9 @@ def watch(
     (first, *second), params = load_to_play(
         [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
     )
-    game, opponent = params_for((), params), second[0] if second else None
-    ticks = min(int(game.tick_limit), MAX_TICKS)
-    with with_effort(effort_for(1, game)):
+    resolved, opponent = params_for((), params), second[0] if second else None
+    ticks = min(int(resolved.tick_limit), MAX_TICKS)
+    with with_effort(effort_for(1, resolved)):
         results = rollout(
             first,
             opponent,

@@ -67,7 +67,11 @@ def read_settings(
         found = load_game(found or named or DEFAULT_GAME)
         own = {name: v for name, v in entries.items() if name not in ("game", *RECORDED)}
         # A run of a user's own algorithm has settings that only its trainer knows.
-        unknown = own.keys() - {*TABLES, *found.all_specs()} if ALGORITHM in entries else ()
+        unknown = (
+            own.keys() - {*TABLES, *found.all_specs()}
+            if entries.get(ALGORITHM, "PPO") != "PPO"
+            else ()
+        )
         return found, checked_entries(found, own, trainers or {*TRAINING, *unknown})
 
 

@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+import training
+from rktbtl_jax.benchmarking.best_responses import best_responses
+from rktbtl_jax.benchmarking.suite import load_suite
 from tests.helpers import DATA, KEY
 from tests.sprint import Sprint
 
@@ -52,6 +55,15 @@ def test_a_q_network_takes_its_best_action_and_goes_through_a_file(tmp_path):
     assert runner.evaluate(np.zeros(2)).value == pytest.approx(0.31)
     for policy, wins in [(runner, 1), (blank.with_weights(preferring([0.31, 0.30])), 0)]:
         assert rk.rollout(policy, "idle", 8).score().wins == wins
+
+
+def test_ppo_cannot_go_on_from_a_q_network_so_it_gets_one_best_response(monkeypatch):
+    policy = rk.Policy.blank(Sprint(), QNetwork())
+    with pytest.raises(rk.InputError, match=r"logits and \[n\] values, but"):
+        training.train(preset="smoke", start_from=policy, network=QNetwork())
+    monkeypatch.setattr(training, "train", lambda **_: training.Trained(policy, {}), raising=False)
+    found = best_responses(policy, load_suite("duel-1"), quiet=True)
+    assert [name for name, _ in found] == ["from_scratch"]
 
 
 def test_a_q_network_may_have_a_memory():

@@ -187,7 +187,7 @@ def test_every_command_refuses_a_file_as_the_trainer_does(tmp_path, text, messag
 
 
 def test_the_reader_knows_each_setting_of_the_trainer():
-    assert tuple(SCHEMA.declared) == TRAINING
+    assert sorted(SCHEMA.declared) == sorted(TRAINING)
 
 
 @pytest.mark.parametrize(

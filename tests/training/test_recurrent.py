@@ -11,7 +11,8 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.league.lineup import Lineup
-from rktbtl_jax.pilots.network import ActorCritic, check_network, evaluate, initial_weights, unroll
+from rktbtl_jax.pilots.actor import Actor
+from rktbtl_jax.pilots.network import ActorCritic, check_network, evaluate, initial_weights
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from tests.helpers import DATA, KEY, ROOT, read_policy, row_of
 from tests.ppo_runs import resolve_settings
@@ -98,10 +99,11 @@ def test_the_core_is_flaxs_gru():
 
 @pytest.mark.slow
 def test_a_sequence_remembers_back_to_its_last_restart_and_no_further():
-    weights, restarted = initial_weights(KEY, Lstm(), row_of(2)), jnp.arange(6)[None] == 1
+    weights, restarted = initial_weights(KEY, Lstm(), row_of(2)), jnp.arange(6)[:, None] == 1
     first = jnp.ones((1, 8)), jnp.ones((1, 8))
-    reach = jax.grad(lambda seen: unroll(Lstm(), weights, seen, first, restarted).value[0, 4])
-    assert reach(jnp.ones((1, 6, 2)))[0].any(-1).tolist() == [0, 0, 1, 1, 1, 0]
+    unroll = Actor(Lstm(), is_continuous=False, samples=True).unroll
+    reach = jax.grad(lambda seen: unroll(weights, seen, first, restarted).value[4, 0])
+    assert reach(jnp.ones((6, 1, 2)))[:, 0].any(-1).tolist() == [0, 0, 1, 1, 1, 0]
 
 
 @pytest.mark.slow

@@ -27,9 +27,9 @@ def load_named(
 
 
 def trained_policy(
-    setting: str, source: Any, game: rk.Game, network: nn.Module | None
+    setting: str, source: Any, params: rk.Game, network: nn.Module | None
 ) -> rk.Policy:
-    policy = load_named(source, game, network)
+    policy = load_named(source, params, network)
     if not isinstance(policy, rk.Policy):
         raise InputError(f"{setting} needs a trained policy, and {source!r} has no weights")
     return policy

@@ -266,15 +266,15 @@ def applicable(schema: Schema, tuned: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in tuned.items() if name in names}
 
 
-def _keeping_all_choices(control: str, choices: int, game: rk.Game) -> str:
+def _keeping_all_choices(control: str, choices: int, params: rk.Game) -> str:
     """A policy would fly otherwise without some of its choices, even ones that do nothing here."""
     if (
-        game.has_throttle
-        or control not in game.controls
-        or game.control(control).choices >= choices
+        params.has_throttle
+        or control not in params.controls
+        or params.control(control).choices >= choices
     ):
         return control
-    fitting = (name for name, each in game.controls.items() if each.choices == choices)
+    fitting = (name for name, each in params.controls.items() if each.choices == choices)
     return next((name for name in fitting if name.endswith(control)), control)
 
 

@@ -17,15 +17,15 @@ def old_choices(policy: rk.Policy, settings: Settings) -> list[int]:
             new.choices >= old.choices
         )
     # Another kind of control: its choices are matched by what they press in the old world.
-    game = old.worlds[0].params(type(settings.params))
-    state, pressed = rk.reset(jax.random.key(0), game), []
+    params = old.worlds[0].params(type(settings.params))
+    state, pressed = rk.reset(jax.random.key(0), params), []
     for name, count in ((old.control, old.choices), (settings.control, new.choices)):
-        if not (control := game.control(name).with_choices(count)):
+        if not (control := params.control(name).with_choices(count)):
             return []
         masks = jax.vmap(lambda c, f=control.action: f(c, state, 0))(
             np.arange(count, dtype=np.int32)
         )
-        pressed.append((np.asarray(masks) & game.button_mask).tolist())
+        pressed.append((np.asarray(masks) & params.button_mask).tolist())
     before, after = pressed
     return [before.index(mask) for mask in after] if sorted(before) == sorted(set(after)) else []
 

@@ -119,12 +119,12 @@ def _points(settings: Settings) -> list[dict[str, Any]]:
 
 
 def _each_run(settings: Settings) -> list[Settings]:
-    game, specs = settings.params, settings.params.all_specs()
+    params, specs = settings.params, settings.params.all_specs()
 
     def at(point: dict[str, Any]) -> Settings:
         physics = {name: point.pop(name) for name in list(point) if name in specs}
         # Unchecked, so that a sweep which an earlier release allowed still resumes.
-        own = game.with_unchecked(**{n: specs[n].cast(n, value) for n, value in physics.items()})
+        own = params.with_unchecked(**{n: specs[n].cast(n, value) for n, value in physics.items()})
         return settings.replace(**point, params=own, seeds=1, vary={})
 
     return [at(point) for point in _points(settings)]

@@ -208,7 +208,7 @@ def test_checkpoints_need_no_nested_event_loop_as_in_a_notebook_on_windows(tmp_p
         checkpoints.save_checkpoint(tmp_path, 1, checkpoints.Checkpoint({"a": np.ones(2)}, "b"))
         return checkpoints.newest_checkpoint(tmp_path)[0]
 
-    arrays, record = asyncio.run(cell())
+    arrays, record, _ = asyncio.run(cell())
     assert (arrays["a"].tolist(), record) == ([1, 1], "b")
 
 

@@ -104,10 +104,10 @@ class DuelLook(Look):
 
     @property
     def opponents(self) -> Sequence[str]:
-        game = self.game
+        params = self.game
         fly_craft = {name for name in _NOTES if name.startswith(("ace", "mechanic"))}
-        unsuited = set(_NOTES) - fly_craft if game.craft else {"mechanic"}
-        unsuited |= set() if game.missiles else {"marksman", "gunner"}
+        unsuited = set(_NOTES) - fly_craft if params.craft else {"mechanic"}
+        unsuited |= set() if params.missiles else {"marksman", "gunner"}
         return [name for name in (*super().opponents, *_NOTES) if name not in unsuited]
 
     @property

@@ -54,14 +54,14 @@ class SoccerLook(Look):
     def draw_map(self, axes: Any, states: State) -> None:
         from matplotlib.patches import Circle  # matplotlib is slow to import
 
-        game = self.game
-        x, y = np.max(game.width) / 2, np.max(game.height) / 2
+        params = self.game
+        x, y = np.max(params.width) / 2, np.max(params.height) / 2
         axes.set(aspect=1, xlim=(-x, x), ylim=(-y, y), xlabel="x (m)", ylabel="y (m)")
         axes.axvline(0, color="0.8", lw=1, zorder=0)
         for team in range(2):
-            centre = -side_of(team) * np.max(game.goal_x), 0
+            centre = -side_of(team) * np.max(params.goal_x), 0
             axes.add_patch(
-                Circle(centre, np.max(game.goal_radius), color=paper_colour(team), alpha=0.25)
+                Circle(centre, np.max(params.goal_radius), color=paper_colour(team), alpha=0.25)
             )
 
     def curves(self, states: State, seat: int) -> Mapping[str, Any]:
