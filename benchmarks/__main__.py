@@ -156,7 +156,10 @@ def _why_not(name: str, machine: dict[str, Any]) -> str | None:
 
 
 def _pinnings(name: str, machine: dict[str, Any], one_core: bool) -> list[bool]:
-    """Whether to pin each of a case's sweeps to one core. Only our own code spreads over more."""
+    """Return whether to pin each of a case's sweeps to one core.
+
+    Only our own code spreads over more.
+    """
     can_pin = (
         machine["platform"] == "cpu" and count_cores() > 1 and hasattr(os, "sched_setaffinity")
     )

@@ -96,7 +96,7 @@ def _survey(seconds: float, tiny: bool) -> Survey:
 
 
 def _surveyed(survey: Survey, path: str) -> Iterator[Finding]:
-    """A finding for each check and timing, even for one that was never reached."""
+    """Yield a finding for each check and timing, even for one that was never reached."""
     missing: list[dict[str, Any]] = [{"world": world} for world, _ in survey.checks]
     missing += [{"case": case, "batch": batch} for case, batch in survey.timings]
     variables = {"RKTBTL_NO_KERNELS": "1" if path == "plain" else ""}
@@ -112,7 +112,7 @@ def _surveyed(survey: Survey, path: str) -> Iterator[Finding]:
 
 
 def _trained(folder: Path, seconds: float, flags: Sequence[str]) -> Finding:
-    """A run's last report, and the time of the first in which it won enough."""
+    """Return a run's last report, and the time of the first in which it won enough."""
     about = {"run": folder.name}
     try:
         list(_lines_of(["training.ppo", f"--out={folder}", *flags], seconds))
@@ -144,7 +144,7 @@ def _scored(folder: Path, suite: str, seconds: float) -> Finding:
 
 
 def _lines_of(module: Sequence[str], seconds: float, **variables: str) -> Iterator[str]:
-    """What it prints within that time. Raises `CalledProcessError` if it fails before."""
+    """Yield what it prints within that time. Raises `CalledProcessError` if it fails before."""
     command, environment = [sys.executable, "-m", *module], os.environ | variables
     if (chosen := environment.get("JAX_PLATFORMS")) and "cpu" not in chosen:
         environment["JAX_PLATFORMS"] += ",cpu"  # for the checks

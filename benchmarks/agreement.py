@@ -17,7 +17,7 @@ _DECISIONS, _COMPARED_EVERY = 120, 10
 
 
 def agreement(world: str, matches: int) -> float:
-    """The share of decisions of random play that lead to the same state and observation."""
+    """Return the share of decisions of random play that lead to the same state and observation."""
     params, env, cpu = make(world), rk.Env(matches), jax.devices("cpu")[0]
     chance, shape = np.random.default_rng(0), (matches, len(params.teams))
 

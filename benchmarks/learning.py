@@ -33,7 +33,7 @@ class Learned(NamedTuple):
 
 
 def time_to_learn(seed: int, solo: bool = False) -> Learned:
-    """The default run, against `lander` or alone. Raises `CalledProcessError` if it fails."""
+    """Time the default run, against `lander` or alone. Raises `CalledProcessError` if it fails."""
     with tempfile.TemporaryDirectory() as scratch:
         # The duels wait for the end of the run, so as to take no time from it.
         for seconds, steps, policy in list(_promising_policies(seed, solo, Path(scratch))):
@@ -44,7 +44,7 @@ def time_to_learn(seed: int, solo: bool = False) -> Learned:
 
 
 def time_for_sb3_to_land() -> Learned:
-    """The example in the docs, which judges itself as it goes."""
+    """Time the example in the docs, which judges itself as it goes."""
     command, began, learned = [sys.executable, str(_SB3_EXAMPLE)], time.perf_counter(), Learned(0)
     pipe, said = subprocess.PIPE, []
     with subprocess.Popen(command, stdout=pipe, stderr=subprocess.STDOUT, text=True) as run:

@@ -88,7 +88,7 @@ def _shown(value: float | None, form: str) -> str:
 
 
 def growth(small: Measurement, large: Measurement) -> tuple[float, float]:
-    """The factors by which time and memory grow, scaled to exactly ten times the batch."""
+    """Return the factors by which time and memory grow, scaled to exactly ten times the batch."""
     memory = (large.peak_bytes or 0) / (small.peak_bytes or 1) * small.batch / large.batch
     return 10 * small.per_second / large.per_second, 10 * memory
 
@@ -110,7 +110,7 @@ def to_json(
 
 
 def draw(heading: str, rows: _Rows) -> bytes:
-    """A PNG of speed against batch size, with a panel for each number of cores."""
+    """Return a PNG of speed against batch size, with a panel for each number of cores."""
     panels = sorted({row.cores for row in rows if not CASES[row.case].scalar}) or [1]
     figure = Figure((3.2 + 4.4 * len(panels), 4.8), dpi=110, layout="constrained")
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]

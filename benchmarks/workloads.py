@@ -108,12 +108,12 @@ def env(matches: int, game: str = "duel", **parameters: Any) -> Work:
 
 
 def late(matches: int, **world: Any) -> Work:
-    """`env`, once its matches are of all ages. Far more of them are then in contact."""
+    """Return `env`, once its matches are of all ages. Far more of them are then in contact."""
     return env(matches, **world)._replace(untimed_calls=10)
 
 
 def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
-    """The default run."""
+    """Return the work of the default run."""
     sizes = {
         "matches": matches,
         "minibatches": min(minibatches, matches),

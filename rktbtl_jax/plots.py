@@ -30,7 +30,7 @@ _MOST_FLIGHTS = 2000
 
 
 def flights(results: Results, names: Sequence[str] | None = None) -> Figure:
-    """Each seat's path for as long as it played, in up to 2,000 matches of a recorded rollout."""
+    """Plot each seat's path for as long as it played, in up to 2,000 recorded matches."""
     states, params = jax.tree.map(lambda leaf: np.asarray(leaf)[:_MOST_FLIGHTS], recorded(results))
     count, figure = len(states.tick), Picture((7, 7), layout="constrained")
     params.look.draw_map(panel := figure.subplots(), states)
@@ -52,7 +52,7 @@ def flights(results: Results, names: Sequence[str] | None = None) -> Figure:
 
 
 def deaths(results: Results, names: Sequence[str] | None = None) -> Figure:
-    """Where each team's seats were put out, and by what, in a recorded rollout."""
+    """Plot where each team's seats were put out, and by what, in a recorded rollout."""
     states, params = jax.device_get(recorded(results))
     teams, count = _named(names, params), len(states.tick)
     figure = Picture((5.6 * len(teams), 6.2), layout="constrained")
@@ -82,7 +82,7 @@ def deaths(results: Results, names: Sequence[str] | None = None) -> Figure:
 
 
 def telemetry(replay: Recording) -> Figure:
-    """One match's numbers over time. A seat's lines end when it is out."""
+    """Plot one match's numbers over time. A seat's lines end when it is out."""
     figure, seconds = Picture((10, 9), layout="constrained"), replay.seconds
     states, params = replay.states, replay.params
     heights = [1] * len(params.look.curves(states, 0)) + [min(max(len(params.teams) / 3, 1), 6)]

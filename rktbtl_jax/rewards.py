@@ -9,7 +9,7 @@ from rktbtl_jax.util.promotion import usual_promotion
 
 
 def win(before: GameState, after: GameState, seat: int, params: Game) -> Array:
-    """The game's true reward: 1 as the match is won, and 0 for everything else."""
+    """Return the game's true reward: 1 as the match is won, and 0 for everything else."""
     return (before.playing & after.won_by(seat)).astype(jnp.float32)
 
 

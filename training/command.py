@@ -174,7 +174,10 @@ def _under(heading: str, flag: inspect.Parameter) -> inspect.Parameter:
 
 
 def _unless_left_by_orbax(unraisable: Any) -> None:
-    """After a write fails, which we report, its other writes finish and find their loop gone."""
+    """Show an error that cannot be raised, unless it is one of orbax's late writes.
+
+    After a write fails, which we report, its other writes finish and find their loop gone.
+    """
     if str(unraisable.exc_value) != "Event loop is closed":
         sys.__unraisablehook__(unraisable)
 

@@ -14,14 +14,17 @@ from training.config.settings import Settings
 
 
 def quoted(argument: str) -> str:
-    """cmd.exe knows only double quotes, which PowerShell takes too."""
+    """Quote an argument for the user's shell.
+
+    cmd.exe knows only double quotes, which PowerShell takes too.
+    """
     if sys.platform != "win32":
         return shlex.quote(argument)
     return argument if re.fullmatch(r"[\w.:/\\-]+", argument) else f'"{argument}"'
 
 
 def next_steps(folder: Path, settings: Settings) -> list[str]:
-    """How to judge, watch and fight the run in `folder`."""
+    """Return how to judge, watch and fight the run in `folder`."""
     params, rktbtl = settings.params, _rktbtl()
     run, bundled = quoted(as_source(folder, params)), bundled_names(params)
     # A pilot of the user's own might be of another world, and so would need more flags.

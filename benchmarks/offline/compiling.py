@@ -36,7 +36,7 @@ class Compiled(NamedTuple):
 
 @functools.cache
 def device(capability: tuple[int, int] = (9, 0)) -> Any:
-    """An H100 that is not there. It can claim another compute capability."""
+    """Return an H100 that is not there. It can claim another compute capability."""
     target = _H100 % capability
     return topologies.get_topology_desc(
         "h100", "cuda", target_config=target, topology="1x1x1"
@@ -44,7 +44,7 @@ def device(capability: tuple[int, int] = (9, 0)) -> Any:
 
 
 def shapes_on(target: Any, arrays: Any) -> Any:
-    """The types of these arrays, as if they were on that device."""
+    """Return the types of these arrays, as if they were on that device."""
     sharding = jax.sharding.make_single_device_sharding(target)
     return jax.tree.map(lambda a: jax.ShapeDtypeStruct(a.shape, a.dtype, sharding=sharding), arrays)
 

@@ -101,7 +101,7 @@ def _pass_of(module: Mapping[str, _Computation], caller: _Instruction) -> Counts
 
 
 def _of_a_fusion(body: _Computation) -> Counts:
-    """An array of which only some rows are read or written counts as those rows."""
+    """Count a fusion. An array of which it touches only some rows counts as those rows."""
 
     def source(name: str) -> str:
         return source(body[name].operands[0]) if body[name].opcode in _RENAMES else name

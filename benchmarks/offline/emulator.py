@@ -30,7 +30,7 @@ class Activity(NamedTuple):
 
 
 def emulate(ptx: str, matches: int, buffers: Mapping[str, Any]) -> tuple[dict[str, Any], Activity]:
-    """The buffers, by the name of their parameter, after the kernel has run."""
+    """Return the buffers, by the name of their parameter, after the kernel has run."""
     threads, blocks = _Threads(ptx, matches, buffers), basic_blocks(ptx)
     places, numbers = {number: place for place, number in enumerate(blocks)}, list(blocks)
     next_place, activity = np.zeros(threads.count, np.int32), Activity(Counter(), Counter())

@@ -62,7 +62,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 
 
 def meaning(name: str, options: Sequence[str]) -> tuple[Callable[..., Any], list[Any], Any]:
-    """The function, the types of its operands, and that of its result."""
+    """Return the function, the types of its operands, and that of its result."""
     kind = TYPES[options[-1]]
     if name == "setp":
         return functools.partial(_compare, *options[:2]), [kind, kind, _BOOL], _BOOL

@@ -18,13 +18,13 @@ from training.running.run import Run
 
 
 def of_vmap(game: str, matches: int = MATCHES) -> Figures:
-    """A tick of a user's own `jit(scan(vmap(rk.step)))`."""
+    """Count a tick of a user's own `jit(scan(vmap(rk.step)))`."""
     given = jax.eval_shape(lambda: workloads.plain(matches, game).state)
     return of_main_loop(workloads.plain(1, game).run, given, matches=matches)
 
 
 def of_a_rollout(*sources: Any) -> Figures:
-    """A tick of whole matches between these pilots."""
+    """Count a tick of whole matches between these pilots."""
 
     def play(pilots: list[Any], key: jax.Array, params: rk.Game) -> rk.Results:
         return rk.rollout(pilots[0], pilots[1], MATCHES, key, params)

@@ -47,7 +47,7 @@ STAGES: dict[str, Stage] = {
 
 
 def in_a_loop(stage: Stage, params: rk.Game, matches: int) -> tuple[Any, ...]:
-    """A function, and the types of its arguments."""
+    """Return a function, and the types of its arguments."""
     env = rk.Env(matches, period=TICKS_IN_A_STEP)
 
     def play(state: rk.EnvState, actions: Array) -> Any:

@@ -14,8 +14,8 @@ import optax
 import rktbtl_jax as rk
 
 MATCHES, HORIZON, MINIBATCHES, ROUNDS_IN_A_CALL = 1024, 32, 32, 100
-LEARNING_RATE, DISCOUNT, LAMBDA = 0.004, 0.997, 0.85
-FIRST_EPSILON, LAST_EPSILON = 0.3, 0.02
+LEARNING_RATE, DISCOUNT, LAMBDA = 0.003, 0.995, 0.85
+FIRST_EPSILON, LAST_EPSILON = 0.15, 0.01
 # One decision changes a rocket's value so little that the best action drowns in the network's
 # error. So a decision lasts 6 ticks, and each worse action's target is lowered by a share of its
 # gap to the best. That is advantage learning, from Bellemare and others.
@@ -23,7 +23,17 @@ PERIOD, GAP_WEIGHT = 6, 0.9
 
 params = rk.Params()
 policy = rk.Policy.blank(params, layer_norm=True, samples=False, period=PERIOD)
-league = rk.League(params, MATCHES, act=policy.act, period=PERIOD)
+league = rk.League(
+    params,
+    MATCHES,
+    act=policy.act,
+    period=PERIOD,
+    # A greedy policy learns little about opponents that it never meets, so it meets `lander`.
+    opponents=["lander", "lander", "camper", "idle"],
+    opponent_share=0.75,
+    easy_starts=0.4,
+    scattered_starts=0.3,
+)
 
 
 def q_values(weights, observation):
@@ -130,7 +140,7 @@ def train(steps, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--out", default="pqn.safetensors", help="the policy file to write")
-    parser.add_argument("--steps", type=float, default=1e8, help="agent decisions")
+    parser.add_argument("--steps", type=float, default=8e7, help="agent decisions")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     for progress, trained in train(arguments.steps, arguments.seed):

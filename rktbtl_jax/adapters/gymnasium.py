@@ -53,7 +53,7 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
     def reset(
         self, *, seed: int | None = None, options: _Info | None = None
     ) -> tuple[np.ndarray, _Info]:
-        """`options={"state": state}` stages a start."""
+        """Begin a new match. `options={"state": state}` stages its start."""
         super().reset(seed=seed)
         seen = self._live.reset(episode_key(self.np_random)[None], (options or {}).get("state"))
         return seen.observation[0, 0], spaces.info(seen)
@@ -151,7 +151,10 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
             self._live.close()
 
     def _seed(self, seed: Any, fresh: np.ndarray) -> None:
-        """With no seed, a match goes on from its last, unless `np_random` is new."""
+        """Seed each match's generator.
+
+        With no seed, a match goes on from its last, unless `np_random` is new.
+        """
         seeds: Any = [None] * self.num_envs if seed is None else seed
         if isinstance(seed, Integral):
             seeds = range(int(seed), int(seed) + self.num_envs)
@@ -171,13 +174,16 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         self._draw_next_keys(np.isin(np.arange(self.num_envs), list(given)))
 
     def _draw_next_keys(self, mask: np.ndarray) -> None:
-        """Ahead of need, so that a match can restart within the compiled step."""
+        """Draw the keys of the next episodes now, so that the compiled step can restart."""
         for index in np.flatnonzero(mask).tolist():
             self._next_keys[index] = episode_key(self._generators[index])
 
 
 def _masked(info: _Info, mask: np.ndarray) -> _Info:
-    """Beside each entry, a vector's info says which of its environments have it."""
+    """Return the info with its masks.
+
+    Beside each entry, a vector's info says which of its environments have it.
+    """
     return info | {f"_{name}": mask.copy() for name in info}
 
 

@@ -52,7 +52,10 @@ class EnvParams(environment.EnvParams):
     period: int = dataclasses.field(default=4, metadata=STATIC)
 
     def replace(self, **changes: Any) -> Self:
-        """A limit on steps that is the game's own clock moves with that clock."""
+        """Return a changed copy.
+
+        A limit on steps that is the game's own clock moves with that clock.
+        """
         old, new, limit = self.physics, changes.get("physics"), self.max_steps_in_episode
         if isinstance(old, Game) and isinstance(new, Game) and limit is not None:
             before, after = (_steps_in_a_match(each, self.period) for each in (old, new))
@@ -64,14 +67,20 @@ class EnvParams(environment.EnvParams):
 
 
 def _steps_in_a_match(physics: Game, period: int) -> Any:
-    """At most. It is a Python int, as trainers need it, unless the clock is traced."""
+    """Return the most steps that a match can last.
+
+    Trainers need a Python int, so it is one unless the clock is traced.
+    """
     with jax.ensure_compile_time_eval():
         steps = (jnp.max(physics.tick_limit) + period - 1) // period
     return steps if is_traced(steps) else int(steps)
 
 
 class RocketEnv(environment.Environment):
-    """Against `opponent`, or alone. The option `params` becomes `default_params.physics`."""
+    """Seat 0 of one match, against `opponent` or alone, as a gymnax environment.
+
+    The option `params` becomes `default_params.physics`.
+    """
 
     def __init__(self, opponent: PilotSource | None = None, **options: Unpack[Options]) -> None:
         with jax.ensure_compile_time_eval():  # it may be built inside the caller's `jit`
@@ -141,7 +150,7 @@ class RocketEnv(environment.Environment):
         return spaces.Dict({"time": spaces.Discrete(longest + 1), "match": _space_of(match)})
 
     def render(self, state: EnvState, params: EnvParams | None = None) -> tuple[Any, Any]:
-        """A matplotlib figure and its axes, as gymnax's own environments give."""
+        """Return a matplotlib figure and its axes, as gymnax's own environments give."""
         from matplotlib import pyplot  # slow to import
 
         figure, axes = pyplot.subplots(figsize=(6, 6), layout="constrained")
@@ -163,7 +172,7 @@ def _matches(state: EnvState) -> TaskState:
 
 
 def _space_of(part: Any) -> Any:
-    """From a part of a state, with a `ShapeDtypeStruct` for each leaf."""
+    """Return the space of a part of a state, which has a `ShapeDtypeStruct` for each leaf."""
     if isinstance(part, jax.ShapeDtypeStruct):
         if part.dtype == jnp.bool_:
             return spaces.Discrete(2)

@@ -26,7 +26,10 @@ class DuelState(multi_agent_env.State):
 
 
 class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
-    """An agent is done from the end of its episode, and `__all__` from the end of the match."""
+    """Every seat of one match, as a JaxMARL environment.
+
+    An agent is done from the end of its episode, and `__all__` from the end of the match.
+    """
 
     def __init__(self, **options: Unpack[Options]) -> None:
         with jax.ensure_compile_time_eval():  # it may be built inside the caller's `jit`
@@ -60,7 +63,10 @@ class MultiAgentDuel(multi_agent_env.MultiAgentEnv):
 
     @functools.partial(jax.jit, static_argnums=0)
     def get_avail_actions(self, state: DuelState) -> _ByAgent:
-        """A seat that is out has no choice, so a trainer that masks actions learns none from it."""
+        """Return each agent's mask of actions.
+
+        A seat that is out has no choice, and so learns none.
+        """
         control = self._task.control
         is_off = (jnp.arange(control.choices) == 0) & (not control.is_continuous)
         return self._by_agent(

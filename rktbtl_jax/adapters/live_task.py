@@ -44,7 +44,10 @@ class About(NamedTuple):
 
 
 class LiveTask:
-    """Each episode has its own key, so a match plays alike in a batch of any size."""
+    """A `Task` that holds its own matches, and takes and gives NumPy arrays.
+
+    Each episode has its own key, so a match plays alike in a batch of any size.
+    """
 
     def __init__(self, task: Task, episodes: _Episodes | None = None) -> None:
         self._task, self._parts = task, (task.seats, task.env, packed(task.params))
@@ -59,7 +62,7 @@ class LiveTask:
         return About(blank, control, rate, task.agents, task.title)
 
     def episodes(self) -> _Episodes | None:
-        """In NumPy: all that changes."""
+        """Return all that changes from step to step, in NumPy."""
         kept = self._episodes
         return None if kept is None else kept.on_the_host(np.array(kept.words))
 
@@ -70,7 +73,7 @@ class LiveTask:
         return _one_of(self.matches(), index)
 
     def look(self) -> Any:
-        """An `Observation` of NumPy arrays."""
+        """Return an `Observation` of NumPy arrays."""
         return _on_host(_look(self._task, unpacked(self._begun()).matches))
 
     def reset(self, keys: np.ndarray, staged: Any = None, mask: np.ndarray | None = None) -> Any:
@@ -84,7 +87,10 @@ class LiveTask:
         return self.look()
 
     def step(self, actions: Any, restart: Restart | None = None, at_end: bool = False) -> Stepped:
-        """One compiled call. Then `restart`'s matches begin anew, and with `at_end` ended ones."""
+        """Play one decision in one compiled call.
+
+        Then the matches of `restart` begin anew and, with `at_end`, so do those that have ended.
+        """
         levels = (-1,) * self._is_continuous
         actions = np.reshape(actions, (self._task.env.matches, len(self._task.seats), *levels))
         self._episodes, *results = _step(*self._parts, self._begun(), actions, restart, at_end)
@@ -94,7 +100,7 @@ class LiveTask:
         return render(*_one_of((self.matches(), self._task.params), index))
 
     def close(self) -> None:
-        """It holds nothing open, unlike its stand-in in a forked process."""
+        """Do nothing. Only this object's stand-in in a forked process holds anything open."""
 
     def _begun(self) -> Packed[_Episodes]:
         if self._episodes is None:
@@ -112,7 +118,7 @@ class LiveTask:
 
 
 def episode_key(generator: np.random.Generator) -> np.ndarray:
-    """uint32[2]: the bits of one random float, which is the quickest thing to draw."""
+    """Return a key as uint32[2]: the bits of one random float, which is the quickest to draw."""
     return generator.random(1).view(np.uint32)
 
 
@@ -121,7 +127,7 @@ def _one_of(batch: Any, index: int) -> Any:
 
 
 def _on_host(results: Any) -> Any:
-    """Copies, since callers keep them and write to them."""
+    """Return NumPy copies of the results, since callers keep them and write to them."""
     return jax.tree.map(np.array, results)
 
 

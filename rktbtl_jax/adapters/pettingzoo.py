@@ -29,7 +29,10 @@ _METADATA = {
 
 
 class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
-    """A seat leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps."""
+    """Every seat of one match, as a PettingZoo parallel environment.
+
+    A seat leaves `agents` when its episode ends. `max_cycles` is an outside limit on steps.
+    """
 
     metadata: dict[str, Any] = _METADATA
 
@@ -66,7 +69,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[_ByAgent, _ByAgent]:
-        """`options={"state": state}` stages a start."""
+        """Begin a new match. `options={"state": state}` stages its start."""
         if seed is not None:
             self.np_random, self.np_random_seed = spaces.seeded(seed)
         seen = self._live.reset(episode_key(self.np_random)[None], (options or {}).get("state"))
@@ -104,11 +107,11 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         return results
 
     def checked(self, action: Any) -> np.ndarray:
-        """One agent's action as an array, or an `InputError`."""
+        """Return one agent's action as an array, or an `InputError`."""
         return spaces.checked(action, (), self._control)
 
     def state(self) -> np.ndarray:
-        """All seats' observations, end to end, for a central critic."""
+        """Return all seats' observations, end to end, for a central critic."""
         return np.concatenate(self._live.look().observation[0])
 
     def render(self) -> np.ndarray | None:

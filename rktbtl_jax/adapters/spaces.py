@@ -27,7 +27,7 @@ def action_space(control: Control) -> spaces.Space[Any]:
 
 
 def checked(actions: Any, shape: tuple[int, ...], control: Control) -> np.ndarray:
-    """Unlike the game, an action space has no room for bits without a button."""
+    """Return the actions, if they lie in the space. Unlike the game, it refuses a spare bit."""
     if control.is_continuous:
         return _checked_levels(np.asarray(actions), (*shape, control.choices))
     control.refuse_flags(actions)
@@ -41,7 +41,7 @@ def checked(actions: Any, shape: tuple[int, ...], control: Control) -> np.ndarra
 
 
 def _checked_levels(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The game clips them to 0 and 1, since many trainers sample beyond a `Box`."""
+    """Return the levels. Any number will do, since many trainers sample beyond a `Box`."""
     if array.dtype.kind not in "iuf" or array.shape != shape:
         raise InputTypeError(
             f"step takes floats of shape {shape}, not {array.dtype} of shape {array.shape}"
@@ -52,7 +52,7 @@ def _checked_levels(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def seeded(seed: Any) -> tuple[np.random.Generator, int]:
-    """A generator, and the seed that gives it again."""
+    """Return a generator, and the seed that gives it again."""
     if seed is not None and not (isinstance(seed, Integral) and int(seed) >= 0):
         raise InputError(f"a seed must be None or a whole number from 0 up, not {seed!r}")
     return seeding.np_random(None if seed is None else int(seed))
@@ -65,17 +65,17 @@ def check_render_mode(mode: str | None) -> str | None:
 
 
 def can_render(mode: str | None) -> bool:
-    """With no mode, both libraries' own environments warn and draw nothing."""
+    """Return whether there is a mode. Without one, warn as both libraries' environments do."""
     if mode is None:
         logger.warn('render draws nothing unless the environment has render_mode="rgb_array"')
     return mode is not None
 
 
 def infos(seen: Any, seat: int = 0) -> dict[str, np.ndarray]:
-    """For each match. `is_success` is the name that trainers log."""
+    """Return a seat's info for each match. `is_success` is the name that trainers log."""
     return {"is_success": seen.won[:, seat], "death": seen.death[:, seat], "outcome": seen.outcome}
 
 
 def info(seen: Any, seat: int = 0) -> dict[str, Any]:
-    """For a single match, as plain numbers."""
+    """Return a seat's info for a single match, as plain numbers."""
     return {name: values.item() for name, values in infos(seen, seat).items()}

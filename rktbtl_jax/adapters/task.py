@@ -67,7 +67,10 @@ class Observation(NamedTuple):
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Task:
-    """Every method is pure, and takes a batch of `env.matches`."""
+    """A batch of episodes that never restart by themselves.
+
+    Every method is pure, and takes a batch of `env.matches`.
+    """
 
     env: Env
     params: Game
@@ -82,7 +85,10 @@ class Task:
     def for_one_seat(
         cls, matches: int, opponent: PilotSource | None, **options: Unpack[Options]
     ) -> Self:
-        """Seat 0, while a pilot flies all the others. With None, it is the solo task."""
+        """Return the task of seat 0, while a pilot flies all the others.
+
+        None gives the solo task.
+        """
         params, rest = _params_and_rest(matches, **options)
         if opponent is None:
             rest.setdefault("start", solo_start if params.team_count > 1 else reset)
@@ -163,7 +169,7 @@ def _params_and_rest(
 
 
 def jax_spaces(spaces: Any, task: Task) -> tuple[Any, Any]:
-    """Of observations and of actions, from gymnax's or JaxMARL's module `spaces`."""
+    """Return the observation space and the action space, from gymnax's or JaxMARL's `spaces`."""
     blank, control = task.observation, task.control
     low, high = (0, 255) if blank.dtype == jnp.uint8 else (-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
     levels = spaces.Box(0.0, 1.0, (control.choices,), jnp.float32)

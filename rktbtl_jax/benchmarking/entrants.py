@@ -32,7 +32,7 @@ class Entrant(NamedTuple):
 
 
 def load_entrants(given: PilotSource | Sequence[PilotSource]) -> list[Entrant]:
-    """From one pilot or a list. The folder of a sweep over seeds stands for its runs."""
+    """Load one pilot or a list of them. The folder of a sweep over seeds stands for its runs."""
     listed: Any = given if isinstance(given, list | tuple) and not callable(given) else [given]
     sources: list[Any] = [run for source in listed for run in _runs_in(source) or [source]]
     if not 1 <= len(sources) <= MAX_RUNS:
@@ -47,7 +47,7 @@ def load_entrants(given: PilotSource | Sequence[PilotSource]) -> list[Entrant]:
 
 
 def _settings_in(source: Any) -> Mapping[str, Any]:
-    """Empty unless it is the folder of a run or a sweep. It is only parsed: nothing is imported."""
+    """Return the settings in a run's or a sweep's folder, or else none. Nothing is imported."""
     if not (folder := path_of(source)) or not os.path.isfile(folder / SETTINGS_FILE):
         return {}
     return read_toml(folder / SETTINGS_FILE, "settings file", VERSION)
@@ -68,7 +68,7 @@ def _runs_in(source: Any) -> list[Path]:
 
 
 def _record_in(settings: Mapping[str, Any]) -> tuple[str, ...]:
-    """Before 0.10.0, a policy's file held no record, but its run's settings name the pilots."""
+    """Return the pilots that a run's settings name. Before 0.10.0, a policy did not record them."""
     tables = [settings, *_entry_or_empty(settings, "worlds", list)]
     start = _entry_or_empty(settings, "start_from", str)
     named = [start, *(n for table in tables for n in _entry_or_empty(table, "opponents", list))]

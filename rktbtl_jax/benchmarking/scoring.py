@@ -112,7 +112,7 @@ def _check_has_a_suite(entrant: Entrant) -> None:
 
 
 def _play(pilot: Pilot, opponent: Pilot, suite: Suite, params: Game) -> tuple[Any, Any]:
-    """Each match's outcome, and whether `pilot` diverged in it.
+    """Return each match's outcome, and whether `pilot` diverged in it.
 
     On team 0 alone: no side is favoured, and another would take as long again to compile.
     """
@@ -131,14 +131,14 @@ def _against_best_responses(entrants: list[Entrant], suite: Suite, quiet: bool) 
 
 
 def _row(outcomes: np.ndarray) -> Row:
-    """From [runs, starts]."""
+    """Return the shares against one opponent, from the outcomes as [runs, starts]."""
     wins, no_winner = outcomes == win_code(0), outcomes == Outcome.NO_WINNER
     return Row(*(mean_over_runs(each[..., None]) for each in (wins, ~wins & ~no_winner, no_winner)))
 
 
 @contextlib.contextmanager
 def _default_random_bits() -> Iterator[None]:
-    """The starts must not follow the user's choice of generator."""
+    """Use JAX's default generator, so that a user's choice of another changes no start."""
     with jax.default_prng_impl("threefry2x32"), jax.threefry_partitionable(True):
         yield
 

@@ -63,7 +63,7 @@ def load_suite(name: str) -> Suite:
 
 
 def suite_for(worlds: Iterable[tuple[str, Game]]) -> Suite:
-    """The one with the rules of these pilots' worlds, whatever their parameters."""
+    """Return the suite with the rules of these pilots' worlds, whatever their parameters."""
     by_rules, found = {suite.rules: suite for suite in map(load_suite, SUITES)}, {}
     choose = f"choose one with --suite, among {', '.join(SUITES)}"
     for label, world in worlds:

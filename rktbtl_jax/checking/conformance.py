@@ -93,7 +93,7 @@ def _play(keys: Array, params: Game, ticks: int) -> Any:
 def _batch_differences(
     params: Game, before: GameState, actions: list[Array], after: GameState
 ) -> dict[str, Array]:
-    """For each result of a tick: in how many matches a whole batch gives another one."""
+    """Count, for each result of a tick, the matches in which a whole batch gives another one."""
 
     def readings(before: GameState, after: GameState) -> dict[str, Any]:
         fields, seats = params.default_fields, params.seats
@@ -130,7 +130,7 @@ def _check_batches(params: Game, differences: Mapping[str, np.ndarray], final: G
 
 
 def _faults(params: Game, before: GameState, after: GameState) -> Mapping[str, Array]:
-    """For each promise, whether this tick breaks it."""
+    """Return, for each promise, whether this tick breaks it."""
     seats, teams = params.seats, range(params.team_count)
     masks = jnp.arange(2 ** len(params.buttons)) & params.button_mask
     was, alive = ([params.any_alive(each, [s]) for s in seats] for each in (before, after))
@@ -168,7 +168,10 @@ def _faults(params: Game, before: GameState, after: GameState) -> Mapping[str, A
 
 @usual_promotion()
 def _check_purity(params: Game) -> None:
-    """Python's own chance, or a counter, would be frozen into the compiled program."""
+    """Refuse a `reset` or a `step` that gives another program each time that it is traced.
+
+    Python's own chance, or a counter, would be frozen into the compiled program.
+    """
     key, state = jax.random.key(0), blank_state(params)
     rules: dict[str, Callable[..., Any]] = {
         "reset": lambda own, key, _: started(own, own.reset(key)),

@@ -53,7 +53,7 @@ CraftOption = Annotated[
 
 
 def given_parts(arena: str | None, craft: list[str] | None) -> dict[str, Any]:
-    """What the duel's own two flags ask for."""
+    """Return what the duel's own two flags ask for."""
     return ({} if arena is None else {"arena": arena}) | ({"craft": craft} if craft else {})
 
 
@@ -65,7 +65,7 @@ def say(message: str) -> None:
 
 @contextlib.contextmanager
 def running() -> Iterator[Watcher]:
-    """For a command, which runs on all the cores, devices and hosts that it is given."""
+    """Set the process up for a command, to run on all the cores, devices and hosts that it has."""
     # Too late if a program that has used JAX calls a command's `main`, which then runs as it is.
     with contextlib.suppress(InputError):
         speed_up()
@@ -79,7 +79,7 @@ def running() -> Iterator[Watcher]:
 
 @contextlib.contextmanager
 def _seldom_collecting_garbage() -> Iterator[None]:
-    """Tracing makes millions of objects, and little garbage."""
+    """Collect garbage seldom, since tracing makes millions of objects and little garbage."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS, *usual[1:])
     try:
@@ -90,12 +90,12 @@ def _seldom_collecting_garbage() -> Iterator[None]:
 
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:
-    """A table from a command line's NAME=VALUE arguments."""
+    """Return a table from a command line's NAME=VALUE arguments."""
     return _parsed(assignments, float, "physics takes NAME=NUMBER")
 
 
 def parse_lists(flag: str, assignments: list[str]) -> dict[str, list[float]]:
-    """A table from NAME=A,B,... arguments."""
+    """Return a table from NAME=A,B,... arguments."""
     usage = f"{flag} takes NAME= and then numbers with commas between"
     return _parsed(assignments, lambda text: [float(item) for item in text.split(",")], usage)
 

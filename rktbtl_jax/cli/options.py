@@ -38,7 +38,7 @@ def chosen_params(
     arena: str | None = None,
     craft: list[str] | None = None,
 ) -> Game:
-    """The file's world or else the pilots' own, with what the flags name."""
+    """Return the file's world or else the pilots' own, with what the flags name."""
     physics, parts = parse_physics(assignments or []), given_parts(arena, craft)
     if settings:
         kind, entries = read_settings(settings, game)

@@ -61,7 +61,7 @@ class Watcher:
                     self._erase()
 
     def watch(self, signals: socket.socket) -> None:
-        """Until the other end of `signals` is closed."""
+        """Show what is compiling, and obey signals, until the other end of `signals` is closed."""
         stop, waiting_since, lines = 0, time.monotonic(), 0
         signals.settimeout(_POLL_SECONDS)
         while True:
@@ -97,7 +97,7 @@ class Watcher:
             self._is_shown = False
 
     def _exit(self, number: int) -> None:
-        """Files are written atomically, so none is left half done."""
+        """End the process at once. Files are written atomically, so none is left half done."""
         try:
             self._erase()
             self._screen.show_cursor()

@@ -28,7 +28,7 @@ def check_count(name: str, value: int, most: int) -> int:
 
 
 def check_index(name: str, value: int, count: float = math.inf) -> int:
-    """A seat or a team. Those index tuples, and so cannot be traced."""
+    """Return a seat or a team, if it is a Python int in range. They index tuples, so are static."""
     if not isinstance(value, Integral) or not 0 <= value < count:
         which = "from 0 up" if count == math.inf else "0 or 1" if count == 2 else f"under {count}"
         raise InputError(f"{name} must be the Python int {which} (static under jit), not {value!r}")
@@ -36,17 +36,17 @@ def check_index(name: str, value: int, count: float = math.inf) -> int:
 
 
 def params_axes(params: Tree) -> Tree:
-    """The `in_axes` that map each match to its own parameters, where it has any."""
+    """Return the `in_axes` that map each match to its own parameters, where it has any."""
     return jax.tree.map(lambda leaf: 0 if jnp.ndim(leaf) else None, params)
 
 
 def sliced(batch: Tree, block: slice) -> Tree:
-    """Some matches of a batch. A single number is shared by all, and so stays."""
+    """Return some matches of a batch. A single number is shared by all, and so stays."""
     return jax.tree.map(lambda leaf: leaf[block] if jnp.ndim(leaf) else leaf, batch)
 
 
 def chosen(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """`select`, in as few loops as a tree of any size allows. A leaf may have further axes."""
+    """Return `select` of two trees, in as few loops as possible. A leaf may have further axes."""
     (leaves, structure), others = jax.tree.flatten(if_true), jax.tree.leaves(if_false)
     differing = [index for index, leaf in enumerate(leaves) if leaf is not others[index]]
     for rank in sorted({leaves[index].ndim for index in differing}):
@@ -69,13 +69,16 @@ def repeated(tree: Tree, batch: tuple[int, ...]) -> Tree:
 
 
 def broadcast(state: Any, batch: tuple[int, ...]) -> Any:
-    """One match as a batch of that shape. A batch stays as it is."""
+    """Return one match as a batch of that shape. A batch stays as it is."""
     own = jnp.ndim(state.tick)
     return jax.tree.map(lambda a: jnp.broadcast_to(a, batch + jnp.shape(a)[own:]), state)
 
 
 def counted_on(key: Array, count: Array) -> Array:
-    """A key for each count, as unlike as those of different seeds. `fold_in` would cost a hash."""
+    """Return a key for each count, as unlike as those of different seeds.
+
+    `fold_in` would cost a hash.
+    """
     data = jax.random.key_data(key) + count.astype(jnp.uint32)[..., None]
     return jax.random.wrap_key_data(data, impl=jax.random.key_impl(key))
 
@@ -91,7 +94,7 @@ def as_key(key: Array | int) -> Array:
 
 
 def key_from(words: Array) -> Array:
-    """Of one kind, whichever is JAX's default, so that stored words always mean the same."""
+    """Return the Threefry key of these words, so that they mean the same under any default."""
     return jax.random.wrap_key_data(words, impl="threefry2x32")
 
 
@@ -103,19 +106,19 @@ class NonMask(enum.IntFlag):
 
     @classmethod
     def advice(cls) -> str:
-        """How to turn one into an action."""
+        """Return how to turn one into an action."""
         raise NotImplementedError
 
 
 def refuse_non_masks(actions: Any) -> None:
-    """Such a flag is an integer too, but as a bit mask it would press other buttons."""
+    """Refuse a `NonMask`. It is an integer too, but as a mask it would press other buttons."""
     for leaf in jax.tree.leaves(actions):
         if isinstance(leaf, NonMask):
             raise InputTypeError(f"an action is a mask of buttons, not {leaf!r}: {leaf.advice()}")
 
 
 def check_actions(actions: Actions, shape: tuple[int, ...], name: str = "actions") -> Array:
-    """`actions` as int32, if they are integers of this shape."""
+    """Return `actions` as int32, if they are integers of this shape."""
     try:
         array = jnp.asarray(actions)
     except OverflowError:

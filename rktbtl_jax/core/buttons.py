@@ -19,7 +19,10 @@ ToAction = Callable[[Array, Any, int], Array]
 
 
 class Button(NamedTuple):
-    """`keys` are for one player and for a second, as "A" or as a browser's code like "ArrowUp"."""
+    """A button of a game, with its label and its keys.
+
+    `keys` are for one player and for a second, as "A" or as a browser's code like "ArrowUp".
+    """
 
     label: str
     keys: tuple[str, ...] = ()
@@ -41,11 +44,13 @@ class Control(NamedTuple):
 
     @property
     def outputs(self) -> int:
-        """Of a network: a logit for each action, or a mean and a deviation for each level."""
+        """The number of a network's outputs: a logit for each action, or two numbers for each
+        level.
+        """
         return self.choices * (2 if self.is_continuous else 1)
 
     def as_choices(self, choices: Any, shape: tuple[int, ...], name: str = "actions") -> Array:
-        """int32 of this shape, or float32 with a last axis of levels."""
+        """Return checked choices: int32 of this shape, or float32 with a last axis of levels."""
         if self.is_continuous:
             return check_levels(choices, (*shape, self.choices), name)
         return check_actions(choices, shape, name)
@@ -57,7 +62,10 @@ class Control(NamedTuple):
         return (choices < 0) | (choices >= self.choices)
 
     def nan_if_invalid(self, choices: Array, result: Array) -> Array:
-        """`check` for traced [matches, seats] choices, where nothing can be raised."""
+        """Return `result`, with NaN for each match that has an invalid choice.
+
+        Traced code cannot raise, so this takes the place of `check` there.
+        """
         return nan_where(self.is_invalid(choices).any(-1), result) if self.index_of else result
 
     def check(self, choices: Any) -> None:
@@ -74,7 +82,7 @@ class Control(NamedTuple):
             )
 
     def refuse_flags(self, choices: Any) -> None:
-        """A flag is an integer too, but as an index it would mean another action."""
+        """Refuse a flag. It is an integer too, but as an index it would mean another action."""
         if not self.index_of:
             refuse_non_masks(choices)
             return
@@ -101,7 +109,10 @@ class Keypad(NamedTuple):
 
     @classmethod
     def of(cls, buttons: Sequence[Button | str]) -> Self:
-        """A button that names no keys gets a digit. The first half are for the left thumb."""
+        """Return the keypad for a game's buttons.
+
+        A button that names no keys gets a digit. The first half are for the left thumb.
+        """
         keys = []
         for index, given in enumerate(buttons):
             label, names = Button(given) if isinstance(given, str) else given

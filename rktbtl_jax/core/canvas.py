@@ -51,7 +51,10 @@ class Viewport(NamedTuple):
 
 
 class Canvas:
-    """One for each match. A colour is "#rrggbb", "#rrggbbaa" or a team's number."""
+    """What a game draws one match on, frame after frame.
+
+    A colour is "#rrggbb", "#rrggbbaa" or a team's number.
+    """
 
     def __init__(self, names: Sequence[str], people: int = 0) -> None:
         self.names = names  # by team
@@ -73,16 +76,16 @@ class Canvas:
     def box(
         self, colour: str | int, x: float, y: float, width: float, height: float, angle: float = 0
     ) -> None:
-        """Centred on (x, y), and turned anticlockwise."""
+        """Draw a rectangle that is centred on (x, y), and turned anticlockwise by `angle`."""
         self._put(self.shape("box", colour), x, y, angle, width, height)
 
     def text(self, colour: str | int, x: float, y: float, text: object, size: float = 19) -> None:
-        """`size` is in thousandths of the picture's width."""
+        """Write centred text. `size` is in thousandths of the picture's width."""
         _, across, up, *_ = mark_at("", self.viewport.place(x, y), 0, 1)
         self.frame.labels.append(Label(str(text), across, up, size, checked_colour(colour)))
 
     def list(self, values: Iterable[Any], names: Iterable[str]) -> None:
-        """A table of numbers, for a game that draws nothing else."""
+        """Draw a table of numbers, for a game that draws nothing else."""
         for index, (name, value) in enumerate(zip(names, values, strict=True)):
             column, row = divmod(index, _ROWS)
             if column < _COLUMNS:
@@ -90,7 +93,7 @@ class Canvas:
                 self.frame.labels.append(Label(f"{name} {float(value):.2f}", x, y, 22, INK, 0, 300))
 
     def shape(self, kind: str, colour: str | int) -> str:
-        """The name of a disc or a box of size 1 in this colour."""
+        """Return the name of a disc or a box of size 1 in this colour."""
         if (name := kind + checked_colour(colour)) not in self.frame.shapes:
             self.define({name: [_UNIT_SHAPES[kind](checked_colour(colour))]})
         return name

@@ -35,12 +35,12 @@ def check_fields(fields: Sequence[str], known: Collection[str] | None = None) ->
 
 
 def value_of(observed: Observed, name: str) -> Any:
-    """A field may be given as a function, so that it is worked out only if it is read."""
+    """Return a field's value. One that is a function is called, and so is worked out only now."""
     return observed[name]() if callable(observed[name]) else observed[name]
 
 
 def as_columns(observed: Observed, fields: Sequence[str], like: Array) -> list[Array]:
-    """float32 of the shape of `like` for each field, clipped to +-OBSERVATION_LIMIT."""
+    """Return each field as float32 of the shape of `like`, clipped to +-OBSERVATION_LIMIT."""
 
     def column(name: str) -> Array:
         if (value := jnp.asarray(value_of(observed, name), jnp.float32)).shape not in {
@@ -56,7 +56,7 @@ def as_columns(observed: Observed, fields: Sequence[str], like: Array) -> list[A
 def hidden(
     observed: Observed, is_seen: Mapping[str, Callable[[], Array]], blank: float = 0
 ) -> Observed:
-    """With each field that `is_seen` names read as `blank` wherever its thing is out of sight."""
+    """Return the fields, with each that `is_seen` names as `blank` while it is out of sight."""
 
     def read(name: str) -> Array:
         value = value_of(observed, name)

@@ -35,7 +35,10 @@ class Game(Appearance[State], TrainingAids[State], Fairness[State]):
 
 
 def same_game(name: str, other: str) -> bool:
-    """A user's game is known by its class, since its module can be imported under many names."""
+    """Return whether two names are of the same game.
+
+    A user's game is known by its class, since its module can be imported under many names.
+    """
     return name.rpartition(":")[2] == other.rpartition(":")[2]
 
 
@@ -60,5 +63,5 @@ def params_or_defaults(game: type[Game], params: Any, batch: tuple[int, ...] = (
 
 @functools.cache
 def _defaults(game: Any) -> Game:
-    """The whole process shares these, so they must never reach a caller, who might donate them."""
+    """Return a game's default parameters. They are shared, so no caller may get to donate them."""
     return game()

@@ -35,7 +35,7 @@ class Look(Generic[State]):
 
     @property
     def goal(self) -> str:
-        """For the play page: the first paragraph of the game's docstring."""
+        """The play page's words for how to win: the first paragraph of the game's docstring."""
         return " ".join((type(self.game).__doc__ or "").partition("\n\n")[0].split())
 
     @property
@@ -48,7 +48,7 @@ class Look(Generic[State]):
 
     @property
     def choices(self) -> Sequence[Choice]:
-        """By default, the game's counts."""
+        """The menus of the play page. By default there is one for each of the game's counts."""
         counts = {
             n: range(int(s.low), int(s.high) + 1) for n, s in self.game.specs.items() if s.is_static
         }
@@ -64,7 +64,10 @@ class Look(Generic[State]):
         ]
 
     def with_choice(self, name: str, value: Any) -> Any:
-        """The game after one of its `choices`. The value is one of the options, or a picture."""
+        """Return the game after one of its `choices`.
+
+        The value is one of the options, or a picture.
+        """
         return self.game.replace(**{name: int(value)})
 
     @property
@@ -72,15 +75,21 @@ class Look(Generic[State]):
         return None
 
     def advice(self, state: State) -> str:
-        """What the person in seat 0 should do now, in a sentence."""
+        """Return what the person in seat 0 should do now, in a sentence."""
         return ""
 
     def remark(self, state: State, team: int) -> str:
-        """Why a team that is still in an ended match won it or did not. It follows the name."""
+        """Return why a team that is still in an ended match won it or did not.
+
+        It follows the name.
+        """
         return ""
 
     def events(self, states: State) -> Iterator[Event]:
-        """Of one match, in any order. By default, they are its deaths and what is tallied."""
+        """Yield one match's events, in any order.
+
+        By default, they are its deaths and its tallies.
+        """
 
         def counts(params: Any, state: State) -> Any:
             deaths = [params.death(state, seat) for seat in params.seats if params.causes]
@@ -99,7 +108,7 @@ class Look(Generic[State]):
 
     @property
     def extra_seconds(self) -> float:
-        """By which the game's `tick_limit` lies past its `time_limit`."""
+        """The seconds by which the game's `tick_limit` lies past its `time_limit`."""
         return 0.0
 
     @property
@@ -116,30 +125,30 @@ class Look(Generic[State]):
         return [name for name, spec in self.game.specs.items() if not spec.is_static]
 
     def figures(self, state: State) -> Mapping[str, str]:
-        """What follows from the parameters and from this state, shown above the sliders."""
+        """Return what follows from the parameters and from this state, shown above the sliders."""
         return {}
 
     def gauge_colour(self, caption: str, team: int) -> str:
         return team_colour(team)
 
     def draw_map(self, axes: Any, states: State) -> None:
-        """The background of a matplotlib plot of these [matches, ticks] states."""
+        """Draw the background of a matplotlib plot of these [matches, ticks] states."""
         axes.set(aspect=1, xlabel="x", ylabel="y")
 
     def curves(self, states: State, seat: int) -> Mapping[str, Any]:
-        """The numbers that `telemetry` and the replay page plot for one match, by title."""
+        """Return the numbers that `telemetry` and the replay page plot for one match, by title."""
         fields = self.game.default_fields[:_MOST_CURVES]
         return dict(zip(fields, self.game.read(states, seat, fields), strict=True))
 
     def held(self, states: State, seat: int) -> Mapping[str, Any]:
-        """bool[ticks] for each button."""
+        """Return, by each button's label, whether the seat held it on each tick."""
         keys, mask = Keypad.of(self.game.buttons).keys, states.last_action(seat)[1:]
         if self.game.has_throttle:
             mask = mask_of_levels(mask, self.game.button_bits)
         return {key.label: mask & key.bit > 0 for key in keys}
 
     def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
-        """What each of a policy's choices really presses in this seat."""
+        """Return what each of a policy's choices really presses in this seat."""
         params, keys = self.game, Keypad.of(self.game.buttons).keys
         form = params.control(control).with_choices(choices)
         if form.is_continuous:
@@ -155,10 +164,10 @@ class Look(Generic[State]):
 
 
 def rises(values: Any) -> list[int]:
-    """The places at which a number is larger than the one before, or a flag comes on."""
+    """Return the places at which a number is larger than the one before, or a flag comes on."""
     return (np.flatnonzero(values[1:] > values[:-1]) + 1).tolist()
 
 
 def paper_colour(team: int) -> str:
-    """A team's colour, dark enough for a white page."""
+    """Return a team's colour, dark enough for a white page."""
     return PAPER_COLOURS[team % len(PAPER_COLOURS)]

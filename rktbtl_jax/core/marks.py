@@ -57,7 +57,7 @@ class Label(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """Painted in this order: the backdrop, the sparks of this and earlier frames, marks, labels."""
+    """One picture, painted in this order: the backdrop, sparks, marks and labels."""
 
     shapes: Shapes  # the same object for as long as no size changes
     sparks: list[Spark]
@@ -106,6 +106,6 @@ def symmetric(colour: str, right_half: Sequence[Point]) -> Polygon:
 
 
 def mark_at(shape: str, at: Point, angle: float, width: float, height: float = 0) -> Mark:
-    """Rounded, to keep a page small. Extreme physics flings a rocket further than painters go."""
+    """Return a mark whose numbers are rounded and limited, to keep a page small and paintable."""
     x, y = (round(min(max(each, -_FAR), _FAR), 1) for each in at)
     return Mark(shape, x, y, round(angle, 3), round(width, 2), round(height or width, 2))

@@ -9,7 +9,7 @@ from rktbtl_jax.util.trees import Tree, nan_where
 
 
 def unless_omitted(result: Tree, state: GameState, params: Game | None) -> Tree:
-    """`result`, if `params` was given or the defaults suit `state`.
+    """Return `result`, if `params` was given or the defaults suit `state`.
 
     Otherwise it raises. Traced values cannot do that, so there floats are NaN and integers -1.
     """

@@ -61,7 +61,7 @@ class Raster:
         radius: ArrayLike,
         opacity: ArrayLike = 1,
     ) -> None:
-        """From one point to another, with round ends."""
+        """Paint a line from one point to another, with round ends."""
         start, way = Vec.of(x0, y0), Vec.of(x1, y1) - Vec.of(x0, y0)
         # A line of no length is a disc, and any axis will do.
         axis, half = (
@@ -82,7 +82,7 @@ class Raster:
         angle: ArrayLike | None = None,
         opacity: ArrayLike = 1,
     ) -> None:
-        """Centred on (x, y), and turned anticlockwise."""
+        """Paint a rectangle that is centred on (x, y), and turned anticlockwise by `angle`."""
         x, y = _once(x, y)
         right, up = self.x - x, self.y - y
         if angle is not None:
@@ -91,7 +91,7 @@ class Raster:
         self._paint(colour, across * up)
 
     def gauge(self, colour: Colour, row: int, share: ArrayLike) -> None:
-        """A bar from 0 to 1 across a row of pixels, counted from the top."""
+        """Paint a bar from 0 to 1 across a row of pixels, counted from the top."""
         size, (share,) = self._size, _once(share)
         cover = jnp.clip(share * size - np.arange(size, dtype=np.float32), 0, 1)
         self._paint(
@@ -99,7 +99,7 @@ class Raster:
         )
 
     def picture(self) -> Array:
-        """uint8[size, size, 3]"""
+        """Return the finished picture, as uint8[size, size, 3]."""
         red, green, blue = (
             (jnp.clip(plane, 0, 255) + 0.5).astype(jnp.int32) for plane in self._planes
         )
@@ -108,19 +108,19 @@ class Raster:
         return (word[..., None] >> 8 * jnp.arange(3, dtype=jnp.int32)[None, None]).astype(jnp.uint8)
 
     def _seen_from(self, origin: Vec, axis: Vec) -> tuple[Array, Array]:
-        """How far each pixel lies along the axis, and across it."""
+        """Return how far each pixel lies along the axis, and across it."""
         origin, axis = stored((origin, axis))
         x, y = self.x - origin.x, self.y - origin.y
         return x * axis.x + y * axis.y, y * axis.x - x * axis.y
 
     def _flat_cover(self, offset: Array, width: ArrayLike, opacity: ArrayLike) -> Array:
-        """The share of each pixel that lies within a band this wide."""
+        """Return the share of each pixel that lies within a band this wide."""
         width, opacity = _once(width, opacity)
         slope, peak = opacity / self._pixel, opacity * jnp.minimum(width / self._pixel, 1)
         return _ramp(abs(offset), (width + self._pixel) / 2, slope, peak)
 
     def _round_cover(self, squared: Array, radius: ArrayLike, opacity: ArrayLike) -> Array:
-        """About the same for a radius, from squared distances. That saves taking roots."""
+        """Return about the share of each pixel within a radius, without taking square roots."""
         radius, opacity = _once(radius, opacity)
         # Even a point reaches the nearest pixel, but what is thinner than one is fainter.
         inner, outer = (
@@ -136,7 +136,7 @@ class Raster:
 
 
 def colour_where(choices: Mapping[str, Array], otherwise: str) -> Colour:
-    """The first colour whose condition holds."""
+    """Return the first colour whose condition holds."""
     parts = _parts(otherwise)
     for colour, condition in reversed(list(choices.items())):
         parts = [
@@ -147,7 +147,7 @@ def colour_where(choices: Mapping[str, Array], otherwise: str) -> Colour:
 
 
 def _ramp(distance: Array, end: Array, slope: Array, peak: Array) -> Array:
-    """`peak` up close, and falling to 0 at `end`."""
+    """Return `peak` up close, and falling to 0 at `end`."""
     start, slope, peak = _once(end * slope, slope, peak)
     return jnp.maximum(jnp.minimum(start - distance * slope, peak), 0)
 

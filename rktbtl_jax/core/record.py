@@ -27,7 +27,7 @@ class Spec(NamedTuple):
     is_static: bool = False
 
     def cast(self, name: str, value: Any) -> Any:
-        """`value` as a strongly typed array, after checking it unless it is traced."""
+        """Return `value` as a strongly typed array, after checking it unless it is traced."""
         if self.is_static:
             if is_traced(value) or self.check(name, value).ndim:
                 raise InputTypeError(f"{name} is a count, so it must be one plain whole number")
@@ -175,20 +175,20 @@ class Record:
 
     @classmethod
     def as_stored(cls, /, **values: Any) -> Self:
-        """Each field is checked alone, so that what an earlier release allowed still opens."""
+        """Return a record with each field checked alone, so that an older one still opens."""
         record = object.__new__(cls)
         record._assign({**cls._defaults, **values})
         return record
 
     def replace(self, /, **changes: Any) -> Self:
-        """A copy with some fields changed."""
+        """Return a copy with some fields changed."""
         changed = copy.copy(self)
         changed._assign(self.adjusted(changes))
         changed.check_together(self)
         return changed
 
     def with_unchecked(self, /, **changes: Any) -> Self:
-        """Unlike `replace`, this neither checks, casts nor broadcasts."""
+        """Return a changed copy. Unlike `replace`, this neither checks, casts nor broadcasts."""
         changed = copy.copy(self)
         for name, value in self.adjusted(changes).items():
             if name in self.nested_numbers:
@@ -199,12 +199,12 @@ class Record:
 
     @classmethod
     def all_specs(cls) -> dict[str, Spec]:
-        """`specs`, and those of the numbers within its parts."""
+        """Return `specs`, and those of the numbers within its parts."""
         return {**cls.specs, **{name: each.spec for name, each in cls.nested_numbers.items()}}
 
     @classmethod
     def usual_name_of(cls, name: str) -> str:
-        """Such as `air.wind` for `arena.air.wind`. Any other name stays as it is."""
+        """Return a number's short name, such as `air.wind` for `arena.air.wind`."""
         title, _, rest = name.partition(".")
         return (
             rest
@@ -273,12 +273,14 @@ class Record:
                 fields[name] = jax.tree.map(lambda a: jnp.broadcast_to(a, shape), fields[name])
 
     def to_dict(self) -> dict[str, float]:
-        """One set of its own numbers, as the shortest decimals that give the same float32 again."""
+        """Return one set of its own numbers, as the shortest decimals that give the same float32
+        again.
+        """
         numbers = {name: float(str(np.float32(getattr(self, name)))) for name in self.specs}
         return numbers | self.switched()
 
     def switched(self) -> dict[str, bool]:
-        """The switches that are not at their defaults."""
+        """Return the switches that are not at their defaults."""
         return {n: not s.default for n, s in self.switches.items() if getattr(self, n) != s.default}
 
     def __repr__(self) -> str:
@@ -286,7 +288,10 @@ class Record:
         return f"{type(self).__name__}({fields})"
 
     def differences(self, prefix: str = "") -> Iterator[str]:
-        """Such as "gravity=1.6", for each number that is not its default. A batch gives a range."""
+        """Yield words such as "gravity=1.6" for each number that is not its default.
+
+        A batch of numbers gives their range.
+        """
         for name, spec in self.specs.items():
             values = np.asarray(getattr(self, name))
             if (values != np.float32(spec.default)).any():

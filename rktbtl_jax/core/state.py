@@ -18,7 +18,10 @@ _NOT_YET_AN_ARRAY: Any = 0  # in what a `reset` gives; the engine then makes it 
 
 
 class Outcome(enum.IntEnum):
-    """The wins of any further teams follow `NO_WINNER`, as `TEAM_2_WINS` and so on."""
+    """How a match stands.
+
+    The wins of any further teams follow `NO_WINNER`, as `TEAM_2_WINS` and so on.
+    """
 
     PLAYING = 0
     SEAT_0_WINS = 1
@@ -66,7 +69,7 @@ class GameState:
         return self.outcome == Outcome.PLAYING.value
 
     def won_by(self, seat: int) -> Array:
-        """Whether that seat's team has won."""
+        """Return whether that seat's team has won."""
         teams = self.seat_teams
         seat = check_index("seat", seat, len(teams) or math.inf)
         return self.won_by_team(teams[seat] if teams else seat)

@@ -15,7 +15,7 @@ PRESSED = 0.5  # the level from which a button that is only on or off, such as a
 
 
 def check_levels(levels: Any, shape: tuple[int, ...], name: str = "actions") -> Array:
-    """`levels` as float32, if they are numbers of this shape."""
+    """Return `levels` as float32, if they are numbers of this shape."""
     try:
         array = jnp.asarray(levels)
     except (OverflowError, TypeError, ValueError):
@@ -29,7 +29,7 @@ def check_levels(levels: Any, shape: tuple[int, ...], name: str = "actions") -> 
 
 @usual_promotion()
 def as_levels(action: Array, bits: Sequence[int]) -> Array:
-    """From a bit mask, or from levels that may lie outside 0 to 1."""
+    """Return a level from 0 to 1 for each button, from a bit mask or from any numbers."""
     if jnp.issubdtype(jnp.result_type(action), np.integer):
         return (jnp.asarray(action)[..., None] >> np.array(bits, np.int32) & 1).astype(jnp.float32)
     # `clip` would halve the gradient at exactly 0 and 1.
@@ -37,12 +37,15 @@ def as_levels(action: Array, bits: Sequence[int]) -> Array:
 
 
 def released_if_nan(levels: Array) -> Array:
-    """A level that is NaN leaves its button up. In the rules it would spread to every seat."""
+    """Return the levels with 0 for NaN, which the rules would spread to every seat."""
     return jnp.where(jnp.isnan(levels), 0, levels)
 
 
 def mask_of_levels(levels: Array, bits: Sequence[int], triggers: int = 0) -> Array:
-    """The buttons that are down at all. Those in the mask `triggers` must reach `PRESSED`."""
+    """Return the buttons that are down at all.
+
+    Those in the mask `triggers` must reach `PRESSED`.
+    """
     mask = jnp.zeros(levels.shape[:-1], jnp.int32)
     for bit, level in zip(bits, jnp.unstack(levels, axis=-1), strict=True):
         is_down = level >= PRESSED if triggers >> bit & 1 else level > 0

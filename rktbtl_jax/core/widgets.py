@@ -39,13 +39,13 @@ class Appraisal(NamedTuple):
 
 
 class Editor(Protocol):
-    """It makes pictures: lines of symbols on a square grid."""
+    """What the play page needs to edit a picture: lines of symbols on a square grid."""
 
     title: str
     size: int
 
     def palette(self) -> Mapping[str, Sign]:
-        """By symbol. The first is the empty cell."""
+        """Return the kinds of cell, by symbol. The first is the empty cell."""
 
     def examples(self) -> Mapping[str, str]:
         """Pictures to start from, by name."""
@@ -53,4 +53,4 @@ class Editor(Protocol):
     def appraise(self, picture: str) -> Appraisal: ...
 
     def file(self, picture: str) -> tuple[str, str]:
-        """A name and the text to save."""
+        """Return a name and the text to save."""

@@ -18,7 +18,7 @@ class Graph:
         self._outputs: list[ValueInfoProto] = []
 
     def input(self, name: str, dtype: Any, shape: Sequence[int], meaning: str) -> Tensor:
-        """`shape` is that of one row."""
+        """Declare an input of the graph. `shape` is that of one row."""
         self._inputs.append(_declared(name, dtype, shape, meaning))
         return name
 
@@ -29,7 +29,10 @@ class Graph:
         self._outputs.append(_declared(name, dtype, shape, meaning))
 
     def __call__(self, operator: str, *inputs: Any, **attributes: Any) -> Tensor:
-        """Inputs that are not tensors become constants: float32, or int64 for whole numbers."""
+        """Add an operator to the graph, and return its result.
+
+        Inputs that are not tensors become constants: float32, or int64 for whole numbers.
+        """
         names = [each if isinstance(each, Tensor) else self._constant(each) for each in inputs]
         result = f"{operator}_{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [result], **attributes))

@@ -86,7 +86,7 @@ def _metadata(about: Description) -> dict[str, object]:
 def _network(
     graph: Graph, network: ActorCritic, weights: Weights, about: Description
 ) -> tuple[Tensor, Tensor | None]:
-    """The head's outputs, and any new memory."""
+    """Return the head's outputs, and any new memory."""
     blank, memory = about.observation, None
     x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
     if about.spec.pixels:

@@ -102,7 +102,7 @@ def load_roster(
 
 
 def count_starts(matches: int, params: Game | None) -> int:
-    """With more than two teams, the matches are rounded up to a multiple of their number."""
+    """Return how many starts give that many matches, rounded up to one for each team."""
     teams = (params if isinstance(params, Game) else params_for((), None)).team_count
     if check_count("matches", matches, MAX_MATCHES) % 2 and teams == 2:
         raise InputError(f"matches must be even, to play each start from both seats, not {matches}")

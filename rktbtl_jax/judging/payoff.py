@@ -27,7 +27,7 @@ from rktbtl_jax.worlds.registry import DEFAULT_RULES, params_for
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Payoffs:
-    """float32[rows, columns]: the row's shares of its matches against the column."""
+    """Each row's shares of its matches against each column, as float32[rows, columns]."""
 
     wins: Array
     losses: Array
@@ -72,7 +72,7 @@ def _check_stack(stack: Any) -> None:
 
 @functools.partial(jax.jit, static_argnames="plan")
 def _wins_by_device(stacks: list[Any], key: Array, params: Game, plan: Plan) -> Array:
-    """int32[3, rows, columns, device]: the row's wins, its losses, and the diverged matches."""
+    """Count the row's wins, its losses and the diverged matches, as [3, rows, columns, device]."""
     devices, (rows, columns) = plan.mesh.size if plan.mesh else 1, (stacks[0], stacks[-1])
     shape = len(jax.tree.leaves(rows)[0]), len(jax.tree.leaves(columns)[0])
 

@@ -11,7 +11,7 @@ _PRIOR = 0.5
 
 
 def rate(wins: np.ndarray, matches: int) -> np.ndarray:
-    """From [i, j]: i's wins over j in their `matches` matches. The diagonal is ignored.
+    """Return ratings from `wins[i, j]`, which are i's wins over j. The diagonal is ignored.
 
     A match goes to one pilot, to the other, or to nobody, with odds in proportion to their three
     strengths. These are the likeliest strengths. Only wins enter, so to take the other down with

@@ -17,7 +17,7 @@ class Share(NamedTuple):
 
 
 def share_of(happened: np.ndarray) -> Share:
-    """From bool[starts, matches from each start].
+    """Return a share with its interval, from bool[starts, matches from each start].
 
     Matches from one start are not independent. So this is Wilson's interval for as many independent
     ones as would vary as much: at least one for each start, and at most all of them.
@@ -35,7 +35,9 @@ def share_of(happened: np.ndarray) -> Share:
 
 
 def mean_over_runs(happened: np.ndarray) -> Share:
-    """From bool[runs, starts, matches from each start], with Student's interval over the runs.
+    """Return the mean share of several runs, with Student's interval over them.
+
+    `happened` is bool[runs, starts, matches from each start].
 
     All runs get the same starts, so their spread leaves out the luck of those. The interval is
     therefore never narrower than that of all their matches together.

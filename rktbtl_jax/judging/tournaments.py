@@ -33,7 +33,7 @@ def tournament(
     *,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Tournament:
-    """A `duel` for each pair, all from the same starts, and in one compiled program.
+    """Return a `duel` for each pair, all from the same starts, and in one compiled program.
 
     `pilots` is a list, or a dict by name. In a list, a folder of policies stands for them all, and
     a lone run for its snapshots. `progress` wraps the list of pairs, as `tqdm` does.
@@ -86,7 +86,7 @@ def _by_name(pilots: Sequence[PilotSource]) -> dict[str, PilotSource]:
 
 
 def pairs_of(result: Tournament) -> list[tuple[str, str]]:
-    """Each pair once, the better first, and again the other way round if that is another duel."""
+    """Return each pair with the better first, and the other way round too if that is a new duel."""
     names, duels = list(result.ratings), result.duels
     pairs = itertools.permutations(names, 2)
     return [

@@ -16,7 +16,7 @@ _HALVINGS = 24  # as many as a float32 has digits
 
 
 def share_until(flight: Flight, core: Segment, radius: Array) -> Array:
-    """The share of a straight path that lies before a capsule, 0 from inside it, or `MISS`."""
+    """Return the share of a straight path before a capsule, 0 from inside it, or `MISS`."""
     travel = flight.shift.length()
     way = select(travel > 2 * TINY, flight.shift * (1 / travel), Vec.of(0, 1))
     entry = chord_end(flight.start, way, core, radius, -1)
@@ -35,7 +35,7 @@ def share_until_past(start: Array, shift: Array, limit: Array | float) -> Array:
 def meeting_times(
     offset: Vec, drift: Vec, gravity: Array, speed: Array, barrel: Array, latest: Array
 ) -> tuple[Array, Array]:
-    """The seconds that the low and the high shot take, or 0 for one that does not exist.
+    """Return the seconds that the low and the high shot take, or 0 for one that does not exist.
 
     The target is at `offset`, and moves at `drift`. Seen by an observer who falls freely, the shots
     in all directions form a circle of radius `barrel + speed * t`, and the target accelerates
@@ -64,19 +64,19 @@ def meeting_times(
 
 
 def lead(offset: Vec, drift: Vec, gravity: Array, seconds: Array) -> Vec:
-    """The point to aim at, for a shot that takes this long."""
+    """Return the point to aim at, for a shot that takes this long."""
     later = offset + drift * seconds
     return Vec(later.x, later.y + gravity * seconds**2 / 2)
 
 
 def _within(times: Array, latest: Array) -> Array:
-    """With 0 before them and `latest` after, along the first axis."""
+    """Return the times, with 0 before them and `latest` after, along the first axis."""
     last = jnp.broadcast_to(latest, times.shape[1:])[None]
     return jnp.concatenate([0 * last, jnp.clip(times, 0, latest), last])
 
 
 def _halved(function: Callable[[Array], Array], edges: Array) -> Array:
-    """By bisection, a root between each two edges, or else the later edge."""
+    """Bisect for a root between each two edges. Where there is none, return the later edge."""
     began_above = function(edges[:-1]) > 0
 
     def halve(span: tuple[Array, Array], _: Array) -> tuple[tuple[Array, Array], None]:

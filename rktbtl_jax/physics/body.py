@@ -20,7 +20,7 @@ class Body(NamedTuple):
     inverse_inertia: Array
 
     def offset(self, local: Vec) -> Vec:
-        """From the centre of mass to a point that is given in the body's frame."""
+        """Return the offset from the centre of mass to a point given in the body's frame."""
         return self.up * local.y - self.up.left() * local.x
 
     def velocity_at(self, offset: Vec) -> Vec:
@@ -64,17 +64,17 @@ def up_axis(angle: Array) -> Vec:
 
 
 def fixed(position: Vec, up: Vec) -> Body:
-    """A body at rest that no impulse can move. It never turns, and so needs no angle."""
+    """Return a body at rest that no impulse can move. It never turns, and so needs no angle."""
     return Body(position, Vec(ZERO, ZERO), ZERO, up, ZERO, ZERO, ZERO)
 
 
 def lying_fixed(position: Vec) -> Body:
-    """With its up axis to the right."""
+    """Return a fixed body whose up axis points to the right."""
     return fixed(position, Vec(jnp.float32(1), ZERO))
 
 
 def integrate(body: Body, load: Load, gravity: Array, dt: Array) -> Body:
-    """One step of semi-implicit Euler: velocities first, then the pose from the new ones."""
+    """Take one step of semi-implicit Euler: velocities first, then the pose from the new ones."""
     velocity = body.velocity + load.force * (body.inverse_mass * dt) - Vec(ZERO, gravity * dt)
     spin = body.spin + load.torque * (body.inverse_inertia * dt)
     body = body._replace(velocity=velocity, spin=spin)

@@ -49,12 +49,12 @@ class Press(NamedTuple):
 
 
 def for_each(tree: Tree) -> Tree:
-    """A cluster's own numbers, ready to meet those of its blocks."""
+    """Return a cluster's numbers with a new last axis, to broadcast against its blocks' numbers."""
     return jax.tree.map(lambda leaf: leaf[..., None], tree)
 
 
 def gathered(sums: Tree, greatest: Other) -> tuple[Tree, Other]:
-    """The sum of each leaf of one tree, and the greatest value in each leaf of another."""
+    """Sum each leaf of one tree over the blocks, and take the maximum of each leaf of another."""
 
     if is_short_job():
         return jax.tree.map(lambda a: a.sum(-1), sums), jax.tree.map(lambda a: a.max(-1), greatest)
@@ -72,7 +72,8 @@ def total(tree: Tree) -> Tree:
 
 
 def total_where(counts: Sequence[Array], values: Array) -> Array:
-    """The sum over the blocks that count, with an array of flags for each of the first blocks.
+    """Return the sum over the blocks that count, with an array of flags for each of the first
+    blocks.
 
     Values that stay the same from tick to tick are then sorted by block only once.
     """
@@ -81,7 +82,8 @@ def total_where(counts: Sequence[Array], values: Array) -> Array:
 
 
 def small_totals_where(counts: Sequence[Array], numbers: Sequence[Array]) -> list[Array]:
-    """`total_where` for up to three arrays of whole numbers, whose sums are from -511 to 511.
+    """Return `total_where` for up to three arrays of whole numbers, whose sums are from -511 to
+    511.
 
     All are added at once, in the bits of one word.
     """
@@ -97,14 +99,14 @@ def most(tree: Tree) -> Tree:
 
 
 def bulk_of(masses: Array, places: Vec, side: Array) -> Bulk:
-    """Of solid squares with this side."""
+    """Return the mass, centre and inertia of solid squares with this side, at these places."""
     mass, first, second = total((masses, places * masses, places.squared_length() * masses))
     centre = first * (1 / mass)
     return Bulk(mass, second + mass * (side**2 / 6 - centre.squared_length()), centre)
 
 
 def recentred(body: Body, old: Bulk, new: Bulk) -> Body:
-    """What remains of a body. Each of its points keeps its place and its velocity."""
+    """Return what remains of a body about its new centre of mass. No point of it moves."""
     offset = body.offset(new.centre - old.centre)
     return body.shifted(offset)._replace(
         velocity=body.velocity_at(offset),
@@ -125,7 +127,7 @@ def inverse_time_of_impact(flight: Flight, core: Segment, distance: Array) -> Ar
 
 
 def inverse_time_to_discs(flight: Flight, others: Flight, distance: Array) -> Array:
-    """The same, to come this near to any of `others`."""
+    """Return `inverse_time_of_impact` for each disc and the first of `others` that it nears."""
 
     def sooner(greatest: Array, other: Flight) -> Array:
         apart, shift = other.start - flight.start, flight.shift - other.shift
@@ -139,7 +141,10 @@ def inverse_time_to_discs(flight: Flight, others: Flight, distance: Array) -> Ar
 
 
 def pressed(away: Vec, reach: Array, velocity: Vec, hard_speed: Array) -> tuple[Press, Array]:
-    """By something that is `away` behind it and touches within `reach`; and if it closes hard."""
+    """Return how something presses on each disc, and whether it closes faster than `hard_speed`.
+
+    It lies `away` behind the disc, and touches it within `reach`.
+    """
     distance = away.length()
     depth = jnp.maximum(reach - distance, 0)
     is_hard = (depth > 0) & (-away.dot(velocity) >= hard_speed * distance)
@@ -149,7 +154,7 @@ def pressed(away: Vec, reach: Array, velocity: Vec, hard_speed: Array) -> tuple[
 def pressed_by_discs(
     places: Vec, others: Vec, diameter: Array, velocity: Vec, hard_speed: Array
 ) -> tuple[Press, Array]:
-    """And for each disc, a bit for every one of `others` that it hits hard."""
+    """Return how other discs press on each, and a bit for each of them that it hits hard."""
 
     def one_more(so_far: tuple[Press, Array], other: tuple[int, Vec]) -> tuple[Press, Array]:
         press, is_hard = pressed(places - other[1], diameter, velocity, hard_speed)
@@ -161,7 +166,7 @@ def pressed_by_discs(
 
 
 def as_one_contact(press: Press, turn: Array, to_the_other: Vec) -> Contact:
-    """From the presses and their torques, all gathered. So a flat hit favours neither end."""
+    """Merge the summed presses and torques into one contact, so a flat hit favours neither end."""
     strength = press.push.length()
     normal, lever = press.push * (1 / strength), turn / strength
     # Pushes that oppose each other leave less to be gained by a shift.

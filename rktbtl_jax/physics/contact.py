@@ -28,7 +28,10 @@ class Contact(NamedTuple):
 def find_contact(
     a: Body, shape_a: Capsule, b: Body, shape_b: Capsule, parallel_angle: Array, way_out: Vec
 ) -> Contact:
-    """`way_out` is the normal for centrelines that cross, and so have none of their own."""
+    """Return where two capsules touch, or would touch.
+
+    `way_out` is the normal for centrelines that cross, and so have none of their own.
+    """
     line_a, line_b = shape_a.centreline(a.position, a.up), shape_b.centreline(b.position, b.up)
     on_a, on_b, gap = closest_points(line_a, line_b)
     distance = gap.length()
@@ -57,7 +60,7 @@ def find_contact(
 
 
 def closing_speed(a: Body, b: Body, contact: Contact) -> Array:
-    """How fast the two touching points approach. Negative if they part or do not touch."""
+    """Return how fast the two touching points approach. Negative if they part or do not touch."""
     parting = (a.velocity - b.velocity).dot(contact.normal)
     parting += a.spin * contact.lever_a - b.spin * contact.lever_b
     return jnp.where(contact.overlap >= 0, -parting, -1)

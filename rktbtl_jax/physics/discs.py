@@ -50,7 +50,9 @@ class Discs(NamedTuple):
         return Vec(clamp(position.x, self.limit.x), clamp(position.y, self.limit.y))
 
     def pairs(self) -> tuple[Vec, Vec, Array]:
-        """Each object's position and velocity from each solid's, and their distance at a touch."""
+        """Return each object's position and velocity from each solid's, and their distance at a
+        touch.
+        """
         return self.offsets(self.position), self.offsets(self.velocity), self.reaches(self.radius)
 
     def offsets(self, vectors: Vec) -> Vec:
@@ -60,21 +62,21 @@ class Discs(NamedTuple):
         return values[:, None] + values[None, : self.solids]
 
     def reaches(self, radius: Array) -> Array:
-        """It is 0 between a solid and itself."""
+        """Return the distance at which each pair touches. It is 0 between a solid and itself."""
         is_itself = np.eye(len(radius), self.solids, dtype=bool)
         return jnp.where(
             np.expand_dims(is_itself, tuple(range(2, radius.ndim + 1))), 0, self.sums(radius)
         )
 
     def gathered(self, by_pair: Array, combine: Any, of_solid: Array | None = None) -> Array:
-        """For each object, its pairs combined. A solid takes those with points from `of_solid`."""
+        """Combine the pairs of each object. A solid takes its pairs with points from `of_solid`."""
         own = fold(combine, by_pair, 1)
         from_points = fold(combine, (by_pair if of_solid is None else of_solid)[self.solids :])
         return jnp.concatenate([combine(own[: self.solids], from_points), own[self.solids :]])
 
 
 def may_meet(discs: Discs, seconds: Array) -> Array:
-    """A cheap test that is false only if `coast` is right for this long."""
+    """Return false only if `coast` is right for this long. The test is cheap."""
     end, limit = discs.position + discs.velocity * seconds, discs.limit
     over = Vec(jnp.maximum(abs(end.x) - limit.x, 0), jnp.maximum(abs(end.y) - limit.y, 0))
     # A wall moves an object off its straight line by twice the overshoot.
@@ -83,7 +85,7 @@ def may_meet(discs: Discs, seconds: Array) -> Array:
     end, radius = stored((end, jnp.where((over.x > limit.x) | (over.y > limit.y), _HUGE, radius)))
 
     def clearance(first: int, stop: int) -> Array:
-        """For these objects, less than 0 if they may meet a solid that comes before them."""
+        """Return a number below 0 for each of these objects that may meet an earlier solid."""
         own = jax.tree.map(lambda a: a[first:stop], (discs.position, end, radius))
         places = np.expand_dims(np.arange(first, stop), tuple(range(1, radius.ndim)))
 
@@ -107,7 +109,7 @@ def may_meet(discs: Discs, seconds: Array) -> Array:
 
 
 def coast(discs: Discs, seconds: Array) -> tuple[Vec, Vec]:
-    """The positions and velocities after a time in which objects meet only walls."""
+    """Return the positions and velocities after a time in which objects meet only walls."""
 
     def along(start: Array, speed: Array, limit: Array) -> tuple[Array, Array]:
         end = start + speed * seconds
@@ -136,7 +138,7 @@ def time_to_first_contact(discs: Discs) -> Array:
 
 
 def bounce(discs: Discs) -> tuple[Vec, Array]:
-    """The velocities after every present contact, and which objects met another."""
+    """Return the velocities after every present contact, and which objects met another."""
     has_met = stored(discs.gathered(stored(_approaches(discs) > 0), jnp.logical_or))
     # Nearly always that is one pair, which needs no further array over pairs.
     each = 1, 1 / discs.mass
@@ -153,7 +155,7 @@ def bounce(discs: Discs) -> tuple[Vec, Array]:
 
 
 def safe_times(discs: Discs) -> Array:
-    """For how long each object can fly on without overlap, wherever each of the others stops."""
+    """Return how long each object can fly on without overlap, wherever each of the others stops."""
     offset, _, reach = discs.pairs()
     distance = offset.length()
     normal, velocity = offset * (1 / distance), discs.velocity
@@ -184,14 +186,14 @@ def pushed_apart(discs: Discs) -> Vec:
 
 
 def _approaches(discs: Discs) -> Array:
-    """For each pair that touches and closes in, its speed of approach times its distance."""
+    """Return, for each pair that touches and closes in, its closing speed times its distance."""
     offset, velocity, reach = discs.pairs()
     touches = (offset.squared_length() < (reach + discs.touch) ** 2) & discs.is_there[:, None]
     return jnp.where(touches, jnp.maximum(-offset.dot(velocity), 0), 0)
 
 
 def _less_the_others(values: Tree, is_of_the_pair: Array) -> Tree:
-    """For each of two objects, its own values less the other's."""
+    """Return, for each of two objects, its own values less the other's."""
 
     def highest(each: Array) -> Array:
         return fold(jnp.maximum, jnp.where(is_of_the_pair, each, -_HUGE))
@@ -204,7 +206,7 @@ def _less_the_others(values: Tree, is_of_the_pair: Array) -> Tree:
 
 
 def _push(approach: Array, offset: Vec, inverse_masses: Array) -> Array:
-    """The impulse of an elastic collision, as a multiple of the offset."""
+    """Return the impulse of an elastic collision, as a multiple of the offset."""
     return 2 * approach / (offset.squared_length() * inverse_masses + TINY)
 
 

@@ -13,7 +13,7 @@ _NEVER = 1e9
 
 
 class Segment(NamedTuple):
-    """A point on it is named by its signed distance from `origin`, along `axis`."""
+    """A straight line segment. A point on it is named by its signed distance from `origin`."""
 
     origin: Vec
     axis: Vec  # of unit length
@@ -24,7 +24,7 @@ class Segment(NamedTuple):
         return jnp.minimum(jnp.maximum(along, self.low), self.high)
 
     def offset_of(self, point: Vec) -> Vec:
-        """From the nearest point of the segment to this one."""
+        """Return the offset from the nearest point of the segment to this point."""
         offset = point - self.origin
         return offset - self.axis * self.nearest(offset.dot(self.axis))
 
@@ -61,12 +61,14 @@ def squared_distance(a: Segment, b: Segment) -> Array:
 
 
 def chord(origin: Vec, way: Vec, core: Segment, radius: Array) -> Stretch:
-    """The part of the line through `origin`, along the unit `way`, that is this near to `core`."""
+    """Return the part of the line through `origin`, along the unit `way`, that is this near to
+    `core`.
+    """
     return Stretch(*(chord_end(origin, way, core, radius, end) for end in (-1, 1)))
 
 
 def chord_end(origin: Vec, way: Vec, core: Segment, radius: Array, end: Array | int) -> Array:
-    """The low end of that `chord` for -1, and its high end for 1."""
+    """Return the low end of that `chord` for -1, and its high end for 1."""
     # In this frame, the line is the x axis.
     start, axis = (core.origin - origin).seen_along(way), core.axis.seen_along(way)
     side = jnp.where(axis.y < 0, jnp.float32(-1), 1)
@@ -79,7 +81,7 @@ def chord_end(origin: Vec, way: Vec, core: Segment, radius: Array, end: Array | 
 
 
 def stretch_beside(a: Segment, b: Segment) -> Stretch:
-    """The part of `a` that `b` covers when projected onto it."""
+    """Return the part of `a` that `b` covers when projected onto it."""
     origin, cosine = (b.origin - a.origin).dot(a.axis), a.axis.dot(b.axis)
     ends = origin + cosine * b.low, origin + cosine * b.high
     return Stretch(jnp.maximum(jnp.minimum(*ends), a.low), jnp.minimum(jnp.maximum(*ends), a.high))

@@ -19,7 +19,9 @@ class Spring(NamedTuple):
 
 
 def foot_force(depth: Array, velocity: Vec, spring: Spring, friction: Array, carried: Array) -> Vec:
-    """The deck's push on a foot at `depth`: a damped spring upward, clipped friction sideways."""
+    """Return the deck's push on a foot at `depth`: a damped spring upward, clipped friction
+    sideways.
+    """
     push = jnp.maximum(0, spring.stiffness * depth - spring.damping * velocity.y)
     push = jnp.where(carried, push, 0)
     drag = clamp(-_SIDEWAYS_DAMPING * spring.damping * velocity.x, friction * push)
@@ -28,7 +30,8 @@ def foot_force(depth: Array, velocity: Vec, spring: Spring, friction: Array, car
 
 
 def integrable_spring(wanted: Spring, foot: Vec, mass: Array, inertia: Array, dt: Array) -> Spring:
-    """The spring nearest to `wanted` that adds no energy to a body on feet at (+-foot.x, foot.y).
+    """Return the spring nearest to `wanted` that adds no energy to a body on feet at (+-foot.x,
+    foot.y).
 
     The sums are in one tick's units: k is stiffness * dt^2, and c is damping * dt.
     """

@@ -43,18 +43,18 @@ class Path(NamedTuple):
         return Path(body, Vec(ZERO, ZERO), ZERO)
 
     def shortened(self, dropped: Array) -> "Path":
-        """The path without its last `dropped` share."""
+        """Return the path without its last `dropped` share."""
         return Path(self.start, self.shift * (1 - dropped), self.turn * (1 - dropped))
 
     def up_axes(self, moments: int) -> Iterator[Vec]:
-        """At four or more evenly spaced moments, of which the last is the end."""
+        """Yield the body's up axis at four or more evenly spaced moments, ending with the last."""
         turn, up = small_direction(self.turn / moments), self.start.up
         for _ in range(moments):
             up = up.rotated(turn)
             yield up
 
     def swing(self, shape: Capsule) -> Array:
-        """How far turning alone carries the centreline's farther end."""
+        """Return how far turning alone carries the centreline's farther end."""
         return abs(self.turn) * jnp.maximum(-shape.low, shape.high)
 
 
@@ -82,7 +82,7 @@ class Swept(NamedTuple):
         return (self.middle - other.middle).squared_length() < (self.reach + other.reach) ** 2
 
     def may_meet_fixed(self, line: Segment, radius: Array) -> Array:
-        """A capsule whose origin is midway between its ends. This compares their boxes."""
+        """Return whether its box meets that of a fixed capsule, whose origin is midway along it."""
         apart, half = (v.seen_along(line.axis) for v in (self.middle - line.origin, self.half))
         gap = self.radius + radius
         return (abs(apart.x) < abs(half.x) + gap + line.high) & (abs(apart.y) < abs(half.y) + gap)
@@ -91,7 +91,7 @@ class Swept(NamedTuple):
 def share_to_drop(
     a: Path, shape_a: Capsule, b: Path, shape_b: Capsule, allowed_overlap: Array, moments: int
 ) -> Array:
-    """The share of both paths that lies after first touch, or 0 if no overlap gets too deep."""
+    """Return the share of both paths after first touch, or 0 if no overlap gets too deep."""
     reach = shape_a.radius + shape_b.radius
     allowed_overlap = jnp.minimum(allowed_overlap, reach / 2)
     too_near = (reach - allowed_overlap) ** 2
@@ -113,7 +113,9 @@ def share_to_drop(
 
 
 def taken_back(end: Body, path: Path, dropped: Array) -> Body:
-    """`end` moved back along the last `dropped` share of `path`, with its velocities unchanged."""
+    """Return `end` moved back along the last `dropped` share of `path`, with its velocities
+    unchanged.
+    """
     end = end._replace(position=end.position - path.shift * dropped)
     return end.turned_to(end.angle - path.turn * dropped)
 

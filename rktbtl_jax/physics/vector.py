@@ -37,7 +37,7 @@ _ARCTANGENT = (
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Vec:
-    """Two separate numbers, because a trailing axis of 2 would break up vectorised loops."""
+    """A vector in the plane. x and y are apart, since a last axis of 2 would not vectorise."""
 
     x: Array
     y: Array
@@ -65,23 +65,23 @@ class Vec:
         return self.dot(self)
 
     def length(self) -> Array:
-        """Never quite zero, so that it can be divided by and differentiated."""
+        """Return its length, which is never quite 0, so it can be divided by and differentiated."""
         return jnp.sqrt(self.squared_length() + TINY**2)
 
     def unit(self) -> "Vec":
-        """Its direction, or zero if it is zero."""
+        """Return its direction, or zero if it is zero."""
         return self * (1 / self.length())
 
     def left(self) -> "Vec":
-        """This vector after a quarter turn anticlockwise."""
+        """Return this vector after a quarter turn anticlockwise."""
         return Vec(-self.y, self.x)
 
     def rotated(self, turn: "Vec") -> "Vec":
-        """This vector turned by the angle whose `direction` is `turn`."""
+        """Return this vector turned by the angle whose `direction` is `turn`."""
         return Vec(self.x * turn.x - self.y * turn.y, self.x * turn.y + self.y * turn.x)
 
     def seen_along(self, axis: "Vec") -> "Vec":
-        """This vector in the frame whose x axis is the unit vector `axis`."""
+        """Return this vector in the frame whose x axis is the unit vector `axis`."""
         return Vec(self.dot(axis), axis.cross(self))
 
 
@@ -97,13 +97,13 @@ def direction(angle: Array) -> Vec:
 
 
 def small_direction(angle: Array) -> Vec:
-    """`direction` at half the cost, for an angle within a quarter of pi."""
+    """Return `direction` at half the cost, for an angle within a quarter of pi."""
     squared = angle * angle
     return Vec(_polynomial(_SMALL_COSINE, squared), angle * _polynomial(_SMALL_SINE, squared))
 
 
 def angle_of(vector: Vec) -> Array:
-    """`arctan2(y, x)`, within 1e-6."""
+    """Return `arctan2(y, x)`, within 1e-6."""
     x, y = abs(vector.x), abs(vector.y)
     tangent = jnp.minimum(x, y) / jnp.maximum(jnp.maximum(x, y), TINY)
     angle = tangent * _polynomial(_ARCTANGENT, tangent * tangent)
@@ -113,7 +113,7 @@ def angle_of(vector: Vec) -> Array:
 
 
 def clamp(value: Array, limit: Array | float) -> Array:
-    """`value`, kept within plus and minus `limit`."""
+    """Return `value`, kept within plus and minus `limit`."""
     return jnp.minimum(jnp.maximum(value, -limit), limit)
 
 

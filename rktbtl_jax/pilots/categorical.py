@@ -26,7 +26,7 @@ class Categorical(NamedTuple):
         return Categorical([weight * share for weight in weights], log_probs)
 
     def sample(self, uniform: Array) -> Array:
-        """The action on which a uniform number from 0 to 1 falls."""
+        """Return the action on which a uniform number from 0 to 1 falls."""
         action = jnp.zeros(uniform.shape, jnp.int32)
         for prob in self.probs[:-1]:
             uniform -= prob

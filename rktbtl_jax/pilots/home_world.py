@@ -21,7 +21,7 @@ def home_world(
     game: type[Game] | None = None,
     change: Callable[[Game], Game] = lambda params: params,
 ) -> Game:
-    """That of the user's own policies, which must agree once `change` is made to each.
+    """Return the world of the user's own policies, which must agree once `change` is made.
 
     Without any, it is that of the bundled ones if those agree, and else the game's defaults.
     Policies with several worlds agree on the first that all of them have.
@@ -58,7 +58,7 @@ def home_world(
 def load_to_play(
     sources: Sequence[PilotSource], params: Game | None, names: Sequence[str] = ()
 ) -> tuple[list[Pilot], Game | None]:
-    """The pilots, ready to be compiled, and `params` or else their home world.
+    """Return the pilots, ready to be compiled, and `params` or else their home world.
 
     None stands for the default game with its defaults, as it does everywhere.
     """
@@ -79,12 +79,12 @@ def check_all_play(pilots: Iterable[tuple[str, Pilot]], game: Game | type[Game])
 
 
 def without_worlds(pilots: Any) -> Any:
-    """So that policies of one shape share compiled code, wherever they were trained."""
+    """Return the pilots without their worlds, so that those of one shape share compiled code."""
     return _moved(pilots, lambda policy: [World(policy.game, {})], is_bundled=False)
 
 
 def game_of(pilots: Sequence[tuple[str, Pilot]]) -> type[Game]:
-    """That of the first pilot that has one, unless another one's is a variant of it.
+    """Return the game of the first pilot that has one, or another's that is a variant of it.
 
     The user's own policies come first, and scripted pilots last.
     """
@@ -100,7 +100,7 @@ def game_of(pilots: Sequence[tuple[str, Pilot]]) -> type[Game]:
 
 
 def with_the_worlds_of(members: Sequence[Pilot], stack: Any) -> Any:
-    """`stack`, such that it picks the world that its members would."""
+    """Return the stack with its members' worlds, so that it picks the world that they would."""
     policies = _policies_in(members)
     own = [policy for policy in policies if not policy.is_bundled]
     worlds: list[World] = []

@@ -10,12 +10,12 @@ from rktbtl_jax.util.trees import digest_of
 
 
 def weights_digest(policy: Policy) -> str:
-    """SHA-256, which is the same wherever the policy is kept and however it is described."""
+    """Return the SHA-256 of a policy's weights, which is the same however it is described."""
     return digest_of(policy.weights)
 
 
 def bundled_name(pilot: Pilot) -> str | None:
-    """Its lasting name, if it is a bundled pilot or a copy of one."""
+    """Return a pilot's lasting name, if it is a bundled pilot or a copy of one."""
     if isinstance(pilot, Policy):
         return _trained_by_digest().get(weights_digest(pilot))
     fly = pilot.fly if isinstance(pilot, Script) else pilot
@@ -23,7 +23,10 @@ def bundled_name(pilot: Pilot) -> str | None:
 
 
 def met_in_training(opponents: Iterable[Pilot], forebears: Iterable[Pilot]) -> tuple[str, ...]:
-    """A run also meets the policies that it starts from or imitates, and all that those met."""
+    """Return the names of the bundled pilots that a run meets.
+
+    A run also meets the policies that it starts from or imitates, and all that those met.
+    """
     names = {bundled_name(pilot) for pilot in opponents}
     for policy in forebears:
         names |= {bundled_name(policy), *record_of(policy)}
@@ -31,7 +34,10 @@ def met_in_training(opponents: Iterable[Pilot], forebears: Iterable[Pilot]) -> t
 
 
 def record_of(pilot: Pilot) -> tuple[str, ...]:
-    """A bundled script has met none, and of the user's own function nothing is known."""
+    """Return the bundled pilots that this one met in training.
+
+    A bundled script has met none, and of the user's own function nothing is known.
+    """
     if name := bundled_name(pilot):
         return getattr(load_bundled(name), "trained_against", ())
     return getattr(pilot, "trained_against", (UNRECORDED,))

@@ -36,7 +36,7 @@ BUNDLED = (*ALIASES, *TRAINED, *SCRIPTED)
 def load_pilot(
     source: PilotSource, *, network: nn.Module | None = None, game: Game | type[Game] | None = None
 ) -> Pilot:
-    """A bundled name, a run, a policy file, `module:function` or a function, as a callable pytree.
+    """Return a pilot as a callable pytree, from a name, a run, a file, `module:name` or a function.
 
     `network` is needed only for a policy that was trained with a network of your own, and `game`
     only for the name of a scripted pilot of your own game.
@@ -64,7 +64,10 @@ def load_pilot(
 
 
 def latest_policy_in(folder: Path) -> Path:
-    """While a run's policy file is open in another program, the trainer writes beside it."""
+    """Return the path of a run's newest policy.
+
+    While a run's policy file is open in another program, the trainer writes beside it.
+    """
     usual, beside = folder / POLICY_FILE, stand_in_for(folder / POLICY_FILE)
     with contextlib.suppress(FileNotFoundError):
         if beside.stat().st_mtime_ns >= usual.stat().st_mtime_ns:
@@ -73,7 +76,7 @@ def latest_policy_in(folder: Path) -> Path:
 
 
 def _warn_if_the_rules_changed(policy: Policy, label: str, game: Game | type[Game] | None) -> None:
-    """It may still play, since that is how one sees what a change of the rules does to it."""
+    """Warn of a policy from other rules. It may still play, to show what the change does to it."""
     world, then = policy.description.worlds[0], policy.description.rules
     if not world.tables:
         return  # it is ready to be compiled, and so has been here before
@@ -132,12 +135,12 @@ def _imported(source: str) -> Pilot:
 
 
 def label_of(source: PilotSource) -> str:
-    """For a message: as it was typed."""
+    """Return a pilot's name for a message, as the user typed it."""
     return name_of(source) if callable(source) else str(source)
 
 
 def name_of(source: PilotSource) -> str:
-    """For a screen, a picture or a replay. Those are passed around, so it holds no folders."""
+    """Return a pilot's name for a screen, a picture or a replay. It gives away no folders."""
     if not isinstance(source, str | os.PathLike):
         named = source.fly if isinstance(source, Script) else source
         return getattr(named, "__name__", "policy" if isinstance(named, Policy) else "pilot")
@@ -146,14 +149,14 @@ def name_of(source: PilotSource) -> str:
 
 
 def path_of(source: PilotSource) -> Path | None:
-    """None for a function or a bundled name."""
+    """Return a pilot's path, or None for a function or a bundled name."""
     if not isinstance(source, str | os.PathLike) or not source or source in BUNDLED:
         return None
     return Path(os.path.expanduser(source))
 
 
 def snapshots_in(source: PilotSource, is_alone: bool) -> dict[str, Path]:
-    """By name and in order: the policies of a folder that is no run, or those of a lone run."""
+    """Return, by name and in order, the policies in a plain folder or a lone run's snapshots."""
     if not (folder := path_of(source)):
         return {}
     if os.path.exists(folder / POLICY_FILE):

@@ -26,7 +26,7 @@ def has_memory(pilot: Any) -> bool:
 
 
 def first_memory(pilot: Any, params: Game, matches: int | None = None) -> Any:
-    """For one seat of one match, or of each of a batch. It is () for a pilot without memory."""
+    """Return a pilot's first memory for one seat, of one match or a batch, or () if it has none."""
     if not has_memory(pilot):
         return ()
     if matches is None:
@@ -49,7 +49,10 @@ def split_memory(
 
 @contextlib.contextmanager
 def unchanged(pilot: Any, is_traced: bool = True) -> Iterator[None]:
-    """Traced code runs once, so what it stores in its own attributes would be lost in silence."""
+    """Refuse a pilot that changes its own attributes within this block.
+
+    Traced code runs once, so what it stores in its own attributes would be lost in silence.
+    """
     owner = getattr(inner := getattr(pilot, "func", pilot), "__self__", inner)
     attributes = _attributes(owner) if is_traced else {}
     before = {name: _fingerprint(value) for name, value in attributes.items()}
@@ -72,7 +75,7 @@ def _attributes(owner: Any) -> dict[str, Any]:
 
 
 def _fingerprint(value: Any, depth: int = _DEEPEST) -> Any:
-    """Equal for as long as nothing in `value` is replaced or changed in place."""
+    """Return something that stays equal until `value` is replaced or changed in place."""
     if isinstance(value, np.ndarray):
         return value.tobytes()
     if isinstance(value, int | float | str):

@@ -69,7 +69,9 @@ class ActorCritic(nn.Module):
         return head[..., :-1], head[..., -1], *[memory] * bool(self.memory)
 
     def _remembered(self, memory: Array, x: Array) -> Array:
-        """A GRU, with one product for all of its gates. `nn.GRUCell` takes three."""
+        """Return the next memory of a GRU. It takes one product for all gates, and `nn.GRUCell`
+        three.
+        """
         init = nn.initializers.orthogonal()
         from_input = nn.Dense(3 * self.memory, name="gru_input")(x)
         from_memory = nn.Dense(3 * self.memory, kernel_init=init, name="gru_memory")(memory)
@@ -80,7 +82,10 @@ class ActorCritic(nn.Module):
         return kept * memory + (1 - kept) * nn.tanh(new[0] + nn.sigmoid(sum(reset)) * new[1])
 
     def _seen(self, picture: Array) -> Array:
-        """The patches do not overlap, so a convolution is one product, which a CPU does quickly."""
+        """Return the features of a picture.
+
+        The patches do not overlap, so a convolution is one product, which a CPU does quickly.
+        """
         margin = (0, margin_of(picture.shape[1]))
         x = jnp.pad(picture, [(0, 0), margin, margin, (0, 0)]).astype(jnp.float32) * PIXEL_SCALE
         for index, (channels, side) in enumerate(CONVOLUTIONS):
@@ -103,7 +108,7 @@ def usual_network(hidden: Any, outputs: int, memory: int, layer_norm: bool) -> A
 
 
 def margin_of(size: int) -> int:
-    """The black pixels, to the right of a picture and below it, that fill its last patches."""
+    """Return the black pixels, right of a picture and below it, that fill its last patches."""
     return -size % _PATCH
 
 
@@ -122,7 +127,7 @@ def with_edge_patches(kernel: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def blank_memory(network: nn.Module, batch: tuple[int, ...] = ()) -> Any:
-    """As an episode starts. It is () for a network without memory."""
+    """Return a network's memory as an episode starts, or () if it has none."""
     return (
         repeated(as_arrays(network.init_memory()), batch) if hasattr(network, "init_memory") else ()
     )

@@ -16,20 +16,26 @@ _LOG_ROOT_TAU = math.log(math.tau) / 2
 
 
 class Normal(NamedTuple):
-    """Independent for each level. The game clips a sample, so full thrust is easy to reach."""
+    """An independent normal distribution for each level of a throttle.
+
+    The game clips a sample, so full thrust is easy to reach.
+    """
 
     mean: Array
     log_std: Array
 
     @staticmethod
     def of(logits: Array) -> "Normal":
-        """From an output for each mean, and then one for each deviation."""
+        """Return the distribution of a network's outputs: the means, and then the deviations."""
         mean, spread = jnp.split(logits, 2, axis=-1)
         share = jax.nn.sigmoid(spread + START)
         return Normal(mean + MIDDLE, LOW_LOG_STD + share * (HIGH_LOG_STD - LOW_LOG_STD))
 
     def sample(self, uniform: Array) -> Array:
-        """One uniform number seeds all the levels, so this takes the noise of a `Categorical`."""
+        """Draw the levels.
+
+        One uniform number seeds all the levels, so this takes the noise of a `Categorical`.
+        """
         seed = lax.bitcast_convert_type(uniform, jnp.uint32)
         normals = normals_from((seed, jnp.uint32(0)), 0)
         noise = jnp.stack([next(normals) for _ in range(self.mean.shape[-1])], -1)

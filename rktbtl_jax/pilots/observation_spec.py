@@ -63,11 +63,11 @@ class ObservationSpec(NamedTuple):
         )
 
     def changes(self) -> dict[str, float]:
-        """Those that are on."""
+        """Return the options that are not at their defaults."""
         return {name: v for name, v in self._asdict().items() if v != self._field_defaults[name]}
 
     def blank(self, fields: Sequence[str]) -> jax.ShapeDtypeStruct:
-        """One seat's observation."""
+        """Return the shape and dtype of one seat's observation."""
         if self.pixels:
             return jax.ShapeDtypeStruct((self.pixels, self.pixels, 3), jnp.uint8)
         return jax.ShapeDtypeStruct((len(fields),), jnp.float32)
@@ -82,7 +82,7 @@ class ObservationSpec(NamedTuple):
     def observe(
         self, params: Game, state: GameState, seats: Sequence[int], fields: Sequence[str], keys: Any
     ) -> Array:
-        """[..., seats, fields] for one match or a batch, with a key for each if there is noise.
+        """Return [..., seats, fields] for one match or a batch. Noise needs a key for each match.
 
         A key gives other noise on each tick and to each seat.
         """
@@ -94,16 +94,19 @@ class ObservationSpec(NamedTuple):
     def observe_one(
         self, params: Game, state: GameState, seat: int, fields: Sequence[str], keys: Any
     ) -> Array:
-        """The same for one seat, without the axis of seats."""
+        """Return what `observe` does for one seat, without the axis of seats."""
         seats = [check_index("seat", seat, len(params.teams))]
         return self.observe(params, state, seats, fields, keys).squeeze(jnp.ndim(state.tick))
 
     def first_queue(self, params: Game, batch: tuple[int, ...] = ()) -> Any:
-        """The actions that wait, as a match starts: no button is down. It is () with no delay."""
+        """Return the actions that wait, as a match starts: no button is down.
+
+        It is () with no delay.
+        """
         return no_action(params, (*batch, self.delay)) if self.delay else ()
 
     def delayed(self, queue: Any, action: Array) -> tuple[Array, Any]:
-        """For one seat of one match: the action that is due, and the queue with this one in it."""
+        """Return one seat's action that is due, and its queue with the new action in it."""
         if not self.delay:
             return action, queue
         return queue[0], jnp.concatenate([queue[1:], action[None]])

@@ -53,7 +53,7 @@ class Decider:
     def decide(
         self, key: Array, state: GameState, seat: int, params: Game, memory: Any
     ) -> Decision:
-        """In one match, as if a decision were due. Without a memory, `memory` is ()."""
+        """Decide in one match, as if a decision were due. Without a memory, `memory` is ()."""
         raise NotImplementedError
 
     def interface(self, params: Game) -> Interface:
@@ -75,7 +75,7 @@ class Script(ByIdentity, Decider):
 
     @property
     def init_memory(self) -> Callable[[Game], Any]:
-        """An `AttributeError` for a pilot without memory."""
+        """The pilot's own `init_memory`. For a pilot without one, this raises `AttributeError`."""
         begin = self.fly.init_memory  # type: ignore[attr-defined]
         return blaming(f"the init_memory of {self.source} failed", self.source)(begin)
 
@@ -111,7 +111,10 @@ def as_pytree(pilot: Pilot, source: str = "") -> Pilot:
 
 
 def check_plays(pilot: Pilot, params: Game | type[Game], label: str) -> None:
-    """A pilot that was made for a game also plays that game's variants."""
+    """Refuse a pilot that was made for another game.
+
+    A pilot that was made for a game also plays that game's variants.
+    """
     if (
         isinstance(game := getattr(pilot, "game", ""), str)
         and game
@@ -121,19 +124,22 @@ def check_plays(pilot: Pilot, params: Game | type[Game], label: str) -> None:
 
 
 def period_of(pilot: Pilot) -> int:
-    """The ticks between a pilot's decisions."""
+    """Return the ticks between a pilot's decisions."""
     return check_count("a pilot's period", getattr(pilot, "period", 1), MAX_PERIOD)
 
 
 def when_due(action: Array, period: int, state: GameState, seat: int) -> Array:
-    """`action` on a tick of decision, and else the seat's last one."""
+    """Return `action` on a tick of decision, and else the seat's last one."""
     if period == 1:
         return action
     return jnp.where(state.tick % period == 0, action, state.last_action(seat))
 
 
 def interface_of(pilot: Pilot, params: Game) -> Interface:
-    """A plain function reads the whole state, for which the game's default fields stand."""
+    """Return how a pilot observes and acts.
+
+    A plain function reads the whole state, for which the game's default fields stand.
+    """
     if isinstance(pilot, Decider):
         return pilot.interface(params)
     return Interface(period_of(pilot), params.default_fields)
@@ -142,7 +148,10 @@ def interface_of(pilot: Pilot, params: Game) -> Interface:
 def ask_one(
     pilot: Pilot, key: Array, state: GameState, seat: int, params: Game, memory: Any = ()
 ) -> Decision:
-    """The pilot's decision in one match. Until the next is due, its action and its memory stay."""
+    """Return the pilot's decision in one match.
+
+    Until the next is due, its action and its memory stay.
+    """
     period, arguments = period_of(pilot), (key, state, seat, params)
     if isinstance(pilot, Decider):
         decision = pilot.decide(*arguments, memory)
@@ -170,7 +179,7 @@ def _decision_of_a_function(pilot: Pilot, arguments: tuple[Any, ...], memory: An
 
 
 def key_for_a_decision(key: Array, state: GameState, seat: int, params: Game) -> Array:
-    """From the one key that a match's pilots have for all its ticks."""
+    """Return the key of one seat and tick, from the one key that a match's pilots have."""
     return counted_on(key, len(params.teams) * state.tick + seat)
 
 
@@ -183,7 +192,8 @@ def ask(
     memories: Sequence[Any],
     with_choices: bool = False,
 ) -> list[Decision]:
-    """`ask_one` for some seats in n matches, with a key for each match and a memory for each seat.
+    """Return `ask_one` for some seats in n matches, with a key for each match and a memory for each
+    seat.
 
     A decision's `choice` is () unless it is asked for.
     """

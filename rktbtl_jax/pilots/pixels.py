@@ -24,7 +24,7 @@ MIN_SIZE, MAX_SIZE = 8, 512
 def pixels(
     state: GameState, params: Game | None = None, size: int = 64, sight: float = math.inf
 ) -> Array:
-    """uint8[seats, size, size, 3]: each seat's mirrored view, centred on itself.
+    """Return each seat's mirrored picture, centred on itself, as uint8[seats, size, size, 3].
 
     It shows `sight` to each side, or else as far as the game chooses.
     """
@@ -52,7 +52,7 @@ def check_sight(sight: float) -> float:
 @functools.partial(jax.jit, static_argnames=("seats", "size", "sight"))
 @usual_promotion()
 def draw(state: GameState, params: Game, seats: Sequence[int], size: int, sight: float) -> Array:
-    """`pixels` without its checks, for some seats."""
+    """Return `pixels` without its checks, for some seats."""
     params.check_state(state)
     if jnp.ndim(state.tick):
         each = functools.partial(draw, seats=seats, size=size, sight=sight)

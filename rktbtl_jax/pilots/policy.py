@@ -94,7 +94,7 @@ class Evaluation(NamedTuple):
 )
 @dataclass(frozen=True, eq=False)
 class Policy(Decider):
-    """A callable pytree whose leaves are its weights."""
+    """A trained network as a pilot: a callable pytree whose leaves are its weights."""
 
     weights: Weights = field(repr=False)
     description: Description
@@ -206,7 +206,10 @@ class Policy(Decider):
 
     @property
     def init_memory(self) -> Callable[[Game], Any]:
-        """An `AttributeError` unless it is recurrent, or its actions are delayed."""
+        """What gives its first memory.
+
+        Without recurrence or delay, this raises `AttributeError`.
+        """
         network, spec = self.description.network, self.description.spec
         if not (spec.delay or is_recurrent(network)):
             raise AttributeError("this policy has no memory")
@@ -215,7 +218,10 @@ class Policy(Decider):
     def observe(
         self, state: GameState, params: Game | None = None, key: Array | None = None
     ) -> Array:
-        """[..., seats, fields]: what it sees of a match or a batch. With noise, it needs a key."""
+        """Return what the policy sees of a match or a batch, as [..., seats, fields].
+
+        If it sees through noise, it needs a key.
+        """
         about, resolved = self.description, params_for(batch := jnp.shape(state.tick), params)
         if about.spec.noise and key is None:
             raise InputError("this policy sees through noise, so observe needs a key")
@@ -225,7 +231,7 @@ class Policy(Decider):
 
     @usual_promotion()
     def evaluate(self, observation: ArrayLike, memory: Any = None) -> Evaluation:
-        """What it makes of any batch of observations.
+        """Return what it makes of any batch of observations.
 
         A recurrent one takes the `memory` of its last evaluation, or None as an episode starts.
         """
@@ -247,7 +253,10 @@ class Policy(Decider):
         return Evaluation(None, value, memory, mean, jnp.exp(log_std))
 
     def _output(self, observation: Array, memory: Any) -> Output:
-        """In full float32. Otherwise a GPU or TPU would round each factor to about 3 digits."""
+        """Apply the network in full float32.
+
+        A GPU or TPU would round each factor to about 3 digits.
+        """
         with jax.default_matmul_precision("highest"):
             return evaluate(self.description.network, self.weights, observation, memory)
 

@@ -111,7 +111,7 @@ def _network_entry(network: nn.Module) -> dict[str, Any]:
 
 
 def load_policy(path: Path, network: nn.Module | None = None) -> Policy:
-    """A file holds no code, so one of a user's own network needs that `network` again."""
+    """Read a policy file. It holds no code, so a user's own `network` must be given again."""
     check_file(path, "policy file", _MAX_BYTES)
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
@@ -127,7 +127,7 @@ def load_policy(path: Path, network: nn.Module | None = None) -> Policy:
 
 
 def stored_rules(path: Path) -> str | None:
-    """The rules id in a policy file, whatever its network. None if it cannot be read."""
+    """Return the rules id in a policy file, whatever its network. None if it cannot be read."""
     try:
         with safetensors.safe_open(path, framework="numpy") as file:
             return entry(_read_header(file.metadata() or {}), "rules", str)

@@ -79,13 +79,13 @@ class Roster:
         params: Game,
         memories: Sequence[Any],
     ) -> list[Decision]:
-        """Chosen for the whole batch, so that each pilot is still asked only when it is due."""
+        """Ask the chosen pilot for a whole batch, so that it is still asked only when it is due."""
         return self._chosen(
             lambda pilot, own: ask(pilot, keys, states, seats, params, own), memories
         )
 
     def _chosen(self, asking: Any, memories: Sequence[list[Any]]) -> list[Decision]:
-        """`memories` are by seat, and then by kind."""
+        """Return the decisions of the chosen pilot. `memories` are by seat, and then by kind."""
 
         def branch(kind: int) -> list[Decision]:
             pilot = member(self.stacks[kind], self.place)

@@ -42,7 +42,7 @@ def wrap_policy(
     sight: float = math.inf,
     pixels: int = 0,
 ) -> Pilot:
-    """A pilot from a JAX function `act(key, observation) -> action`, in the seat's own view.
+    """Return a pilot from a JAX function `act(key, observation) -> action`, in the seat's own view.
 
     Give the options of the `Env` or adapter that it was trained with. With `init_memory(params)`,
     here or as its own method, it is `act(key, observation, memory) -> (action, memory)`.
@@ -66,7 +66,7 @@ def wrap_numpy_policy(
     sight: float = math.inf,
     pixels: int = 0,
 ) -> Pilot:
-    """As `wrap_policy`, for any Python function from [n, fields] observations to [n] actions.
+    """Return a pilot from any Python function of [n, fields] observations to [n] actions.
 
     With memory it is `predict(observations, memory) -> (actions, memory)`, with n rows in each.
     """
@@ -131,7 +131,7 @@ class Wrapped(Decider):
         return Decision(action, memory, choice, diverged)
 
     def _control(self, params: Game, is_discrete: bool) -> Control:
-        """A policy that chooses among actions goes on doing so in a game with a throttle."""
+        """Return its action space. A discrete policy stays discrete in a game with a throttle."""
         return params.control(
             self.control or (next(iter(params.controls)) if is_discrete else None)
         )

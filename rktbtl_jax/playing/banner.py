@@ -17,7 +17,7 @@ class Banner(NamedTuple):
 
 
 def banner(phase: str, match: LiveMatch, params: Game) -> Banner:
-    """`params` are in NumPy."""
+    """Return the words that the page shows over the match."""
     state, look, opponent = match.now, params.look, match.opponent
     told = state, params, match.names
     if phase == "ready":

@@ -11,7 +11,7 @@ _SLIDER_KEYS = ("default", "unit", "low", "high", "meaning")
 
 
 def form(setup: Setup, menu: Menu) -> dict[str, Any]:
-    """See web/form.js."""
+    """Return the set-up view's content, which web/form.js lays out."""
     params, look, opponent = setup.params, setup.params.look, setup.opponent
     editor = look.editor
     return {

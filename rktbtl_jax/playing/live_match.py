@@ -51,7 +51,7 @@ class LiveMatch:
         self._arrive(_start(start_key, jax.random.key(map_seed), params, opponent.is_solo), physics)
 
     def tick(self, keys: Sequence[int], params: Game, physics: Numbers) -> None:
-        """`physics` is `params` as plain numbers, which the caller has at hand."""
+        """Play one tick. `physics` is `params` as plain numbers, which the caller has at hand."""
         actions = _pressed(np.array(keys, np.int32), self.state, params)
         if pilot := self.opponent.pilot:
             actions[1:], self._memory[1:] = _ask(
@@ -61,7 +61,7 @@ class LiveMatch:
         self.seconds += float(params.dt)
 
     def working_keys(self, params: Game) -> list[int]:
-        """For each person, a mask of the keys that still do something."""
+        """Return, for each person, a mask of the keys that still do something."""
         return np.asarray(_working(self.state, params))[: self.opponent.people].tolist()
 
     def recording(self) -> Recording:
@@ -80,7 +80,7 @@ class LiveMatch:
 
 
 def compile_for(opponent: Opponent, params: Game) -> None:
-    """Now, rather than in the first tick of a match."""
+    """Compile the tick against this opponent now, rather than as a match begins."""
     match = LiveMatch(opponent, 0, 0, params, physics := params.to_dict())
     match.tick((0, 0), params, physics)
     match.working_keys(params)
@@ -120,7 +120,7 @@ def _working(state: GameState, params: Game) -> Array:
 def _ask(
     pilot: Pilot, key: Array, state: GameState, params: Game, memory: list[Any]
 ) -> tuple[list[Array], list[Any]]:
-    """For every seat but the first."""
+    """Ask the pilot for the action of every seat but the first."""
     keys = jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))
     answers = [ask_one(pilot, keys[s], state, s, params, memory[s]) for s in params.seats[1:]]
     return [each.action for each in answers], [each.memory for each in answers]

@@ -35,12 +35,12 @@ class Menu(NamedTuple):
     own: Sequence[Opponent]
 
     def opponents(self, params: Game) -> dict[str, Opponent]:
-        """By id, and in the order of their groups."""
+        """Return the opponents on offer, by id and in the order of their groups."""
         found = dict(self._each_opponent(params))
         return dict(sorted(found.items(), key=lambda each: GROUPS.index(each[1].group)))
 
     def first_opponent(self, params: Game) -> str:
-        """The id of a pilot that the command named, or else of the best for a newcomer."""
+        """Return the id of a pilot that the command named, or else of the best for a newcomer."""
         return next(self._each_opponent(params))[0]
 
     def _each_opponent(self, params: Game) -> Iterator[tuple[str, Opponent]]:
@@ -70,7 +70,10 @@ class Menu(NamedTuple):
 
 
 def menu_of(sources: Sequence[str], params: Game) -> Menu:
-    """A user's own pilots are tried out now, so that a fault in one stops the command."""
+    """Return what the play page offers.
+
+    A user's own pilots are tried out now, so that a fault in one stops the command.
+    """
     loaded = [(source, load_pilot(source, game=params)) for source in sources]
     check_all_play(loaded, params)
     own = [_flown_by(name_of(s), pilot, YOURS, _origin(pilot, params)) for s, pilot in loaded]

@@ -30,7 +30,7 @@ _PAGE_HEADERS = {
 
 
 def listen(port: int | None) -> socket.socket:
-    """With no port given: on the usual one or, if that is taken, on any."""
+    """Open the server's socket. With no port given, take the usual one or else any."""
     try:
         return socket.create_server((LOOPBACK, USUAL_PORT if port is None else port))
     except OSError as error:
@@ -88,7 +88,10 @@ def _app(menu: Menu) -> Starlette:
 
 
 def _same_origin_only(app: ASGIApp) -> ASGIApp:
-    """Browsers let any site open a WebSocket to any other, and only say where it came from."""
+    """Refuse a connection from another site.
+
+    Browsers let any site open a WebSocket to any other, and only say where it came from.
+    """
 
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         headers = Headers(scope=scope)

@@ -30,7 +30,7 @@ class Session:
         self.rematch(opponent, params)
 
     def rematch(self, opponent: Opponent, params: Game, map_seed: int | None = None) -> None:
-        """It waits for the first key."""
+        """Set up another match, which waits for the first key."""
         self._seed, new_map = random.getrandbits(31), random.getrandbits(MAP_BITS)
         self.map_seed = new_map if map_seed is None else map_seed
         self._set_up(opponent, params)
@@ -48,7 +48,7 @@ class Session:
         self._on_host, self._is_stale = jax.device_get(params), True
 
     def hold(self, keys: Any) -> None:
-        """The keys that are down, for each person."""
+        """Note the keys that each person has down."""
         most = sum(key.bit for key in self._params.look.keypad.keys)
         is_a_pair = isinstance(keys, list) and len(keys) == _PEOPLE
         if not is_a_pair or not all(type(k) is int and 0 <= k <= most for k in keys):
@@ -63,7 +63,7 @@ class Session:
         self._is_paused, self._is_stale = is_paused and self.phase in {"flying", "paused"}, True
 
     def tune(self, params: Game) -> None:
-        """Other numbers, for the same world. A match that has ended keeps those that it had."""
+        """Change the world's numbers. A match that has ended keeps those that it had."""
         self._tuned, self._is_stale = params, True
         if not self._has_begun:
             self._set_up(self.match.opponent, params)
@@ -92,11 +92,11 @@ class Session:
 
     @property
     def _ticks(self) -> int:
-        """In a frame. A screen shows no more than about 60 a second."""
+        """The number of ticks in a frame. A screen shows no more than about 60 frames a second."""
         return max(round(FRAME_SECONDS * self.pace / self._physics["dt"]), 1)
 
     def advance(self) -> dict[str, Any] | None:
-        """One frame. Gives what the page should now show, if that has changed."""
+        """Play one frame. Return what the page should now show, if that has changed."""
         match, was_stale = self.match, self._is_stale
         if self.phase == "flying":
             for _ in range(self._ticks):

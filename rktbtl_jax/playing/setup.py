@@ -18,14 +18,17 @@ MAP_BITS = 31
 
 
 class Pick(NamedTuple):
-    """For one game."""
+    """What has been chosen for one game."""
 
     params: Game
     opponent: str  # its id
 
 
 class Setup:
-    """Each change is checked first, and one that is refused changes nothing."""
+    """The game, the world and the opponent that a page has chosen.
+
+    Each change is checked first, and one that is refused changes nothing.
+    """
 
     def __init__(self, menu: Menu) -> None:
         self._menu = menu
@@ -61,7 +64,7 @@ class Setup:
         self._keep(self.params, _one_of("opponent", name, self._menu.opponents(self.params)))
 
     def choose(self, name: str, value: Any) -> None:
-        """One of the game's own choices."""
+        """Make one of the game's own choices."""
         offered = {choice.name: choice for choice in self.params.look.choices}
         choice = offered[_one_of("choice", name, offered)]
         if type(value) is not type(choice.value):
@@ -98,7 +101,10 @@ class Setup:
         }
 
     def restore(self, stored: Any) -> None:
-        """It is checked as a stranger's file is, so it can name nothing to open or import."""
+        """Take up a stored set-up.
+
+        It is checked as a stranger's file is, and can name nothing to open.
+        """
         check_version(entry(stored, "version", int), VERSION)
         fresh = Setup(self._menu)
         for name, tables in entry(stored, "games", dict).items():
@@ -122,7 +128,10 @@ class Setup:
 
 
 def signature(menu: Menu) -> str:
-    """Of the command's arguments. A page keeps a set-up for each, so that new flags take effect."""
+    """Return a signature of the command's arguments.
+
+    A page keeps a set-up for each signature, so that new flags take effect.
+    """
     launch = Setup(menu).stored(), [each.label for each in menu.own]
     return hashlib.sha256(json.dumps(launch).encode()).hexdigest()[:16]
 

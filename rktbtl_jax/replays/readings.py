@@ -25,7 +25,7 @@ _DIGITS = 3
 
 
 class Reading(NamedTuple):
-    """Of one seat. Decision d was made in state number `first + d * period`."""
+    """One seat's decisions. Decision d was made in state number `first + d * period`."""
 
     seat: int
     first: int
@@ -38,7 +38,7 @@ class Reading(NamedTuple):
 
 
 def readings_of(pilots: Sequence[Any], states: GameState, params: Game) -> list[Reading]:
-    """From a pilot for each seat, and the states and parameters of each tick."""
+    """Return what each seat's policy made of a match, from each tick's state and parameters."""
     with with_effort(Effort.NONE):
         return [
             _reading(without_worlds(pilot), seat, states, params)

@@ -40,7 +40,10 @@ class Recording:
     def of(
         cls, states: GameState, params: Game | None = None, names: Sequence[str] | None = None
     ) -> Self:
-        """From one match's states, stacked along one axis. Those after its end are left out."""
+        """Make one from a match's states, stacked along one axis.
+
+        Those after its end are left out.
+        """
         if not isinstance(states, GameState):
             raise InputTypeError(f"a replay is made of a State, not a {type(states).__name__}")
         if np.ndim(states.tick) != 1 or not np.size(states.tick):
@@ -67,7 +70,7 @@ class Recording:
         )
 
     def flown_by(self, pilots: Sequence[Any]) -> Self:
-        """From a pilot for each seat. Those that are trained policies give readings."""
+        """Return it with the readings of each seat's pilot that is a trained policy."""
         reader = functools.partial(readings_of, pilots, self.states, self.params_by_tick())
         return dataclasses.replace(self, find_readings=reader)
 
@@ -81,7 +84,7 @@ class Recording:
 
     @property
     def seconds(self) -> np.ndarray:
-        """[ticks + 1]: the time of each state, from the first."""
+        """The time of each state from the first, as [ticks + 1]."""
         return np.cumsum([0, *(physics["dt"] for physics in self.physics[1:])])
 
     @property
@@ -89,7 +92,7 @@ class Recording:
         return Outcome(int(self.states.outcome[-1]))
 
     def moments(self) -> Iterator[tuple[Any, Game]]:
-        """Each state with its parameters, in NumPy."""
+        """Yield each state with its parameters, in NumPy."""
         leaves, structure = jax.tree.flatten(self.states)
         games = {id(each): each for each in self.physics}
         on_host = {key: with_numbers(self.params, each) for key, each in games.items()}
@@ -97,7 +100,7 @@ class Recording:
             yield jax.tree.unflatten(structure, row), on_host[id(physics)]
 
     def params_by_tick(self) -> Game:
-        """[ticks + 1], in NumPy."""
+        """The parameters of each state, as [ticks + 1] in NumPy."""
         each = jax.tree.map(lambda leaf: np.full(len(self.physics), leaf), self.params)
         distinct = {id(physics): physics for physics in self.physics}
         places = {key: place for place, key in enumerate(distinct)}
@@ -126,7 +129,7 @@ class Recording:
 
 
 def with_numbers(params: Game, physics: Numbers) -> Game:
-    """In NumPy, as the look takes it."""
+    """Return the parameters with these numbers, in NumPy, as the look takes them."""
     specs = {name: spec for name, spec in params.specs.items() if not spec.is_static}
     return jax.device_get(params).with_unchecked(
         **{n: s.dtype(physics[n]) for n, s in specs.items()}
@@ -134,7 +137,7 @@ def with_numbers(params: Game, physics: Numbers) -> Game:
 
 
 def checked_names(names: Sequence[str] | None, params: Game) -> tuple[str, ...]:
-    """One for each team: short, and with nothing that a terminal would obey.
+    """Return a name for each team: short, and with nothing that a terminal would obey.
 
     Of two, the second stands for all teams but the first.
     """

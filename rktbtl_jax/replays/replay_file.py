@@ -73,7 +73,7 @@ def to_bytes(recording: Recording) -> bytes:
 
 
 def tracked(state: GameState) -> dict[str, Any]:
-    """The fields of a state that a replay holds tick by tick."""
+    """Return the fields of a state that a replay holds tick by tick."""
     return {n: v for n, v in vars(state).items() if n not in _NOT_TRACKED and jax.tree.leaves(v)}
 
 

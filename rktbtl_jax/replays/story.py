@@ -29,7 +29,7 @@ def verdict(state: GameState, params: Game, names: Sequence[str]) -> str:
 
 
 def reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
-    """Why it ended so: the clock, any score, and what became of each team that did not win."""
+    """Return why it ended: the clock, any score, and what became of each team that did not win."""
     first = winner(state, params)
     is_past_time = state.tick >= round(float(params.time_limit / params.dt))
     is_late = bool(first is None and is_past_time and params.any_alive(state, params.seats))
@@ -39,7 +39,7 @@ def reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
 
 
 def full_reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
-    """The same, and how the winner won."""
+    """Return `reasons`, and how the winner won."""
     told = reasons(state, params, names)
     if (team := winner(state, params)) is not None and (how := params.look.remark(state, team)):
         told.append(f"{told_apart(names)[team]} {how}")
@@ -47,12 +47,12 @@ def full_reasons(state: GameState, params: Game, names: Sequence[str]) -> list[s
 
 
 def score_of(state: GameState, params: Game, team: int) -> str:
-    """The game's first tally. Empty if it keeps none."""
+    """Return the game's first tally. Empty if it keeps none."""
     return next((f"{float(each):g}" for each in params.tallies(state, team).values()), "")
 
 
 def fate(state: GameState, params: Game, team: int) -> str:
-    """Empty for as long as any of its seats is alive."""
+    """Return how a team was put out, or "" for as long as any of its seats is alive."""
     if not params.causes:
         return ""
     deaths = [int(params.death(state, seat)) for seat in params.seats_of(team)]

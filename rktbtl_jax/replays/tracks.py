@@ -22,7 +22,7 @@ _FARTHEST = 1e12  # no float of a real match is larger, and pictures can be draw
 
 
 def columns(tree: Any, axes: int) -> dict[str, Any]:
-    """Each leaf by its path. One with more axes than these gives a column for each entry."""
+    """Return each leaf by its path. One with more axes than these gives a column for each entry."""
     return {
         _column_name(name, index): leaf[(..., *index)]
         for name, leaf in named(tree).items()

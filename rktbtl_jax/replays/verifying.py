@@ -63,13 +63,16 @@ def first_difference(recording: Recording) -> Difference | None:
 
 
 class _Spans:
-    """Each is named by the index of its first state."""
+    """The spans of a replay, each named by the index of its first state."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording, self._params = recording, recording.params_by_tick()
 
     def hold(self, starts: Any, nudge: float) -> np.ndarray:
-        """bool[_AT_ONCE], with `starts` repeated to fill that."""
+        """Return whether each span follows from its start.
+
+        `starts` is repeated to fill `_AT_ONCE`.
+        """
         return np.all([agrees for *_, agrees in self._compared(starts, nudge)], axis=(0, 1))
 
     def difference(self, start: int) -> Difference:
@@ -82,7 +85,7 @@ class _Spans:
         return Difference(span, first + int(tick) + 1, name, *values)
 
     def _compared(self, starts: Any, nudge: float) -> Iterator[tuple[str, Any, Any, np.ndarray]]:
-        """Each field's name, two values and whether they agree, as [SPAN, _AT_ONCE]."""
+        """Yield each field's name, its two values and whether they agree, as [SPAN, _AT_ONCE]."""
         recording, starts = self._recording, np.resize(starts, _AT_ONCE)
         after = starts + np.arange(1, SPAN + 1)[:, None]
         is_past_the_end, after = after > recording.ticks, np.minimum(after, recording.ticks)
@@ -96,7 +99,7 @@ class _Spans:
 
 
 def _fields(state: GameState, params: Game) -> Iterator[tuple[str, Any]]:
-    """Each number, with its name in words."""
+    """Yield each number of a state, with its name in words."""
     for field, tree in tracked(state).items():
         is_by_seat = type(tree) is tuple and len(tree) == len(params.teams)
         for seat, own in enumerate(tree if is_by_seat else [tree]):

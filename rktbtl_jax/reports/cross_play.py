@@ -21,7 +21,7 @@ _MOST_WITH_NUMBERS = 24
 def draw_cross_play(
     names: Sequence[str], duels: Mapping[tuple[str, str], Duel], params: Game, file_format: str
 ) -> bytes:
-    """A row and a column for each name. A row's losses are its column's wins."""
+    """Draw a row and a column for each name. A row's losses are its column's wins."""
     labels = [n if len(n) <= _LONGEST_LABEL else f"...{n[3 - _LONGEST_LABEL :]}" for n in names]
     side, margin = min(1.6 + 0.42 * len(names), 14), 0.075 * max(map(len, labels))
     played = (

@@ -109,7 +109,7 @@ def benchmark_tables(result: Benchmark) -> Group:
 
 
 def _deaths(pilots: list[tuple[str, list[Side]]]) -> list[Table | str]:
-    """The table and a blank line, or nothing for a game in which nobody dies."""
+    """Return the table and a blank line, or nothing for a game in which nobody dies."""
     causes = list(pilots[0][1][0].deaths)
     table = _table(["died of"], [cause.lower() for cause in causes])
     for name, sides in pilots:

@@ -8,13 +8,13 @@ from pathlib import Path
 
 
 def count_cores(root: Path = Path("/")) -> int:
-    """Those that it may run on, or fewer if a container's CPU quota pays for fewer."""
+    """Return how many cores this process may run on, or fewer if its CPU quota pays for fewer."""
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min([allowed or 1, *(math.ceil(quota) for quota in _quotas(root))])
 
 
 def _quotas(root: Path) -> Iterator[float]:
-    """In cores: those of this process's control group, and of each group above it."""
+    """Yield the quota, in cores, of this process's control group and of each group above it."""
     for folder in _control_groups(root):
         for names in (["cpu.max"], ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):  # versions 2 and 1
             with contextlib.suppress(OSError, ValueError):  # no such file, or "max"

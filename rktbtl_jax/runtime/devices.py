@@ -24,7 +24,7 @@ def mesh_of(devices: Sequence[Any]) -> Mesh:
 
 
 def replicated(tree: Any, mesh: Mesh) -> Any:
-    """`tree` on every device of `mesh`, even if it was tied to one."""
+    """Return `tree` on every device of `mesh`, even if it was tied to one."""
     if mesh.is_multi_process:
         return tree  # `jit` takes each host's own copy, so they must all be the same
     return jax.device_put(tree, NamedSharding(mesh, PartitionSpec()))
@@ -44,7 +44,8 @@ def varying_like(tree: Tree, like: Any) -> Tree:
 
 
 def without_padding(tree: Any, count: int, mesh: Mesh) -> Any:
-    """The first `count` rows of arrays that are shared out evenly, once all devices have finished.
+    """Return the first `count` rows of arrays that are shared out evenly, once all devices have
+    finished.
 
     A device that waits long for another in an exchange aborts the process, so none is left running.
     """
@@ -63,12 +64,12 @@ def is_first_host() -> bool:
 
 
 def from_all_hosts(value: Any) -> np.ndarray:
-    """[hosts, ...]: each host's own `value`."""
+    """Return each host's own `value`, along a new first axis."""
     return np.asarray(multihost_utils.process_allgather(np.asarray(value)))
 
 
 def on_every_host(tree: Any) -> Any:
-    """`tree` in NumPy, whole, though parts of it may lie on other hosts."""
+    """Return `tree` in NumPy, whole, though parts of it may lie on other hosts."""
 
     def whole(leaf: Any) -> np.ndarray:
         is_here = getattr(leaf, "is_fully_addressable", True) or leaf.is_fully_replicated
@@ -80,7 +81,7 @@ def on_every_host(tree: Any) -> Any:
 
 @contextlib.contextmanager
 def stopping_all_hosts() -> Iterator[None]:
-    """For work that only the first host does: if it fails, the others do not wait for ever."""
+    """Stop all hosts if work that only the first does fails, so that none waits for ever."""
     failed = True
     try:
         yield

@@ -6,5 +6,5 @@ _IMPORTED_IN = os.getpid()
 
 
 def is_forked() -> bool:
-    """Whether this is a copy of the process that imported us."""
+    """Return whether this is a copy of the process that imported us."""
     return os.getpid() != _IMPORTED_IN

@@ -18,7 +18,10 @@ from rktbtl_jax.util.promotion import usual_promotion
 
 
 class Dataset(NamedTuple):
-    """[matches, decisions], in the seat's own view. The names are those of a `Transition`."""
+    """One seat's decisions, as [matches, decisions] in its own view.
+
+    Names are as in `Transition`.
+    """
 
     observation: Array
     action: Array  # what it chose; -1 if the control lacks a scripted pilot's buttons
@@ -45,7 +48,7 @@ def decisions(
     interface: Interface,
     reward: Reward,
 ) -> Dataset:
-    """From [matches, ticks + 1] states and [matches] parameters."""
+    """Return a seat's dataset, from [matches, ticks + 1] states and [matches] parameters."""
     period, fields, spec, has_own_choices = interface
 
     def of_a_match(states: GameState, chosen: Array, key: Array, own_params: Game) -> Dataset:
@@ -75,7 +78,7 @@ def decisions(
 
 
 def _choice_for(seat: int, params: Game, state: GameState, action: Array) -> Array:
-    """The first choice of the game's default control that presses these real buttons."""
+    """Return the first choice of the game's default control that presses these real buttons."""
     control, batch, held = params.control(), state.tick.shape, action_for_step(params, action)
     if control.is_continuous:
         return control.action(held, state, seat)  # a mirror is its own inverse

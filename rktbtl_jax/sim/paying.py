@@ -39,7 +39,7 @@ class Reward(ByIdentity):
         return self.pay is win or self.pay is zero_sum or self.is_the_games
 
     def lasts(self, state: GameState, seat: int, params: Game) -> Array:
-        """Whether the seat's episode goes on, in one match or a batch.
+        """Return whether the seat's episode goes on, in one match or a batch.
 
         It does while its team can still win, so a seat that is out gets its share of that.
         """
@@ -49,7 +49,7 @@ class Reward(ByIdentity):
         return each_match(params, lambda own, s: own.any_alive(s, mates), state) & state.playing
 
     def paid(self, before: GameState, after: GameState, seat: int, params: Game) -> Array:
-        """float32[n]: for n matches. Nothing is paid after an episode's end."""
+        """Return a seat's reward in each of n matches. Nothing is paid after an episode's end."""
         each = jax.vmap(functools.partial(self.amount, seat), (0, 0, params_axes(params)))
         return jnp.where(self.lasts(before, seat, params), each(before, after, params), 0)
 
@@ -60,7 +60,7 @@ class Reward(ByIdentity):
 
 
 def load_reward(source: RewardSource) -> Reward:
-    """From a bundled name, `module:function` or a function."""
+    """Return the reward of a bundled name, of `module:function`, or of a function."""
     if callable(source):
         return Reward(source)
     if not isinstance(source, str):
@@ -80,7 +80,7 @@ def _names_from(game: type[Game]) -> set[str]:
 
 @functools.cache
 def _of_the_game(name: str) -> Pay:
-    """An `Env` learns which game it plays only at its reset."""
+    """Return what looks a reward up as it pays, since an `Env` learns its game only at reset."""
 
     def pay(before: GameState, after: GameState, seat: int, params: Game) -> Array:
         if name not in params.rewards:

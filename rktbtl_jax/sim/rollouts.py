@@ -76,16 +76,16 @@ class Results:
 
     @property
     def outcome(self) -> Array:
-        """int32[n]: `Outcome` codes."""
+        """Each match's `Outcome` code, as int32[n]."""
         return self.final.outcome
 
     @property
     def ticks(self) -> Array:
-        """int32[n]: how long each match lasted."""
+        """How long each match lasted, as int32[n]."""
         return self.final.tick
 
     def score(self, seat: int = 0) -> Score:
-        """The score of that seat's team. A loss is any other team's win."""
+        """Return the score of that seat's team. A loss is any other team's win."""
         own = win_code(self.teams[check_index("seat", seat, len(self.teams))])
         self.warn_of_divergence()
         counts = np.bincount(
@@ -106,7 +106,7 @@ class Results:
     def dataset(
         self, seat: int = 0, *, fields: Sequence[str] | None = None, reward: RewardSource = "win"
     ) -> Dataset:
-        """What that seat's pilot saw and chose at each of its decisions."""
+        """Return what that seat's pilot saw and chose at each of its decisions."""
         states, params = recorded(self)
         own = self.interfaces[self.teams[check_index("seat", seat, len(self.teams))]]
         if fields is not None:
@@ -171,20 +171,23 @@ def warn_if_diverged(name: str, share: float) -> None:
 
 
 def recorded(results: Results) -> tuple[Any, Game]:
-    """The trajectories, and each match's physics."""
+    """Return the trajectories, and each match's physics."""
     if not isinstance(results, Results) or results.trajectories is None or results.params is None:
         raise InputError("this needs the results of rk.rollout(..., trajectories=True)")
     return results.trajectories, results.params
 
 
 def default_devices(matches: int, arguments: Any) -> tuple[Any, ...] | None:
-    """None leaves the choice to JAX: with one device, or inside the caller's own `jit`."""
+    """Return the devices for a rollout, or None to leave the choice to JAX.
+
+    That is so with one device, and inside the caller's own `jit`.
+    """
     is_worth_sharing = 1 < jax.device_count() <= matches
     return tuple(jax.devices()) if is_worth_sharing and not is_traced(arguments) else None
 
 
 def effort_for(matches: int, params: Game) -> Effort:
-    """That with which compiling and playing them takes least time."""
+    """Return the compiler's effort with which compiling and playing take least time together."""
     if matches > FEW_MATCHES or np.max(jax.device_get(params.tick_limit)) > FEW_TICKS:
         return Effort.FULL
     return params.effort_for_few
@@ -222,7 +225,7 @@ class Plan(NamedTuple):
 def play_padded(
     pilots: Sequence[Pilot], key: Array, params: Game, max_ticks: Array, plan: Plan
 ) -> Results:
-    """`pilots` are by team. Spare matches at the end give each device as many."""
+    """Play a rollout between pilots by team, with spare matches so that each device has as many."""
     # Each match draws from its own keys, so it does not matter which device plays it.
     share = 1 if plan.mesh is None else plan.mesh.size
     padding = -plan.matches % share
@@ -268,7 +271,7 @@ def _play(
     by_seat, records = [pilots[team] for team in params.teams], plan.recorded_ticks is not None
 
     def tick(now: _Playing, keys: Array, params: Game) -> tuple[_Playing, tuple[Any, ...]]:
-        """Also gives each seat's choice."""
+        """Play one tick. Also return each seat's choice."""
         states, seats, asked = now.states, params.seats, dict[int, Decision]()
         for team, pilot in enumerate(pilots):
             own = params.seats_of(team)

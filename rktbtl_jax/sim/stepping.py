@@ -49,14 +49,14 @@ def step(state: State, actions: Actions, params: Game | None = None) -> State:
 def observe(
     state: GameState, params: Game | None = None, fields: Sequence[str] | None = None
 ) -> Array:
-    """float32[seats, fields]: each seat's own view, clipped to +-OBSERVATION_LIMIT."""
+    """Return each seat's own view as float32[seats, fields], clipped to +-OBSERVATION_LIMIT."""
     resolved = params_for(jnp.shape(state.tick), params)
     fields = resolved.default_fields if fields is None else check_fields(fields)
     return unless_omitted(_observe(state, resolved, fields), state, params)
 
 
 def observation_fields(params: Game | None = None) -> tuple[str, ...]:
-    """Those that are given when none are asked for."""
+    """Return the fields that `observe` gives when none are asked for."""
     return (params or params_for((), None)).default_fields
 
 
@@ -72,7 +72,7 @@ def start_each(start: Start, keys: Array, params: Game) -> Any:
 @jax.jit
 @usual_promotion()
 def play_tick(state: State, actions: Sequence[Array], params: Game) -> State:
-    """`step` without its checks, and with one array of actions for each seat."""
+    """Do what `step` does, without its checks and with one array of actions for each seat."""
     params.check_state(state)
     given = state, list(actions), params
     name = f"a tick of {params.name}"

@@ -26,7 +26,7 @@ _JVP_RULE = "jvp_jaxpr_fun"
 
 
 def map_alike(work: Callable[[Item], Tree], items: Iterable[Item], least: int = MANY) -> list[Tree]:
-    """`[work(item) for item in items]`, where `work` is pure and gives arrays."""
+    """Return `[work(item) for item in items]`, where `work` is pure and gives arrays."""
     items = list(items)
     if len(items) < least or in_a_kernel():
         return [work(item) for item in items]
@@ -82,7 +82,7 @@ def _reaches_outside(jaxpr: Any) -> bool:
 
 
 def _form(jaxpr: Any, arguments: Sequence[Any], of_input: Callable[[Any], Hashable]) -> Hashable:
-    """The equations, with a number in place of each variable."""
+    """Return the equations, with a number in place of each variable."""
     numbers = {variable: number for number, variable in enumerate(arguments)}
 
     def names(atoms: Sequence[Any]) -> tuple[Hashable, ...]:

@@ -14,7 +14,10 @@ from rktbtl_jax.util.trees import is_traced
 
 
 class Effort(enum.IntEnum):
-    """The first two are LLVM's levels of optimisation, and with them loops are not spelt out."""
+    """How hard the compiler works.
+
+    The first two are LLVM's levels of optimisation, and with them loops are not spelt out.
+    """
 
     NONE = 0  # compiles in under half the time, and runs 3 to 20 times as slowly
     LITTLE = 1
@@ -87,7 +90,7 @@ def big_program(
 
 
 def with_effort(effort: Effort) -> contextlib.AbstractContextManager[Any]:
-    """For a job that is too short to repay full optimisation. Only a CPU heeds it."""
+    """Set the compiler's effort, for a job too short to repay it in full. Only a CPU heeds this."""
     return _EFFORT(effort if jax.default_backend() == "cpu" else Effort.FULL)
 
 

@@ -75,7 +75,7 @@ def joined_up(parts: Sequence[Array]) -> Array:
 
 
 def in_turn(step: Callable[[Tree, Any], Tree], start: Tree, items: Sequence[Any]) -> Tree:
-    """`functools.reduce` over like pytrees: spelt out, or for a short job, as a loop."""
+    """Return `functools.reduce` over like pytrees: spelt out, or for a short job, as a loop."""
     if not is_short_job() or len(items) < 2:
         return functools.reduce(step, items, start)
     stack = jax.tree.map(lambda *leaves: jnp.stack(jnp.broadcast_arrays(*leaves)), *items)
@@ -87,7 +87,10 @@ def in_turn(step: Callable[[Tree, Any], Tree], start: Tree, items: Sequence[Any]
 def short_scan(
     step: Callable[[Any, Any], Any], start: Any, items: Any, reverse: bool = False
 ) -> Any:
-    """`lax.scan` of a small step. On a GPU, where each pass is a launch, one does many steps."""
+    """Return `lax.scan` of a small step.
+
+    On a GPU, where each pass is a launch, one does many steps.
+    """
     scan = functools.partial(lax.scan, step, start, items, reverse=reverse)
     if is_short_job():
         return scan()
@@ -182,7 +185,7 @@ def _joined_batched(parts: Sequence[Array], axes: _Axes) -> tuple[Any, _Axes]:
 def _hint(
     name: str, meaning: Callable[..., Any], batched: Any, **by_platform: Callable[..., Any]
 ) -> Primitive:
-    """A primitive that is `meaning`, a linear function, but for its form on some platforms."""
+    """Return a primitive for the linear function `meaning`, with other forms on some platforms."""
 
     def with_tangents(values: Any, tangents: Any) -> tuple[Any, Any]:
         return hint.bind(*values), meaning(*map(ad.instantiate_zeros, tangents))

@@ -34,7 +34,7 @@ def insisting(fused: bool) -> contextlib.AbstractContextManager[Any]:
 
 
 def in_a_kernel() -> bool:
-    """Whether the batch is one match, which can take a real branch by itself."""
+    """Return whether the batch is one match, which can take a real branch by itself."""
     return choice() is Kernels.INSIDE
 
 
@@ -47,16 +47,16 @@ def wants_kernels() -> bool:
 
 
 def first_device() -> Any:
-    """A guess, while tracing, at where a program will run. Lowering checks it."""
+    """Return a guess, while tracing, at where a program will run. Lowering checks it."""
     return jax.local_devices()[0]
 
 
 def runs_kernels(device: Any) -> bool:
-    """Whether it gets them by default. Without a later GPU at hand, none compiles for one."""
+    """Return whether a device gets kernels by default. Only Hopper's have been compiled for."""
     return major_capability(device) == LEAST_CAPABILITY
 
 
 def major_capability(device: Any) -> int:
-    """That of an NVIDIA GPU, and else 0. AMD's have a capability too, such as "gfx942"."""
+    """Return an NVIDIA GPU's major compute capability, and 0 for any other device."""
     major = str(getattr(device, "compute_capability", "")).partition(".")[0]
     return int(major) if major.isdigit() else 0

@@ -25,7 +25,7 @@ class Packed(Generic[Tree]):
         return self._split(self.words, _recast)
 
     def on_the_host(self, words: np.ndarray) -> Tree:
-        """From words like its own, or rows of them, as NumPy arrays."""
+        """Unpack words like its own, or rows of them, into NumPy arrays."""
         return self._split(words, lambda a, dtype: a != 0 if dtype == np.bool_ else a.view(dtype))
 
     def _split(self, words: Any, recast: Callable[[Any, Any], Any]) -> Tree:
@@ -39,7 +39,7 @@ class Packed(Generic[Tree]):
 
 @jax.jit
 def packed(tree: Tree) -> Packed[Tree]:
-    """Every leaf holds booleans, or numbers of 32 bits. None of those changes."""
+    """Pack a tree into one array. Its leaves hold booleans or 32-bit numbers, and none changes."""
     leaves, structure = jax.tree.flatten(tree)
     words = jnp.concatenate([_recast(leaf, jnp.uint32).ravel() for leaf in leaves])
     return Packed(words, structure, tuple(jax.ShapeDtypeStruct(a.shape, a.dtype) for a in leaves))

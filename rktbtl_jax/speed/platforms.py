@@ -20,7 +20,9 @@ _Flat = Callable[..., Sequence[Array]]
 def by_platform(
     *arguments: Any, cpu: Callable[..., Tree], plain: Callable[..., Tree], like: Any
 ) -> Tree:
-    """`cpu(*arguments)` on a CPU, and `plain(*arguments)` elsewhere. Both give arrays as in `like`.
+    """Return `cpu(*arguments)` on a CPU, and `plain(*arguments)` elsewhere.
+
+    Both give arrays as in `like`.
 
     `plain` also serves for derivatives, and for a batch that JAX shares out over devices. Unlike
     `lax.platform_dependent`, this traces a form only as it is lowered, so neither may close over a
@@ -50,13 +52,13 @@ def by_platform(
 
 
 def is_sharded_by_type(value: Any) -> bool:
-    """On an explicit mesh, or in a `shard_map` that checks what varies between devices."""
+    """Return whether a value is on an explicit mesh, or in a `shard_map` with its checks on."""
     kind: Any = jax.typeof(value)
     return any(kind.sharding.spec) or bool(kind.manual_axis_type.varying)
 
 
 def _types(*given: Any, types: Any, **_: Any) -> list[Any]:
-    """They have the mesh of the first argument."""
+    """Return the types of the results, which have the mesh of the first argument."""
 
     def filled(first: Array) -> list[Array]:
         return [lax.full_like(first, 0, dtype, shape) for shape, dtype in distinct]
@@ -73,7 +75,7 @@ def _lowered(context: Any, *values: Any, cpu: _Flat, plain: _Flat, types: Any, i
 
 
 def _with_tangents(values: Any, tangents: Any, plain: _Flat, **_: Any) -> Any:
-    """A loop of unknown length cannot be run backward."""
+    """Differentiate the plain form, since a loop of unknown length cannot be run backward."""
     return jax.jvp(plain, tuple(values), tuple(map(ad.instantiate_zeros, tangents)))
 
 

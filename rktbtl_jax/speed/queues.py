@@ -14,14 +14,16 @@ _FLAGS_IN_A_WORD = 16
 
 
 def queued(needed: Array, items: Array, length: int, filler: int) -> tuple[Array, Array]:
-    """The items that are needed, in order, at the front of an array this long; and their number."""
+    """Return the items that are needed, in order, at the front of an array this long; and their
+    number.
+    """
     place = jnp.cumsum(needed, dtype=jnp.int32)
     queue = jnp.full(length, filler, jnp.int32)
     return queue.at[jnp.where(needed, place - 1, length)].set(items, mode="drop"), place[-1]
 
 
 def flagged(needed: Array, spare: int) -> tuple[Array, Array]:
-    """The indices of those needed, in any order, and their number.
+    """Return the indices of those needed, in any order, and their number.
 
     All later entries, of which there are at least `spare`, are `len(needed)`.
     """
@@ -57,12 +59,12 @@ def _bit_by_bit(needed: Array, spare: int) -> tuple[Array, Array]:
 
 
 def taken(array: Array, indices: Array) -> Array:
-    """`array[indices]`, where an index past the end gives the last."""
+    """Return `array[indices]`, where an index past the end gives the last."""
     return array.at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
 def put(arrays: list[Array], indices: Array, values: list[Array]) -> list[Array]:
-    """Each array with its own values at these indices. An index past the end changes nothing."""
+    """Return each array with its own values at these indices. One past the end changes nothing."""
     if not arrays:
         return []
     return by_platform(arrays, indices, values, cpu=_scattered, plain=_looked_up, like=arrays)

@@ -29,7 +29,7 @@ def where_needed(
     harmless: bool = False,
     chunk: int = _CHUNK,
 ) -> Tree:
-    """`work(*given)` where it is needed, and elsewhere `otherwise`.
+    """Return `work(*given)` where it is needed, and elsewhere `otherwise`.
 
     That is a plain `where`, with two exceptions. In a kernel it is a real branch, and a whole batch
     on a CPU works only on those that need it, up to `chunk` at a time. Work is `harmless` if,
@@ -70,7 +70,9 @@ def _for_all(
 
 
 def _one_by_one(work: Callable[..., Tree], needed: Array, given: Any, otherwise: Tree) -> Tree:
-    """`where_needed` for one match's missiles or the like, as a loop over those that need it."""
+    """Return `where_needed` for one match's missiles or the like, as a loop over those that need
+    it.
+    """
     entries = jnp.arange(needed.size).reshape(needed.shape)
 
     def one_more(loop: tuple[Array, Tree]) -> tuple[Array, Tree]:
@@ -129,7 +131,7 @@ def _passes_in_a_loop(work: Pass, passes: int, needed: Array, values: Any, given
 
 
 def if_needed(needed: Array, work: Callable[[], Tree], otherwise: Tree) -> Tree:
-    """`work()` where it is needed, which is very seldom. The batch's axis is the last.
+    """Return `work()` where it is needed, which is very seldom. The batch's axis is the last.
 
     A kernel branches. A batch on a CPU does the work for all matches, or skips it for all.
     """

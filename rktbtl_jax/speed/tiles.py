@@ -15,7 +15,7 @@ _LARGEST_TILE = 10_000
 
 
 def in_tiles(advance: Callable[[Tree, Any], Tree], matches: Tree, inputs: Any) -> Tree:
-    """`advance(matches, inputs)`, which must get all its arrays from those two.
+    """Return `advance(matches, inputs)`, which must get all its arrays from those two.
 
     A leaf of `inputs` is one value for all, or one for each match.
     """
@@ -27,7 +27,10 @@ def in_tiles(advance: Callable[[Tree, Any], Tree], matches: Tree, inputs: Any) -
 
 
 def cache_friendly(size: int) -> int:
-    """The next odd multiple of 16. Arrays of a rounder length compete for the same cache sets."""
+    """Return the next odd multiple of 16.
+
+    Arrays of a rounder length compete for the same cache sets.
+    """
     return size + (16 - size) % 32
 
 

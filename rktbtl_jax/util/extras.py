@@ -12,7 +12,7 @@ class MissingExtraError(InputError, ModuleNotFoundError):
 
 @contextlib.contextmanager
 def from_extra(extra: str, feature: str) -> Iterator[None]:
-    """Around the imports of libraries that come with `extra`."""
+    """Explain how to install `extra`, if an import within this block fails."""
     try:
         yield
     except ModuleNotFoundError as error:

@@ -30,7 +30,7 @@ def check_file(path: Path, kind: str, max_bytes: int) -> None:
 
 
 def read_toml(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The file's entries, less its `version`, which may be left out."""
+    """Return the file's entries, less its `version`, which may be left out."""
     check_file(path, kind, _MAX_TOML_BYTES)
     try:
         entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -57,14 +57,14 @@ def check_version(found: int, known: int) -> None:
 
 
 def entry(table: Any, name: str, kind: type) -> Any:
-    """A value of this very type, from parsed JSON."""
+    """Return a value of this very type, from parsed JSON."""
     if not isinstance(table, dict) or type(table.get(name)) is not kind:
         raise InputError(f"it has no valid {name!r}")
     return table[name]
 
 
 def local_path(path: str | os.PathLike[str]) -> Path:
-    """A path to write to. `Path` alone would take gs://bucket for a folder named `gs:`."""
+    """Return a path to write to. `Path` alone would take gs://bucket for a folder named `gs:`."""
     local = Path(path).expanduser()
     if re.fullmatch(r"[A-Za-z][A-Za-z0-9+.-]+:", scheme := "".join(local.parts[:1])):
         raise InputError(
@@ -75,7 +75,7 @@ def local_path(path: str | os.PathLike[str]) -> Path:
 
 
 def check_output(path: Path, kind: str, suffixes: Sequence[str]) -> str:
-    """The suffix of a file to be written. Ask first, so that no work is done in vain."""
+    """Return the suffix of a file to be written. Ask first, so that no work is done in vain."""
     local_path(path)
     if (suffix := path.suffix.lower()) not in suffixes:
         choices = " or ".join(filter(None, [", ".join(suffixes[:-1]), suffixes[-1]]))
@@ -121,7 +121,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 
 
 def stand_in_for(path: Path) -> Path:
-    """Where a run writes while `path` is open in another program."""
+    """Return where a run writes while `path` is open in another program."""
     return path.with_stem(f"{path.stem}-new")
 
 

@@ -29,7 +29,7 @@ class ByIdentity:
 
 
 def import_named(name: str) -> Any:
-    """`module:name`, from the working directory or an installed package."""
+    """Return `module:name`, from the working directory or an installed package."""
     with blaming(f"cannot import {name}", name):
         # A console script, unlike `python -m`, does not look in the working directory.
         sys.path.insert(0, folder := os.getcwd())

@@ -12,7 +12,7 @@ Class = TypeVar("Class", bound=type)
 
 
 def serialisable(cls: Class) -> Class:
-    """Its state is each leaf by its path. What is static comes from the target, as in flax."""
+    """Register a pytree class with flax, whose state for it is each leaf by its path."""
     serialization.register_serialization_state(cls, named, _from_state)
     return cls
 

@@ -35,7 +35,10 @@ def digest_of(weights: Any) -> str:
 def first_misfit(
     found: Mapping[str, Any], needed: Mapping[str, Any]
 ) -> tuple[str, Any, Any] | None:
-    """A name under which the two have other shapes, and those shapes. None stands for no array."""
+    """Return a name under which the two have other shapes, and those shapes.
+
+    None stands for no array.
+    """
     for name in sorted(found.keys() | needed.keys()):
         shapes = [np.shape(each[name]) if name in each else None for each in (found, needed)]
         if shapes[0] != shapes[1]:
@@ -69,7 +72,7 @@ def is_traced(tree: Any) -> bool:
 
 
 def select(condition: Array, if_true: Tree, if_false: Tree) -> Tree:
-    """`where`, over every leaf of two like pytrees."""
+    """Return `where`, over every leaf of two like pytrees."""
     return jax.tree.map(lambda a, b: a if a is b else jnp.where(condition, a, b), if_true, if_false)
 
 
@@ -89,7 +92,7 @@ def as_arrays(tree: Tree) -> Tree:
 
 
 def first_change_of_type(before: Any, after: Any) -> str | None:
-    """In words: the first leaf whose shape or dtype differs, or that only one of the two has."""
+    """Describe the first leaf whose shape or dtype differs, or that only one of two trees has."""
     old, new = (
         {name: f"{leaf.dtype}{list(leaf.shape)}" for name, leaf in named(tree).items()}
         for tree in (before, after)

@@ -19,7 +19,7 @@ _BANNER_DELAY = 25
 
 
 def moments_of(recording: Recording, epilogue: int = EPILOGUE) -> list[tuple[Any, Game]]:
-    """One for each state, and then the epilogue."""
+    """Yield a moment for each state, and then the epilogue."""
     moments = list(recording.moments())
     return moments + moments[-1:] * epilogue
 
@@ -30,14 +30,14 @@ def frames_of(recording: Recording, epilogue: int = EPILOGUE) -> list[Frame]:
 
 
 class Animator:
-    """It takes states in NumPy, and may be shown the same one again, as in a pause."""
+    """Turns NumPy states into frames. It may be shown the same one again, as in a pause."""
 
     def __init__(self, names: Sequence[str], people: int = 0) -> None:
         self._canvas, self._since_the_end = Canvas(names, people), 0
         self._canvas.define(PANEL_SHAPES)
 
     def scene(self, state: GameState, params: Game) -> tuple[Frame, Readout]:
-        """The game alone. A page writes the readout beside it, where it stays legible."""
+        """Return the game alone. A page writes the readout beside it, where it stays legible."""
         self._canvas.clear()
         own_name = params.name * (params.name not in GAMES)
         with blaming(f"{params.name} cannot draw a match", own_name):
@@ -45,7 +45,7 @@ class Animator:
             return self._canvas.frame, readout(state, params)
 
     def frame(self, state: GameState, params: Game) -> Frame:
-        """The whole picture: the game, its panel, and at the end the result."""
+        """Return the whole picture: the game, its panel, and at the end the result."""
         panel(self._canvas, self.scene(state, params)[1])
         self._since_the_end += not state.playing
         if self._since_the_end > _BANNER_DELAY:

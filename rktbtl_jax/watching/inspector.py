@@ -14,7 +14,7 @@ _DIGITS = 2
 
 
 def inspection(match: Recording) -> dict[str, Any]:
-    """See web/inspector.js."""
+    """Return all that the replay page's inspector shows, which web/inspector.js lays out."""
     params, names = match.params, told_apart(match.names)
     events = sorted(each for each in params.look.events(match.states) if names[each.team])
     told = *match.last_moment(), match.names

@@ -26,7 +26,7 @@ _FOLLOW_THE_HEIGHT = (
 
 
 def backdrop() -> dict[str, Any]:
-    """What `painter.js` and `hud.js` need before any frame."""
+    """Return what `painter.js` and `hud.js` need before any frame."""
     return {
         "width": WIDTH,
         "height": HEIGHT - PANEL_HEIGHT,
@@ -37,7 +37,7 @@ def backdrop() -> dict[str, Any]:
 
 
 def abridged(frame: Frame, before: Frame | None) -> tuple[Any, ...]:
-    """Without its shapes, if they are those of the frame before."""
+    """Return a frame without its shapes, if they are those of the frame before."""
     return (None, *frame[1:]) if before and frame.shapes is before.shapes else frame
 
 
@@ -68,7 +68,7 @@ def page(match: Recording) -> str:
 
 
 def inline(page: str) -> str:
-    """For a notebook. The frame keeps the page's names and styles apart from the notebook's."""
+    """Return a page for a notebook's cell. A frame keeps its names and styles apart."""
     return (
         '<iframe sandbox="allow-scripts" title="Replay" height="640" '
         f'style="border:0;width:100%;max-width:1000px" onload="{html.escape(_FOLLOW_THE_HEIGHT)}" '

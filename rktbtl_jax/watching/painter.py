@@ -52,7 +52,7 @@ class Painter:
         self._painted_backdrop: Any = None
 
     def paint(self, frames: Sequence[Frame], index: int) -> np.ndarray:
-        """uint8[height, width, 3]"""
+        """Return one frame as uint8[height, width, 3]."""
         frame = frames[index]
         if frame.shapes is not self._shapes:
             self._shapes = frame.shapes
@@ -99,7 +99,7 @@ def _outlines(shape: Shape) -> _Outlines:
 
 @functools.lru_cache(maxsize=1024)
 def _lettering(text: str) -> tuple[Path, float]:
-    """At a size of 1, and its length."""
+    """Return the outline of a text at a size of 1, and its length."""
     with warnings.catch_warnings(action="ignore"):  # a letter that the font lacks is drawn as a box
         points, codes = text_to_path.get_text_path(_FONT, text, ismath=False)
     points = np.reshape(points, (-1, 2)) / text_to_path.FONT_SCALE

@@ -51,7 +51,7 @@ def panel(canvas: Canvas, shown: Readout) -> None:
 
 
 def _column(canvas: Canvas, shown: Column, team: int, edge: float, room: float) -> None:
-    """It reaches `room` to the right of `edge`, or to the left if that is negative."""
+    """Draw a team's column. It reaches `room` to the right of `edge`, or left if negative."""
     labels, colour, anchor = canvas.frame.labels, team_colour(team), int(room < 0)
     if shown.score:
         labels.append(

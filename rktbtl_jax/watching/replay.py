@@ -33,11 +33,11 @@ _EPILOGUE_RATE = 60  # frames a second
 
 
 class Replay(Recording):
-    """As a notebook cell's value, it plays."""
+    """A recorded match, to watch, save and verify. As a notebook cell's value, it plays."""
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], game: GameSource | None = None) -> Self:
-        """`game` is needed only for one of your own that has not been imported."""
+        """Read a replay file. `game` is needed only for one of yours that is not yet imported."""
         given = None if game is None else load_game(game)
         return cls(**vars(read_recording(Path(path).expanduser(), given)))
 
@@ -49,7 +49,7 @@ class Replay(Recording):
         names: Sequence[str] | None = None,
         pilots: Sequence[PilotSource | None] = (),
     ) -> Self:
-        """One match of `rk.rollout(..., trajectories=True)`.
+        """Return one match of `rk.rollout(..., trajectories=True)`.
 
         Given its `pilots` by team, the page shows each trained one's probabilities and value.
         """
@@ -69,7 +69,7 @@ class Replay(Recording):
         return first_difference(self)
 
     def frame(self, tick: int, width: int = DEFAULT_WIDTH) -> np.ndarray:
-        """uint8[height, width, 3]: the picture after this many ticks; -1 is the last."""
+        """Return the picture after this many ticks, as uint8[height, width, 3]. -1 is the last."""
         return _painter(width).paint(self._frames, _index("tick", tick, self.ticks + 1))
 
     def html(self) -> str:
@@ -133,7 +133,7 @@ def names_of(pilot_0: PilotSource, pilot_1: PilotSource | None) -> tuple[str, st
 
 
 def render(state: GameState, params: Game | None = None, width: int = DEFAULT_WIDTH) -> np.ndarray:
-    """uint8[height, width, 3]: one state of one match. It has no past, and so leaves no trail."""
+    """Draw one state of one match, with no trail, as uint8[height, width, 3]."""
     if isinstance(state, GameState) and np.ndim(state.tick):
         raise InputError(f"render draws one match, and these have shape {np.shape(state.tick)}")
     still = Replay.of(jax.tree.map(lambda leaf: np.asarray(leaf)[None], state), params)
@@ -141,7 +141,7 @@ def render(state: GameState, params: Game | None = None, width: int = DEFAULT_WI
 
 
 def _by_seat(pilots: Sequence[PilotSource | None], params: Game) -> list[Any]:
-    """Of two, the second stands for all teams but the first."""
+    """Return each seat's pilot. Of two pilots, the second flies all teams but the first."""
     if not isinstance(pilots, list | tuple) or len(pilots) not in {2, params.team_count}:
         raise InputError("pilots must be a list of two, or of one for each team")
     loaded = [None if source is None else load_pilot(source, game=params) for source in pilots]

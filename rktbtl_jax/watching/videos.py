@@ -51,7 +51,7 @@ def gif(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
 
 
 def _palette(frames: Sequence[Frame]) -> Image.Image:
-    """With one for all pictures, what stands still keeps its colour and is stored only once."""
+    """Return one palette for all pictures, so that what stands still is stored only once."""
     painter, last = Painter(_PALETTE_WIDTH), len(frames) - 1
     fire = max(range(last + 1), key=lambda index: len(frames[index].sparks)) + _FIRE_AT_ITS_BEST
     samples = [*np.linspace(0, last, _PALETTE_SAMPLES, dtype=int), min(fire, last)]
@@ -88,6 +88,6 @@ def mp4(frames: Sequence[Frame], seconds: np.ndarray, width: int) -> bytes:
 
 
 def _shown(seconds: np.ndarray, rate: int) -> list[int]:
-    """The frame nearest in time to each picture."""
+    """Return the frame nearest in time to each picture."""
     times = np.arange(round(seconds[-1] * rate) + 1) / rate
     return np.interp(times, seconds, np.arange(len(seconds))).round().astype(int).tolist()

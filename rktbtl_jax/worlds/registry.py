@@ -21,7 +21,7 @@ GameSource = str | type[Game]
 
 
 def make(game: GameSource = DEFAULT_GAME.name, /, **parameters: Any) -> Any:
-    """A bundled game or "module:Class", with these parameters."""
+    """Return a bundled game or "module:Class", with these parameters."""
     return load_game(game)(**parameters)
 
 
@@ -39,7 +39,10 @@ def load_game(source: GameSource) -> type[Game]:
 
 
 def game_in_a_file(name: str, given: type[Game] | None = None) -> type[Game]:
-    """The game that a policy or a replay names. Such a file never makes us import anything."""
+    """Return the game that a policy or a replay names.
+
+    Such a file never makes us import anything.
+    """
     if given and same_game(given.name, name):
         return given
     if name in GAMES:
@@ -56,14 +59,14 @@ def game_in_a_file(name: str, given: type[Game] | None = None) -> type[Game]:
 
 
 def checked_game_name(name: str) -> str:
-    """From a file. It will be printed as a flag to copy."""
+    """Return a game's name from a file, if it is safe to print as a flag to copy."""
     if not re.fullmatch(r"[\w.<>-]{1,200}(:[\w.<>]{1,200})?", name):
         raise InputError("it has no valid 'game'")
     return name
 
 
 def params_for(batch: tuple[int, ...], params: Game | None) -> Game:
-    """The default game for None, or else `params`, which must suit a batch of this shape."""
+    """Return the default game for None, or else `params`, which must suit a batch of this shape."""
     return params_or_defaults(DEFAULT_GAME, params, batch)
 
 

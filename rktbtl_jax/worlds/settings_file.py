@@ -49,7 +49,8 @@ def settings_toml(entries: Mapping[str, Any]) -> str:
 def read_settings(
     path: Path, game: GameSource | None = None, *, trainers: Collection[str] | None = None
 ) -> tuple[type[Game], dict[str, Any]]:
-    """The game that is given, or else the file's, and the entries as `checked_entries` has them.
+    """Return the game that is given, or else the file's, and the entries as `checked_entries` has
+    them.
 
     A trainer gives the names of its settings as `trainers`. A run may be a stranger's, so its own
     file makes us import a game only for a trainer.
@@ -96,7 +97,7 @@ def params_from(game: type[Game], entries: Mapping[str, Any]) -> Game:
 
 
 def stored_params_from(game: type[Game], entries: Mapping[str, Any]) -> Game:
-    """`params_from`, for what we wrote. Whatever an earlier release allowed still opens."""
+    """Return `params_from`, for what we wrote. Whatever an earlier release allowed still opens."""
     return game.as_stored(**_parameters_in(game, entries))
 
 
@@ -108,7 +109,7 @@ def _parameters_in(game: type[Game], entries: Mapping[str, Any]) -> dict[str, An
 def checked_entries(
     game: type[Game], entries: Mapping[str, Any], settings: Collection[str]
 ) -> dict[str, Any]:
-    """Every name must be known and in its place. The world's tables are checked whole."""
+    """Return the entries, if every name is known and in its place. Worlds are checked whole."""
     if "picture" in entries:
         raise InputError("this is a craft's design, and holds no settings: give it with --craft")
     return {
@@ -117,7 +118,7 @@ def checked_entries(
 
 
 def _switches_moved(game: type[Game], entries: Mapping[str, Any]) -> Mapping[str, Any]:
-    """A switch such as `throttle` is a flag too, so it may stand among the settings."""
+    """Return the entries with each switch, such as `throttle`, moved into the table `physics`."""
     switches = {n: v for n, v in entries.items() if n in {*game.switches, *DEFAULT_GAME.switches}}
     if missing := switches.keys() - game.switches.keys():
         raise InputError(f"the game {game.name} has no {min(missing)} to switch on or off")
@@ -148,7 +149,10 @@ def _entry(game: type[Game], name: str, value: Any, settings: Collection[str]) -
 def _check_table(
     game: type[Game], title: str, table: Mapping[str, Any], settings: Collection[str]
 ) -> None:
-    """In TOML, a line that is added at the end of a file falls into its last table."""
+    """Refuse a name that does not belong in this table.
+
+    In TOML, a line that is added at the end of a file falls into its last table.
+    """
     variable, misplaceable = (settings, ()) if title == "vary" else ((), settings)
     specs, flat = game.all_specs(), by_dotted_names(game, table)
     known = [*specs, *game.switches, *variable]

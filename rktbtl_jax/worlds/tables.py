@@ -24,7 +24,7 @@ class World(NamedTuple):
         return cls(params.name, game_tables(params))
 
     def params(self, given: type[Game] | None = None) -> Game:
-        """Whatever an earlier release allowed still opens."""
+        """Return the world's parameters. Whatever an earlier release allowed still opens."""
         game = game_in_a_file(self.game, given)
         parts = {name: self.tables[name] for name in game.parts if name in self.tables}
         for name, table in parts.items():
@@ -34,18 +34,18 @@ class World(NamedTuple):
 
 
 def game_tables(params: Game) -> dict[str, Any]:
-    """The entries of a file that give these parameters again."""
+    """Return the entries of a file that give these parameters again."""
     tables = {name: part.table(getattr(params, name)) for name, part in params.parts.items()}
     return {"physics": params.to_dict(), **{name: each for name, each in tables.items() if each}}
 
 
 def named_tables(params: Game) -> dict[str, Any]:
-    """The same, after the game's name unless it is the default one."""
+    """Return `game_tables`, after the game's name unless it is the default one."""
     return ({} if type(params) is DEFAULT_GAME else {"game": params.name}) | game_tables(params)
 
 
 def checked_physics(game: type[Game], table: Any) -> dict[str, float]:
-    """Some parameters by name, each a single number within its limits."""
+    """Return some parameters by name, each a single number within its limits."""
     if not isinstance(table, Mapping):
         raise InputTypeError(f"physics must be a table of parameters, not {table!r}")
     table, specs = by_dotted_names(game, table), game.all_specs()
@@ -61,7 +61,7 @@ def checked_physics(game: type[Game], table: Any) -> dict[str, float]:
 
 
 def by_dotted_names(game: type[Game], table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """A flat table. TOML reads `air.wind = 3` as a table `air` that holds `wind`."""
+    """Return a flat table. TOML reads `air.wind = 3` as a table `air` that holds `wind`."""
     flat: dict[str, Any] = {}
     for name, value in table.items():
         may_hold_more = name not in game.specs and prefix.count(".") < _MOST_DOTS
@@ -76,7 +76,10 @@ def by_dotted_names(game: type[Game], table: Mapping[str, Any], prefix: str = ""
 
 
 def checked_parts(game: type[Game], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Each from whatever describes it, with single numbers."""
+    """Return each part, such as an arena, from whatever describes it.
+
+    Its numbers must be single.
+    """
     parts = {name: part_of(game, name).read(value) for name, value in given.items()}
     for name, each in parts.items():
         if any(leaf.ndim for leaf in jax.tree.leaves(each)):
@@ -93,19 +96,19 @@ def part_of(game: type[Game], name: str) -> Part:
 def overridden(
     game: type[Game], tables: Mapping[str, Any], flags: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The parts that flags name, each laid over its table."""
+    """Return the parts that flags name, each laid over its table."""
     return {n: part_of(game, n).override(tables.get(n), flag) for n, flag in flags.items()}
 
 
 def changed(params: Game, physics: Any, parts: Mapping[str, Any]) -> Game:
-    """With what flags name. All else stays as it is."""
+    """Return the parameters with what the flags name changed. All else stays as it is."""
     game = type(params)
     new_parts = checked_parts(game, overridden(game, game_tables(params), parts))
     return params.replace(**checked_physics(game, physics), **new_parts)
 
 
 def describe(params: Game) -> str:
-    """Such as "gravity=1.6, arena wild". It is empty for a game's defaults."""
+    """Describe what differs from a game's defaults, as in "gravity=1.6, arena wild"."""
     params = jax.device_get(params)
     parts = [(part, getattr(params, name)) for name, part in params.parts.items()]
     words = (word for part, value in parts if value for word in part.describe(value))
@@ -113,5 +116,5 @@ def describe(params: Game) -> str:
 
 
 def in_brackets(params: Game) -> str:
-    """For the end of a heading."""
+    """Return `describe` in brackets for the end of a heading, or "" for the defaults."""
     return f" ({differences})" if (differences := describe(params)) else ""

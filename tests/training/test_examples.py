@@ -2,6 +2,7 @@
 
 import ast
 import importlib
+import re
 
 import pytest
 
@@ -23,12 +24,12 @@ def test_pqn_imports_only_what_is_public():
 def test_pqn_learns_a_small_game_and_saves_a_pilot(tmp_path):
     source = PQN.read_text(encoding="utf-8").replace("1024, 32, 32, 100", "64, 8, 4, 50")
     source = source.replace("rk.Params()", "__import__('tests.sprint').sprint.hurried()")
-    (script := tmp_path / "pqn.py").write_text(source.replace('"lander"', '"idle"'))
+    (script := tmp_path / "pqn.py").write_text(re.sub('"(lander|camper)"', '"random"', source))
     out = tmp_path / "pqn.safetensors"
     finish(launch([script, "--steps", "8e4", "--out", out], 1, PYTHONPATH=ROOT))
     policy = rk.load_pilot(out)
     assert rk.rollout(policy, "random", 64).score().wins > 0.9
-    assert policy.trained_against == ("random",)
+    assert policy.trained_against == ("idle", "random")
 
 
 @pytest.mark.slow

@@ -15,7 +15,7 @@ from training.config.settings import Schema, Settings
 
 
 def record_of(settings: Settings) -> dict[str, Any]:
-    """The entries that a run's settings file holds beside the settings."""
+    """Return the entries that a run's settings file holds beside the settings."""
     return {
         RELEASE: __version__,
         RULES: settings.params.rules,

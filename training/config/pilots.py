@@ -14,7 +14,7 @@ from training.config.inputs import ReadPolicy
 def load_named(
     source: Any, game: rk.Game | type[rk.Game], network: nn.Module | None = None
 ) -> rk.Pilot:
-    """In resolved settings, a bundled name means that pilot, whatever lies in this folder."""
+    """Load a pilot of resolved settings, in which a bundled name never means a file."""
     pilot: rk.Pilot
     if isinstance(source, ReadPolicy):
         pilot = source.policy

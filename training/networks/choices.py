@@ -8,7 +8,7 @@ from training.config.settings import Settings
 
 
 def old_choices(policy: rk.Policy, settings: Settings) -> list[int]:
-    """For each new output, the old one that it takes after. Empty if they do not fit."""
+    """Return the policy's output that each of the run's takes after, or [] if they do not fit."""
     old, new = policy.description, settings.action_space
     if old.is_continuous:
         return list(range(new.outputs)) if old.choices == new.choices else []
@@ -31,5 +31,5 @@ def old_choices(policy: rk.Policy, settings: Settings) -> list[int]:
 
 
 def are_repeats(sources: list[int]) -> np.ndarray:
-    """Which of `old_choices` only repeat an earlier one, as far as that policy knew."""
+    """Return which of `old_choices` only repeat an earlier one, as far as that policy knew."""
     return np.array([source in sources[:place] for place, source in enumerate(sources)])

@@ -43,5 +43,5 @@ def _dot(left: Array, right: Array) -> Array:
 
 
 def _transposed(matrix: Array) -> Array:
-    """As a copy. On a CPU, XLA multiplies a mere view of the transpose in float32."""
+    """Return a transposed copy. On a CPU, XLA multiplies a mere view of one in float32."""
     return lax.optimization_barrier(matrix.T.ravel()).reshape(matrix.shape[::-1])

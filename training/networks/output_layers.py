@@ -21,7 +21,10 @@ from rktbtl_jax.util.trees import named
 def output_layers(
     network: nn.Module, observation: ShapeDtypeStruct, outputs: int
 ) -> frozenset[str]:
-    """Their names. A user's layers may have any names and widths, so its program is searched."""
+    """Return the names of the matrices that give a network's outputs.
+
+    A user's layers may have any names and widths, so its program is searched.
+    """
     if type(network) is ActorCritic:
         return frozenset([HEAD_KERNEL])
 
@@ -40,7 +43,9 @@ def output_layers(
 
 
 def _reaching_the_outputs(program: Any, observation: Any) -> set[int]:
-    """The ids of the variables that reach an output without being the input of another layer."""
+    """Return the ids of the variables that reach an output without being the input of another
+    layer.
+    """
     activations = {id(observation)}
     for equation in program.eqns:
         if activations & set(map(id, equation.invars)):

@@ -68,7 +68,10 @@ def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
 
 
 def _widened(layer: Weights, fresh: Weights) -> Weights:
-    """A new unit has fresh inputs, so that it can learn, and at first no old unit reads it."""
+    """Return a layer with more units.
+
+    A new unit has fresh inputs, so that it can learn, and at first no old unit reads it.
+    """
     kernel, bias = np.array(fresh["kernel"]), np.array(fresh["bias"])
     rows, columns = layer["kernel"].shape
     kernel[:, :columns] = 0
@@ -77,7 +80,10 @@ def _widened(layer: Weights, fresh: Weights) -> Weights:
 
 
 def _with_choices(head: Weights, sources: list[int]) -> Weights:
-    """A choice that repeats another starts out rare."""
+    """Return the head for the run's choices.
+
+    A choice that repeats another starts out rare.
+    """
     columns = [*sources, -1]  # the last is the value
     bias = head["bias"][np.array(columns)] - np.float32(_RARER) * are_repeats(columns)
     return {"kernel": head["kernel"][:, columns], "bias": bias}

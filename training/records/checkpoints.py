@@ -36,7 +36,7 @@ class _NewerFormatError(InputError):
 
 
 def named_arrays(tree: Any) -> dict[str, np.ndarray]:
-    """Each leaf by its path, but for empty ones, which orbax refuses."""
+    """Return each leaf by its path, but for empty ones, which orbax refuses."""
     return {name: np.asarray(leaf) for name, leaf in named(tree).items() if np.size(leaf)}
 
 
@@ -58,7 +58,7 @@ def filled(like: Any, checkpoint: Checkpoint) -> Any:
 
 
 def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
-    """Older ones are removed only once the new one is whole."""
+    """Write a checkpoint. Older ones are removed only once the new one is whole."""
     record = {"version": VERSION, "digest": _digest(checkpoint), "record": checkpoint.record}
     items = ocp.args.Composite(
         arrays=ocp.args.PyTreeSave(checkpoint.arrays), record=ocp.args.JsonSave(record)
@@ -78,13 +78,13 @@ def save_checkpoint(folder: Path, rounds: int, checkpoint: Checkpoint) -> None:
 
 
 def list_checkpoints(folder: Path) -> list[Path]:
-    """The newest first."""
+    """Return the checkpoints in a folder, the newest first."""
     found = [path for path in folder.glob("*") if path.name.isdecimal()]
     return sorted(found, key=lambda path: -int(path.name))
 
 
 def newest_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
-    """The newest whole one, if any, and the damaged ones that are newer."""
+    """Return the newest whole checkpoint, if any, and the damaged ones that are newer."""
     paths = list_checkpoints(folder)
     for index, path in enumerate(paths):
         if checkpoint := _load(path):
@@ -97,7 +97,7 @@ def newest_checkpoint(folder: Path) -> tuple[Checkpoint | None, list[Path]]:
 
 
 def _load(path: Path) -> Checkpoint | None:
-    """None if it is damaged."""
+    """Return a checkpoint, or None if it is damaged."""
     with tempfile.TemporaryDirectory() as elsewhere:
         # Failing to copy it is no sign of damage, so that is raised.
         _copy_for_reading(path, Path(elsewhere, path.name))
@@ -126,7 +126,7 @@ def _restored(manager: ocp.CheckpointManager, path: Path) -> Checkpoint | None:
 
 
 def _copy_for_reading(path: Path, copy: Path) -> None:
-    """Under a plain name, since orbax takes one such as `lr[1]` for a pattern."""
+    """Copy a checkpoint under a plain name, since orbax takes one such as `lr[1]` for a pattern."""
     if path.is_dir():
         shutil.copytree(path, copy)
     # What 0.5.0 wrote under such a name has only its writer's own index.
@@ -136,7 +136,7 @@ def _copy_for_reading(path: Path, copy: Path) -> None:
 
 
 def _with_a_manager(folder: Path, use: Callable[[ocp.CheckpointManager], Any]) -> Any:
-    """In a thread of its own, where no event loop runs.
+    """Call `use` with orbax's manager, in a thread of its own where no event loop runs.
 
     Inside a notebook's loop, orbax needs uvloop, which Windows lacks, or else nest_asyncio, which
     patches that loop for good.
@@ -152,7 +152,7 @@ def _with_a_manager(folder: Path, use: Callable[[ocp.CheckpointManager], Any]) -
 
 @contextlib.contextmanager
 def _manager(folder: Path) -> Iterator[ocp.CheckpointManager]:
-    """One that waits for no other host, and does not log the traceback of what it also raises."""
+    """Open a manager that waits for no other host, and does not log what it also raises."""
     host = jax.process_index()
     alone = ocp.options.MultiprocessingOptions(
         primary_host=host, active_processes={host}, barrier_sync_key_prefix=f"host{host}"
@@ -190,6 +190,6 @@ def _digest(checkpoint: Checkpoint) -> str:
 
 
 def _cause(error: Exception) -> str:
-    """The system's own words, which tensorstore buries in a long message."""
+    """Return the system's own words, which tensorstore buries in a long message."""
     code = re.search(r"os_error_code='(\d+)'", str(error))
     return os.strerror(int(code[1])) if code else str(error).partition("\n")[0]

@@ -25,7 +25,7 @@ _MOST_IN_A_LEGEND = 20
 
 
 def draw_curves(rows: Rows, metrics: Sequence[str], eval_label: str) -> bytes:
-    """A PNG of the reports' results, above some of the algorithm's `metrics`."""
+    """Return a PNG of the reports' results, above some of the algorithm's `metrics`."""
     details = _details(metrics)
     figure, panels = _panels(f"Results {eval_label}, from the true start", details)
     steps = [row["steps"] for row in rows]
@@ -60,7 +60,7 @@ def draw_sweep(rows: Rows, varied: Sequence[str], metrics: Sequence[str], eval_l
 
 
 def _details(metrics: Sequence[str]) -> dict[str, str]:
-    """The small panels' titles, by metric: the usual ones that it has, and then its others."""
+    """Return the small panels' titles, by metric: any of the usual ones, and then the others."""
     names = [n for n in _DETAILS if n in metrics] + [n for n in metrics if n not in _DETAILS]
     return {name: _DETAILS.get(name, name) for name in names[: len(_DETAILS)]}
 

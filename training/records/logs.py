@@ -26,14 +26,17 @@ _EVENTS = "events.out.tfevents"
 
 
 class Logs:
-    """Whatever an earlier process logged is replaced, so no row is doubled or missing."""
+    """A run's table and TensorBoard files.
+
+    They replace an earlier process's, so no row is doubled.
+    """
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self._logged = folder, 0
         self._names: dict[str, str] = {}  # of each run's file of events
 
     def write(self, rows: Rows) -> None:
-        """`rows` are all of the run's so far."""
+        """Bring the files up to date. `rows` are all of the run's so far."""
         if rows:
             write_even_if_open(self._folder / METRICS_FILE, lambda path: write_table(path, rows))
         for row in rows[self._logged :]:

@@ -68,7 +68,7 @@ def claimed(path: Path, settings: str, resumes: bool) -> Iterator[RunFolder]:
 
 
 def _check_nothing_to_lose(path: Path) -> None:
-    """With no checkpoint, a run starts again from nothing, and would replace what it finds."""
+    """Refuse to start again in a folder that holds results but no checkpoint."""
     written = (
         POLICY_FILE,
         METRICS_FILE,

@@ -15,7 +15,7 @@ Point = tuple[float, ...]
 
 
 def by_point(rows: Rows, varied: Sequence[str], column: str) -> dict[Point, np.ndarray]:
-    """For each combination of the varied settings, a column's values as [reports, seeds]."""
+    """Return a column's values as [reports, seeds], for each combination of the varied settings."""
     values: dict[Point, dict[int, list[float]]] = collections.defaultdict(dict)
     for row in rows:
         point = tuple(row[name] for name in varied)
@@ -29,7 +29,7 @@ def spread(values: np.ndarray) -> Any:
 
 
 def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
-    """A row for each combination, as of the last report."""
+    """Return a row for each combination, as of the last report."""
     table = {}
     marked = [{**row, "diverged": _has_diverged(row)} for row in rows]
     for point, diverged in by_point(marked, varied, "diverged").items():
@@ -45,5 +45,5 @@ def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
 
 
 def _has_diverged(row: Mapping[str, Any]) -> bool:
-    """Its algorithm's metrics are then NaN. So is the speed, until it can be measured."""
+    """Return whether a row has NaN in any column but the speed, which starts out as NaN."""
     return any(math.isnan(value) for name, value in row.items() if name != "steps_per_second")

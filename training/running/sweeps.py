@@ -161,7 +161,7 @@ def _learn(
     schedule: Schedule,
     mesh: Mesh,
 ) -> Any:
-    """A run that diverges keeps its last good state, and the others go on."""
+    """Learn in every run. One that diverges keeps its last good state, and the others go on."""
 
     def one(before: Learner, own: _Numbers, diverged: Array) -> Any:
         given = own.algorithm, league.with_conditions(own.conditions), schedule, mesh

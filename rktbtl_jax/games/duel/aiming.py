@@ -29,7 +29,8 @@ class Shot(NamedTuple):
 def aim(
     state: State, seat: int, params: Physics, target: Rocket | None = None
 ) -> tuple[Shot, Shot]:
-    """The low and the high shot at a target that keeps its velocity: by default, the opponent.
+    """Return the low and the high shot at a target that keeps its velocity: by default, the
+    opponent.
 
     Both allow for the wind, the shooter's own speed, and a missile's range and lifetime. Neither
     looks for what may be in the way.
@@ -62,7 +63,7 @@ def aim(
 
 
 def nose_of(state: State, seat: int, params: Physics) -> Array:
-    """From this seat's centre of mass up to where its missiles leave."""
+    """Return the distance from this seat's centre of mass up to where its missiles leave."""
     if state.craft:
         return craft_hull.HULL.nose(state.craft[seat], params)
     return rocket_hull.HULL.nose(None, params)

@@ -23,7 +23,10 @@ _KINDS = Module.ARMOUR, Module.CORE, Module.LEG
 
 
 class Layout(NamedTuple):
-    """[modules]. A rocket counts as an armoured nose, and a tail that is all the rest."""
+    """The modules of a vehicle, with an entry for each.
+
+    A rocket counts as an armoured nose, and a tail that is all the rest.
+    """
 
     arms: Vec  # from the centre of mass, in its own frame
     attached: Array
@@ -31,7 +34,7 @@ class Layout(NamedTuple):
 
 
 class Airframe:
-    """Each is worked out once, and only if asked for."""
+    """What pilots and fields need to know of a rocket or a craft, each worked out on demand."""
 
     def __init__(self, craft: Craft | None, params: Physics) -> None:
         self._craft, self._params = craft, params
@@ -82,7 +85,7 @@ class Airframe:
 
     @property
     def half_stance(self) -> Array:
-        """From the centre of mass out to the farther foot."""
+        """The distance from the centre of mass out to the farther foot."""
         return jnp.maximum(*self.stance[:2]) if self._craft else self.stance.right
 
     @property
@@ -119,7 +122,7 @@ class Airframe:
         return Layout(Vec(0 * ahead, ahead), nose | ~nose, {"armour": nose, **tail})
 
     def thruster(self, slot: int) -> Effect:
-        """A unit vector and a lever in metres. A rocket's boosters are 0 and 1."""
+        """Return a unit vector and a lever in metres. A rocket's boosters are 0 and 1."""
         if self._craft:
             return jax.tree.map(lambda leaf: leaf[..., slot], self._thrusters)
         side = {0: -1, 1: 1}.get(slot, 0)

@@ -73,12 +73,12 @@ class Hull:
 
 
 def killed(rocket: Rocket, condition: Array, cause: Death) -> Rocket:
-    """A rocket keeps its first cause of death."""
+    """Return it dead where this cause applies. A rocket keeps its first cause of death."""
     return rocket.replace(death=jnp.where(rocket.alive & condition, cause.value, rocket.death))
 
 
 def crushed(lowest: Array, closing_speed: Array, params: Physics) -> Array:
-    """The crush test: a fast enough hit below the middle of the hull."""
+    """Return whether the crush test is met: a fast enough hit below the middle of the hull."""
     middle = (0.5 - params.com) * params.height
     return (lowest < middle) & (closing_speed >= params.crush_speed)
 
@@ -90,7 +90,7 @@ def hull_shape(params: Physics) -> Capsule:
 
 
 def standing_y(params: Physics) -> Array:
-    """The height of an upright rocket's centre of mass, with its feet at deck level."""
+    """Return the height of an upright rocket's centre of mass, with its feet at deck level."""
     return params.deck_y - params.right_foot.y
 
 

@@ -12,7 +12,7 @@ from rktbtl_jax.util.trees import select
 
 
 def death_outside(body: Body, params: Physics) -> Array:
-    """The `Death` of a rocket whose engine end has left the arena, or NONE."""
+    """Return the `Death` of a rocket whose engine end has left the arena, or NONE."""
     engine = body.position - body.up * (params.com * params.height)
     death = jnp.where(abs(engine.x) > params.arena_half_width, Death.WALL.value, Death.NONE.value)
     death = jnp.where(engine.y > params.arena_height, Death.CEILING.value, death)
@@ -58,5 +58,5 @@ def keep_wreck_inside(body: Body, is_wreck: Array, params: Physics) -> Body:
 
 
 def pushes_on_a_wall(x: Array, vx: Array, params: Physics) -> Array:
-    """Whether a wreck here has a speed into the wall, which it keeps but does not move by."""
+    """Return whether a wreck here has a speed into the wall, which it keeps without moving."""
     return (abs(x) >= params.arena_half_width - params.hull_radius) & (x * vx > 0)

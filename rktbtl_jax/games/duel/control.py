@@ -33,7 +33,7 @@ _MIRRORED |= {right: left for left, right in _MIRRORED.items()}
 def thrusters_for(
     intent: ArrayLike, state: State, seat: int, params: Physics | None = None
 ) -> Array:
-    """The action that carries out an `Intent`, with the thrusters that this seat still has."""
+    """Return the action that carries out an `Intent`, with the thrusters this seat still has."""
     if any(isinstance(leaf, Action) for leaf in jax.tree.leaves(intent)):
         raise InputTypeError(f"thrusters_for takes an rk.Intent, and {intent!r} is an action")
     batch = jnp.shape(state.tick)
@@ -46,7 +46,7 @@ def thrusters_for(
 
 
 def as_a_rocket(action: Array, state: State, seat: int, params: Physics) -> Array:
-    """What a rocket's `Action` comes to, for whatever this seat flies."""
+    """Return what a rocket's `Action` comes to, for whatever this seat flies."""
     if state.craft is None:
         return action
     intent = _chosen(action & Action.BOTH.value, _BY_BOOSTERS)
@@ -54,7 +54,7 @@ def as_a_rocket(action: Array, state: State, seat: int, params: Physics) -> Arra
 
 
 def mirror_action(action: Array, seat: int) -> Array:
-    """From a seat's mirrored view to a rocket's real boosters, or back: seat 1 swaps the two."""
+    """Turn an action in a seat's mirrored view into the real one, or back. Seat 1 swaps sides."""
     if check_seat(seat) == 0:
         return action
     if isinstance(action, Array | np.ndarray) and action.dtype.kind == "f":  # a throttle's levels
@@ -63,7 +63,7 @@ def mirror_action(action: Array, seat: int) -> Array:
 
 
 def controls(params: Physics) -> dict[str, Control]:
-    """What a choice in a seat's mirrored view can be."""
+    """Return what a choice in a seat's mirrored view can be."""
 
     def boosters(choice: Array, state: State, seat: int) -> Array:
         return as_a_rocket(mirror_action(choice & Action.BOTH.value, seat), state, seat, params)
@@ -88,13 +88,13 @@ def controls(params: Physics) -> dict[str, Control]:
 
 
 def moves_of(control: str, seat: int) -> list[Intent]:
-    """What each choice of a control comes to in this seat. Empty if it chooses thrusters."""
+    """Return what each choice of a control comes to in this seat. Empty if it chooses thrusters."""
     moves = {"intents": MOVES, "boosters": _BY_BOOSTERS}.get(control.rpartition("_")[2], ())
     return [_mirrored(move) if seat else move for move in moves]
 
 
 def _armed(unarmed: Control) -> Control:
-    """With four times the choices: `choice + n * (fire + 2 * shield)`."""
+    """Return a control with four times the choices: `choice + n * (fire + 2 * shield)`."""
 
     def action(choice: Array, state: State, seat: int) -> Array:
         times, flying = jnp.divmod(choice, unarmed.choices)

@@ -58,7 +58,9 @@ def footing(vehicle: Vehicle, target_side: int, params: Physics) -> Footing:
 def tread(
     foot: Foot, body: Body, is_carried: Array, spring: Spring, target_side: int, params: Physics
 ) -> tuple[Load, Array, Array]:
-    """One foot's load, whether it is too fast to be carried, and whether it is over the target."""
+    """Return one foot's load, whether it is too fast to be carried, and whether it is over the
+    target.
+    """
     velocity = body.velocity_at(foot.offset)
     force = foot_force(foot.depth, velocity, spring, params.friction, is_carried)
     return (
@@ -69,7 +71,7 @@ def tread(
 
 
 def staged_feet_under(body: Body, params: Physics) -> Array:
-    """`feet_under` for a rocket without a past: a foot inside a slab counts as carried."""
+    """Return `feet_under` for a rocket without a past: a foot inside a slab counts as carried."""
     feet = _feet(body, params)
     return _mask(feet, [(foot.depth > 0) & ~foot.in_slab for foot in feet])
 

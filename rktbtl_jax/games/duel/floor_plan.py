@@ -13,7 +13,10 @@ _NUMBERS = (
 
 
 def floor_plan_faults(params: Physics) -> list[str]:
-    """Why these numbers are refused, in any match of a batch. Traced ones cannot be checked."""
+    """Return why these numbers are refused, in any match of a batch.
+
+    Traced ones cannot be checked.
+    """
     if is_traced(numbers := [getattr(params, name) for name in _NUMBERS]):
         return []
     half_width, height, pad_x, pad_y, thickness, start_y, jitter = jax.device_get(numbers)

@@ -29,7 +29,7 @@ class Held(NamedTuple):
         return Held(mask, jnp.unstack(action, axis=-1))
 
     def powers(self, working: Array, thrusters: int) -> list[Array]:
-        """With a throttle: each thruster's level, or 0 without its bit in `working`."""
+        """Return each thruster's level on the throttle, or 0 if its bit is not in `working`."""
         return [jnp.where(working >> bit & 1, self.levels[bit], 0) for bit in range(thrusters)]
 
 
@@ -58,7 +58,7 @@ def tallied(
     death: Array,
     params: Physics,
 ) -> Rocket:
-    """With its fuel, legs and landing count after a tick on this many boosters."""
+    """Return the rocket with its fuel, legs and landing count after a tick's burn."""
     burnt = (burning * params.burn_rate + params.idle_rate) * params.dt
     count = jnp.where(feet.on_target & _is_still(body, params), rocket.stable_ticks + 1, 0)
     return rocket.replace(

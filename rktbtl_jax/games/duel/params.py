@@ -106,13 +106,13 @@ class Physics(Game, name="duel"):
 
     @property
     def inertia(self) -> Array:
-        """About the centre of mass, in kg m^2."""
+        """The moment of inertia about the centre of mass, in kg m^2."""
         box = (self.width**2 + self.height**2) / 12 + ((self.com - 0.5) * self.height) ** 2
         return self.inertia_scale * self.mass * box
 
     @property
     def thrust_to_weight(self) -> Array:
-        """With both boosters lit. Under 1, a rocket cannot hover."""
+        """The thrust of both boosters over the weight. Under 1, a rocket cannot hover."""
         return 2 * self.thrust / (self.mass * self.gravity)
 
     @property
@@ -127,7 +127,7 @@ class Physics(Game, name="duel"):
 
     @property
     def right_foot(self) -> Vec:
-        """In the body's frame. The left foot is its mirror image."""
+        """The right foot's place in the body's frame. The left foot is its mirror image."""
         return Vec(
             self.width / 2 + self.leg_length * jnp.sin(self.leg_splay),
             -self.com * self.height - self.leg_length * jnp.cos(self.leg_splay),
@@ -142,7 +142,7 @@ class Physics(Game, name="duel"):
 
     @property
     def are_defaults(self) -> Any:
-        """bool, of this one's shape."""
+        """Whether these are the plain duel's default parameters, as a bool of their shape."""
         if self.name != Physics.name or self.arena or self.craft or self.throttle:
             return jnp.zeros(self.shape, bool)
         same = (getattr(self, name) == np.float32(s.default) for name, s in self.specs.items())

@@ -24,7 +24,7 @@ _NEAR = 3.0  # metres from the landing spot, and metres a second, that count hal
 
 @usual_promotion()
 def shaping(before: State, after: State, seat: int, params: Physics) -> Array:
-    """The progress made between two states, or a penalty for an end without a win."""
+    """Return the progress made between two states, or a penalty for an end without a win."""
     gain = _progress(after, seat, params) - _progress(before, seat, params)
     # Any end without a win takes back the credit for the kill. Otherwise a pilot would learn to
     # strike too fast to stop, or to hover until the time limit.

@@ -27,7 +27,10 @@ from rktbtl_jax.util.promotion import usual_promotion
 
 
 def duel_start(key: Array, params: Physics) -> State:
-    """Each rocket high above the other's target. The key decides the arena and drawn craft too."""
+    """Return the true start of a duel.
+
+    Each rocket high above the other's target. The key decides the arena and drawn craft too.
+    """
     return _staged(*_on_their_marks(key, params), key, params)
 
 
@@ -81,7 +84,7 @@ def place(
 
 
 def restaged(state: State, a: Rocket, b: Rocket, params: Physics) -> State:
-    """A start with other rockets, in the same arena and the same craft."""
+    """Return a start with other rockets, in the same arena and the same craft."""
     modules = tuple(craft.modules for craft in state.craft or ())
     staged = _place(a, b, None, modules, params)
     return state.replace(rockets=staged.rockets, craft=staged.craft)
@@ -99,7 +102,9 @@ def _either(key: Array | None, otherwise: Array) -> Array:
 @jax.jit
 @usual_promotion()
 def _drawn(key: Array, params: Physics) -> tuple[Any, Any]:
-    """The scene and the modules, for one key or a batch, and one set of parameters or a batch."""
+    """Return the scene and the modules, for one key or a batch, and one set of parameters or a
+    batch.
+    """
     is_batch = jax.random.key_data(key).ndim > 1
     if is_batch or params.shape:
         return jax.vmap(_drawn, (0 if is_batch else None, params_axes(params)))(key, params)

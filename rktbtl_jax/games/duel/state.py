@@ -28,7 +28,7 @@ class State(GameState):
     craft: tuple[Craft, ...] | None = None  # by seat
 
     def flying(self, seat: int) -> Array:
-        """Whether this seat's rocket lives, and the match has not ended."""
+        """Return whether this seat's rocket lives, and the match has not ended."""
         return self.rockets[check_seat(seat)].alive & self.playing
 
     def won_by(self, seat: int) -> Array:

@@ -45,7 +45,7 @@ _WILD_BURNT_AND_GONE = 0.9, 0.8
 
 
 def mixed_start(key: Array, true: State, params: Physics, mix: StartMix) -> State:
-    """An easy start by its chance; else a scattered one by its chance; else the `true` one."""
+    """Return an easy or a scattered start, each by its chance, or else the `true` one."""
     easy, scattered, wild_share, solo = mix
     for_easy, for_scattered, *uniforms = some_uniforms(key, 2 + _MOST_UNIFORMS)
     is_easy, is_scattered = for_easy < easy, for_scattered < scattered
@@ -65,7 +65,9 @@ def mixed_start(key: Array, true: State, params: Physics, mix: StartMix) -> Stat
 
 
 def shown_to_rival(state: State, truce: Array, feint: Vec, params: Physics) -> State:
-    """In a truce, a rival is shown its opponent as dead, so it stops fighting and lands.
+    """Return the state that a rival sees.
+
+    In a truce, a rival is shown its opponent as dead, so it stops fighting and lands.
 
     In a feint it is shown itself elsewhere, so it flies well, but to where nobody would.
     """
@@ -76,7 +78,7 @@ def shown_to_rival(state: State, truce: Array, feint: Vec, params: Physics) -> S
 
 
 def _fitted(rocket: Rocket, frame: Airframe, params: Physics) -> Rocket:
-    """A craft in a rocket's place: with its feet as high, and its tanks as full."""
+    """Return a craft in a rocket's place: with its feet as high, and its tanks as full."""
     fuel = frame.capacity * rocket.fuel / (params.fuel + TINY)
     return rocket.replace(y=rocket.y + frame.standing_y - standing_y(params), fuel=fuel)
 
@@ -127,7 +129,7 @@ def _parked(uniforms: Uniforms, params: Physics) -> Rocket:
 
 
 def _flying(uniforms: Uniforms, near: Vec, spread: Array | float, params: Physics) -> Rocket:
-    """At rest at `near` for a `spread` of 0, and anywhere above the decks for one of 1."""
+    """Return a rocket in the air: at rest at `near` for a `spread` of 0, and anywhere for 1."""
     x, y, vx, vy, tilt, spin = (2 * each - 1 for each in itertools.islice(uniforms, 6))
     low, high = params.deck_y + params.height, params.arena_height - 2 * params.height
     anywhere = Vec(x * (params.arena_half_width - 2 * params.height), low + abs(y) * (high - low))
@@ -143,7 +145,7 @@ def _flying(uniforms: Uniforms, near: Vec, spread: Array | float, params: Physic
 
 
 def _charging(uniforms: Uniforms, opponent: Rocket, is_parked: Array, params: Physics) -> Rocket:
-    """Leaning toward the opponent and closing on it, from the roomier side."""
+    """Return a rocket that leans toward the opponent and closes on it, from the roomier side."""
     seconds, speed, elevation, lean, spin = itertools.islice(uniforms, 5)
     side = -jnp.sign(opponent.x)
     # A parked rocket can be reached only from above the deck; a flying one is best hit from below.

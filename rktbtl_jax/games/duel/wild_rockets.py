@@ -19,7 +19,7 @@ _MAX_LEAN = 1.8
 
 
 def tumbling(uniforms: Iterator[Array], params: Physics) -> Rocket:
-    """Anywhere in the arena. Most are slow and fairly upright, and a few are fast or inverted."""
+    """Return a rocket anywhere in the arena. Most are slow and upright, a few fast or inverted."""
     x, y, vx, vy, tilt, spin = (2 * each - 1 for each in itertools.islice(uniforms, 6))
     return Rocket(
         x=x * (params.arena_half_width - params.height),
@@ -38,7 +38,7 @@ def aimed(
     from_above: Array,
     params: Physics,
 ) -> Rocket:
-    """`rocket`, moved up to `quarry` and flying at it. Half of them lean toward it too."""
+    """Return `rocket`, moved up to `quarry` and flying at it. Half of them lean toward it too."""
     speed, seconds, error_x, error_y, lean = itertools.islice(uniforms, 5)
     speed = _CLOSING_SPEED[0] + _CLOSING_SPEED[1] * speed**1.5
     seconds = _SECONDS_TO_A_HIT[0] + _SECONDS_TO_A_HIT[1] * seconds

@@ -26,7 +26,7 @@ _USUAL_OTHERS = {"mate": 2, "opponent": 3, "bullet": 2}
 
 
 class ObjectObservation(NamedTuple):
-    """Something else, from the ship. All is 0 for one that is absent."""
+    """Another object, as a ship sees it. All its numbers are 0 if it is absent."""
 
     position: Vec
     velocity: Vec
@@ -100,7 +100,7 @@ class Observation:
         return self._seen(other, squared_distance < _ABSENT)
 
     def _all(self, kind: str) -> list[tuple[Moving, Any]]:
-        """Each with whether it is there."""
+        """Return each object of a kind, with whether it is there."""
         if kind == "bullet":
             return [(b, b.flies) for own in self.state.bullets for b in own]
         seats = self.params.seats_of(self.team if kind == "mate" else 1 - self.team)
@@ -118,7 +118,7 @@ class Observation:
 @functools.partial(jax.jit, static_argnames="count")
 @one_loop
 def _ranked(origin: Vec, others: Sequence[tuple[Moving, Any]], count: int) -> list[Any]:
-    """The nearest few with their squared distances, by an insertion sort without branches."""
+    """Return the nearest few with their squared distances, by a branchless insertion sort."""
     ranked: list[Any] = []
     for other, is_there in others:
         distance = jnp.where(is_there, (other.position - origin).squared_length(), _ABSENT)
@@ -221,7 +221,7 @@ def observed(state: State, seat: int, params: Physics) -> dict[str, Callable[[],
 
 
 def within_sight(observed: Observed, team_size: int, sight: float) -> Observed:
-    """A ship, a bullet or the ball that is out of sight reads as if it were absent."""
+    """Return the fields with each ship, bullet or ball out of sight as if it were absent."""
 
     def are_near(*things: str) -> Array:
         near = (value_of(observed, f"{thing}_near") for thing in things)

@@ -39,7 +39,7 @@ class Flight(NamedTuple):
 
 
 def move(position: Vec, velocity: Vec, is_there: Array, playing: Array, params: Physics) -> Flight:
-    """`velocity` has already been slowed by friction."""
+    """Move all objects through one tick. `velocity` has already been slowed by friction."""
     # Flying at the new velocity for this long is flying at the mean velocity for a tick.
     seconds = jnp.where(playing, params.dt * (1 + params.kept) / (2 * params.kept), 0)
     flight = Flight(position, velocity, is_there, seconds, jnp.zeros(playing.shape, jnp.int32))
@@ -73,7 +73,7 @@ def _finish_in_a_crowd(flight: Flight, params: Physics) -> tuple[Flight, Array]:
 
 
 def _may_meet(flight: Flight, params: Physics) -> Array:
-    """Whether the rest of the tick may hold a goal, or any contact that is not with a wall."""
+    """Return whether the rest of the tick may hold a goal, or any contact but with a wall."""
     discs, (ball, velocity) = _discs(flight, params), _ball(flight, params)
     to_a_goal = Vec(abs(ball.x) - params.goal_x, ball.y).length()
     travel = velocity.length() * flight.seconds
@@ -82,7 +82,7 @@ def _may_meet(flight: Flight, params: Physics) -> Array:
 
 
 def _flown(flight: Flight, seconds: Array, params: Physics) -> Flight:
-    """In straight lines, for one time or for each object's own."""
+    """Fly all objects on in straight lines, for one time or for each object's own."""
     (ball, velocity), reach = _ball(flight, params), params.goal_radius + params.ball_radius
     times = []
     for team in range(2):
@@ -96,7 +96,7 @@ def _flown(flight: Flight, seconds: Array, params: Physics) -> Flight:
 
 
 def _exploded(flight: Flight, has_hit: Array, params: Physics) -> Flight:
-    """Each bullet that has hit pushes all that is near it away, and is gone."""
+    """Explode each bullet that has hit. It pushes away all that is near it, and is gone."""
     explodes = has_hit & _by_kind(False, False, True, has_hit, params)
     # A blast nearly always comes alone, and then needs no array over pairs.
     count, centre = stored(
@@ -111,7 +111,7 @@ def _exploded(flight: Flight, has_hit: Array, params: Physics) -> Flight:
 
 
 def _away(offset: Vec, explodes: Array, params: Physics) -> Vec:
-    """The direction of a blast's push at this offset from it, or zero."""
+    """Return the direction of a blast's push at this offset from it, or zero."""
     distance = offset.length()
     return offset * jnp.where(explodes & (distance <= params.blast_radius), 1 / distance, 0)
 

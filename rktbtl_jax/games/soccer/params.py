@@ -120,5 +120,5 @@ class Physics(Game, name="soccer"):
 
 
 def side_of(team: int) -> int:
-    """The sign of x at the goal that this team attacks."""
+    """Return the sign of x at the goal that this team attacks."""
     return -1 if team else 1

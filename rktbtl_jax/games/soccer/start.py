@@ -27,7 +27,10 @@ def first_state(key: Array, params: Physics) -> State:
 
 
 def kick_off(key_words: Sequence[Array], goals: Array | int, params: Physics) -> tuple[Ship, ...]:
-    """Each ship stands in a cell of its own half, so no jitter can make two of them overlap."""
+    """Return the ships and the ball at a kick-off.
+
+    Each ship stands in a cell of its own half, so no jitter can make two of them overlap.
+    """
     cell_width = (params.width / 2 - params.ball_radius) / len(params.columns)
     cells = [(column, row) for column, rows in enumerate(params.columns) for row in range(rows)]
 
@@ -45,7 +48,10 @@ def kick_off(key_words: Sequence[Array], goals: Array | int, params: Physics) ->
 
 @usual_promotion()
 def place(ships: Sequence[Ship], ball: Ball, params: Physics, key: Array | None = None) -> State:
-    """A match at 0 to 0 with these ships, by seat. `key` decides the jitter of later kick-offs."""
+    """Return a match at 0 to 0 with these ships, by seat.
+
+    `key` decides the jitter of later kick-offs.
+    """
     if not isinstance(params, Physics):
         raise InputTypeError('params must be a game of soccer, such as rk.make("soccer")')
     if not isinstance(ships, list | tuple) or not all(isinstance(s, Ship) for s in ships):
@@ -100,7 +106,7 @@ def _level(ships: Sequence[Ship], ball: Ball, key_words: Any, params: Physics) -
 
 
 def _as_numbers(given: Any) -> Any:
-    """So that x=20 means x=20.0."""
+    """Return the given values as floats, so that x=20 means x=20.0."""
     numbers = {}
     for name, value in vars(given).items():
         try:

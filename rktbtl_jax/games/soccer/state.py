@@ -21,7 +21,7 @@ class Action(enum.IntFlag):
 
 
 def level_of(held: Array, button: Action) -> Array:
-    """From 0 to 1, whether `held` is a mask or a throttle's levels."""
+    """Return a button's level from 0 to 1, whether `held` is a mask or a throttle's levels."""
     if held.dtype.kind == "f":
         return held[..., button.bit_length() - 1]
     return (held & button.value != 0).astype(np.float32)

@@ -32,7 +32,7 @@ _MOST_INHERITED = 1e5
 
 
 def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
-    """In a match that has ended, no object moves."""
+    """Play one tick. In a match that has ended, no object moves."""
     by_seat = zip(state.ships, state.bullets, actions, strict=True)
     playing = state.playing
     ships, bullets = zip(*map_alike(lambda own: _fly(*own, playing, params), by_seat), strict=True)
@@ -45,7 +45,7 @@ def tick(state: State, actions: Sequence[Array], params: Physics) -> State:
 def _fly(
     ship: Ship, bullets: Bullets, held: Array, playing: Array, params: Physics
 ) -> tuple[Ship, Bullets]:
-    """All that one ship does alone: fire, turn, thrust, and lose speed to friction."""
+    """Do all that one ship does alone: fire, turn, thrust, and lose speed to friction."""
     armed, fired = _fire(ship, bullets, level_of(held, Action.FIRE) >= PRESSED, params)
     flown = _slowed(_turn_and_thrust(armed, held, params), params)
     fired = tuple(_slowed(bullet, params) for bullet in fired)
@@ -82,7 +82,7 @@ def _slowed(moving: Any, params: Physics) -> Any:
 
 
 def _move(state: State, params: Physics) -> tuple[State, Array]:
-    """Also gives the side of any goal that the ball touched."""
+    """Move all objects. Also return the side of any goal that the ball touched."""
     solids, bullets = [*state.ships, state.ball], [b for own in state.bullets for b in own]
     position, velocity = stacked([(each.position, each.velocity) for each in solids + bullets])
     is_there = [jnp.ones_like(state.playing)] * len(solids) + [b.flies for b in bullets]

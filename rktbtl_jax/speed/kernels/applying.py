@@ -21,7 +21,7 @@ def in_jax(scalar: Scalar, *values: Any) -> Array:
 
 
 def on_a_gpu(scalar: Scalar, *values: Any) -> Array:
-    """As `in_jax`, with JAX's meaning restored wherever Mosaic GPU has another or none."""
+    """Do what `in_jax` does, with JAX's meaning restored where Mosaic GPU has another or none."""
     operation, dtype, last = scalar.operation, scalar.dtype, scalar.inputs[-1]
     if operation in IN_MLIR:
         return mosaic.math_function(IN_MLIR[operation], *(jnp.asarray(v, dtype) for v in values))

@@ -15,7 +15,7 @@ Scalars = np.ndarray
 
 
 def each(function: Callable[..., Any], *arrays: Any) -> Scalars:
-    """`function` of each element, with broadcasting."""
+    """Return `function` of each element, with broadcasting."""
     return np.asarray(np.frompyfunc(function, len(arrays), 1)(*arrays), object)
 
 
@@ -25,7 +25,7 @@ def constants(graph: Graph, values: Any, dtype: Any) -> Scalars:
 
 
 def along(function: Callable[..., Any], array: Scalars, axes: Sequence[int]) -> Scalars:
-    """`function` of the list of elements along `axes`, for each place on the other axes."""
+    """Return `function` of the list of elements along `axes`, for each place on the other axes."""
     moved = np.moveaxis(array, axes, range(-len(axes), 0))
     result = np.empty(moved.shape[: array.ndim - len(axes)], object)
     for place in np.ndindex(result.shape):
@@ -74,7 +74,7 @@ def _accumulate(primitive: Any, graph: Graph, array: Scalars, axis: int, reverse
 
 
 def _arg_best(beats: Any, graph: Graph, array: Scalars, axes: Any, index_dtype: Any) -> Scalars:
-    """The index of the first NaN, or else of the first element that no other beats."""
+    """Return the index of the first NaN, or else of the first element that no other beats."""
 
     def index_of_best(values: list[Scalar]) -> Scalar:
         best, index = values[0], graph.constant(0, index_dtype)
@@ -121,7 +121,7 @@ def _dot_general(
 def sort(
     graph: Graph, less: Callable[..., Scalar], arrays: Sequence[Scalars], axis: int
 ) -> list[Scalars]:
-    """A stable sort, in which each element goes to the place that counts those before it.
+    """Sort stably. Each element goes to the place that counts those before it.
 
     `less(a, b)` compares two lists that have an element from each array.
     """

@@ -20,7 +20,7 @@ _CONTROL = BRANCH_RESULT, LOOP_RESULT
 
 
 def reachable(roots: Iterable[Scalar], deeper_than: int = -1) -> dict[Scalar, None]:
-    """`roots` and all that they need, in the order found, not looking past this depth."""
+    """Return `roots` and all that they need, in the order found, not looking past this depth."""
     found: dict[Scalar, None] = {}
     waiting = list(roots)[::-1]
     while waiting:
@@ -78,7 +78,10 @@ class Emitter:
         return self._loaded[scalar]
 
     def _steps(self, scalars: Iterable[Scalar]) -> list[Scalar]:
-        """Those that are still to be worked out. A branch or a loop stands for all its results."""
+        """Return the scalars still to be worked out.
+
+        A branch or a loop stands for all its results.
+        """
         return [
             self._siblings[id(each.detail)][0] if each.operation in _CONTROL else each
             for each in map(_itself, scalars)
@@ -99,7 +102,10 @@ class Emitter:
         self._values.update(zip(results, chosen, strict=True))
 
     def _loop(self, results: list[Scalar]) -> None:
-        """The first result is that of the loop's condition."""
+        """Emit a loop.
+
+        The first result is that of the loop's condition.
+        """
         results = [result for result in results if result.inputs[0] in self._live]
         carries = [result.inputs[0] for result in results]
         firsts, nexts, _ = zip(*(carry.inputs for carry in carries), strict=True)
@@ -114,7 +120,7 @@ class Emitter:
         self._values.update(zip(results, finals, strict=True))
 
     def _inside(self, wanted: Sequence[Scalar], given: Iterable[Any] = ()) -> list[Any]:
-        """The values of a branch or a loop's body, which must not be used outside it."""
+        """Return the values of a branch or a loop's body, which must not be used outside it."""
         count, zero, loaded = len(self._values), self._zero, dict(self._loaded)
         self._values.update(given)
         results = self.emit(wanted)

@@ -88,7 +88,7 @@ class Graph:
     def apply(
         self, primitive: Any, *inputs: Scalar, dtype: Any = None, params: tuple[Any, ...] = ()
     ) -> Scalar:
-        """The result of an elementwise primitive. `params` are its parameters, as pairs."""
+        """Return the result of an elementwise primitive. `params` are its parameters, as pairs."""
         if inputs[0].dtype == BOOL:  # inside a branch, its condition is known
             inputs = tuple(map(self._known.get, inputs, inputs))
         if dtype is None:
@@ -131,7 +131,7 @@ class Graph:
         if_true: Callable[[], list[Scalar]],
         if_false: Callable[[], list[Scalar]],
     ) -> list[Scalar]:
-        """The results of one of two functions, of which a thread runs only that one."""
+        """Return the results of one of two functions, of which a thread runs only that one."""
         if (condition := self._known.get(condition, condition)).is_constant:
             return if_true() if condition.detail else if_false()
         with self._nested():

@@ -15,7 +15,7 @@ from rktbtl_jax.speed.kernels.graph import BOOL, Graph, Scalar
 def _windows(
     graph: Graph, starts: Sequence[Scalar], shape: Sequence[int], sizes: Sequence[int], clips: bool
 ) -> Iterator[tuple[Scalar, tuple[Any, ...]]]:
-    """Each window of these sizes that `starts` may mean, with the condition on which it does."""
+    """Yield each window that `starts` may mean, with the condition on which it does."""
 
     def options(start: Scalar, last: int) -> list[tuple[Scalar, int]]:
         if clips:
@@ -68,7 +68,7 @@ def _dynamic_update_slice(graph: Graph, array: Scalars, update: Scalars, *starts
 def _corners(
     graph: Graph, indices: Scalars, rank: int, indexed: Any, batching: Any, batching_of_indices: Any
 ) -> Iterator[tuple[Any, list[Scalar]]]:
-    """The index of each window of a gather or a scatter, and where the window begins."""
+    """Yield the index of each window of a gather or a scatter, and where the window begins."""
     dtype = indices.flat[0].dtype
     for place in np.ndindex(indices.shape[:-1]):
         starts = dict(zip(indexed, indices[place], strict=True))

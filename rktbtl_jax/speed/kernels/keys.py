@@ -17,7 +17,7 @@ def is_key(value: Any) -> bool:
 
 
 def as_words(value: Array) -> Array:
-    """A key's words, along a new last axis. Any other array stays as it is."""
+    """Return a key's words, along a new last axis. Any other array stays as it is."""
     return jax.random.key_data(value) if is_key(value) else value
 
 
@@ -31,7 +31,7 @@ def check_keys(kinds: Iterable[Any]) -> None:
 
 
 def on_words(equation: JaxprEqn) -> Callable[..., Any]:
-    """The function of words that stands for an equation that takes or gives keys."""
+    """Return the function of words that stands for an equation that takes or gives keys."""
     name, params = equation.primitive.name, equation.params
     given: list[Any] = [variable.aval for variable in equation.invars]
     check_keys([*given, *(variable.aval for variable in equation.outvars)])

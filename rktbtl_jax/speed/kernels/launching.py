@@ -20,7 +20,9 @@ from rktbtl_jax.speed.packing import packed
 def run_program(
     program: Program, *inputs: Array, outputs: Mapping[int, Any], updated: int, on_a_gpu: bool
 ) -> list[Array]:
-    """The arrays that `outputs` describes by number. The first `updated` replace those inputs.
+    """Return the arrays that `outputs` describes by number.
+
+    The first `updated` replace those inputs.
 
     An input with no axes is shared, and any other has a row for each match.
     """

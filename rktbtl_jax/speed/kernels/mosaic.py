@@ -64,7 +64,7 @@ def store(ref: Any, row: Array, column: int, values: Sequence[Array]) -> None:
 
 
 def _built(build: Callable[..., Any], dtype: Any, *values: Array) -> Array:
-    """The scalar that an MLIR operation gives."""
+    """Return the scalar that an MLIR operation gives."""
     return _builder(build, jnp.dtype(dtype), len(values))(*values)
 
 

@@ -36,7 +36,8 @@ def per_match(
     updates: bool = False,
     essential: str = "",
 ) -> Any:
-    """`function(*arguments)` for matches of shape `batch`, as one kernel on a GPU that can run it.
+    """Return `function(*arguments)` for matches of shape `batch`, as one kernel on a GPU that can
+    run it.
 
     `function` must treat each match by itself, and work for a batch of any size. Each array that
     it takes is a single number for all matches, or has a row for each. Each that it gives has a
@@ -111,7 +112,10 @@ def _types(*given: Any, job: _Job, wanted: Sequence[int]) -> list[Any]:
 
 @usual_promotion()
 def _lowered(context: Any, *values: Any, job: _Job, wanted: Sequence[int], is_cuda: bool) -> Any:
-    """Only lowering knows the devices that a program is for, so the choice is made here."""
+    """Lower the function as a kernel, or plainly.
+
+    Only lowering knows the devices that a program is for, so the choice is made here.
+    """
     if _suits(context.module_context, job, is_cuda):
         form = _as_a_kernel(job, dict(zip(wanted, context.avals_out, strict=True)), is_cuda)
     else:
@@ -120,7 +124,7 @@ def _lowered(context: Any, *values: Any, job: _Job, wanted: Sequence[int], is_cu
 
 
 def _as_a_kernel(job: _Job, outputs: dict[int, Any], on_a_gpu: bool) -> Callable[..., Any]:
-    """The kernel or, if there can be none, the function with any smaller kernels inside it."""
+    """Return the kernel or, failing that, the function with any smaller kernels inside it."""
     # Pallas takes a second to import.
     from rktbtl_jax.speed.kernels.launching import run_program
     from rktbtl_jax.speed.kernels.program import Program

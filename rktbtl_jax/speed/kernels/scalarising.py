@@ -35,7 +35,7 @@ _CALLS = {
 
 
 def scalarise(graph: Graph, program: Any, arguments: Sequence[Scalars]) -> list[Scalars]:
-    """The results of a jaxpr, open or closed, as scalars of `graph`."""
+    """Return the results of a jaxpr, open or closed, as scalars of `graph`."""
     jaxpr = getattr(program, "jaxpr", program)
     fixed = [_constant(graph, value) for value in getattr(program, "consts", ())]
     known = dict(zip((*jaxpr.constvars, *jaxpr.invars), (*fixed, *arguments), strict=True))
@@ -113,7 +113,7 @@ _signature = functools.cache(inspect.signature)
 def _in_place_of(
     graph: Graph, function: Callable[..., Any], equation: JaxprEqn, inputs: list[Scalars]
 ) -> list[Scalars]:
-    """The results of `function`, which is traced only once for all equations like this one."""
+    """Return the results of `function`, which is traced once for all equations like this one."""
     given = tuple(variable.aval for variable in equation.invars)
     key = equation.primitive, tuple(equation.params.items()), given
     if key not in graph.traced:
@@ -176,7 +176,7 @@ def _while(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scal
 
 
 def _scan(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> list[Scalars]:
-    """A loop if it only carries values. One that reads or writes rows is unrolled."""
+    """Scalarise a scan: as a loop if it only carries values, and unrolled if it has rows."""
     body, length = equation.params["jaxpr"], equation.params["length"]
 
     def count_whole(outside: Sequence[Any], inside: Sequence[Any]) -> int:

@@ -8,7 +8,7 @@ _FEW_USES = 3
 
 
 def schedule(roots: Iterable[Any], needs: Callable[[Any], Sequence[Any]]) -> list[Any]:
-    """`roots` and all that they need, each after what it needs.
+    """Return `roots` and all that they need, each after what it needs.
 
     The order is depth first, but a value's last few uses are brought forward as soon as they can
     all be done. Two sums over the same pairs then advance together, and no pair has to be kept.
@@ -40,7 +40,7 @@ def schedule(roots: Iterable[Any], needs: Callable[[Any], Sequence[Any]]) -> lis
 
 
 def _depth_first(roots: Iterable[Any], needs: Callable[[Any], Sequence[Any]]) -> dict[Any, Any]:
-    """Each step with its distinct operands. It is not recursive, since a chain can be very long."""
+    """Return each step with its distinct operands. A chain can be too long for recursion."""
     order: dict[Any, Any] = {}
     operands: dict[Any, Any] = {}
     waiting = list(roots)[::-1]

@@ -29,7 +29,7 @@ def _threefry(first_key: Array, second_key: Array, x: Array, y: Array) -> tuple[
 
 
 def _counters(shape: tuple[int, ...]) -> tuple[Array, Array]:
-    """The high and the low words of each element's number."""
+    """Return the high and the low words of each element's number."""
     low = jnp.arange(math.prod(shape), dtype=jnp.uint32).reshape(shape)
     return jnp.zeros_like(low), low
 
@@ -69,7 +69,7 @@ def _sign(x: Array) -> Array:
 
 
 def _in_total_order(compare: Callable[[Array, Array], Array], x: Array, y: Array) -> Array:
-    """As a sort compares: NaN is equal to itself, and greater than any number."""
+    """Compare as a sort does: NaN is equal to itself, and greater than any number."""
     has_nan = jnp.isnan(x) | jnp.isnan(y)
     return jnp.where(has_nan, compare(jnp.isnan(x), jnp.isnan(y)), compare(x, y))
 

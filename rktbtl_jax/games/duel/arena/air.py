@@ -52,7 +52,7 @@ def wind_at(x: Array, wind: Wind, air: Air) -> Vec:
 
 
 def dragged(body: Body, wind: Wind, air: Air, dt: Array) -> Body:
-    """After a tick of drag alone, which has a closed form."""
+    """Return the body after a tick of drag alone, which has a closed form."""
     flow = wind_at(body.position.x, wind, air)
     return body._replace(
         velocity=flow + (body.velocity - flow) * jnp.exp(-air.drag * dt),

@@ -31,7 +31,7 @@ _ROUNDING = 1e-5  # of health or integrity: less than this is left only by round
 
 
 class _Burst(NamedTuple):
-    """Of one missile."""
+    """The burst of one missile."""
 
     share: Array  # of its path in this tick, or `MISS` if it flies on
     damage: Sequence[Array]  # to each hull, and then to each copy of the terrain's obstacles
@@ -77,7 +77,7 @@ class _Harm(NamedTuple):
 
 
 def after_bursts(turn: Turn, params: Physics) -> Turn:
-    """The missiles have flown this tick. All their bursts are judged on one snapshot."""
+    """Apply the bursts of the missiles that have flown this tick, all judged on one snapshot."""
     may_burst = near_misses(turn, params)
     needed, given = functools.reduce(jnp.logical_or, may_burst), (turn, may_burst, params)
     harm = where_needed(needed, _harm, given, _Harm.of(turn), harmless=True, chunk=256)
@@ -142,7 +142,10 @@ def _burst(missile: Missile, owner: Array, turn: Turn, params: Physics) -> _Burs
 def _to_a_hull(
     missile: Missile, owner: Array, seat: int, turn: Turn, params: Physics
 ) -> tuple[Array, Array]:
-    """Seen from a hull, the missile has the hull's move taken off its own."""
+    """Find where in the tick a missile meets this seat's hull.
+
+    Seen from a hull, the missile has the hull's move taken off its own.
+    """
     (start, shift), moved = missile.last_flight(params), turn.move_of(seat)
     flight = Flight(start + moved, shift - moved)
     share, slots = turn.hull.first_hit(turn.vehicles[seat], flight, params)
@@ -150,7 +153,10 @@ def _to_a_hull(
 
 
 def _to_its_end(missile: Missile, tick: Array, params: Physics) -> Array:
-    """At the floor, a wall, its range or its lifetime. The walls go on above the ceiling."""
+    """Find where in the tick a missile reaches the floor, a wall, its range or its lifetime.
+
+    The walls go on above the ceiling.
+    """
     (start, shift), way = missile.last_flight(params), jnp.where(missile.vx < 0, -1, 1)
     farthest = way * missile.launch_x + params.missiles.range
     side = jnp.minimum(params.arena_half_width, farthest)
@@ -169,7 +175,7 @@ def _splash(
     turn: Turn,
     params: Physics,
 ) -> Sequence[Array]:
-    """The share of the damage that reaches each hull, and then each piece of `terrain`."""
+    """Return the share of the damage that reaches each hull, and then each piece of `terrain`."""
     burst, gaps, sights = flight.start + flight.shift * share, [], []
     for seat, vehicle in enumerate(turn.vehicles):
         # The hull was still this far short of where it ends the tick.
@@ -190,12 +196,12 @@ def _splash(
 
 
 def solids_of(scene: Scene, like: Array, params: Physics) -> Piece:
-    """All that may be solid, along a new first axis. The terrain's copies come first."""
+    """Return all that may be solid, along a new first axis. The terrain's copies come first."""
     return _stacked(pieces_and_pads(scene, params), like)
 
 
 def is_covered(burst: Vec, sights: Vec, solids: Piece) -> Array:
-    """Whether a solid lies on each line of sight. Those have a first axis of their own."""
+    """Return whether a solid lies on each line of sight. Those have a first axis of their own."""
     line = stored(Segment(burst, sights.unit(), jnp.float32(0), sights.length()))
     cover: Piece = jax.tree.map(lambda leaf: leaf[:, None], solids)
     hides = cover.is_solid & (squared_distance(line, cover.line) < (cover.radius - SKIN) ** 2)
@@ -212,7 +218,7 @@ def _spent(missile: Missile, share: Array, tick: Array, params: Physics) -> Miss
 
 @one_loop
 def _dented(obstacle: Obstacle, right: Array, left: Array, params: Physics) -> Obstacle:
-    """From the damage to each copy. On the centre line, they are one object."""
+    """Return an obstacle after this damage to its two copies. On the centre line, those are one."""
     wear = params.missiles.dent / params.arena.terrain.hit_points
     wear = jnp.where(obstacle.kind == Kind.DEBRIS.value, wear, 0)
 
@@ -239,7 +245,7 @@ def _for_each_missile(turn: Turn, count: int) -> Turn:
 
 
 def _by_seat_first(combine: Any, each: Array) -> Array:
-    """Over all missiles, in an order that rounds the same when the seats are swapped."""
+    """Combine all missiles' values, in an order that rounds alike when the seats are swapped."""
     return combine(*(fold(combine, own, -1) for own in jnp.split(each, len(SEATS), axis=-1)))
 
 

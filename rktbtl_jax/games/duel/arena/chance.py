@@ -13,7 +13,10 @@ _MOST_TICKS = 1e9  # so that a tick and a wait add up to an int32
 
 
 class Purpose(enum.IntEnum):
-    """Each has its own stream, so one feature does not change what another draws."""
+    """The uses of an arena's key.
+
+    Each has its own stream, so no feature changes another's draws.
+    """
 
     KINDS = 1
     PLACES = 2

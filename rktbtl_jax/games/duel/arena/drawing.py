@@ -38,7 +38,10 @@ def terrain_of(scene: Scene, terrain: Any, params: Physics) -> tuple[Obstacle, .
         uniforms = uniforms_for(Purpose.PLACES, scene, last[2] * _PLACES + jnp.arange(_PLACES))
 
         def place_one(placed: tuple[Obstacle, ...], drawn: Any) -> tuple[Obstacle, ...]:
-            """The newest comes last, and pushes out an absent one."""
+            """Add one obstacle to those that are drawn.
+
+            The newest comes last, and pushes out an absent one.
+            """
             kind, own = drawn
             others = [each.piece(1) for each in placed[1:]]
             places = one_loop(_places)(own, kind, others, terrain, params)
@@ -72,7 +75,7 @@ def _first_free(places: Obstacle) -> Obstacle:
 def _places(
     drawn: Sequence[Array], kind: Array, others: Sequence[Piece], terrain: Any, params: Physics
 ) -> Obstacle:
-    """Several tries at once. Those that are not free have no integrity."""
+    """Try several places for an obstacle at once. Those that are not free get no integrity."""
     uniforms = iter(drawn)
     shortest, longest, thinnest, thickest = (
         jnp.float32(_SIZES)[kind - Kind.WALL.value] * terrain.size

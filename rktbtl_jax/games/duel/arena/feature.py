@@ -37,15 +37,15 @@ class Turn(NamedTuple):
     hull: Hull
 
     def move_of(self, seat: int) -> Vec:
-        """Of its centre of mass, over this tick."""
+        """Return how far that seat's centre of mass has moved in this tick."""
         return self.vehicles[seat].body.position - self.before[seat].body.position
 
 
 class Feature(Record):
-    """Its fields are its parameters."""
+    """One feature of an arena, such as its air or its jars. Its fields are its parameters."""
 
     def start(self, scene: Scene, params: Physics) -> Scene:
-        """`scene`, with this feature's part of it as a match starts."""
+        """Return `scene`, with this feature's part of it as a match starts."""
         raise NotImplementedError
 
     def act(self, turn: Turn, params: Physics) -> Turn:

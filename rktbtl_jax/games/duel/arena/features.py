@@ -53,7 +53,7 @@ class Arena(Record, field_kind="feature of an arena"):
 
     @property
     def features(self) -> dict[str, Any]:
-        """Those that are on."""
+        """The features that are on, by name."""
         return {name: feature for name, feature in vars(self).items() if feature}
 
     def start(self, key: Array, params: Physics) -> Scene:
@@ -70,7 +70,7 @@ class Arena(Record, field_kind="feature of an arena"):
 
 
 def read_arena(given: Any) -> Arena | None:
-    """From a preset's name, or a table of features that may name one. None is the classic duel."""
+    """Return the arena of a preset's name, or of a table of features. None is the classic duel."""
     if given is None or isinstance(given, Arena):
         return given if jax.tree.leaves(given) else None
     if not isinstance(given, str | Mapping):
@@ -82,7 +82,7 @@ def read_arena(given: Any) -> Arena | None:
 
 
 def arena_table(arena: Arena | None) -> dict[str, Any]:
-    """What `read_arena` makes it from again, with every number given."""
+    """Return what `read_arena` makes it from again, with every number given."""
     features = arena.features if arena else {}
     table: dict[str, Any] = {name: each.to_dict() for name, each in features.items()}
     if arena and arena.terrain:

@@ -34,7 +34,7 @@ _CENTRED = 0.5  # the share of spots on the centre line
 
 
 class Jar(NamedTuple):
-    """One on the right half and its mirror image, or at x = 0 a single one."""
+    """A jar on the right half and its mirror image or, at x = 0, a single one."""
 
     boosts: Array  # bool
     x: Array
@@ -120,13 +120,13 @@ def _boost_left(turn: Turn, params: Physics) -> tuple[Array, ...]:
 
 @one_loop
 def _has_room(scene: Scene, jars: Jars, params: Physics) -> Array:
-    """For the next jar, at its spot."""
+    """Return whether the next jar has room at its spot."""
     return is_open(scene.supply.spot, jnp.maximum(clearance(params), jars.radius), scene, params)
 
 
 @one_loop
 def _may_change(turn: Turn, has_room: Array, params: Physics) -> Array:
-    """False only if no jar is taken, appears or expires, and the next one keeps its spot."""
+    """Return false only if no jar is taken, appears or expires, and the next keeps its spot."""
     supply = turn.scene.supply
     may_change = ~has_room | (turn.tick >= supply.due)
     for jar in supply.jars:
@@ -150,7 +150,10 @@ def _taken_and_restocked(
 
 
 def _restocked(supply: Supply, turn: Turn, has_room: Array, jars: Jars, params: Physics) -> Supply:
-    """The next spot is sought on every tick before it is due, so that it can appear on time."""
+    """Put out the next jar, if it is due.
+
+    The next spot is sought on every tick before it is due, so that it can appear on time.
+    """
     appears, fresh, spot, due = _next(supply, turn, has_room, jars, params)
     kept = one_loop(select)(appears, (fresh, *supply.jars[:-1]), supply.jars)
 
@@ -194,7 +197,10 @@ def _spot(scene: Scene, tick: Array, jars: Jars, params: Physics) -> Vec:
 def _picked_up(
     turn: Turn, stock: _Stock, jar: Jar, jars: Jars, params: Physics
 ) -> tuple[_Stock, Jar]:
-    """Two living rockets that reach it on the same tick get half each."""
+    """Give each jar to the rocket that reaches it.
+
+    Two living rockets that reach it on the same tick get half each.
+    """
     vehicles = turn.vehicles
 
     def touches(seat: int, side: int) -> Array:
@@ -226,7 +232,7 @@ def _picked_up(
 
 
 def _nearest_jar(counts: Callable[[Jar], Array | None]) -> Callable[[ArenaObservation], Nearest]:
-    """Of those that count. None stands for a kind that this arena lacks."""
+    """Return what finds the nearest jar that `counts`. None is a kind that this arena lacks."""
 
     def sense(surroundings: ArenaObservation) -> Nearest:
         candidates = []

@@ -18,7 +18,10 @@ _RESERVED = "a start", "a pad, or the room to land on it"
 
 
 def terrain_fault(params: Physics) -> str | None:
-    """Why this terrain is refused, in any match of a batch. Traced values cannot be checked."""
+    """Return why this terrain is refused, in any match of a batch.
+
+    Traced values cannot be checked.
+    """
     terrain = params.arena and params.arena.terrain
     if not terrain or is_traced(params):
         return None

@@ -60,7 +60,9 @@ class Missiles(Feature, field_kind="missile parameter"):
         return after_bursts(turn._replace(scene=scene), params)
 
     def carried(self, position: Vec, velocity: Vec, scene: Scene, params: Physics) -> Vec:
-        """What a shot from here has beside its own speed: this velocity, and some of the wind."""
+        """Return what a shot from here has beside its own speed: this velocity, and some of the
+        wind.
+        """
         if not scene.wind:
             return velocity
         share = 1 / (1 + self.speed / _HALF_DRIFT)
@@ -90,7 +92,7 @@ def _fired_and_flown(
 
 @one_loop
 def _pressed(turn: Turn, seat: int, missiles: Missiles, params: Physics) -> tuple[Weapons, Array]:
-    """After its two buttons, with the slot that it fires from, or -1."""
+    """Return a seat's weapons after its two buttons, and the slot that it fires from, or -1."""
     weapons, slots, began = turn.scene.weapons[seat], turn.scene.missiles[seat], turn.tick - 1
     can_act = turn.playing & turn.before[seat].rocket.alive
     action = jnp.where(can_act, turn.vehicles[seat].rocket.action, 0)
@@ -110,7 +112,7 @@ def _pressed(turn: Turn, seat: int, missiles: Missiles, params: Physics) -> tupl
 
 
 def _longest_free(slots: _Slots) -> Array:
-    """So that a burst stays in the state for as long as it can, for pictures to show."""
+    """Return the slot that has been free longest, so that pictures can show recent bursts."""
     best = jnp.int32(2**31 - 1), jnp.int32(-1)
     for slot, missile in enumerate(slots):
         best = select(

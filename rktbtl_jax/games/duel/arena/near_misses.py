@@ -22,7 +22,7 @@ _SPARE = 0.002  # metres, so that rounding hides nothing
 
 
 class _Box(NamedTuple):
-    """Around a capsule."""
+    """The bounding box of a capsule."""
 
     axis: Vec
     middle: Vec  # along that axis, and across it
@@ -35,13 +35,13 @@ class _Box(NamedTuple):
         return _Box(line.axis, line.origin.seen_along(line.axis), Vec(line.high + width, width))
 
     def gap_to(self, point: Vec) -> Array:
-        """At most the true one."""
+        """Return a lower bound on the gap between this box's capsule and a point."""
         away = point.seen_along(self.axis) - self.middle
         return jnp.maximum(abs(away.x) - self.half_size.x, abs(away.y) - self.half_size.y)
 
 
 def near_misses(turn: Turn, params: Physics) -> list[Array]:
-    """For each missile of seat 0 and then of seat 1: false only if it met nothing in this tick."""
+    """Return a flag for each missile, seat 0's first. It is false only if that one met nothing."""
     boxes = [_Box.around(piece) for piece in folded(turn.scene, params)]
     return [
         _room(missile, seat, boxes, turn, params) < _SPARE
@@ -55,7 +55,10 @@ def near_misses(turn: Turn, params: Physics) -> list[Array]:
 def _room(
     missile: Missile, owner: int, boxes: Sequence[_Box], turn: Turn, params: Physics
 ) -> Array:
-    """Positive only if it is clear of everything. A loop over floats beats one over flags."""
+    """Return a number that is positive only if the missile is clear of everything.
+
+    A loop over floats is faster than one over flags.
+    """
     start, shift = missile.last_flight(params)
     middle, pad = start + shift * 0.5, pad_piece(1, params)
     point = Vec(abs(middle.x), middle.y)

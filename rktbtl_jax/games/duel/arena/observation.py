@@ -21,7 +21,7 @@ HALF_NEAR = 2.0  # metres
 
 
 class Nearest(NamedTuple):
-    """All are 0 if there is none."""
+    """The nearest thing of some kind. All its numbers are 0 if there is none."""
 
     offset: Vec  # to its centreline
     nearness: Array  # 1 at its surface or inside
@@ -35,7 +35,7 @@ class Candidate(NamedTuple):
 
 
 class ArenaObservation:
-    """From one position, in that seat's mirror."""
+    """What can be seen of the arena from one position, in that seat's mirror."""
 
     def __init__(self, position: Vec, scene: Scene | None, params: Physics) -> None:
         self.position, self.params = position, params
@@ -45,7 +45,7 @@ class ArenaObservation:
 
     @functools.cached_property
     def obstacles(self) -> list[Piece]:
-        """Those that may be nearest. Any transients come last."""
+        """The obstacles that may be the nearest. Any transients come last."""
         return nearer_copies(self.scene, self.position.x, self.params)
 
     def nearest_of(self, pieces: Sequence[Piece], counts: Callable[[Piece], Array]) -> Nearest:
@@ -77,7 +77,7 @@ def nearest_fields(
 
 
 def seat_fields(name: str, scale: float, unit: str, meaning: str, usual: float) -> dict[str, Field]:
-    """For a number that the scene holds for each seat, and that is `usual` without the feature."""
+    """Return the fields of a number that each seat has. Without its feature, it is `usual`."""
 
     def field(index: int) -> Field:
         absent = [usual] * len(SEATS)

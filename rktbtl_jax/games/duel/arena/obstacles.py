@@ -19,7 +19,9 @@ class Near(NamedTuple):
 
 
 def within_reach(scene: Scene, x: Array, seat: int, params: Physics) -> list[Near]:
-    """What is drawn keeps clear of the centre, so only the copies on the side of `x` count.
+    """Return the pieces that a hull might reach.
+
+    What is drawn keeps clear of the centre, so only the copies on the side of `x` count.
 
     A layout need not. Of its two copies the seat's own comes first, so that ties are mirrored too.
     """
@@ -33,13 +35,18 @@ def within_reach(scene: Scene, x: Array, seat: int, params: Physics) -> list[Nea
 
 
 def across_the_centre(scene: Scene, x: Array, params: Physics) -> list[Piece]:
-    """The copies that `within_reach` leaves out. The transient on the centre line has none."""
+    """Return the copies that `within_reach` leaves out.
+
+    The transient on the centre line has none.
+    """
     paired = scene.obstacles[:-1] if scene.transients else scene.obstacles
     return [each.piece(jnp.where(x < 0, 1, -1)) for each in paired[_laid_out(params) :]]
 
 
 def nearer_copies(scene: Scene, x: Array, params: Physics) -> list[Piece]:
-    """Of each drawn obstacle, the copy on the side of `x` unless that is gone; of a layout, both.
+    """Return the copies of the obstacles that may be nearest to `x`.
+
+    A drawn obstacle gives the copy on that side, unless it is gone. A layout's gives both.
 
     Whatever stands nearest to a point at `x` is among them. Any transients come last.
     """
@@ -52,7 +59,7 @@ def nearer_copies(scene: Scene, x: Array, params: Physics) -> list[Piece]:
 
 
 def folded(scene: Scene, params: Physics) -> list[Piece]:
-    """For a point that is mirrored into the right half: all that may be nearest to it."""
+    """Return all the pieces that may be nearest to a point that is mirrored into the right half."""
     return [
         obstacle.piece(side)._replace(integrity=jnp.maximum(obstacle.right, obstacle.left))
         for index, obstacle in enumerate(scene.obstacles)

@@ -64,7 +64,10 @@ class Placed(NamedTuple):
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Obstacles:
-    """How many a half has, and where they are unless they are drawn. Others compile anew."""
+    """The number of obstacles in a half, and their places unless they are drawn.
+
+    Both are static.
+    """
 
     count: int
     layout: tuple[Placed, ...] = ()

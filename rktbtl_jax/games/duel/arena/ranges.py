@@ -67,7 +67,10 @@ def _to_the_bounds(origin: Vec, way: tuple[float, float], params: Physics) -> _B
 def _by_any(
     origin: Vec, found: tuple[Sequence[_BothWays], Array], piece: Piece
 ) -> tuple[list[_BothWays], Array]:
-    """From outside a capsule, only a ray that points toward its nearest point can meet it."""
+    """Shorten the rays that meet this piece.
+
+    From outside a capsule, only a ray that points toward its nearest point can meet it.
+    """
     (ranges, is_inside), away = found, piece.line.offset_of(origin)
     is_inside |= piece.is_solid & (away.squared_length() < piece.radius**2)
     each = zip(ranges, _WAYS, strict=True)
@@ -79,7 +82,7 @@ def _by_any(
 @one_loop
 @jax.jit
 def _from_across(origin: Vec, ranges: Sequence[_BothWays], piece: Piece) -> list[_BothWays]:
-    """Only a ray toward the centre line can meet it."""
+    """Shorten the rays that meet a piece of the other half. Only those toward the centre can."""
     is_left = origin.x < 0
     return [
         both if way.x is ZERO else _shortened(both, origin, way, is_left == (way.x > 0), piece)

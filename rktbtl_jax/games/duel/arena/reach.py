@@ -20,7 +20,7 @@ _ALL = np.uint32(2**32 - 1)
 
 
 def is_playable(pieces: Iterable[Piece], params: Physics) -> Array:
-    """Whether a rocket gets from the right start to the centre and to the right pad.
+    """Return whether a rocket gets from the right start to the centre and to the right pad.
 
     The mirror image of that route then leads on to the left pad. Hazards count as in the way.
     """
@@ -47,13 +47,13 @@ def is_playable(pieces: Iterable[Piece], params: Physics) -> Array:
 
 
 def _up_to(column: Array) -> Array:
-    """The bits of the columns that are no further right than this."""
+    """Return the bits of the columns that are no further right than this."""
     count = jnp.clip(jnp.floor(column) + 1, 0, _COLUMNS).astype(jnp.uint32)
     return jnp.where(count > 0, _ALL >> (_COLUMNS - count), 0)
 
 
 def _flood_a_row(neighbour: Array, row: tuple[Array, Array]) -> tuple[Array, Array]:
-    """From the row before, and then both ways along its free cells, by doubling the stride."""
+    """Flood a row from the one before, and then along its free cells, doubling the stride."""
     reached = (row[0] | neighbour) & row[1]
     for shift in (jnp.left_shift, jnp.right_shift):
         free = row[1]

@@ -67,7 +67,7 @@ class Obstacle(NamedTuple):
 
 
 class Scene(NamedTuple):
-    """`state.arena`. A feature that is off has None, or an empty tuple.
+    """The state of an arena, `state.arena`. A feature that is off has None, or an empty tuple.
 
     Each feature's own module defines its part.
     """
@@ -92,12 +92,12 @@ class Scene(NamedTuple):
         return (*self.terrain, *(each.obstacle for each in self.transients))
 
     def pieces(self) -> list[Piece]:
-        """Both copies of each obstacle in turn. The transient on the centre line has only one."""
+        """Return both copies of each obstacle in turn. The transient on the centre line has one."""
         both = [each.piece(s) for each in self.obstacles for s in (1, -1)]
         return both[:-1] if self.transients else both
 
     def mirrored(self) -> "Scene":
-        """The mirror image, with the seats swapped."""
+        """Return the mirror image, with the seats swapped."""
 
         return self._replace(
             terrain=tuple(map(Obstacle.mirrored, self.terrain)),

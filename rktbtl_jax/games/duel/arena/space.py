@@ -19,19 +19,23 @@ _LANDING_ROOM = 3.4  # body heights over a deck
 
 
 def clearance(params: Physics) -> Array:
-    """The radius that a hull sweeps as it turns about its centre of mass, or the larger craft's."""
+    """Return the radius that a hull sweeps as it turns about its centre of mass, or the larger
+    craft's.
+    """
     if params.craft:
         return params.craft.reach * 2 * params.hull_radius
     return jnp.maximum(params.com, 1 - params.com) * params.height + params.hull_radius
 
 
 def reach_of(vehicle: Vehicle, params: Physics) -> Array:
-    """From its centre of mass to its farthest edge."""
+    """Return the distance from a vehicle's centre of mass to its farthest edge."""
     return vehicle.craft.reach if vehicle.craft else clearance(params)
 
 
 def centre_lane(params: Physics) -> Array:
-    """Half the width that drawn obstacles leave free, so that a hull is near one copy at most.
+    """Return half the width that drawn obstacles leave free in the middle.
+
+    It is wide enough that a hull is near at most one copy of an obstacle.
 
     At the default sizes and 80 m/s, a centreline is within 1.65 m of where it is at mid-tick.
     """
@@ -48,7 +52,7 @@ def pieces_and_pads(scene: Scene, params: Physics) -> list[Piece]:
 
 
 def reserved(params: Physics) -> list[Piece]:
-    """Around a start, and around a pad with the room to land on it."""
+    """Return the spaces that stay free: around a start, and around a pad with room to land."""
     around_a_start = params.spawn_jitter * 2**0.5 + 1.5 * clearance(params)
     bottom, top = params.pad_y - params.hull_radius, params.deck_y + _LANDING_ROOM * params.height
     return [
@@ -58,13 +62,13 @@ def reserved(params: Physics) -> list[Piece]:
 
 
 def gap_to(pieces: Iterable[Piece], point: Vec) -> Array:
-    """From a point to the nearest surface of those that stand. It is negative inside one."""
+    """Return the gap from a point to the nearest piece that stands. It is negative inside one."""
     gaps = (jnp.where(p.stands, p.line.offset_of(point).length() - p.radius, FAR) for p in pieces)
     return functools.reduce(jnp.minimum, gaps, jnp.float32(FAR))
 
 
 def is_clear_of(pieces: Iterable[Piece], point: Vec, gap: Array | float) -> Array:
-    """Whether `gap_to` gives at least this much, which needs no square root."""
+    """Return whether `gap_to` gives at least this much, which needs no square root."""
     is_clear = jnp.bool_(True)
     for piece in pieces:
         squared = piece.line.offset_of(point).squared_length()
@@ -73,12 +77,12 @@ def is_clear_of(pieces: Iterable[Piece], point: Vec, gap: Array | float) -> Arra
 
 
 def is_about_within(point: Vec, centre: Vec, reach: Array) -> Array:
-    """Of `centre` or its mirror image. It errs toward true, so that rounding hides nothing."""
+    """Return whether a point is within reach of `centre` or its mirror image, erring to true."""
     return (Vec(abs(point.x), point.y) - centre).squared_length() < _AMPLE * reach**2
 
 
 def is_open(point: Vec, gap: Array, scene: Scene, params: Physics) -> Array:
-    """Whether a point of the right half is this far from every obstacle, pad and bound."""
+    """Return whether a point of the right half is this far from every obstacle, pad and bound."""
     pieces = [*nearer_copies(scene, jnp.float32(0), params), pad_piece(1, params)]
     return is_clear_of(pieces, point, gap) & (gap_to_the_bounds(point, params) >= gap)
 

@@ -50,7 +50,7 @@ class Terrain(Feature, field_kind="terrain parameter"):
 
     @property
     def weights(self) -> list[Array]:
-        """In the order of `Kind`."""
+        """The weight of each kind of obstacle in the draw, in the order of `Kind`."""
         return [self.walls, self.pillars, self.debris, self.hazards]
 
     def start(self, scene: Scene, params: Physics) -> Scene:
@@ -78,7 +78,7 @@ class Terrain(Feature, field_kind="terrain parameter"):
 
 @one_loop
 def _may_wear(turn: Turn, terrain: Terrain) -> Array:
-    """False only if nothing was hit hard, and no rocket is in a hazard zone."""
+    """Return false only if nothing was hit hard, and no rocket is in a hazard zone."""
     may_wear = functools.reduce(operator.or_, (hit.speed > terrain.dent_speed for hit in turn.hits))
     for each in turn.scene.terrain:
         reach = jnp.where(each.kind == Kind.HAZARD.value, each.half_length + each.radius, 0)

@@ -80,7 +80,7 @@ def _come_or_go(
     feature: Transients,
     params: Physics,
 ) -> Transient:
-    """An empty slot that is due tries one place on each tick."""
+    """Let a transient appear or expire. An empty slot that is due tries one place on each tick."""
     (obstacle, due), uniforms = scene.transients[slot], uniforms_for(PURPOSES[slot], scene, tick)
     stands = obstacle.right > 0
     fresh = _candidate(uniforms, PURPOSES[slot] is Purpose.TRANSIENT_CENTRE, params)

@@ -11,7 +11,7 @@ from rktbtl_jax.physics.vector import Vec
 
 
 class Weapons(NamedTuple):
-    """`state.arena.weapons[seat]`"""
+    """One seat's magazine and shield, `state.arena.weapons[seat]`."""
 
     magazine: Array  # missiles; a jar that two share can leave a half
     energy: Array
@@ -20,7 +20,7 @@ class Weapons(NamedTuple):
 
 
 class Missile(NamedTuple):
-    """One that has burst stays where it did so, until its slot is used again."""
+    """One missile. After a burst it stays where it was, until its slot is used again."""
 
     flies: Array  # bool
     x: Array
@@ -46,7 +46,7 @@ class Missile(NamedTuple):
         return Vec(self.vx, self.vy)
 
     def last_flight(self, params: Physics) -> Flight:
-        """The chord of the parabola over the tick that brought it here."""
+        """Return the chord of the parabola over the tick that brought it here."""
         shift = Vec(self.vx, self.vy + params.gravity * params.dt / 2) * params.dt
         return Flight(self.position - shift, shift)
 

@@ -36,7 +36,7 @@ class Abilities(NamedTuple):
 
 
 def abilities(design: Design | str | os.PathLike[str], params: Physics | None = None) -> Abilities:
-    """Of one design or a batch, as it starts, under this physics."""
+    """Return what a design, or each of a batch, can do as it starts, under these parameters."""
     design = design if isinstance(design, Design) else load_design(design)
     params = params_or_defaults(Physics, params, jnp.shape(design.reach))
     return _abilities(

@@ -29,7 +29,7 @@ _AT_ONCE = 2048
 
 @functools.cache
 def catalogue(name: str) -> Design:
-    """A batch of designs, which is the same in every run."""
+    """Return a batch of designs, which is the same in every run."""
     if name not in CATALOGUES:
         raise InputError(unknown_name("catalogue", name, CATALOGUES))
     if name == "bundled":
@@ -67,7 +67,7 @@ def _candidates(name: str) -> Iterator[Design]:
 
 
 def _built(chance: random.Random) -> Grid:
-    """A keel on two legs, a few more blocks on it, and thrusters wherever they fit."""
+    """Return a keel on two legs, a few more blocks on it, and thrusters wherever they fit."""
     width = _one_of(chance, [3, 4, 5, 5])
     hull = [(x, 0) for x in range(width)]
     for _ in range(_one_of(chance, [0, 1, 2, 3, 4])):

@@ -65,7 +65,7 @@ def collide(
 def _stop_at_solids(
     start: Body, vehicle: Vehicle, seat: int, scene: Scene | None, params: Physics
 ) -> tuple[Vehicle, Array]:
-    """The craft, and the share of its move that was taken back.
+    """Stop a craft at its first touch of a solid. Also return the share of its move taken back.
 
     This comes first, so that a craft which a solid has stopped is where the other one can hit it.
     """
@@ -106,7 +106,10 @@ def _meet_solids(
     scene: Scene | None,
     params: Physics,
 ) -> tuple[Vehicle, Hit]:
-    """`dropped` is the share of its move that they took back at first touch."""
+    """Bounce a craft off the solids, and break what they strike.
+
+    `dropped` is the share of its move that was taken back at first touch.
+    """
     is_near = _may_touch(vehicle.body.position, vehicle.craft, scene, params)
     nothing = 0 * vehicle.lit
     untouched = vehicle.body, nothing, nothing, Hit(nothing, 0 * vehicle.craft.reach)
@@ -121,7 +124,10 @@ def _meet_solids(
 def _may_be_stopped(
     start: Body, end: Body, craft: Craft, scene: Scene | None, params: Physics
 ) -> Array:
-    """The bounds stop only a module that moves by half the allowed depth."""
+    """Return whether a solid might stop this craft in this tick.
+
+    The bounds stop only a module that moves by half the allowed depth.
+    """
     travel = (end.position - start.position).length()
     reach, fastest = craft.reach + travel, travel + craft.reach * (end.up - start.up).length()
     is_near_a_bound = gap_to_the_bounds(start.position, params) < reach
@@ -136,7 +142,10 @@ def _may_touch(position: Vec, craft: Craft, scene: Scene | None, params: Physics
 
 
 def struck(vehicle: Vehicle, body: Body, slots: Array, cause: Array | int) -> Vehicle:
-    """Armour withstands it. `cause` is the `Death`, should the core be among the slots."""
+    """Return the craft with the modules in these slots destroyed, unless they are armour.
+
+    `cause` is its `Death`, should the core be among them.
+    """
     rocket, parts = vehicle.rocket, vehicle.craft.parts
     death = jnp.where(rocket.alive & (slots & parts.core != 0), cause, rocket.death)
     destroyed = vehicle.destroyed | slots & ~parts.armour
@@ -146,11 +155,14 @@ def struck(vehicle: Vehicle, body: Body, slots: Array, cause: Array | int) -> Ve
 def _meet(
     starts: Sequence[Body], ends: Sequence[Body], crafts: Sequence[Craft], params: Physics
 ) -> tuple[list[Body], list[Array], Array]:
-    """Both bodies, a mask of the slots struck on each, and their closing speed."""
+    """Bounce two craft off each other.
+
+    Return both bodies, a mask of the slots that were struck on each, and their closing speed.
+    """
     size, depth, hard = for_each((module_size(params), allowed_depth(params), params.crush_speed))
 
     def stretch(_: int, later: tuple[Array, Array]) -> tuple[Array, Array]:
-        """Going back through the tick, so that the earliest touch is the one that stays."""
+        """Look for a touch in one stretch of the tick. They run backward, so the earliest stays."""
         left, kept = later
 
         @one_loop
@@ -186,7 +198,10 @@ def _meet(
 def _bounce_off(
     seat: int, body: Body, craft: Craft, scene: Scene | None, params: Physics
 ) -> tuple[Body, Array, Array, Hit]:
-    """With the mask of slots struck, and the `Death` if the core is one."""
+    """Bounce a craft off the solids that it touches.
+
+    Also return the mask of the slots that were struck, and the `Death` if the core is one.
+    """
     arm, whole = offsets(craft, body, params), for_each(body)
     touch = touch_of(whole.position + arm, whole.velocity_at(arm), seat, *for_each((scene, params)))
     press, harm, label = jax.tree.map(lambda leaf: jnp.where(craft.has, leaf, 0), touch)
@@ -210,7 +225,10 @@ def _stopped(start: Body, end: Body, kept: Array) -> Body:
 def _as_a_whole(
     press: Press, arm: Vec, is_struck: Array, greatest: Tree
 ) -> tuple[Press, Array, Array, Tree]:
-    """With the torque, the mask of those struck, and the greatest in each leaf of a tree."""
+    """Sum the presses on all modules.
+
+    Also return their torque, a mask of the struck slots, and the maxima of `greatest`.
+    """
     sums = press.push, press.effort, arm.cross(press.push), jnp.where(is_struck, 1 << SLOTS, 0)
     (push, effort, turn, slots), (depth, greatest) = gathered(sums, (press.depth, greatest))
     return Press(push, effort, depth), turn, slots, greatest

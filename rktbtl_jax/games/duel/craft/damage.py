@@ -26,7 +26,7 @@ def _remains(vehicle: Vehicle, old: Craft, new: Craft) -> Vehicle:
 
 
 def broken(vehicle: Vehicle, playing: Array, params: Physics) -> Vehicle:
-    """What remains, with all that it has lost among its debris."""
+    """Return what remains of a craft, with all that it has lost among its debris."""
     old = vehicle.craft
     intact = jnp.where(vehicle.rocket.alive, old.attached & ~vehicle.destroyed, old.parts.core)
     intact = jnp.where(playing, intact, old.attached)

@@ -24,7 +24,7 @@ from rktbtl_jax.util.trees import select
 def tumbled(
     craft: Craft, playing: Array, seat: int, scene: Scene | None, params: Physics
 ) -> Debris:
-    """Its debris, a tick later."""
+    """Return a craft's debris, one tick later."""
     flies, work = craft.debris.flies & for_each(playing), functools.partial(_tumbled, seat)
     given = craft.debris, craft.modules, scene, params
     return where_needed(flies, one_loop(work), given, craft.debris, chunk=256)
@@ -33,7 +33,10 @@ def tumbled(
 def _tumbled(
     seat: int, debris: Debris, modules: Modules, scene: Scene | None, params: Physics
 ) -> Debris:
-    """A thruster pushes through its own centre, so a piece keeps its spin."""
+    """Move loose pieces on by one tick.
+
+    A thruster pushes through its own centre, so a piece keeps its spin.
+    """
     position, velocity, angle, spin, burn_left = debris
     inverse_mass = 1 / (fleet_of(params).thruster * params.mass)
     piece = Body(position, velocity, angle, up_axis(angle), spin, inverse_mass, ZERO)
@@ -50,7 +53,10 @@ def _tumbled(
 
 
 def with_the_lost(vehicle: Vehicle, lost: Array, params: Physics) -> Debris:
-    """Each of this mask of slots sets out as it moved on the craft, so momentum is conserved."""
+    """Return the debris with the modules of these slots added.
+
+    Each sets out as it moved on the craft, so momentum is conserved.
+    """
     whole, arm = for_each(vehicle.body), offsets(vehicle.craft, vehicle.body, params)
     burn = jnp.where(flags(vehicle.lit), for_each(fleet_of(params).afterburn), 0)
     position, velocity = whole.position + arm, whole.velocity_at(arm)

@@ -22,7 +22,10 @@ Cell = tuple[int, int]  # right and up
 
 
 class Module(enum.IntEnum):
-    """A thruster is named for the way that it pushes, and attaches by that side alone."""
+    """The kinds of module.
+
+    A thruster is named for the way that it pushes, and attaches by that side alone.
+    """
 
     NONE = 0
     CORE = 1
@@ -50,7 +53,10 @@ _KIND_BITS, _CELL_BITS, _CORE_CELL = 15, 31, 16
 
 
 class Modules(NamedTuple):
-    """The thrusters come first, and then the rest, each in the order in which a picture is read."""
+    """The modules of one craft, by slot.
+
+    The thrusters come first, and then the rest, each in the order in which a picture is read.
+    """
 
     words: Any  # int32[16]
 
@@ -61,7 +67,7 @@ class Modules(NamedTuple):
     @property
     @usual_promotion()
     def cell(self) -> Vec:
-        """In modules from the core."""
+        """Each module's offset from the core, in modules."""
         return Vec(
             *((self.words >> at & _CELL_BITS) - np.float32(_CORE_CELL) for at in (_RIGHT, _UP))
         )
@@ -91,7 +97,7 @@ class Modules(NamedTuple):
         return dict(self.by_slot().values())
 
     def by_slot(self) -> dict[int, tuple[Cell, Module]]:
-        """On the host: those with which one craft starts."""
+        """Return, in NumPy, the cell and the kind of each module that one craft starts with."""
         own: Any = Modules(np.asarray(self.words))
         rows = zip(own.cell.x, own.cell.y, own.kind, own.there_at_first, strict=True)
         return {
@@ -101,14 +107,14 @@ class Modules(NamedTuple):
         }
 
     def mirrored(self) -> "Modules":
-        """Each keeps its slot, and so a thruster its bit."""
+        """Return the mirror image. Each module keeps its slot, and so each thruster its bit."""
         across = _CORE_CELL - (self.words >> _RIGHT & _CELL_BITS)
         turned = self.are(Module.LEFT).astype(np.int32) - self.are(Module.RIGHT)
         return Modules(self.words + 2 * across * (1 << _RIGHT) + turned)
 
 
 class Design(NamedTuple):
-    """As parameters hold it: single numbers, or with a leading axis, a batch of designs."""
+    """A craft's design as parameters hold it. With a leading axis, it is a batch of designs."""
 
     words: tuple[Any, ...]
     reach: Any  # in modules: the radius of a circle around it
@@ -152,7 +158,7 @@ def joined_to(cell: Cell, grid: Grid) -> list[Cell]:
 
 
 def loose_cells(grid: Grid) -> list[Cell]:
-    """Those with no way to the core."""
+    """Return the cells that have no way to the core."""
     held = [cell for cell, kind in grid.items() if kind is Module.CORE]
     for cell in held:
         held += [other for other in joined_to(cell, grid) if other not in held]
@@ -161,10 +167,10 @@ def loose_cells(grid: Grid) -> list[Cell]:
 
 @usual_promotion()
 def flags(mask: Array) -> Array:
-    """bool[16], from a bit for each slot."""
+    """Return bool[16] for a mask with a bit for each slot."""
     return mask[..., None] >> SLOTS & 1 == 1
 
 
 def bits(mask: Array, slots: int = MAX_MODULES) -> list[Array]:
-    """The same, with an array for each slot."""
+    """Return a mask's bits as an array for each slot."""
     return [mask & 1 << slot != 0 for slot in range(slots)]

@@ -22,14 +22,14 @@ CATALOGUES = {"random": 8192, "unseen": 1000, "bundled": len(BUNDLED)}  # with t
 @jax.tree_util.register_static
 @dataclasses.dataclass(frozen=True)
 class Drawn:
-    """Each match's key picks a design from the catalogue of this name."""
+    """A design that each match's key picks from the catalogue of this name."""
 
     name: str
     reach: float = 4.7  # no design in a catalogue has more
 
     @property
     def is_shared(self) -> bool:
-        """Both seats get the same design, and so meet on equal terms."""
+        """Whether both seats get the same design, and so meet on equal terms."""
         return self.name == "bundled"
 
 
@@ -66,12 +66,12 @@ class Fleet(Record, field_kind="craft parameter"):
 
     @property
     def reach(self) -> Array:
-        """In modules: the radius of a circle around either design."""
+        """The radius of a circle around either design, in modules."""
         return jnp.maximum(*(design.reach for design in self.designs))
 
 
 def read_craft(given: Any) -> Fleet | None:
-    """From a design, a pair of them, or a table. None and "rocket" are the classic rocket."""
+    """Return the fleet of a design, a pair or a table. None and "rocket" are the classic rocket."""
     if given is None or isinstance(given, Fleet):
         return given
     if isinstance(given, Mapping):
@@ -84,7 +84,7 @@ def names_the_rocket(given: Any) -> bool:
 
 
 def craft_table(fleet: Fleet | None) -> dict[str, Any]:
-    """What `read_craft` makes it from again, with no need for any file."""
+    """Return what `read_craft` makes it from again, with no need for any file."""
     if fleet is None:
         return {}
     designs = [d.name if isinstance(d, Drawn) else picture_of(d.grid) for d in fleet.designs]

@@ -22,7 +22,7 @@ def _squared_distance(vehicle: Vehicle, point: Vec, params: Physics) -> Array:
 
 
 def _nose(craft: Craft, params: Physics) -> Array:
-    """Level with the top of its highest module."""
+    """Return the height of a craft's nose, which is level with the top of its highest module."""
     return most(jnp.where(craft.has, arms(craft, params).y, -jnp.inf)) + params.hull_radius
 
 

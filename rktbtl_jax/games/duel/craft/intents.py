@@ -14,7 +14,7 @@ from rktbtl_jax.speed.fusion import one_loop
 
 
 class Intent(NonMask):
-    """In the craft's own frame. Several at once light all that each would."""
+    """A way to push or turn, in the craft's own frame. Several light all that each would."""
 
     FORWARD = 1
     BACK = 2
@@ -29,7 +29,7 @@ class Intent(NonMask):
 
     @property
     def words(self) -> str:
-        """Such as "forward + turn left"."""
+        """The intent in words, such as "forward + turn left"."""
         return " + ".join(str(each.name).lower().replace("_", " ") for each in self)
 
 
@@ -38,7 +38,7 @@ def mask_for(intent: Array, craft: Craft, params: Physics) -> Array:
 
 
 def responses(craft: Craft, params: Physics) -> dict[Intent, Effect]:
-    """The accelerations that each intent gives."""
+    """Return the accelerations that each intent gives."""
     served, (mass, inertia, _) = one_loop(_served)(craft, params), craft.bulk
     by_slot = jnp.unstack(served[..., :MAX_THRUSTERS], axis=-1)
     sums = {way: sum_of(craft, [s & way.value != 0 for s in by_slot], params) for way in Intent}
@@ -49,7 +49,7 @@ def responses(craft: Craft, params: Physics) -> dict[Intent, Effect]:
 
 
 def _served(craft: Craft, params: Physics) -> Array:
-    """int32[16]: the intents for which each slot is lit."""
+    """Return, as int32[16], the intents for which each slot is lit."""
     push, lever = each_thruster(craft, params)
     least = for_each(fleet_of(params).least_lever * module_size(params))
     serves = (push.y > 0, push.y < 0, push.x < 0, push.x > 0, lever > least, lever < -least)

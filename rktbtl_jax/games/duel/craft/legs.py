@@ -23,7 +23,7 @@ _FEET_TO_STAND = 2
 
 
 class Outline(NamedTuple):
-    """Distances from the centre of mass, in the craft's frame."""
+    """How far a craft reaches from its centre of mass, in its own frame."""
 
     left: Array
     right: Array
@@ -32,7 +32,7 @@ class Outline(NamedTuple):
 
 
 def craft_footing(vehicle: Vehicle, target_side: int, params: Physics) -> Footing:
-    """Its `exploded` is a mask of legs."""
+    """Return what a craft's feet do in one tick. `exploded` is then a mask of the legs' slots."""
     body, craft = vehicle.body, vehicle.craft
     legs_out, depth = are_legs_out(vehicle, params), params.deck_y - body.position.y
     reach = craft.reach + params.leg_length
@@ -62,13 +62,17 @@ def staged_legs_under(craft: Craft, body: Body, params: Physics) -> Array:
 
 
 def outline(craft: Craft, params: Physics) -> Outline:
-    """Of its modules."""
+    """Return how far a craft's modules reach from its centre of mass."""
     extent = _extent(arms(craft, params), craft.has)
     return Outline(*(each + params.hull_radius for each in extent))
 
 
 def stance(craft: Craft, params: Physics) -> Outline:
-    """`below` is to whatever is lowest, and the rest to the feet that are that low, or else 0."""
+    """Return the outline that a craft stands on.
+
+    `below` is the depth of its lowest point. The other sides are those of the feet at that depth,
+    or 0 if no foot is that low.
+    """
     feet, is_leg = _in_its_frame(craft, params), craft.has_of(Module.LEG)
     hull = arms(craft, params).y - for_each(params.hull_radius)
     lowest = jnp.where(is_leg, jnp.minimum(feet.y, hull), hull)
@@ -93,7 +97,10 @@ def _feet(craft: Craft, body: Body, params: Physics) -> Foot:
 
 
 def _spring(craft: Craft, params: Physics) -> Spring:
-    """That of a rocket whose two feet are at least as lively as all these.
+    """Return a leg spring that a tick can integrate for this craft.
+
+    It is the spring of a rocket whose two feet respond at least as strongly as all of the craft's
+    together.
 
     Feet that are off centre couple heave to rock, which at worst doubles either.
     """

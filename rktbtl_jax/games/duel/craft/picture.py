@@ -29,13 +29,13 @@ _ENTRIES = ("picture", "name")
 
 
 class PictureError(InputError):
-    """Of a picture, at one of its cells."""
+    """A fault in a design's picture, at one of its cells."""
 
     cell: Cell = 0, 0
 
 
 def load_design(source: str | os.PathLike[str]) -> Design:
-    """From a bundled name, a design file, or a picture of more than one line."""
+    """Load a design from a bundled name, a design file, or a picture of more than one line."""
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(f"a design is a name, a file or a picture, not {source!r}")
     if isinstance(source, str) and "\n" in source:
@@ -89,7 +89,7 @@ def design_toml(grid: Grid) -> str:
 
 
 def rows_of(cells: Mapping[Cell, Any], blank: Any) -> list[list[Any]]:
-    """From the top down."""
+    """Return the cells as rows, from the top down."""
     across, up = (range(min(each), max(each) + 1) for each in zip(*cells, strict=True))
     return [[cells.get((x, y), blank) for x in across] for y in reversed(up)]
 

@@ -16,7 +16,7 @@ _REMEDIES = {
 
 
 def report(design: Design, params: Physics) -> tuple[dict[str, str], dict[str, str]]:
-    """Its figures, and its answers to three questions."""
+    """Return a design's figures, and the answers to three questions about what it can do."""
     can = jax.device_get(abilities(design, params))
     ratio = f"{can.thrust_to_weight:.2f}, or {can.steady_thrust_to_weight:.2f} without turning"
     figures = {

@@ -11,7 +11,7 @@ from rktbtl_jax.games.duel.rocket import SEATS
 
 
 def first_modules(key: Array, fleet: Fleet) -> tuple[Modules, ...]:
-    """Seat 1 flies the mirror image of its design, so that both seats play the same game."""
+    """Return each seat's modules. Seat 1's are mirrored, so that both play the same game."""
 
     def of_seat(seat: int) -> Modules:
         if not isinstance(design := fleet.designs[seat], Drawn):

@@ -10,7 +10,7 @@ from rktbtl_jax.physics.vector import Vec
 
 
 class Debris(NamedTuple):
-    """[16]: each module since it was lost. One that does not fly stays as it last was."""
+    """The modules that a craft has lost, by slot. One that no longer flies stays as it last was."""
 
     position: Vec
     velocity: Vec
@@ -34,7 +34,7 @@ class Parts(NamedTuple):
 
 
 class Craft(NamedTuple):
-    """`state.craft[seat]`. The rocket's x and y are its present centre of mass."""
+    """One seat's craft, `state.craft[seat]`. The rocket's x and y are its centre of mass."""
 
     modules: Modules  # as it really is, so in seat 1 the mirror image of its design
     parts: Parts
@@ -46,14 +46,17 @@ class Craft(NamedTuple):
 
     @property
     def has(self) -> Array:
-        """bool[16]"""
+        """Whether each slot's module is still attached, as bool[16]."""
         return flags(self.attached)
 
     def has_of(self, kind: Module) -> Array:
         return self.has & self.modules.are(kind)
 
     def mirrored(self) -> "Craft":
-        """The mirror image. It has the same slots, so the same action flies the mirrored path."""
+        """Return the mirror image.
+
+        It has the same slots, so the same action flies the mirrored path.
+        """
 
         def across(vector: Vec) -> Vec:
             return Vec(-vector.x, vector.y)

@@ -30,7 +30,7 @@ def module_size(params: Physics) -> Array:
 
 
 def mask_of(chosen: Array) -> Array:
-    """A bit for each slot, from bool[16]."""
+    """Return a bit for each slot, from bool[16]."""
     return total(jnp.where(chosen, 1 << SLOTS, 0))
 
 
@@ -43,12 +43,12 @@ def module_masses(modules: Modules, params: Physics) -> Array:
 
 
 def arms(craft: Craft, params: Physics) -> Vec:
-    """From the centre of mass to each module, in the craft's frame."""
+    """Return the offset from the centre of mass to each module, in the craft's frame."""
     return craft.modules.cell * for_each(module_size(params)) - for_each(craft.bulk.centre)
 
 
 def offsets(craft: Craft, body: Body, params: Physics) -> Vec:
-    """The same, in the arena's frame."""
+    """Return the offset from the centre of mass to each module, in the arena's frame."""
     return for_each(body).offset(arms(craft, params))
 
 
@@ -71,7 +71,7 @@ def built(modules: Modules, is_alive: Array, params: Physics) -> Craft:
 
 
 def weighed(craft: Craft, params: Physics) -> Craft:
-    """With the bulk, capacity and reach of what is attached."""
+    """Return the craft with the mass, fuel capacity and reach of the modules that are attached."""
     size = module_size(params)
     masses = jnp.where(craft.has, module_masses(craft.modules, params), 0)
     craft = craft._replace(bulk=bulk_of(masses, craft.modules.cell * for_each(size), size))
@@ -83,7 +83,9 @@ def weighed(craft: Craft, params: Physics) -> Craft:
 
 
 def is_weighed(craft: Craft, params: Physics) -> Array:
-    """Whether `weighed` has used these parameters: any other mass or size changes the inertia."""
+    """Return whether `weighed` has used these parameters: any other mass or size changes the
+    inertia.
+    """
     size, (mass, inertia, centre) = for_each(module_size(params)), craft.bulk
     squared = (craft.modules.cell.squared_length() + 1 / 6) * size**2
     each = module_masses(craft.modules, params) * squared
@@ -103,7 +105,7 @@ def capacity_with(tanks: Array | int, params: Physics) -> Array:
 
 
 def still_held(modules: Modules, core: Array, intact: Array) -> Array:
-    """A flood fill from the core, through the intact modules. All three are masks of slots."""
+    """Return the slots that a flood fill from the core reaches through the intact modules."""
     links = jnp.unstack(modules.links, axis=-1)
 
     def flood(_: int, reached: Array) -> Array:

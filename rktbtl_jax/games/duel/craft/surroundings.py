@@ -23,7 +23,7 @@ class Touch(NamedTuple):
 
 
 def allowed_depth(params: Physics) -> Array:
-    """Shallow, so that no module is squeezed in between two others."""
+    """Return how deep a module may sink. It is shallow, so none is squeezed between two others."""
     return jnp.minimum(params.allowed_overlap, params.hull_radius / 3)
 
 
@@ -37,7 +37,7 @@ def is_near_a_solid(point: Vec, reach: Array, scene: Scene | None, params: Physi
 def inverse_time_to_solids(
     flight: Flight, seat: int, scene: Scene | None, params: Physics
 ) -> Array:
-    """See `inverse_time_of_impact`."""
+    """Return `inverse_time_of_impact` for each module and the solids around it."""
     depth, (start, shift) = allowed_depth(params), flight
     margin, half_height = params.hull_radius - depth, params.arena_height / 2
 
@@ -57,7 +57,7 @@ def inverse_time_to_solids(
 
 
 def touch_of(places: Vec, velocity: Vec, seat: int, scene: Scene | None, params: Physics) -> Touch:
-    """As for a rocket's engine, the bounds do harm at any speed."""
+    """Return how the solids touch these modules. The bounds do harm at any speed."""
     radius = params.hull_radius
     inside = Vec(
         clamp(places.x, params.arena_half_width - radius),

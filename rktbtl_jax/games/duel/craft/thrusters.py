@@ -19,27 +19,27 @@ ALL_THRUSTERS = 2**MAX_THRUSTERS - 1
 
 
 class Effect(NamedTuple):
-    """Of thrusters, in the craft's frame."""
+    """The push and the torque of thrusters, in the craft's frame."""
 
     push: Vec
     turn: Array
 
 
 def each_thruster(craft: Craft, params: Physics) -> Effect:
-    """[16]: a unit vector and a lever in metres, or 0 for a slot without a thruster."""
+    """Return each slot's unit push and its lever in metres, or 0 where it has no thruster."""
     push = craft.modules.push * craft.has.astype(jnp.float32)
     return Effect(push, arms(craft, params).cross(push))
 
 
 @jax.jit
 def sum_of(craft: Craft, are_lit: Sequence[Array], params: Physics) -> Effect:
-    """Of the thrusters that are lit, with a flag for each slot. They must be attached."""
+    """Return the effect of the thrusters that are lit, which must be attached."""
     right, up, turn = small_totals_where(are_lit, _about_the_core(craft))
     return _about_the_centre(right, up, turn, craft, params)
 
 
 def throttled_sum(craft: Craft, powers: Sequence[Array], params: Physics) -> Effect:
-    """The same, with a share of full thrust for each slot."""
+    """Return the effect of all thrusters, each at its own share of full thrust."""
     right, up, turn = (
         functools.reduce(jnp.add, (power * each[..., slot] for slot, power in enumerate(powers)))
         for each in _about_the_core(craft)
@@ -48,7 +48,7 @@ def throttled_sum(craft: Craft, powers: Sequence[Array], params: Physics) -> Eff
 
 
 def _about_the_core(craft: Craft) -> list[Array]:
-    """[16]: each slot's push to the right and ahead, and its lever in modules."""
+    """Return each slot's push to the right, its push ahead, and its lever in modules."""
     push = craft.modules.push
     return [push.x, push.y, craft.modules.cell.cross(push)]
 
@@ -61,7 +61,7 @@ def _about_the_centre(
 
 
 def steady_lift(craft: Craft, params: Physics) -> Array:
-    """The most upward acceleration that thrusters can pulse to, with no net torque.
+    """Return the most upward acceleration that thrusters can pulse to, with no net torque.
 
     That is a linear programme with one constraint. Its dual is least where some thruster breaks
     even, at a price for torque.

@@ -48,7 +48,7 @@ def _bearing(seen: Observation) -> Vec:
 
 
 def _approach(seen: Observation) -> Vec:
-    """This rocket's velocity less the opponent's, along the bearing and across it."""
+    """Return this rocket's velocity less the opponent's, along the bearing and across it."""
     return (seen.me.velocity - seen.opponent.velocity).seen_along(_bearing(seen))
 
 

@@ -25,7 +25,7 @@ _WIDE = 5.0  # metres: a miss by more is just a miss
 
 
 class Threat(NamedTuple):
-    """All are 0 if there is none."""
+    """The missile that most threatens a rocket. All its numbers are 0 if there is none."""
 
     offset: Vec
     velocity: Vec  # as seen from the rocket
@@ -34,7 +34,7 @@ class Threat(NamedTuple):
 
 @one_loop
 def threat_to(position: Vec, velocity: Vec, scene: Scene) -> Threat:
-    """Of the missiles that approach, the one that will pass nearest and soonest."""
+    """Return the approaching missile that will pass nearest and soonest."""
     best = jnp.float32(FAR), Vec.of(0, 0), Vec.of(0, 0)
     for missile in (missile for slots in scene.missiles for missile in slots):
         offset, closing = missile.position - position, missile.velocity - velocity
@@ -91,7 +91,7 @@ def _shot(seen: Observation) -> tuple[Array, Array]:
 def shot_passing(
     me: RocketObservation | Body, opponent: RocketObservation | Body, scene: Scene, params: Physics
 ) -> tuple[Array, Array]:
-    """How a shot fired now would pass an opponent that coasts: the miss, and its nearness."""
+    """Return how a shot fired now would pass a coasting opponent: the miss, and its nearness."""
     missiles, offset, g = params.missiles, opponent.position - me.position, params.gravity
     launch = missiles.carried(me.position, me.velocity, scene, params) + me.up * missiles.speed
     drift = opponent.velocity - launch

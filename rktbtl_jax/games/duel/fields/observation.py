@@ -39,7 +39,7 @@ class Observation:
     _known: dict[Any, Any] = field(default_factory=dict)
 
     def of(self, sense: Callable[["Observation"], Any]) -> Any:
-        """`sense(self)`, worked out once however many fields read it."""
+        """Return `sense(self)`, worked out once however many fields read it."""
         if sense not in self._known:
             self._known[sense] = sense(self)
         return self._known[sense]

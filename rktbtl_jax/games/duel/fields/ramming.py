@@ -17,7 +17,7 @@ _LEVEL = 0.02  # metres; modules this nearly abreast are all foremost
 
 
 class Front(NamedTuple):
-    """Of one craft, as the other sees it coming. The last two are by kind of module."""
+    """One craft, as the other sees it coming. The last two fields are by kind of module."""
 
     ahead: Array
     cover: dict[str, Array]

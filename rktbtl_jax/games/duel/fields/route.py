@@ -22,7 +22,7 @@ _WIDE = 5.0  # metres
 
 
 class Blockage(NamedTuple):
-    """Of the obstacle that is most in the way of a straight path. All are 0 without any."""
+    """The obstacle that is most in the way of a straight path. All is 0 if there is none."""
 
     nearness: Array  # 1 if the path meets it
     imminence: Array

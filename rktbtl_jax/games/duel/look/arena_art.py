@@ -78,7 +78,10 @@ def _zone(half: float, radius: float, wear: int) -> Shape:
 
 
 def _ice(half: float, radius: float, wear: int) -> Shape:
-    """Its blocks fall out one by one. The outline stays, as it is solid to the last."""
+    """Return the shape of ice.
+
+    Blocks fall out as it wears, but its outline stays, as it is solid.
+    """
     blocks = [(x, y * radius) for x in _along(half, 0.9 * radius) for y in (-0.4, 0.4)]
     random.Random(5).shuffle(blocks)
     kept, size = blocks[: round(len(blocks) * (1 - wear / WEAR_STAGES))], 0.34 * radius

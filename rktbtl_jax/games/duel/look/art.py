@@ -83,7 +83,7 @@ def shapes_of(stage: Stage) -> Shapes:
 
 
 def target_of(seat: int, stage: Stage) -> Point:
-    """The middle of that pad's deck."""
+    """Return the middle of that pad's deck."""
     return stage.place(target_side(seat) * stage.pad_x, stage.pad_y + stage.pad_thickness)
 
 
@@ -137,7 +137,7 @@ def _wreck(stage: Stage, colour: str) -> Shape:
 
 
 def _nose(stage: Stage) -> list[Point]:
-    """The right half of an ogive that ends where the hull's capsule does."""
+    """Return the right half of an ogive that ends where the hull's capsule does."""
     middle, length = stage.engine_end + stage.height / 2, stage.height / 2 + stage.hull_radius
     shares = (0, 0.3, 0.5, 0.65, 0.78, 0.88, 0.96, 1)
     return [(1.1 * stage.hull_radius * (1 - s**3.5) ** 0.7, middle + s * length) for s in shares]
@@ -159,7 +159,7 @@ def _nozzles(stage: Stage, colour: str) -> Shape:
 
 
 def _leg(stage: Stage) -> Shape:
-    """Hanging straight down from its hinge."""
+    """Return the shape of a leg that hangs straight down from its hinge."""
     length = stage.leg_length
     return [
         symmetric("#d5daea", [(0.075 * length, 0), (0.04 * length, -length)]),

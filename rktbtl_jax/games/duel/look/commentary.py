@@ -49,7 +49,7 @@ def remark(state: StateOnHost, seat: int, params: Physics) -> str:
 
 
 def events(states: StateOnHost) -> Iterator[Event]:
-    """All but the deaths."""
+    """Yield all of a match's events but the deaths."""
     scene = states.arena
     for seat in SEATS:
         rocket = states.rockets[seat]

@@ -93,6 +93,6 @@ class CraftActor(RocketActor):
 
 
 def _slowed(velocity: Point, unit: float) -> Point:
-    """The drift of a spark that sets out at about this velocity."""
+    """Return the drift of a spark that sets out at about this velocity."""
     x, y = (min(max(each / 3 / unit, -20), 20) for each in velocity)
     return x, y

@@ -12,7 +12,7 @@ _DARK, _STEEL = "#191c29", "#aab2cc"
 
 
 def look_of(kind: Module, seat: int) -> tuple[str, float]:
-    """A module's shape, and the angle by which to turn it."""
+    """Return a module's shape, and the angle by which to turn it."""
     if kind in PUSHES:
         return f"thruster{seat}", math.atan2(-PUSHES[kind][0], PUSHES[kind][1])
     return f"{kind.name.lower()}{seat}", 0
@@ -51,5 +51,5 @@ def _block(colour: str, size: float = 1) -> Polygon:
 
 
 def _strut() -> Shape:
-    """From the middle of a leg's module down to its foot, one unit below."""
+    """Return the shape from the middle of a leg's module down to its foot, one unit below."""
     return [box("#d5daea", -0.1, -1, 0.1, 0), symmetric("#d5daea", [(0.1, -0.82), (0.32, -1)])]

@@ -25,7 +25,7 @@ _MOST_ARENAS = 200
 
 
 def design(source: Any, params: Physics | None = None) -> Figure:
-    """A design as the game draws it, with its centre of mass and each thruster's bit."""
+    """Return a design as the game draws it, with its centre of mass and each thruster's bit."""
     params = params_or_defaults(Physics, params)
     params = params.replace(craft=(params.craft or Fleet()).replace(designs=source))
     crafts, size = duel_start(jax.random.key(0), params).craft, 2 * float(params.hull_radius)
@@ -53,7 +53,7 @@ def design(source: Any, params: Physics | None = None) -> Figure:
 
 
 def draw_map(panel: Any, params: Physics, scenes: Scene | None) -> None:
-    """As large as the largest, with the first match's pads."""
+    """Draw the arena, as large as the largest of these, with the first match's pads."""
     half, height = float(params.arena_half_width.max()), float(params.arena_height.max())
     first = jax.tree.map(lambda leaf: leaf[0], params)
     for seat in SEATS:
@@ -70,7 +70,7 @@ def draw_map(panel: Any, params: Physics, scenes: Scene | None) -> None:
 
 
 def _terrain(panel: Any, scenes: Scene) -> None:
-    """As the matches began. Different arenas are overlaid, each the fainter."""
+    """Draw the obstacles as the matches began. Different arenas are overlaid, each fainter."""
     rows = [
         np.stack(
             [

@@ -152,7 +152,10 @@ class DuelLook(Look):
         return curves
 
     def held(self, states: State, seat: int) -> Mapping[str, Any]:
-        """Those that really burn. A state holds the action that led to it."""
+        """Return the thrusters that really burn on each tick.
+
+        A state holds the action that led to it.
+        """
         rocket, names = states.rockets[seat], ["left", "right"]
         lit = rocket.action[1:] * (rocket.alive & (rocket.fuel > 0))[:-1]
         if states.craft:
@@ -166,7 +169,7 @@ class DuelLook(Look):
         return held
 
     def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
-        """For a craft, intents say more than the thrusters that they light."""
+        """Name each choice. For a craft, an intent says more than the thrusters that it lights."""
         if not (self.game.craft and (moves := moves_of(control, seat))):
             names = super().choice_names(control, choices, state, seat)
             return [name.replace(" booster", "").replace("thruster ", "") for name in names]
@@ -178,6 +181,6 @@ class DuelLook(Look):
 @jax.jit
 @usual_promotion()
 def _handling(state: State, params: Physics) -> tuple[Array, Array]:
-    """The acceleration straight ahead, and the lesser angular one, of what seat 0 flies."""
+    """Return the acceleration straight ahead, and the lesser angular one, of what seat 0 flies."""
     frame = Airframe(weighed(state.craft[0], params) if state.craft else None, params)
     return frame.boost, jnp.minimum(*frame.authority)

@@ -6,7 +6,10 @@ from rktbtl_jax.games.duel.params import Physics
 
 
 def gauges(state: StateOnHost, seat: int, params: Physics) -> dict[str, float]:
-    """Each is a share of what the seat began with, so that a lost tank shows as lost fuel."""
+    """Return a seat's gauges.
+
+    Each is a share of what it began with, so a lost tank is lost fuel.
+    """
     rocket, scene, tank = state.rockets[seat], state.arena, params.fuel
     hull = [scene.health[seat]] if scene and scene.health else []
     if state.craft:

@@ -47,7 +47,7 @@ def gunfire_shapes() -> Shapes:
 
 
 class Gunfire:
-    """It remembers the last state, to show what has just burst."""
+    """Draws missiles and shields. It remembers the last state, to show what has just burst."""
 
     def __init__(self) -> None:
         self._chance, self._last = random.Random(7), None
@@ -98,7 +98,10 @@ class Gunfire:
             self._frame.sparks.append(Spark(self._mark("fire", at, 0, 0.22), 22, dx, dy, 0.7))
 
     def _rays(self, at: Point, scene: Any, params: Physics) -> Iterator[tuple[float, float]]:
-        """Each one's angle and length. Cover cuts it short, and so do the floor and the walls."""
+        """Yield the angle and length of each ray of a burst.
+
+        Cover, floor and walls cut it short.
+        """
         stage, reaches = self._stage, _splash_reaches(at, scene, params)
         for angle, reach in zip(_ANGLES.tolist(), reaches, strict=True):
             cos, sin = math.cos(angle), math.sin(angle)
@@ -108,7 +111,7 @@ class Gunfire:
                 yield angle, reach
 
     def _mark(self, shape: str, at: Point, angle: float, *size: float) -> Any:
-        """In metres."""
+        """Return a mark at a place that is given in metres."""
         scaled = (each * self._stage.scale for each in size)
         return mark_at(shape, self._stage.place(*at), angle, *scaled)
 
@@ -121,7 +124,7 @@ def _splash_reaches(at: Point, scene: Any, params: Physics) -> list[float]:
 @jax.jit
 @usual_promotion()
 def _reaches(at: Vec, scene: Any, params: Physics) -> Array:
-    """How far the splash gets along each ray, by the rules' own test of cover."""
+    """Return how far the splash gets along each ray, by the rules' own test of cover."""
     lengths = 2 * params.missiles.ring * _SHARES[:, None]
     sights = Vec(np.cos(_ANGLES) * lengths, np.sin(_ANGLES) * lengths)
     is_lit = ~is_covered(at, sights, solids_of(scene, sights.x[0], params))

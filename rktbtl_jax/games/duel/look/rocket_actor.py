@@ -57,7 +57,7 @@ class RocketActor:
         self._frame.marks.append(mark_at(shape, self._at(0, 0), self._now.theta, self._scale))
 
     def _at(self, right: float, up: float) -> Point:
-        """Where a point of the body is in the picture."""
+        """Return where a point of the body is in the picture."""
         now, sin, cos = self._now, math.sin(self._now.theta), math.cos(self._now.theta)
         return self._stage.place(now.x + right * cos - up * sin, now.y + right * sin + up * cos)
 

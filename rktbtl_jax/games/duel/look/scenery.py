@@ -17,7 +17,7 @@ _ARROW = 0.35  # metres of arrow for each m/s
 
 
 class Scenery:
-    """It remembers the last scene, to show what has just broken or been taken."""
+    """Draws an arena. It remembers the last scene, to show what has just broken or been taken."""
 
     def __init__(self) -> None:
         self._chance, self._last = random.Random(11), None
@@ -95,7 +95,7 @@ class Scenery:
             self._put("health", start, 0, size * share, size / 7)
 
     def _put(self, shape: str, at: Point, angle: float, width: float, height: float = 0) -> None:
-        """In metres."""
+        """Draw a shape whose place and size are given in metres."""
         scale = self._stage.scale
         self._frame.marks.append(
             mark_at(shape, self._stage.place(*at), angle, width * scale, height * scale)

@@ -22,7 +22,7 @@ _NAMES_SHOWN = 75  # ticks
 
 
 class Director:
-    """It may be shown the same state again, as in a pause."""
+    """Draws one match, frame by frame. It may be shown the same state again, as in a pause."""
 
     def __init__(self) -> None:
         self._actors: list[RocketActor] = []

@@ -19,7 +19,7 @@ _NO_DRAG, _ALL_DRAG = 1e-4, 20.0
 
 
 def braking_turn(spin: Array, params: Physics, authority: Array | None = None) -> Array:
-    """How much further a rocket turns if it brakes its spin from the next tick on."""
+    """Return how much further a rocket turns if it brakes its spin from the next tick on."""
     kick = (params.angular_authority if authority is None else authority) * params.dt
     ticks = jnp.floor(abs(spin) / (kick + TINY))
     turn = jnp.sign(spin) * ticks * (abs(spin) - kick * (ticks + 1) / 2) * params.dt

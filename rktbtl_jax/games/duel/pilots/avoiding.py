@@ -33,7 +33,9 @@ _FORESIGHT = 0.8  # seconds
 def is_in_the_way(
     goal: Vec, wanted: Vec, rocket: Rocket, scene: Scene, handling: Handling
 ) -> Array:
-    """Whether an obstacle is on the way to `goal`, or ahead at the wanted or present velocity."""
+    """Return whether an obstacle is on the way to `goal`, or ahead at the wanted or present
+    velocity.
+    """
     position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
     to_stop = handling.lag / 2 + velocity.length() / (4 * handling.sideways)
     ways = stacked([goal - position, wanted * _FORESIGHT, velocity * to_stop])
@@ -41,7 +43,7 @@ def is_in_the_way(
 
 
 def passes_within(start: Vec, way: Vec, pieces: Sequence[Piece], gap: Array | float) -> Array:
-    """Whether each straight path comes this near to a piece that stands."""
+    """Return whether each straight path comes this near to a piece that stands."""
     path = Segment(start, way.unit(), jnp.float32(0), way.length())
 
     def one_more(is_near: Array, piece: Piece) -> tuple[Array, None]:
@@ -54,7 +56,7 @@ def passes_within(start: Vec, way: Vec, pieces: Sequence[Piece], gap: Array | fl
 def weave_toward(
     goal: Vec, rocket: Rocket, scene: Scene, handling: Handling, params: Physics
 ) -> Vec:
-    """The velocity along whichever straight, free heading leads nearest to `goal`."""
+    """Return the velocity along whichever straight, free heading leads nearest to `goal`."""
     position, velocity = Vec(rocket.x, rocket.y), Vec(rocket.vx, rocket.vy)
     pieces = pieces_and_pads(scene, params)
     to_goal, room = goal - position, handling.frame.reach

@@ -35,7 +35,7 @@ class Course(NamedTuple):
 
     @staticmethod
     def toward(goal: Vec, wanted: Vec, cockpit: Cockpit) -> "Course":
-        """It weaves only while an obstacle is in the way."""
+        """Return the course toward a goal. It weaves only while an obstacle is in the way."""
         rocket, _, handling, _, scene = cockpit
         if not (scene and scene.obstacles):
             return Course(wanted, goal, False)

@@ -15,7 +15,7 @@ _SIDESTEP = 5.0  # body heights
 
 
 def passing_offset(rocket: Rocket, opponent: Rocket) -> Vec:
-    """From the opponent to the rocket when they will be nearest, if both coast for a moment."""
+    """Return the offset from the opponent when the two will be nearest, if both coast a moment."""
     offset = Vec(rocket.x - opponent.x, rocket.y - opponent.y)
     velocity = Vec(rocket.vx - opponent.vx, rocket.vy - opponent.vy)
     seconds = -offset.dot(velocity) / (velocity.squared_length() + TINY)

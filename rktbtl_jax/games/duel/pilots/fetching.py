@@ -13,7 +13,10 @@ _DETOUR, _WHEN_EMPTY = 1.5, 7.0  # body heights: for any jar, and for a surge wi
 
 
 def best_jar(seat: int, cockpit: Cockpit) -> tuple[Vec, Array]:
-    """The nearest that is worth its detour, and whether there is one. A boost is of no use."""
+    """Return the nearest that is worth its detour, and whether there is one.
+
+    A boost is of no use.
+    """
     rocket, _, handling, _, scene = cockpit
     assert scene
     position, is_empty = Vec(rocket.x, rocket.y), scene.weapons[seat].magazine < 1

@@ -51,18 +51,18 @@ class Handling(NamedTuple):
 
 
 def approach_speed(distance: Array, braking: Array, lag: Array) -> Array:
-    """The signed speed from which a stop takes `distance`, if braking begins after `lag`."""
+    """Return the signed speed from which a stop takes `distance`, if braking begins after `lag`."""
     coasted = braking * lag
     return jnp.sign(distance) * (jnp.sqrt(coasted**2 + 2 * braking * abs(distance)) - coasted)
 
 
 def climb_toward(height: Array, rocket: Rocket, handling: Handling) -> Array:
-    """The vertical speed that comes to rest at `height`. Lift answers sooner than a lean."""
+    """Return the vertical speed that comes to rest at `height`. Lift answers sooner than a lean."""
     return approach_speed(height - rocket.y, handling.vertical, handling.lag / 3)
 
 
 def short_of_the_walls(vx: Array, rocket: Rocket, handling: Handling, params: Physics) -> Array:
-    """`vx`, but never faster than it can stop short of a wall."""
+    """Return `vx`, but never faster than it can stop short of a wall."""
     wall = params.arena_half_width - handling.frame.size
     to_left, to_right = (
         approach_speed(x - rocket.x, 2 * handling.sideways, handling.lag / 2) for x in (-wall, wall)
@@ -71,14 +71,16 @@ def short_of_the_walls(vx: Array, rocket: Rocket, handling: Handling, params: Ph
 
 
 def velocity_toward(goal: Vec, rocket: Rocket, handling: Handling) -> Vec:
-    """The velocity that comes to rest at `goal`."""
+    """Return the velocity that comes to rest at `goal`."""
     # Twice the lag of the loop inside this one, so that the two do not ring.
     sideways = approach_speed(goal.x - rocket.x, handling.sideways, 2 * handling.lag)
     return Vec(sideways, climb_toward(goal.y, rocket, handling))
 
 
 def fly_at(wanted: Vec, rocket: Rocket, handling: Handling, params: Physics) -> Array:
-    """The action that leans for `wanted.x` and, when no turn is needed, lifts for `wanted.y`."""
+    """Return the action that leans for `wanted.x` and, when no turn is needed, lifts for
+    `wanted.y`.
+    """
     tilt = clamp((rocket.vx - wanted.x) / (handling.lag * handling.gravity), _MAX_TILT)
     # Any faster, and the turning boosters would lift more than the rocket weighs.
     max_spin = jnp.sqrt(abs(wrap(tilt - rocket.theta))) / handling.lag

@@ -23,7 +23,7 @@ _STANDING_TILT = 0.3
 
 
 def land(side: Array | int, cockpit: Cockpit) -> Course:
-    """On the left (-1) or right (+1) pad, to stay there."""
+    """Return the course that lands on the left (-1) or the right (+1) pad, and stays there."""
     rocket, opponent, handling, params, scene = cockpit
     pad_x = side * params.pad_x
     room = (
@@ -64,14 +64,14 @@ def land(side: Array | int, cockpit: Cockpit) -> Course:
 
 
 def fly_to(goal: Vec, cockpit: Cockpit) -> Course:
-    """To hover there."""
+    """Return the course that flies to a place and hovers there."""
     rocket, _, handling, params, _ = cockpit
     wanted = around_the_pads(velocity_toward(goal, rocket, handling), rocket, handling, params)
     return Course.toward(goal, wanted, cockpit)
 
 
 def around_the_pads(wanted: Vec, rocket: Rocket, handling: Handling, params: Physics) -> Vec:
-    """`wanted`, unless the rocket is below deck level: then out from under a pad, and up."""
+    """Return `wanted`, unless the rocket is below deck level: then out from under a pad, and up."""
     side = jnp.sign(rocket.x)
     clearance = params.pad_width / 2 + handling.frame.size
     inner_edge, outer_edge = params.pad_x - clearance, params.pad_x + clearance
@@ -90,7 +90,7 @@ def around_the_pads(wanted: Vec, rocket: Rocket, handling: Handling, params: Phy
 def _clear_spot(
     pad_x: Array, room: Array, rocket: Rocket, opponent: Rocket, handling: Handling, params: Physics
 ) -> Array:
-    """The middle of the pad or, with the opponent or its wreck on it, the roomier side."""
+    """Return the middle of the pad or, with the opponent or its wreck on it, the roomier side."""
     lean = up_axis(opponent.theta).x
     middle = opponent.x + lean * (0.5 - params.com) * handling.frame.size - pad_x
     reach = abs(lean) * handling.frame.size / 2 + 2 * params.hull_radius

@@ -20,7 +20,7 @@ _AIMED = 0.25  # radians
 
 
 def is_in_reach(cockpit: Cockpit) -> Array:
-    """Whether the opponent is near, hardly any lower, in the open, and with room beyond it."""
+    """Return whether the opponent is near, hardly any lower, in the open, with room beyond it."""
     rocket, opponent, handling, params, scene = cockpit
     offset = Vec(opponent.x - rocket.x, opponent.y - rocket.y)
     is_exposed = opponent.alive

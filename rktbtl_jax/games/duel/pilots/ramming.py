@@ -23,7 +23,7 @@ _WILD_TILT = 1.0
 
 
 def ram(cockpit: Cockpit) -> Course:
-    """A joust: fly through the opponent one body lower, so that nose meets engine."""
+    """Joust: fly through the opponent one body lower, so that nose meets engine."""
     rocket, opponent, handling, params, _ = cockpit
     way, gap = jnp.sign(opponent.x - rocket.x), abs(opponent.x - rocket.x)
     closing = jnp.maximum(way * (rocket.vx - opponent.vx), 0)

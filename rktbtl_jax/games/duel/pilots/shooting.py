@@ -67,7 +67,7 @@ def shoot(state: State, seat: int, cockpit: Cockpit) -> tuple[Course, Array]:
 
 
 def is_doomed(seat: int, cockpit: Cockpit) -> Array:
-    """Whether this seat's missiles in the air will finish an opponent that has settled."""
+    """Return whether this seat's missiles in the air will finish an opponent that has settled."""
     scene = cockpit.scene
     assert scene
     coming = sum(missile.flies * missile.damage for missile in scene.missiles[seat])
@@ -84,7 +84,7 @@ def is_under_fire(cockpit: Cockpit) -> Array:
 
 
 def _is_settling(cockpit: Cockpit) -> Array:
-    """Whether the opponent stands on a pad, or will by the time that a lob comes down."""
+    """Return whether the opponent stands on a pad, or will by the time that a lob comes down."""
     _, opponent, handling, params, _ = cockpit
     height = (opponent.y - params.deck_y) / handling.frame.size
     return (
@@ -96,7 +96,10 @@ def _is_settling(cockpit: Cockpit) -> Array:
 
 
 def _station(tick: Array, seat: int, cockpit: Cockpit) -> Vec:
-    """At first its start. Then low and beside the opponent, to and fro in search of a clear arc."""
+    """Return where to shoot from: at first its start, and later low and beside the opponent.
+
+    There it moves to and fro, in search of a clear arc.
+    """
     rocket, opponent, handling, params, _ = cockpit
     inward = jnp.where(opponent.x * target_side(seat) > 0, -1, 1) * target_side(seat)
     apart = _STAND_OFF + _PATROL * jnp.sin(tick * params.dt * (math.tau / _PATROL_TIME))
@@ -107,7 +110,7 @@ def _station(tick: Array, seat: int, cockpit: Cockpit) -> Vec:
 
 
 def _best_shot(state: State, seat: int, cockpit: Cockpit) -> Shot:
-    """The low one if it can, or else a lob: at the opponent, or at the deck beside it."""
+    """Return the low one if it can, or else a lob: at the opponent, or at the deck beside it."""
     _, opponent, handling, params, _ = cockpit
     is_settling, is_direct = _is_settling(cockpit), _ASIDE == 0
     x = opponent.x + target_side(seat) * params.missiles.ring * _ASIDE
@@ -126,7 +129,7 @@ def _best_shot(state: State, seat: int, cockpit: Cockpit) -> Shot:
 
 
 def _is_clear(shots: Shot, nose: Array, cockpit: Cockpit) -> Array:
-    """Whether each gets to within a ring of its target. Debris can be shot away."""
+    """Return whether each gets to within a ring of its target. Debris can be shot away."""
     rocket, _, _, params, scene = cockpit
     assert scene
     missiles, position, up = params.missiles, Vec(rocket.x, rocket.y), up_axis(shots.angle)

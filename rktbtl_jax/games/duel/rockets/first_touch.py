@@ -65,7 +65,7 @@ def _meet_pad(start: Body, end: Body, params: Physics) -> _Move:
 def _meet_obstacles(
     paths: Sequence[Path], params: Physics, pasts: Sequence[Array], pieces: Sequence[Piece]
 ) -> list[Array]:
-    """One for each rocket. Together, since XLA merges loops that have a single result."""
+    """Find both rockets' first touch of an obstacle, at once, since XLA merges one-result loops."""
 
     def meet(path: Path, past: Array, piece: Piece) -> Array:
         solid, shape = as_body(piece)

@@ -29,7 +29,10 @@ def meet_each_other(
 def _hull_meets_hull(
     a: Vehicle, b: Vehicle, wrecks: Sequence[Array], was_stopped: Array, params: Physics
 ) -> tuple[list[Vehicle], Array]:
-    """`wrecks` began the tick dead, and `was_stopped` says if first touch stopped the two."""
+    """Bounce and crush two hulls that touch.
+
+    `wrecks` began the tick dead, and `was_stopped` says if first touch stopped the two.
+    """
     hull = hull_shape(params)
     # Sideways is the one way out that stays the same when the match is mirrored and seats swap.
     way_out = Vec.of(jnp.where(a.body.position.x > b.body.position.x, 1, -1), 0)
@@ -47,7 +50,7 @@ def _hull_meets_hull(
 def _is_pinned(
     a: Body, b: Body, wrecks: Sequence[Array], contact: Contact, was_stopped: Array, params: Physics
 ) -> Array:
-    """Whether one presses on a wreck at a wall, and the wreck's speed into that hides it.
+    """Return whether one presses on a wreck at a wall, and the wreck's speed into that hides it.
 
     No bounce would ever slow it. A mere brush is left as the original game has it.
     """
@@ -64,7 +67,7 @@ def _is_pinned(
 
 
 def _stopped_by_the_wall(body: Body, is_pinned: Array) -> Body:
-    """It loses its speed toward the wall, as it would if its nose had met that."""
+    """Take away a pinned body's speed toward the wall, as if its nose had met that wall."""
     velocity = body.velocity
     stops = is_pinned & (body.position.x * velocity.x > 0)
     return body._replace(velocity=Vec(jnp.where(stops, 0, velocity.x), velocity.y))

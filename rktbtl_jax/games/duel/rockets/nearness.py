@@ -17,7 +17,7 @@ from rktbtl_jax.speed.fusion import one_loop, stored
 def may_touch(
     before: Sequence[Vehicle], moved: Sequence[Vehicle], scene: Scene | None, params: Physics
 ) -> Array:
-    """False only if no hull overlaps another, a pad or an obstacle at any moment of its move."""
+    """Return false only if no hull overlaps another, a pad or an obstacle during its move."""
     starts, ends = ([vehicle.body for vehicle in each] for each in (before, moved))
     hulls = [Swept.of(starts[seat], ends[seat], hull_shape(params)) for seat in SEATS]
     are_near = [_near_a_pad(hulls[seat], ends[seat], params) for seat in SEATS]

@@ -28,7 +28,10 @@ def meet_solids(
     scene: Scene | None,
     params: Physics,
 ) -> tuple[list[Vehicle], list[Hit]]:
-    """`dropped` is the share of each move that those solids took back at first touch."""
+    """Bounce the rockets off the pads and the obstacles.
+
+    `dropped` is the share of each move that those solids took back at first touch.
+    """
     met = [_hull_meets_pad(vehicle, params) for vehicle in vehicles]
     vehicles = [vehicle for vehicle, _ in met]
     closing = [jnp.maximum(speed, hulls_closing) for _, speed in met]
@@ -44,7 +47,7 @@ def meet_solids(
 
 
 def _hull_meets_pad(vehicle: Vehicle, params: Physics) -> tuple[Vehicle, Array]:
-    """The rocket, and the speed at which it closed on the pad."""
+    """Return the rocket, and the speed at which it closed on the pad."""
     rocket, body = vehicle[:2]
     pad = nearer_pad(body, params)
     way_out = Vec.of(0, jnp.where(body.position.y < pad.position.y, -1, 1))
@@ -59,7 +62,7 @@ def _hull_meets_pad(vehicle: Vehicle, params: Physics) -> tuple[Vehicle, Array]:
 def _hulls_meet_obstacles(
     vehicles: Sequence[Vehicle], scene: Scene, params: Physics
 ) -> tuple[list[Vehicle], list[Hit]]:
-    """Each meets the solid that it is deepest in. Any other is the deepest on a later tick."""
+    """Bounce each hull off the obstacle that it is deepest in. Any other waits for a later tick."""
     vehicles, hits = list(vehicles), []
     for seat in SEATS if scene.obstacles else ():
         body = vehicles[seat].body

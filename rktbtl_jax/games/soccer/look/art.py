@@ -58,7 +58,7 @@ def backdrop(viewport: Viewport, params: Physics) -> Shape:
 
 
 def _ship(colour: str) -> Shape:
-    """It faces along +x. The barrel reaches past the hull, so that a small ship shows its aim."""
+    """Return a ship's shape, facing along +x. Its long barrel shows a small ship's aim."""
     return [
         disc(f"{colour}28", 0, 0, 1.45, 24),
         box(INK, 0, -0.15, 1.6, 0.15),
@@ -79,7 +79,7 @@ def _ball() -> Shape:
 
 
 def _bullet(colour: str) -> Shape:
-    """In the picture's units. Its tail lies along -x."""
+    """Return a bullet's shape, in the picture's units. Its tail lies along -x."""
     return [polygon(f"{colour}a0", [(0, 2.6), (-24, 0), (0, -2.6)]), disc("#ffffff", 0, 0, 2.6, 8)]
 
 

@@ -74,7 +74,7 @@ def _objects(canvas: Canvas, state: State, params: Physics) -> None:
 
 
 def _blast(canvas: Canvas, bullet: Moving, state: State, params: Physics) -> None:
-    """On the rim that is nearest to where the bullet was last seen."""
+    """Draw a blast on the rim that is nearest to where the bullet was last seen."""
 
     def distance(solid: Moving) -> float:
         return math.hypot(bullet.x - solid.x, bullet.y - solid.y)

@@ -44,7 +44,7 @@ class Cockpit(NamedTuple):
         return self.params.ship_radius + self.params.ball_radius
 
     def ball_after(self, seconds: Array) -> Moving:
-        """With friction, and with one bounce along each axis."""
+        """Predict the ball after this long, with friction and with one bounce along each axis."""
         params = self.params
         slowed = 1 / (1 + params.friction * seconds / 2)
         end = self.ball.position + self.ball.velocity * (seconds * slowed)
@@ -64,7 +64,9 @@ class Cockpit(NamedTuple):
         )
 
     def best_push(self, ball: Moving, kick: Array) -> Vec:
-        """The direction in which a gain of this speed turns the ball most nearly at the goal."""
+        """Return the direction in which a gain of this speed turns the ball most nearly at the
+        goal.
+        """
         onward = (self.goal - ball.position).unit()
         sideways = clamp(-onward.cross(ball.velocity) / kick, 0.7)
         return Vec(jnp.sqrt(1 - sideways**2), sideways).rotated(onward)

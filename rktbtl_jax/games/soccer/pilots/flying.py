@@ -13,7 +13,7 @@ from rktbtl_jax.util.trees import select
 
 
 def turn_to(wanted: Vec, cockpit: Cockpit) -> Array:
-    """Toward a unit vector, until no tick of turning would bring the ship nearer to it."""
+    """Return the buttons that turn toward a unit vector, for as long as that brings it nearer."""
     error = wanted.seen_along(cockpit.ahead)
     is_off = (abs(error.y) > cockpit.params.turn_rate * cockpit.params.dt / 2) | (error.x < 0)
     return is_off * jnp.where(error.y > 0, Action.LEFT.value, Action.RIGHT.value)
@@ -28,7 +28,7 @@ def match_velocity(wanted: Vec, cockpit: Cockpit) -> Array:
 
 
 def velocity_to(place: Vec, drift: Vec, cockpit: Cockpit) -> Vec:
-    """The fastest from which the ship can still turn round and stop at a drifting place."""
+    """Return the fastest from which the ship can still turn round and stop at a drifting place."""
     params, way = cockpit.params, place - cockpit.ship.position
     turn = 0.7 * math.pi / params.turn_rate
     speed = params.thrust * (jnp.sqrt(turn**2 + 2 * way.length() / params.thrust) - turn)
@@ -36,13 +36,13 @@ def velocity_to(place: Vec, drift: Vec, cockpit: Cockpit) -> Vec:
 
 
 def ball_ahead(ship: Moving, cockpit: Cockpit) -> Moving:
-    """The ball, part of the way to where this ship would meet it."""
+    """Return the ball, part of the way to where this ship would meet it."""
     distance = (cockpit.ball.position - ship.position).length()
     return cockpit.ball_after(0.3 * jnp.sqrt(distance / cockpit.params.thrust))
 
 
 def get_behind(ball: Moving, push: Vec, distance: Array, cockpit: Cockpit) -> Vec:
-    """The velocity toward a place from which to push the ball, by a way that goes round it."""
+    """Return the velocity toward a place to push the ball from, by a way that goes round it."""
     own = (cockpit.ship.position - ball.position).seen_along(push)
     wide = jnp.where(own.y > 0, 1, -1) * 2.2 * cockpit.contact
     place = Vec(-distance, jnp.where(own.x > -cockpit.contact / 2, wide, 0)).rotated(push)
@@ -51,12 +51,12 @@ def get_behind(ball: Moving, push: Vec, distance: Array, cockpit: Cockpit) -> Ve
 
 
 def ram_speed(params: Physics) -> Array:
-    """What a short run-up gives."""
+    """Return what a short run-up gives."""
     return jnp.sqrt(6 * params.thrust * (params.ship_radius + params.ball_radius))
 
 
 def ram_kick(params: Physics) -> Array:
-    """The speed that a ram gives the ball."""
+    """Return the speed that a ram gives the ball."""
     return 2 * ram_speed(params) * params.ship_mass / (params.ship_mass + params.ball_mass)
 
 

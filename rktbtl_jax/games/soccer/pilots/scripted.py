@@ -74,13 +74,13 @@ def _attack(cockpit: Cockpit) -> Vec:
 
 
 def _keep_goal(cockpit: Cockpit) -> Vec:
-    """Between the ball and the goal, and further out while the ball is far."""
+    """Return a place between the ball and the goal, which is further out while the ball is far."""
     way = ball_ahead(cockpit.ship, cockpit).position - cockpit.own_goal
     return velocity_to(cockpit.own_goal + way * 0.3, cockpit.ball.velocity * 0.3, cockpit)
 
 
 def _cover(cockpit: Cockpit) -> Vec:
-    """Behind the attacker and to one side of it, within shot of the ball."""
+    """Return a place behind the attacker and to one side of it, within shot of the ball."""
     ball = ball_ahead(cockpit.ship, cockpit)
     onward = (cockpit.goal - ball.position).unit()
     side = jnp.where(onward.cross(cockpit.ship.position - ball.position) > 0, 1, -1)

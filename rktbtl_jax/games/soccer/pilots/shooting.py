@@ -28,14 +28,14 @@ class Target(NamedTuple):
 
 
 def shot_kick(params: Physics) -> Array:
-    """The speed that a shot gives the ball."""
+    """Return the speed that a shot gives the ball."""
     blast = jnp.sqrt(2 * params.blast_energy / params.ball_mass)
     bounce = 2 * params.bullet_speed * params.bullet_mass / (params.bullet_mass + params.ball_mass)
     return bounce + blast * (params.ball_radius <= params.blast_radius)
 
 
 def shot_range(params: Physics) -> Array:
-    """As far as a bullet flies, and as the steps of a turn let a ship aim."""
+    """Return the longest shot that a bullet's flight and the steps of a turn allow."""
     flight = (
         params.bullet_speed * params.bullet_life / (1 + params.friction * params.bullet_life / 2)
     )
@@ -61,7 +61,7 @@ def shoot_or_fly(velocity: Vec, push: Vec, cockpit: Cockpit) -> Array:
 
 
 def _targets(push: Vec, cockpit: Cockpit) -> list[Target]:
-    """The ball, and its images in the nearer side wall and the nearer end wall."""
+    """Return the ball, and its images in the nearer side wall and the nearer end wall."""
     ball, ship, params = cockpit.ball, cockpit.ship, cockpit.params
     beyond_x = jnp.where(ball.x > 0, params.width, -params.width) - ball.x
     beyond_y = jnp.where(ball.y > 0, params.height, -params.height) - ball.y
@@ -74,7 +74,7 @@ def _targets(push: Vec, cockpit: Cockpit) -> list[Target]:
 
 
 def _aim(target: Target, params: Physics) -> tuple[Array, Vec]:
-    """Whether a shot can push it the right way, and the heading for that shot."""
+    """Return whether a shot can push it the right way, and the heading for that shot."""
     way = target.position - target.push * params.ball_radius
     line = way.unit()
     # Friction slows all things alike, so a bullet that matches the sideways speed will hit.
