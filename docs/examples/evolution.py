@@ -53,16 +53,17 @@ class Evolution(training.Algorithm):
             output = jax.vmap(self.actor.evaluate, (0, 1, 1), 1)(members, *seen)
             logits, _, memory = jax.tree.map(by_agent, output)
             state, step = league.step(state, self.actor.distribution(logits).likeliest(), memory)
-            return state, jnp.where(step.active, step.reward, 0)
+            return state, (jnp.where(step.active, step.reward, 0), step.done)
 
-        state, rewards = jax.lax.scan(decide, state, length=self.horizon)
-        earned = rewards.sum(0)
+        state, (rewards, done) = jax.lax.scan(decide, state, length=self.horizon)
+        # Only an agent's first episode counts, or else ending many of them quickly would pay.
+        earned = rewards.sum(0, where=done.cumsum(0) - done == 0)
         fitness = by_member(earned - earned.mean()).sum(0)
         gradient = unflatten(-fitness / (fitness.std() + 1e-8) @ noise / len(noise))
         adam = optax.adam(self.learning_rate * (1 - progress))
         change, optimiser_state = adam.update(gradient, model.optimiser_state)
         model = Model(optax.apply_updates(model.weights, change), optimiser_state)
-        return model, state, {"reward_in_a_round": earned.mean()}
+        return model, state, {"mean_return": earned.mean()}
 
 
 trainer = training.Trainer(Evolution)

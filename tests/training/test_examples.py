@@ -4,6 +4,7 @@ import ast
 import importlib
 import re
 
+import numpy as np
 import pytest
 
 import rktbtl_jax as rk
@@ -35,8 +36,9 @@ def test_pqn_learns_a_small_game_and_saves_a_pilot(tmp_path):
 @pytest.mark.slow
 def test_the_evolution_strategy_learns_a_small_game():
     trainer = importlib.import_module("evolution").trainer
-    given = {"game": hurried(), "preset": "smoke", "pairs": 10, "memory": 2, "quiet": True}
-    wins = [
-        trainer.train(**given, seed=1, learning_rate=rate).metrics["wins"][-1] for rate in (0, 0.05)
-    ]
-    assert wins[0] < 0.5 < 0.9 < wins[1]
+    blank = rk.Policy.blank(hurried(), hidden=[8], memory=2)
+    head = blank.weights["head"] | {"bias": np.array([0.1, 0, 0, 0, 0])}
+    standing = blank.with_weights(blank.weights | {"head": head})
+    given = {"start_from": standing, "preset": "smoke", "pairs": 10, "quiet": True}
+    wins = [trainer.train(**given, learning_rate=rate).metrics["wins"][-1] for rate in (0, 0.05)]
+    assert wins == [0, 1]
