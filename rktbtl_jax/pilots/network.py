@@ -197,10 +197,14 @@ def check_network(
         raise InputError(f"a network must hold params alone, and this one has {others[0]}")
     if not needs_values and _lacks_values(results, is_recurrent(network)):
         scores, *memory = results if is_recurrent(network) else [results]
-        results = scores, ShapeDtypeStruct((_SOME_ROWS,), jnp.float32), *memory
+        if not first_change_of_type(list(inputs[1:]), memory):  # else it may be a value
+            results = scores, ShapeDtypeStruct((_SOME_ROWS,), jnp.float32), *memory
     if is_recurrent(network):
         if not isinstance(results, tuple | list) or len(results) != 3:
-            raise InputError("a network with an init_memory must return (logits, value, memory)")
+            raise InputError(
+                "a network with an init_memory must return (logits, value, memory)"
+                + " or (Q-values, memory)" * (not needs_values)
+            )
         if change := first_change_of_type(inputs[1], results[2]):
             raise InputError(
                 f"a network must keep its memory's shapes and dtypes, but turns {change}"
