@@ -9,30 +9,22 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-from rktbtl_jax.benchmarking.best_responses import best_responses
+from rktbtl_jax.benchmarking.best_responses import ATTACKERS, MAX_ATTACKERS, Attacker, attack
 from rktbtl_jax.benchmarking.entrants import Entrant, load_entrants
+from rktbtl_jax.benchmarking.playing import Row, play, row_of
 from rktbtl_jax.benchmarking.suite import Suite, load_suite, suite_for
-from rktbtl_jax.core.game import Game
-from rktbtl_jax.core.state import Outcome, win_code
+from rktbtl_jax.core.batch import check_count
+from rktbtl_jax.core.state import win_code
 from rktbtl_jax.judging.duels import load_roster
 from rktbtl_jax.judging.shares import Share, mean_over_runs
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import PilotSource
-from rktbtl_jax.pilots.pilot import Pilot, check_plays
+from rktbtl_jax.pilots.pilot import check_plays
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
-from rktbtl_jax.runtime.devices import on_every_host
-from rktbtl_jax.sim.rollouts import rollout, warn_if_diverged
+from rktbtl_jax.sim.rollouts import warn_if_diverged
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.version import __version__
 from rktbtl_jax.worlds.registry import GAMES
-
-
-class Row(NamedTuple):
-    """The pilot's shares against one opponent. For several runs, their means."""
-
-    wins: Share
-    losses: Share
-    no_winner: Share
 
 
 class Benchmark(NamedTuple):
@@ -43,9 +35,10 @@ class Benchmark(NamedTuple):
     runs: list[tuple[str, Share]]  # each pilot's own score
     trained_against: tuple[str, ...]  # members of the ladder that any of the runs has met
     is_training_known: bool  # or else it may have met others too
-    best_responses: dict[str, Row]  # empty without `exploit`
+    best_responses: dict[str, Row]  # against the worst attacker of each kind, with `exploit`
     versions: dict[str, str]
     diverged: float = 0.0  # the share of the matches against the ladder in which it gave NaN
+    attackers: Sequence[Attacker] = ()
 
 
 def bench(
@@ -53,14 +46,17 @@ def bench(
     suite: str | Suite | None = None,
     *,
     exploit: bool = False,
+    attackers: int = ATTACKERS,
     quiet: bool = True,
     progress: Callable[[Sequence[Any]], Iterable[Any]] = iter,
 ) -> Benchmark:
     """Score a pilot on a suite, which is that of its world if left out.
 
     A list of pilots are runs of one method, and give the mean and its interval over seeds.
-    `exploit` also trains best responses to each, whose progress is shown unless it is `quiet`.
+    `exploit` also trains best responses to each: so many `attackers` from scratch, and as many
+    from its own weights. Their progress is shown unless it is `quiet`.
     """
+    attackers = check_count("attackers", attackers, MAX_ATTACKERS)
     entrants = load_entrants(pilot)
     for entrant in entrants:
         _check_has_a_suite(entrant)
@@ -79,8 +75,8 @@ def bench(
     with _default_random_bits():
         ladder, _ = load_roster(suite.opponents(), params, names)
         pairs = [(entrant.pilot, opponent) for entrant in entrants for opponent in ladder]
-        played = [_play(own, other, suite, params) for own, other in progress(pairs)]
-        responses = _against_best_responses(entrants, suite, quiet) if exploit else {}
+        played = [play(own, other, suite, params) for own, other in progress(pairs)]
+        trained, responses = attack(entrants, suite, attackers, quiet) if exploit else ([], {})
     outcomes, diverged = (
         np.reshape(each, (len(entrants), len(names), -1)).swapaxes(1, 2)
         for each in zip(*played, strict=True)
@@ -93,13 +89,14 @@ def bench(
         suite=suite.name,
         digest=suite.digest,
         score=mean_over_runs(wins),
-        opponents={name: _row(outcomes[..., index]) for index, name in enumerate(names)},
+        opponents={name: row_of(outcomes[..., index]) for index, name in enumerate(names)},
         runs=[(each.name, mean_over_runs(wins[[run]])) for run, each in enumerate(entrants)],
         trained_against=tuple(name for name in names if name in met),
         is_training_known=UNRECORDED not in met,
         best_responses=responses,
         versions=_versions(),
         diverged=float(diverged.mean()),
+        attackers=trained,
     )
 
 
@@ -109,31 +106,6 @@ def _check_has_a_suite(entrant: Entrant) -> None:
             f"{entrant.name} plays {game}, and there are suites only for {' and '.join(GAMES)}: "
             "rktbtl duel and rktbtl tournament judge a game of your own"
         )
-
-
-def _play(pilot: Pilot, opponent: Pilot, suite: Suite, params: Game) -> tuple[Any, Any]:
-    """Return each match's outcome, and whether `pilot` diverged in it.
-
-    On team 0 alone: no side is favoured, and another would take as long again to compile.
-    """
-    results = rollout(pilot, opponent, suite.matches, suite.seed, params)
-    outcome, diverged = on_every_host((results.outcome, results.diverged))
-    return outcome, diverged[:, params.seats_of(0)].any(-1)
-
-
-def _against_best_responses(entrants: list[Entrant], suite: Suite, quiet: bool) -> dict[str, Row]:
-    played: dict[str, list[np.ndarray]] = {}
-    for _, target, _ in entrants:
-        for name, response in best_responses(target, suite, quiet):
-            outcomes, _ = _play(target, response, suite, suite.params)
-            played.setdefault(name, []).append(outcomes)
-    return {name: _row(np.stack(outcomes)) for name, outcomes in played.items()}
-
-
-def _row(outcomes: np.ndarray) -> Row:
-    """Return the shares against one opponent, from the outcomes as [runs, starts]."""
-    wins, no_winner = outcomes == win_code(0), outcomes == Outcome.NO_WINNER
-    return Row(*(mean_over_runs(each[..., None]) for each in (wins, ~wins & ~no_winner, no_winner)))
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ from rich.console import Console, RenderableType
 from rich.progress import track
 
 from rktbtl_jax.benchmarking import scoring
+from rktbtl_jax.benchmarking.best_responses import ATTACKERS
 from rktbtl_jax.benchmarking.suite import SUITES
 from rktbtl_jax.cli.common import ArenaOption, CraftOption, GameOption, PhysicsOption, say
 from rktbtl_jax.cli.options import (
@@ -27,6 +28,7 @@ from rktbtl_jax.reports.documents import benchmark_json, duel_json, tournament_j
 from rktbtl_jax.reports.tables import benchmark_tables, duel_tables, tournament_tables
 from rktbtl_jax.runtime.devices import is_first_host
 from rktbtl_jax.sim.rollouts import rollout
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import check_replaceable_output, write_atomically
 from rktbtl_jax.worlds.tables import in_brackets
 
@@ -109,15 +111,37 @@ def bench(
     exploit: Annotated[
         bool, typer.Option("--exploit", help="Also train best responses to it, for some minutes.")
     ] = False,
+    attackers: Annotated[
+        int | None,
+        typer.Option(
+            help="With --exploit: how many start from scratch, and how many from its weights.",
+            show_default=str(ATTACKERS),
+        ),
+    ] = None,
     as_json: AsJson = False,
+    picture: Annotated[
+        Path | None,
+        typer.Option(help="With --exploit: draw their wins over their steps, as PNG, SVG or PDF."),
+    ] = None,
 ) -> None:
+    if not exploit and (picture or attackers is not None):
+        raise InputError(f"{'--picture' if picture else '--attackers'} needs --exploit")
+    if picture:
+        check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
+    count = ATTACKERS if attackers is None else attackers
     # The trainer's progress must stay out of the result, which may go to a file.
     with contextlib.redirect_stdout(sys.stderr):
-        result = scoring.bench(pilots, suite, exploit=exploit, quiet=False, progress=_with_a_bar)
+        result = scoring.bench(
+            pilots, suite, exploit=exploit, attackers=count, quiet=False, progress=_with_a_bar
+        )
     if as_json:
         say(benchmark_json(result))
     else:
         _print(benchmark_tables(result))
+    if picture and is_first_host():
+        from rktbtl_jax.reports.attack_curves import draw_attack_curves  # as in `_draw`
+
+        write_atomically(picture, draw_attack_curves(result, picture.suffix[1:].lower()))
 
 
 def solo(

@@ -4,7 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from rktbtl_jax.benchmarking.scoring import Benchmark, Row
+from rktbtl_jax.benchmarking.best_responses import Attacker
+from rktbtl_jax.benchmarking.playing import Row
+from rktbtl_jax.benchmarking.scoring import Benchmark
 from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel, Side
@@ -43,6 +45,7 @@ def benchmark_json(result: Benchmark) -> str:
             name: {"steps": suite.best_response["steps"], **_shares(row)}
             for name, row in result.best_responses.items()
         },
+        "attackers": list(map(_attacker, result.attackers)),
         "versions": result.versions,
     }
     return _document(content, suite.seed, suite.params)
@@ -60,6 +63,17 @@ def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:
         "out_of_time": duel.out_of_time,
         "pilot": _side(names[0], duel.pilot),
         "opponent": _side(names[1], duel.opponent),
+    }
+
+
+def _attacker(attacker: Attacker) -> dict[str, Any]:
+    return {
+        "target": attacker.target,
+        "kind": attacker.kind,
+        "seed": attacker.seed,
+        **_shares(attacker.shares),
+        "steps_to_half": attacker.steps_to_half,
+        "curve": [{"steps": steps, "wins": wins} for steps, wins in attacker.curve.items()],
     }
 
 

@@ -5,6 +5,7 @@ from rich.console import Group
 from rich.table import Column, Table
 from rich.text import Text
 
+from rktbtl_jax.benchmarking.best_responses import Attacker, worst_of
 from rktbtl_jax.benchmarking.scoring import Benchmark
 from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.judging.duels import Duel, Quartiles, Side
@@ -86,14 +87,11 @@ def benchmark_tables(result: Benchmark) -> Group:
     ladder = _table(["against"], ["wins", "losses", "no winner"])
     for name, row in result.opponents.items():
         ladder.add_row(name + " *" * (name in met), *map(_share, row))
-    responses = _table(["against a best response"], ["wins", "losses", "no winner"])
-    for name, row in result.best_responses.items():
-        responses.add_row(name.replace("_", " "), *map(_share, row))
     by_run = _table(["run"], ["score"])
     for name, score in runs:
         by_run.add_row(Text(name), _share(score))
 
-    tables = [ladder, *[responses] * bool(result.best_responses), *[by_run] * (len(runs) > 1)]
+    tables = [ladder, *[by_run] * (len(runs) > 1), *_attacks(result)]
     notes = [f"The score is the percent won of {suite.matches:,} matches against each opponent."]
     if result.diverged:
         notes.append(f"It diverged, and gave NaN, in {_percent(result.diverged)}% of them.")
@@ -101,11 +99,37 @@ def benchmark_tables(result: Benchmark) -> Group:
         notes.append(f"* It trained against these members of the ladder: {', '.join(met)}.")
     if not result.is_training_known:
         notes.append("Its training is not all on record, so it may have met any of the ladder.")
-    if result.best_responses:
-        notes.append(f"Each best response trained for {suite.best_response['steps']:,} steps.")
+    if result.attackers:
+        notes.append(f"Each attacker trained for {suite.best_response['steps']:,} steps.")
     versions = ", ".join(f"{name} {result.versions[name]}" for name in ("rktbtl-jax", "jax"))
     notes.append(f"Suite digest {result.digest[:12]}, {versions}.")
     return Group(Text(heading), "", *(part for table in tables for part in (table, "")), *notes)
+
+
+def _attacks(result: Benchmark) -> list[Table | Text]:
+    """Return the pilot's shares against each attacker, and then the worst one's curve."""
+    if not result.attackers:
+        return []
+
+    def name(attacker: Attacker) -> str:
+        target = f", of {attacker.target}" * (len(result.runs) > 1)
+        return f"{attacker.kind.replace('_', ' ')}, seed {attacker.seed}{target}"
+
+    each = _table(
+        ["against the attacker"], ["wins", "losses", "no winner", "its steps to win half"]
+    )
+    for attacker in result.attackers:
+        half = attacker.steps_to_half
+        steps = f"{half:,}" if half else f"over {max(attacker.curve):,}"
+        each.add_row(Text(name(attacker)), *map(_share, attacker.shares), steps)
+    worst = worst_of(result.attackers)
+    verdict = (
+        f"The worst attacker ({name(worst)}) wins {_share(worst.shares.losses)}. As it learned:"
+    )
+    points = list(worst.curve.items())[::-2][::-1]
+    curve = _table(["million steps"], [f"{steps / 1e6:.3g}" for steps, _ in points])
+    curve.add_row("its wins", *(f"{100 * wins:.0f}" for _, wins in points))
+    return [each, Text(verdict), curve]
 
 
 def _deaths(pilots: list[tuple[str, list[Side]]]) -> list[Table | str]:

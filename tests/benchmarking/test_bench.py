@@ -168,7 +168,7 @@ def small(monkeypatch):
     suite = whole._replace(
         matches=64,
         ladder={name: whole.ladder[name] for name in ("cadet", "veteran")},
-        best_response={"preset": "smoke", "steps": 2000, "reports": 1},
+        best_response={"preset": "smoke", "steps": 2000, "reports": 1, "seed": 0},
         from_scratch={"hidden": [16]},
     )
     for module in (scoring, documents, tables):
@@ -211,10 +211,15 @@ def test_best_responses_are_trained_and_a_new_policy_carries_its_record(
     rk.save_policy(pilot, path := tmp_path / "mine.safetensors")
     assert rk.load_pilot(path).trained_against == ("cadet",)
 
-    arguments = "bench", path, "--suite", "duel-1", "--exploit", "--json"
+    arguments = "bench", path, "--suite", "duel-1", "--exploit", "--attackers", "2", "--json"
+    arguments += "--picture", tmp_path / "curves.png"
     assert command(main, monkeypatch, *arguments) == 0
     document = json.loads(capsys.readouterr().out)
     assert document["trained_against"] == ["cadet"]
     assert list(document["best_responses"]) == ["from_scratch", "from_own_weights"]
     for row in document["best_responses"].values():
         assert sum(row[name]["value"] for name in ("wins", "losses", "no_winner")) == 1
+    attackers = document["attackers"]
+    assert [each["seed"] for each in attackers] == [0, 1, 0, 1]
+    assert [point["steps"] for point in attackers[0]["curve"]] == [512, 1024, 1536, 2048]
+    assert (tmp_path / "curves.png").read_bytes().startswith(b"\x89PNG")

@@ -9,7 +9,7 @@ import pytest
 
 import rktbtl_jax as rk
 import training
-from rktbtl_jax.benchmarking.best_responses import best_responses
+from rktbtl_jax.benchmarking.best_responses import starting_points
 from rktbtl_jax.benchmarking.suite import load_suite
 from tests.helpers import DATA, KEY
 from tests.sprint import Sprint
@@ -57,13 +57,11 @@ def test_a_q_network_takes_its_best_action_and_goes_through_a_file(tmp_path):
         assert rk.rollout(policy, "idle", 8).score().wins == wins
 
 
-def test_ppo_cannot_go_on_from_a_q_network_so_it_gets_one_best_response(monkeypatch):
+def test_ppo_cannot_go_on_from_a_q_network_so_it_gets_one_kind_of_best_response():
     policy = rk.Policy.blank(Sprint(), QNetwork())
     with pytest.raises(rk.InputError, match=r"logits and \[n\] values, but"):
         training.train(preset="smoke", start_from=policy, network=QNetwork())
-    monkeypatch.setattr(training, "train", lambda **_: training.Trained(policy, {}), raising=False)
-    found = best_responses(policy, load_suite("duel-1"), quiet=True)
-    assert [name for name, _ in found] == ["from_scratch"]
+    assert list(starting_points(policy, load_suite("duel-1"))) == ["from_scratch"]
 
 
 def test_a_q_network_may_have_a_memory():
