@@ -94,6 +94,7 @@ def test_every_public_member_is_described(owner, page):
 def test_a_bundled_game_overrides_only_public_members(game):
     own = [each for each in game.__mro__ if each not in rk.Game.__mro__]
     methods = {n for each in own for n, member in vars(each).items() if inspect.isfunction(member)}
+    methods -= {"__annotate_func__"}  # Python 3.14 gives one to each class with annotations
     assert [name for name in methods if name.startswith("_") and hasattr(rk.Game, name)] == []
 
 
