@@ -205,5 +205,7 @@ def test_teams_train_in_the_league_and_resume(tmp_path):
     assert 0 < metrics["alive_share"].min() < 1
     again = train(out=tmp_path, resume=True, quiet=True).pilot
     jax.tree.map(np.testing.assert_array_equal, again, pilot)
-    with pytest.raises(rk.InputError, match=r"is of the game tests\.games:Doubles, not sumo:Sumo"):
+    with pytest.raises(
+        rk.InputError, match=r"is of the game tests\.doubles:Doubles, not sumo:Sumo"
+    ):
         train(out=tmp_path, resume=True, game=Sumo)

@@ -127,9 +127,9 @@ def test_the_league_keeps_it_across_rounds_and_in_checkpoints(tmp_path):
     given = {"preset": "smoke", "opponents": [Counter()], "opponent_share": 0.5, "replays": 0}
     train(physics=Sumo(push=0, time_limit=3), out=tmp_path, quiet=True, **given)
     arrays = newest_checkpoint(tmp_path / "checkpoints")[0].arrays
-    ticks = arrays["learner.episodes.state.tick"].ravel()[16:]
+    ticks = arrays["learner.league.worlds.0.episodes.state.tick"].ravel()[16:]
     assert ticks.max() > 0
-    np.testing.assert_array_equal(arrays["learner.episodes.memory.1.2"].ravel(), ticks)
+    np.testing.assert_array_equal(arrays["learner.league.worlds.0.pilot_memory.1.2"].ravel(), ticks)
 
 
 class Forgetful:
