@@ -98,7 +98,7 @@ class GradientDescent(Algorithm):
         return super().completed(settings, asked, network)
 
     def prepared(self, settings: Any, league: League, network: nn.Module) -> Self:
-        samples = league.agents * (1 if is_recurrent(network) else self.horizon)
+        samples = self.samples(league, network)
         size = samples // self.minibatches
         size = size - size % settings.round_to or size
         # Each device holds an equal part of every chunk.
@@ -114,6 +114,10 @@ class GradientDescent(Algorithm):
                 used_share=(size * self.minibatches, samples),
             )
         )
+
+    def samples(self, league: League, network: nn.Module) -> int:
+        """Return how many decisions, or with memory sequences, the minibatches are cut from."""
+        return league.agents * (1 if is_recurrent(network) else self.horizon)
 
     def groups(self, league: League) -> int:
         return math.gcd(self.used_share[0] // self.minibatches, league.groups)

@@ -47,9 +47,14 @@ class Batch(NamedTuple):
     target: Array  # for the value
     alive: Array  # the policy learns from these decisions
     active: Array  # and the value from these
+    weight: Array  # how many decisions each one stands for
     restarted: Array  # a recurrent network's memory is blank after these
     memory: Any  # that network's, at the first time alone
     extras: dict[str, Array]  # whatever a subclass adds for its own loss
+
+    def total(self, term: Array | float, mask: Array) -> Array:
+        """Return the weighted sum of a term of the loss, over the decisions in the mask."""
+        return jnp.sum(self.weight * term, where=mask)
 
 
 class PPO(GradientDescent):
@@ -119,6 +124,7 @@ class PPO(GradientDescent):
             target=value + advantage,
             alive=step.alive,
             active=step.active,
+            weight=jnp.ones_like(advantage),
             restarted=step.restarted,
             memory=jax.tree.map(lambda leaf: leaf[None], before.memory),
             extras={},
@@ -149,8 +155,8 @@ class PPO(GradientDescent):
             "kl": ratio - 1 - log_ratio,
             "clip_fraction": (ratio != clipped).astype(jnp.float32),
         }
-        sums = {name: jnp.sum(term, where=batch.alive) for name, term in terms.items()}
-        sums["value_loss"] = jnp.sum((output.value - batch.target) ** 2, where=batch.active)
+        sums = {name: batch.total(term, batch.alive) for name, term in terms.items()}
+        sums["value_loss"] = batch.total((output.value - batch.target) ** 2, batch.active)
         entropy_weight = (1 - progress * (1 - self.entropy_floor)) * self.entropy_weight
         total = sums["policy_loss"] + self.value_weight * sums["value_loss"]
         return total - entropy_weight * sums["entropy"], sums
@@ -166,7 +172,7 @@ class PPO(GradientDescent):
 
         def gradient_step(model: Model, minibatch: Batch) -> tuple[Model, Metrics]:
             own = jax.grad(loss_of, has_aux=True)(model.weights, minibatch)
-            sums, count = summed_over_devices((own, minibatch.alive.sum(dtype=jnp.float32)))
+            sums, count = summed_over_devices((own, minibatch.total(1.0, minibatch.alive)))
             gradient, metrics = jax.tree.map(lambda total: total / jnp.maximum(count, 1), sums)
             change, state = optimiser.update(gradient, model.optimiser_state, model.weights)
             weights = optax.apply_updates(model.weights, change)
@@ -192,7 +198,7 @@ def gae(
     return lax.scan(backward, end, (reward, value, done), reverse=True)[1]
 
 
-# The command also has flags for a teacher, a magnet and a central critic. Each is off by default.
+# The command also has flags for the variants, such as a teacher. Each is off by default.
 trainer = Trainer(with_variants(PPO))
 train, sweep, main = trainer.train, trainer.sweep, trainer.main
 

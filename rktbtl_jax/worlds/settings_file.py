@@ -32,7 +32,7 @@ TRAINING = (
     *("matches", "round_to", "horizon", "period", "hidden", "fields", "control", "samples"),
     *("memory", "layer_norm", "central_critic", "noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
-    *("optimiser", "epochs", "minibatches"),
+    *("optimiser", "epochs", "minibatches", "sample_share"),
     *("learning_rate", "discount", "gae_lambda", "clip", "entropy_weight"),
     *("entropy_floor", "magnet_weight", "magnet_rate", "value_weight"),
     *("max_grad_norm", "opponents", "opponent_share", "past_share", "pool_size", "rivals"),

@@ -26,7 +26,7 @@ def main(out):
     rollout = jax.jit(play).lower(key, params).compile()
 
     given = {"horizon": 2, "opponents": ["random"], "opponent_share": 0.5, "matches": 256}
-    given |= {"past_share": 0.5, "randomise": {"mass": [1, 2]}}
+    given |= {"sample_share": 0.5, "past_share": 0.5, "randomise": {"mass": [1, 2]}}
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
     run = Run(settings)

@@ -47,6 +47,7 @@ def random_batch(seed):
         target=rng.normal(size=shape),
         alive=np.random.default_rng(0).random(shape) < 0.6,
         active=np.random.default_rng(0).random(shape) < 0.6,
+        weight=np.ones(shape),
         restarted=np.zeros(shape, bool),
         memory=(),
         extras={},
@@ -93,7 +94,7 @@ def test_the_magnet_adds_the_divergence_from_it_and_follows_the_weights():
     pulling = PPO.replace(has_magnet=True, magnet_weight=3.0, magnet_rate=0.25)
     batch, uniform = random_batch(1), jax.tree.map(jnp.zeros_like, fresh_weights())
     choices = np.array([0.1, 0.2, 0.3, 0.4], np.float32)
-    magnet = {**uniform, "head": {**uniform["head"], "bias": np.append(np.log(choices), 0)}}
+    magnet = {**uniform, "head": {**uniform["head"], "bias": np.pad(np.log(choices), (0, 1))}}
     batch = batch._replace(extras={"magnet_logits": PPO.forward(magnet, batch).logits})
     pulled, free = (loss_of(uniform, batch, each)[0] for each in (pulling, PPO))
     divergence = np.mean(np.log(0.25 / choices))

@@ -2,10 +2,12 @@
 
 from training.algorithm import Algorithm
 from training.variants.central_critic import CentralCritic
+from training.variants.filtering import AdvantageFiltering
 from training.variants.magnet import Magnet
 from training.variants.teacher import Imitation
 
 
 def with_variants(ppo: type[Algorithm]) -> type[Algorithm]:
     """Return `PPO`, or a changed copy of it, with all the variants mixed in."""
-    return type(ppo.__name__, (Imitation, Magnet, CentralCritic, ppo), {"__doc__": ppo.__doc__})
+    mixins = AdvantageFiltering, Imitation, Magnet, CentralCritic
+    return type(ppo.__name__, (*mixins, ppo), {"__doc__": ppo.__doc__})

@@ -77,7 +77,7 @@ class CentralCritic(Variant, title=VARIANTS):
         if not self.central_critic:
             return total, sums
         value = self._value(weights, batch.extras["team_observation"])
-        error = jnp.sum((value - batch.target) ** 2, where=batch.active)
+        error = batch.total((value - batch.target) ** 2, batch.active)
         return total + self.value_weight * error, sums | {"value_loss": sums["value_loss"] + error}
 
     def _value(self, weights: Weights, team_observation: Array) -> Array:

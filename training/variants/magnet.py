@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
-import jax.numpy as jnp
 import optax
 from jax import Array
 
@@ -55,7 +54,7 @@ class Magnet(Variant, title=VARIANTS):
         total, sums = super().loss(weights, output, batch, progress)
         if self.has_magnet:
             own, slow = map(self.actor.distribution, (output.logits, batch.extras["magnet_logits"]))
-            total += self.magnet_weight * jnp.sum(own.kl_divergence(slow), where=batch.alive)
+            total += self.magnet_weight * batch.total(own.kl_divergence(slow), batch.alive)
         return total, sums
 
     def update(self, *arguments: Any) -> tuple[Any, Metrics]:

@@ -107,7 +107,7 @@ class Imitation(Variant, title=VARIANTS):
         total, sums = super().loss(weights, output, batch, progress)
         if any(self.teachers):
             errors = optax.softmax_cross_entropy(output.logits, batch.extras["teacher_probs"])
-            total += jnp.sum(errors, where=batch.alive)
+            total += batch.total(errors, batch.alive)
         return total, sums
 
 
