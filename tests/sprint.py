@@ -47,6 +47,25 @@ class Sprint(rk.Game):
         return {"x": state.x[seat], "other": state.x[seat - 1]}
 
 
+class Crowd(Sprint):
+    """A runner also sees each of the others, as the members of a group."""
+
+    @property
+    def field_groups(self):
+        return {"rival": range(1, self.runners)}
+
+    @property
+    def default_fields(self):
+        return "x", "other"
+
+    def observe(self, state, seat):
+        seen = super().observe(state, seat)
+        for place in range(1, 4):
+            gap = (state.x[(seat + place) % self.runners] - state.x[seat]) * (place < self.runners)
+            seen |= {f"rival_{place}_gap": gap, f"rival_{place}_leads": gap > 0}
+        return seen
+
+
 def hurried():
     """With four choices. Random play seldom reaches the line in time, and a learner soon does."""
     return Sprint(pedals=2, time_limit=0.65)

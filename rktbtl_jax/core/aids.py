@@ -26,6 +26,9 @@ class TrainingAids(Generic[State]):
     rewards: ClassVar[Mapping[str, Callable[..., Array]]] = {}  # its own sparse ones, by name
     training_opponents: ClassVar[tuple[str, ...]] = ("random",)  # a league's fixed pilots
     eval_opponent: ClassVar[str] = "random"  # in the trainer's reports
+    # Sets of like things, with the numbers of their members. With {"mate": range(1, 3)}, a network
+    # can encode the fields `mate_1_x` and `mate_2_x` alike.
+    field_groups: Any = {}  # noqa: RUF012
 
     def training_defaults(self, randomised: bool) -> dict[str, Any]:
         """Return the settings that suit this game, with or without randomised parameters."""

@@ -9,6 +9,7 @@ from onnx import ModelProto, TensorProto, helper
 
 from rktbtl_jax.exporting.graph import Graph, Tensor
 from rktbtl_jax.pilots import normal
+from rktbtl_jax.pilots.field_groups import other_columns
 from rktbtl_jax.pilots.network import (
     CONVOLUTIONS,
     NORM_EPSILON,
@@ -91,6 +92,8 @@ def _network(
     x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
     if about.spec.pixels:
         x = _seen(graph, x, weights, about.spec.pixels)
+    if network.groups:
+        x = _pooled(graph, x, network, weights, len(about.fields))
     for index in range(len(network.hidden)):
         x = graph.dense(x, weights[f"hidden_{index}"])
         if network.layer_norm:
@@ -113,6 +116,19 @@ def _seen(graph: Graph, picture: Tensor, weights: Weights, size: int) -> Tensor:
         kernel = np.reshape(layer["kernel"], (side, side, -1, channels)).transpose(3, 2, 0, 1)
         x = graph("Relu", graph("Conv", x, kernel, layer["bias"], strides=[side, side]))
     return graph("Flatten", graph("Transpose", x, perm=[0, 2, 3, 1]))
+
+
+def _pooled(graph: Graph, x: Tensor, network: ActorCritic, weights: Weights, count: int) -> Tensor:
+    parts = [others := graph("Gather", x, other_columns(network.groups, count), axis=1)]
+    for group in network.groups:
+        members = graph("Gather", x, group.columns, axis=1)  # [n, members, features]
+        encoded = graph.dense(members, weights[f"member_{group.name}"])
+        context = graph.dense(others, weights[f"context_{group.name}"])
+        encoded = graph("Add", encoded, graph("Unsqueeze", context, [1]))
+        is_there = graph("Sign", graph("ReduceSum", graph("Abs", members), [2]))
+        encoded = graph("Mul", graph("Relu", encoded), is_there)
+        parts.append(graph("ReduceSum", encoded, [1], keepdims=0))
+    return graph("Concat", *parts, axis=1)
 
 
 def _remembered(graph: Graph, x: Tensor, weights: Weights, width: int) -> Tensor:

@@ -48,7 +48,11 @@ def game_defaults(
         randomised
     )
     defaults["control"] = usual_control(params)
-    defaults["fields"] = () if asked.get("pixels") else usual_fields(worlds, randomised)
+    defaults["fields"] = (
+        ()
+        if asked.get("pixels")
+        else usual_fields(worlds, randomised, bool(asked.get("group_width")))
+    )
     if not load_reward(asked.get("reward", "win")).is_sparse:
         defaults["shaping"] = 0.0
     return defaults

@@ -1,7 +1,8 @@
 """The network behind a trained pilot."""
 
+import itertools
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -11,6 +12,7 @@ import numpy as np
 from jax import Array, ShapeDtypeStruct
 
 from rktbtl_jax.core.batch import check_count, repeated
+from rktbtl_jax.pilots.field_groups import FieldGroup, groups_among, other_columns
 from rktbtl_jax.util.errors import InputError, InputTypeError
 from rktbtl_jax.util.trees import as_arrays, first_change_of_type
 
@@ -37,7 +39,8 @@ class ActorCritic(nn.Module):
     """Fully connected ReLU layers, shared by the action logits and the value.
 
     Pictures first pass through convolutions. With `memory`, a GRU follows the first layer.
-    With `layer_norm`, each hidden layer is normalised before its ReLU.
+    With `layer_norm`, each hidden layer is normalised before its ReLU. With `groups`, the first
+    layer reads the sum of each group's encoded members in place of their fields.
     """
 
     hidden: tuple[int, ...]
@@ -45,6 +48,8 @@ class ActorCritic(nn.Module):
     memory: int = 0
     inner_product: Callable[..., Array] | None = None  # for `lax.dot_general`, between two layers
     layer_norm: bool = False
+    groups: tuple[FieldGroup, ...] = ()
+    group_width: int = 0
 
     def init_memory(self) -> Any:
         return jnp.zeros(self.memory, jnp.float32) if self.memory else ()
@@ -52,6 +57,7 @@ class ActorCritic(nn.Module):
     @nn.compact
     def __call__(self, observation: Array, memory: Any = ()) -> tuple[Any, ...]:
         x = self._seen(observation) if observation.dtype == jnp.uint8 else observation
+        x = self._pooled(x) if self.groups else x
         for index, width in enumerate(self.hidden):
             init = nn.initializers.orthogonal(2**0.5)
             product = self.inner_product if index else None
@@ -67,6 +73,20 @@ class ActorCritic(nn.Module):
         init = nn.initializers.orthogonal(0.01)
         head = nn.Dense(self.outputs + 1, kernel_init=init, name="head")(x)
         return head[..., :-1], head[..., -1], *[memory] * bool(self.memory)
+
+    def _pooled(self, x: Array) -> Array:
+        """Return the fields that are in no group, and then each group's sum, as in Deep Sets.
+
+        A member is encoded together with those other fields. One that is all zeros is absent.
+        """
+        parts = [others := _columns(x, other_columns(self.groups, x.shape[-1]))]
+        for name, _, columns in self.groups:
+            members = jnp.stack([_columns(x, own) for own in columns])
+            encoded = nn.Dense(self.group_width, name=f"member_{name}")(members)
+            encoded += nn.Dense(self.group_width, use_bias=False, name=f"context_{name}")(others)
+            is_there = (members != 0).any(-1, keepdims=True)
+            parts.append(sum(jnp.where(is_there, nn.relu(encoded), 0), jnp.float32(0)))
+        return jnp.concatenate(parts, -1)
 
     def _remembered(self, memory: Array, x: Array) -> Array:
         """Return the next memory of a GRU. It takes one product for all gates, and `nn.GRUCell`
@@ -97,14 +117,31 @@ class ActorCritic(nn.Module):
         return x.reshape(len(x), -1)
 
 
-def usual_network(hidden: Any, outputs: int, memory: int, layer_norm: bool) -> ActorCritic:
+def _columns(x: Array, columns: Sequence[int]) -> Array:
+    """Return `x[:, columns]` as slices, which a CPU copies more quickly than it gathers."""
+    runs = itertools.groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
+    ends = [[column for _, column in run] for _, run in runs]
+    return jnp.concatenate([x[:, :0], *(x[:, run[0] : run[-1] + 1] for run in ends)], -1)
+
+
+def usual_network(
+    hidden: Any,
+    outputs: int,
+    memory: int,
+    layer_norm: bool,
+    group_width: int,
+    fields: Sequence[str],
+    group_names: Sequence[str],
+) -> ActorCritic:
     """Return an `ActorCritic`, if its sizes are within what a policy file may hold."""
     if not isinstance(hidden, list | tuple):
         raise InputTypeError(f"hidden must be a list of widths, not {hidden!r}")
     check_count("the number of layers", len(hidden), MAX_LAYERS)
     widths = tuple(check_count("a layer's width", width, MAX_WIDTH) for width in hidden)
     memory = 0 if memory == 0 else check_count("memory", memory, MAX_WIDTH)
-    return ActorCritic(widths, outputs, memory, layer_norm=bool(layer_norm))
+    group_width = 0 if group_width == 0 else check_count("group_width", group_width, MAX_WIDTH)
+    groups = groups_among(fields, group_names) if group_width else ()
+    return ActorCritic(widths, outputs, memory, None, bool(layer_norm), groups, group_width)
 
 
 def margin_of(size: int) -> int:

@@ -20,6 +20,7 @@ from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.actor import Actor
+from rktbtl_jax.pilots.field_groups import group_names
 from rktbtl_jax.pilots.memory import has_memory
 from rktbtl_jax.pilots.network import (
     Output,
@@ -113,6 +114,7 @@ class Policy(Decider):
         hidden: Sequence[int] | None = None,
         memory: int = 0,
         layer_norm: bool = False,
+        group_width: int = 0,
         samples: bool = True,
         fields: Sequence[str] | None = None,
         control: str | None = None,
@@ -124,22 +126,27 @@ class Policy(Decider):
     ) -> Self:
         """Return an untrained policy for a game, with weights drawn from a key or a seed.
 
-        Its network is yours, or else the usual one, with `hidden`, `memory` and `layer_norm`.
-        Unless it `samples`, it takes its best action, as a Q-network should. The other options
-        are those of `League`, and have the same defaults.
+        Its network is yours, or else the usual one, with `hidden`, `memory`, `layer_norm` and
+        `group_width`. Unless it `samples`, it takes its best action, as a Q-network should. The
+        other options are those of `League`, and have the same defaults.
         """
         params = params_for((), params)
         spec = ObservationSpec(noise, delay, sight, pixels).checked(fields)
         spec.check_suits(params)
-        names = () if pixels else check_fields(fields or usual_fields([params]), params.fields)
+        usual = usual_fields([params], grouped=bool(group_width))
+        names = () if pixels else check_fields(fields or usual, params.fields)
         space = params.control(control := control or usual_control(params))
         if network is None:
             widths = (
                 params.training_defaults(False).get("hidden", HIDDEN) if hidden is None else hidden
             )
-            network = usual_network(widths, space.outputs, memory, layer_norm)
-        elif hidden or memory or layer_norm:
-            raise InputError("hidden, memory and layer_norm shape the usual network, and not yours")
+            network = usual_network(
+                widths, space.outputs, memory, layer_norm, group_width, names, group_names(params)
+            )
+        elif hidden or memory or layer_norm or group_width:
+            raise InputError(
+                "hidden, memory, layer_norm and group_width shape the usual network, and not yours"
+            )
         description = Description(
             network=check_network(network, spec.blank(names), space.outputs),
             fields=names,

@@ -36,7 +36,7 @@ from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.worlds.tables import MAX_WORLDS, World
 
 # 2 added other games; 3 memory, the throttle, views and several worlds; 4 pictures' margins; and
-# 5 layer norm.
+# 5 layer norm and groups of fields.
 VERSION = 5  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
@@ -89,11 +89,12 @@ def save_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
 def _version(description: Description) -> int:
     (world,), space = description.worlds, (description.control, description.choices)
     is_new = description.is_continuous or description.spec.changes() or description.other_worlds
-    if type(description.network) is ActorCritic and description.network.layer_norm:
+    network = description.network
+    if type(network) is ActorCritic and (network.layer_norm or network.groups):
         return 5
     if _has_a_margin(description):
         return 4
-    if is_new or is_recurrent(description.network):
+    if is_new or is_recurrent(network):
         return 3
     return 1 if world.game == DEFAULT_GAME.name and space in _IN_VERSION_1 else 2
 
@@ -104,7 +105,12 @@ def _has_a_margin(description: Description) -> bool:
 
 def _network_entry(network: nn.Module) -> dict[str, Any]:
     if type(network) is ActorCritic:
-        optional = {"memory": network.memory, "layer_norm": network.layer_norm}
+        optional = {
+            "memory": network.memory,
+            "layer_norm": network.layer_norm,
+            "group_width": network.group_width,
+            "groups": [group.name for group in network.groups],
+        }
         used = {name: value for name, value in optional.items() if value}
         return {"kind": _BUILT_IN, "hidden": network.hidden, **used}
     return {"kind": _USERS_OWN, "name": type(network).__name__}
@@ -174,7 +180,7 @@ def _read_description(header: Any, own: nn.Module | None) -> Description:
     fields = () if spec.pixels else check_fields(names, params.fields if params else None)
     outputs = choices * (2 if is_continuous else 1)
     return Description(
-        network=_read_network(entry(header, "network", dict), own, spec.blank(fields), outputs),
+        network=_read_network(entry(header, "network", dict), own, spec, fields, outputs),
         fields=fields,
         period=check_count("period", entry(header, "period", int), MAX_PERIOD),
         samples=entry(header, "samples", bool),
@@ -195,13 +201,24 @@ def _read_spec(table: dict[str, Any]) -> ObservationSpec:
 
 
 def _read_network(
-    table: dict[str, Any], own: nn.Module | None, inputs: jax.ShapeDtypeStruct, outputs: int
+    table: dict[str, Any],
+    own: nn.Module | None,
+    spec: ObservationSpec,
+    fields: tuple[str, ...],
+    outputs: int,
 ) -> nn.Module:
     kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
         layer_norm = "layer_norm" in table and entry(table, "layer_norm", bool)
+        groups = list(map(str, entry({"groups": [], **table}, "groups", list)))
         return usual_network(
-            entry(table, "hidden", list), outputs, table.get("memory", 0), layer_norm
+            entry(table, "hidden", list),
+            outputs,
+            table.get("memory", 0),
+            layer_norm,
+            table.get("group_width", 0),
+            fields,
+            groups,
         )
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
@@ -210,7 +227,7 @@ def _read_network(
             f"its network is a user's own, {entry(table, 'name', str)!r}: "
             "open it with rk.load_pilot(path, network=...)"
         )
-    return check_network(own, inputs, outputs)
+    return check_network(own, spec.blank(fields), outputs)
 
 
 def _read_weights(file: Any, header: Any, description: Description) -> Weights:

@@ -5,14 +5,22 @@ from collections.abc import Sequence
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.throttle import THROTTLE
+from rktbtl_jax.pilots.field_groups import fields_of_members
 
 PERIOD = 4  # ticks between two decisions
 HIDDEN = (64, 64)
 
 
-def usual_fields(worlds: Sequence[Game], randomised: bool = False) -> tuple[str, ...]:
-    """Return every field that a network reads by default in any of these worlds."""
-    each = (own.training_defaults(randomised).get("fields", own.default_fields) for own in worlds)
+def usual_fields(
+    worlds: Sequence[Game], randomised: bool = False, grouped: bool = False
+) -> tuple[str, ...]:
+    """Return every field that a network reads by default in any of these worlds.
+
+    One that is `grouped` also reads every member of the worlds' groups.
+    """
+    each = [own.training_defaults(randomised).get("fields", own.default_fields) for own in worlds]
+    if grouped:
+        each += map(fields_of_members, worlds)
     return tuple(dict.fromkeys(itertools.chain(*each)))
 
 

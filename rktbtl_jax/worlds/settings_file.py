@@ -30,7 +30,7 @@ TRAINING = (
     *("preset", "steps", "seed", "seeds", "start_from", "exploit"),
     *("teacher", "teacher_weight", "solo", "worlds"),
     *("matches", "round_to", "horizon", "period", "hidden", "fields", "control", "samples"),
-    *("memory", "layer_norm", "central_critic", "noise", "delay", "sight", "pixels"),
+    *("memory", "layer_norm", "group_width", "central_critic", "noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
     *("optimiser", "epochs", "minibatches", "sample_share"),
     *("learning_rate", "discount", "gae_lambda", "clip", "entropy_weight"),

@@ -72,6 +72,19 @@ def test_it_gives_the_same_outputs(memory, is_continuous, pixels, tmp_path):
 
 
 @pytest.mark.slow
+def test_groups_give_the_same_outputs(tmp_path):
+    policy = rk.Policy.blank(rk.make("soccer"), hidden=[8], group_width=4)
+    rng, names = np.random.default_rng(0), np.array(policy.description.fields)
+    policy = policy.with_weights(
+        jax.tree.map(lambda a: rng.normal(0, 0.3, a.shape), policy.weights)
+    )
+    seen = rng.normal(size=(9, len(names))).astype(np.float32)
+    seen[::2, np.char.startswith(names, "mate_2")] = 0
+    found = outputs(session_of(policy, tmp_path), observation=seen)
+    np.testing.assert_allclose(found["value"], policy.evaluate(seen).value, atol=2e-5)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("is_continuous", [False, True])
 @pytest.mark.parametrize("random_input", [False, True])
 def test_its_action_is_drawn_as_the_policy_draws_it_and_afresh_each_time(

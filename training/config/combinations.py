@@ -36,6 +36,8 @@ def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:
         raise InputError(
             "layer_norm is for the usual network: put nn.LayerNorm in your own instead"
         )
+    if settings.group_width and network is not None:
+        raise InputError("group_width is for the usual network, and not for your own")
 
 
 def _check_the_sizes(settings: Settings) -> None:

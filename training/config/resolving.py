@@ -54,7 +54,7 @@ from training.sharding import devices_worth_using
 
 File = str | os.PathLike[str] | None
 
-_OF_THE_USUAL_NETWORK = ("memory", "layer_norm")
+_OF_THE_USUAL_NETWORK = ("memory", "layer_norm", "group_width")
 _LEFT_TO_US = [*LEFT_TO_THE_GAME, ("preset", "auto"), ("round_to", 0)]
 
 
@@ -304,11 +304,15 @@ def _implied(
                 "hidden": old.network.hidden,
                 "memory": old.network.memory,
                 "layer_norm": old.network.layer_norm,
+                "group_width": old.network.group_width,
             }
         if isinstance(old.network, ActorCritic) and not old.spec.pixels:
             # It gains the fields that these worlds have beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(params))()
-            usual = usual_fields([plain])
-            added = [name for name in usual_fields(worlds) if name not in usual]
+            usual, grouped = (
+                usual_fields([plain]),
+                bool(asked.get("group_width", old.network.groups)),
+            )
+            added = [name for name in usual_fields(worlds, False, grouped) if name not in usual]
             implied["fields"] = tuple(dict.fromkeys([*old.fields, *added]))
     return implied

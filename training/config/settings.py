@@ -97,6 +97,12 @@ class Settings(LeagueSettings):
     )
     memory: int = _network(0, "Width of a recurrent core; 0 for none.", 0, MAX_WIDTH)
     layer_norm: bool = _network(False, "Normalise each hidden layer.")
+    group_width: int = _network(
+        0,
+        "Width of the encoding of each mate or other member of a group; 0 for none.",
+        0,
+        MAX_WIDTH,
+    )
     samples: bool = _network(True, "The saved policy draws its actions, or takes the likeliest.")
     half_precision: bool = _network(False, "Multiply between hidden layers in bfloat16.")
 

@@ -1,18 +1,21 @@
-"""The weights of `start_from`, fitted to more fields, units, layers or choices, or a memory."""
+"""The weights of `start_from`, fitted to more fields, units, layers, choices or other parts."""
 
 import itertools
+from collections.abc import Mapping, Sequence
 
 import flax.linen as nn
 import jax
 import numpy as np
 
 import rktbtl_jax as rk
+from rktbtl_jax.pilots.field_groups import other_columns
 from rktbtl_jax.pilots.network import ActorCritic, Weights, initial_weights
 from training.config.pilots import trained_policy
 from training.config.settings import Settings
 from training.networks.choices import are_repeats, old_choices
 
 _RARER = 3.0  # in logits
+_SIZES = "hidden", "memory", "group_width"
 
 
 def starting_weights(settings: Settings, network: nn.Module) -> Weights:
@@ -29,11 +32,11 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         and isinstance(network, ActorCritic)
         and _can_grow(old.network, network)
         and (sources := old_choices(policy, settings))
-        and set(old.fields) <= set(fields)
+        and _keeps(_inputs(old.network, old.fields), _inputs(network, fields))
     ):
         raise rk.InputError(
             "start_from has other layers, fields or control than this run: leave out hidden, "
-            "memory, layer_norm, fields, pixels, throttle and control, "
+            "memory, layer_norm, group_width, fields, pixels, throttle and control, "
             "and the run takes that policy's"
         )
     weights = {
@@ -41,11 +44,9 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
         "head": _with_choices(weights["head"], sources),
     }
     if fields:
-        first = weights["hidden_0"]
-        kernel = np.zeros((len(fields), len(first["bias"])), np.float32)
-        np.add.at(kernel, [fields.index(name) for name in old.fields], first["kernel"])
-        weights["hidden_0"] = {**first, "kernel": kernel}
-    if (old.network.hidden, old.network.memory) == (network.hidden, network.memory):
+        before, after = _inputs(old.network, old.fields), _inputs(network, fields)
+        weights |= {name: _reading(weights[name], before[name], after[name]) for name in before}
+    if all(getattr(old.network, size) == getattr(network, size) for size in _SIZES):
         return weights
     key = jax.random.key(settings.seed)
     fresh = jax.device_get(initial_weights(key, network, settings.observation))
@@ -59,7 +60,7 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
 
 
 def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
-    if old.layer_norm != new.layer_norm:
+    if old.layer_norm != new.layer_norm or (old.groups and _encoders(old) != _encoders(new)):
         return False
     if old.memory or old.layer_norm:
         return (old.hidden, old.memory) == (new.hidden, new.memory)
@@ -67,11 +68,39 @@ def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
     return len(old.hidden) <= len(new.hidden) and all(before <= after for before, after in pairs)
 
 
+def _encoders(network: ActorCritic) -> list[tuple[str, int]]:
+    return [(group.name, network.group_width) for group in network.groups]
+
+
+def _inputs(network: ActorCritic, fields: Sequence[str]) -> dict[str, Sequence[str]]:
+    """Return the names of what each layer reads from the observation."""
+    others = [fields[column] for column in other_columns(network.groups, len(fields))]
+    inputs: dict[str, Sequence[str]] = {"hidden_0": others}
+    for group in network.groups:
+        inputs[f"member_{group.name}"] = group.features
+        inputs[f"context_{group.name}"] = others
+    return inputs
+
+
+def _keeps(before: Mapping[str, Sequence[str]], after: Mapping[str, Sequence[str]]) -> bool:
+    return all(set(names) <= set(after[layer]) for layer, names in before.items())
+
+
+def _reading(layer: Weights, before: Sequence[str], after: Sequence[str]) -> Weights:
+    """Return a layer whose first inputs are the fields `after`. It ignores the new ones."""
+    of_fields, others = np.split(layer["kernel"], [len(before)])
+    kernel = np.zeros((len(after), of_fields.shape[1]), np.float32)
+    np.add.at(kernel, [after.index(name) for name in before], of_fields)
+    return {**layer, "kernel": np.concatenate([kernel, others])}
+
+
 def _widened(layer: Weights, fresh: Weights) -> Weights:
     """Return a layer with more units.
 
     A new unit has fresh inputs, so that it can learn, and at first no old unit reads it.
     """
+    if jax.tree.map(np.shape, layer) == jax.tree.map(np.shape, fresh):
+        return layer
     kernel, bias = np.array(fresh["kernel"]), np.array(fresh["bias"])
     rows, columns = layer["kernel"].shape
     kernel[:, :columns] = 0

@@ -13,6 +13,7 @@ from jax.sharding import Mesh
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.actor import Actor
+from rktbtl_jax.pilots.field_groups import group_names
 from rktbtl_jax.pilots.lineage import met_in_training
 from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import (
@@ -67,7 +68,13 @@ class Run:
             check_network(network, settings.observation, space.outputs, kind.needs_values)
         self.settings = settings
         self.network = network or usual_network(
-            settings.hidden, space.outputs, settings.memory, settings.layer_norm
+            settings.hidden,
+            space.outputs,
+            settings.memory,
+            settings.layer_norm,
+            settings.group_width,
+            settings.fields,
+            group_names(settings.params),
         )
         as_trained = in_half_precision(self.network) if settings.half_precision else self.network
         actor = Actor(as_trained, space.is_continuous, samples=not kind.is_greedy)

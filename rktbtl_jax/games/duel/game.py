@@ -172,6 +172,10 @@ class Params(Physics, name=Physics.name, batched=True):
     def default_fields(self) -> tuple[str, ...]:
         return self._with_added_fields(observation.OBSERVATION_FIELDS, observation.CRAFT_FIELDS)
 
+    @property
+    def field_groups(self) -> Mapping[str, range]:
+        return {"thruster": range(MAX_THRUSTERS if self.craft else 0)}
+
     def training_defaults(self, randomised: bool) -> dict[str, Any]:
         inputs = observation.USUAL_INPUTS + ("x", "y", *observation.PHYSICS_FIELDS) * randomised
         inputs += observation.GUNNERY_FIELDS * bool(self.missiles)

@@ -220,6 +220,14 @@ def observed(state: State, seat: int, params: Physics) -> dict[str, Callable[[],
     return {name: functools.partial(_scaled, field, view) for name, field in FIELDS.items()}
 
 
+def groups(team_size: int) -> dict[str, range]:
+    """Return the numbers of each kind of object: all ships, and at least the default ones."""
+    counts = {"mate": team_size - 1, "opponent": team_size}
+    return {
+        kind: range(1, max(usual, counts.get(kind, 0)) + 1) for kind, usual in _USUAL_OTHERS.items()
+    }
+
+
 def within_sight(observed: Observed, team_size: int, sight: float) -> Observed:
     """Return the fields with each ship, bullet or ball out of sight as if it were absent."""
 

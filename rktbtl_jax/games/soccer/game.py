@@ -97,6 +97,10 @@ class Soccer(Physics, name=Physics.name, batched=True):
     def default_fields(self) -> tuple[str, ...]:
         return (*fields.DEFAULT_FIELDS, *(n for n in self.fields if n not in fields.FIELDS))
 
+    @property
+    def field_groups(self) -> Mapping[str, range]:
+        return fields.groups(self.team_size)
+
     def tallies(self, state: State, team: int) -> Mapping[str, Array]:
         return {"goals": state.goals[team]}
 
