@@ -119,7 +119,15 @@ def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
         "minibatches": min(minibatches, matches),
         "horizon": min(32, MAX_BATCH // (2 * matches)),
     }
-    job = Run(resolve_settings(trainer.schema, None, {"preset": "laptop", **sizes, **others}))
+    return _rounds(**{"preset": "laptop", **sizes, **others})
+
+
+def accelerator_round(matches: int) -> Work:
+    return _rounds(preset="accelerator", matches=matches)
+
+
+def _rounds(**settings: Any) -> Work:
+    job = Run(resolve_settings(trainer.schema, None, settings))
     schedule = Schedule(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
 
     def run(given: Any) -> tuple[Any, int, Any]:
@@ -154,7 +162,6 @@ soccer_1, soccer_3, soccer_5, soccer_10 = (
     functools.partial(env, game="soccer", team_size=size) for size in SOCCER
 )
 plain_soccer = functools.partial(plain, game="soccer")
-accelerator_round = functools.partial(league, preset="accelerator")
 
 
 def _devices(matches: int) -> list[Any]:

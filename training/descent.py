@@ -58,7 +58,6 @@ class GradientDescent(Algorithm):
                 consistent_rms=0.2,  # gives its steps the size of Adam's
                 muon_weight_dimension_numbers=lambda tree: jax.tree.map_with_path(if_hidden, tree),
             )
-            descent = descent._replace(update=_unrolled(descent.update))
         return optax.chain(optax.clip_by_global_norm(self.max_grad_norm), descent)
 
     def over_minibatches(
@@ -122,8 +121,3 @@ class GradientDescent(Algorithm):
 
     def groups(self, league: League) -> int:
         return math.gcd(self.used_share[0] // self.minibatches, league.groups)
-
-
-def _unrolled(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Trace its loops as Python's. On a GPU, Muon's iterations then need far fewer kernels."""
-    return jax.disable_jit()(function)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 MATCHES = 65_536  # at which counts are taken
 BATCHES = 4096, MATCHES, 1_048_576
-ROUND_BATCHES = 8192, MATCHES  # of training
+ROUND_BATCHES = 16_384, MATCHES  # of training
 
 # The counts of one pass of a loop, by name:
 #   launches      kernels and copies

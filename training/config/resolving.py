@@ -46,6 +46,8 @@ from training.config.settings import (
     FROM_PYTHON,
     PRESETS,
     RECURRENT,
+    SHORT_ROUND,
+    SHORT_ROUND_RATE,
     THROTTLED,
     Schema,
     Settings,
@@ -247,7 +249,8 @@ def _defaults(
         worlds, randomised, chosen
     )
     of_the_game |= THROTTLED if params.has_throttle else {}
-    of_the_game |= RECURRENT if chosen.get("memory") or (network and is_recurrent(network)) else {}
+    has_memory = chosen.get("memory") or (network and is_recurrent(network))
+    of_the_game |= RECURRENT if has_memory else {}
     of_the_game, preset = (
         applicable(schema, each) for each in (of_the_game, PRESETS[chosen["preset"]])
     )
@@ -256,7 +259,26 @@ def _defaults(
         for name, v in schema.algorithm_defaults().items()
         if not (network and name in _OF_THE_USUAL_NETWORK)
     }
-    return of_the_game | own | preset
+    defaults = of_the_game | own | preset
+    if chosen["preset"] == "accelerator" and schema.algorithm.takes_ppo_defaults and not has_memory:
+        defaults |= _short_round(schema, defaults, chosen)
+    return defaults
+
+
+def _short_round(
+    schema: Schema, defaults: Mapping[str, Any], chosen: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Its parts were tuned together, so a run that shapes its own round gets none of them.
+
+    That includes every run that is resumed, whose file names all of these.
+    """
+    if chosen.keys() & {"horizon", "minibatches", "epochs", "optimiser"}:
+        return {}
+    short = applicable(schema, SHORT_ROUND)
+    if row := schema.declared.get("learning_rate"):
+        rate = defaults.get("learning_rate", row.default)
+        short["learning_rate"] = round(SHORT_ROUND_RATE * rate, 10)
+    return short
 
 
 def applicable(schema: Schema, tuned: Mapping[str, Any]) -> dict[str, Any]:

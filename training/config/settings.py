@@ -40,6 +40,16 @@ PRESETS: Mapping[str, Mapping[str, Any]] = {
     },
 }
 
+# Over the `accelerator` preset, for PPO without memory. A GPU spends much of a round on launching
+# kernels, so this one has few decisions in a row, and few gradient steps, which are longer.
+SHORT_ROUND: Mapping[str, Any] = {
+    "matches": 16_384,
+    "horizon": 16,
+    "minibatches": 9,
+    "sample_share": 0.25,
+}
+SHORT_ROUND_RATE = 2.4  # times the usual learning rate
+
 # Over a game's own defaults, for a network with memory. Its minibatches hold whole sequences.
 RECURRENT: Mapping[str, Any] = {"minibatches": 8}
 # The same with a throttle. A larger entropy bonus would keep every level at its widest.

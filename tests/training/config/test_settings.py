@@ -39,6 +39,22 @@ def test_only_the_default_preset_depends_on_the_device(monkeypatch, backend, pre
     assert [to_toml(resolve_settings(None, {"preset": name})) for name in PRESETS] == named
 
 
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, (16_384, 16, 9, 0.25, 0.012)),
+        ({"game": "soccer", "matches": 4096}, (4096, 16, 9, 0.25, 0.0072)),
+        ({"memory": 8}, (8192, 32, 8, 1, 0.005)),
+        # As in the file of a run that an earlier release began.
+        ({"horizon": 32, "minibatches": 32}, (8192, 32, 32, 1, 0.005)),
+    ],
+)
+def test_the_accelerators_round_is_short_unless_the_run_needs_its_own(given, expected):
+    settings = resolve_settings(None, {"preset": "accelerator", **given})
+    names = "matches", "horizon", "minibatches", "sample_share", "learning_rate"
+    assert tuple(getattr(settings, name) for name in names) == expected
+
+
 def test_few_matches_bring_fewer_minibatches():
     assert resolve_settings(None, {"matches": 16}).minibatches == 16
 
