@@ -52,7 +52,8 @@ def check_against(expected, path):
     )
     weights = sum(expected[name].size for name in results if ".weights" in name)
     assert sizes[-1] == weights + 6
-    assert sum(sizes[:-1]) <= 24
+    of_plain_ppo, of_filtering = 24, 2  # the mean priority is a sum and a count
+    assert sum(sizes[:-1]) <= of_plain_ppo + of_filtering
 
 
 @pytest.mark.slow
