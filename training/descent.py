@@ -28,8 +28,9 @@ _setting = functools.partial(setting, group="Gradient descent")
 class GradientDescent(Algorithm):
     """The optimiser and the minibatches of an algorithm that learns from each round's decisions."""
 
-    learning_rate: float = _setting(
-        0.005, "The step size at the start; it falls to 0.", 0, 1, main=True
+    learning_rate: float = _setting(0.005, "The step size, until it falls to 0.", 0, 1, main=True)
+    decay_share: float = _setting(
+        1.0, "Share of the run, at its end, in which the step size falls to 0.", 0.01, 1
     )
     optimiser: str = _setting("muon", "muon or adam.", choices=["muon", "adam"])
     epochs: int = _setting(1, "Passes over each round's decisions.", 1, 100)
@@ -48,7 +49,7 @@ class GradientDescent(Algorithm):
             is_hidden = leaf.ndim == 2 and name_of_leaf(path) not in self.output_layers
             return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
-        rate = (1 - progress) * self.learning_rate
+        rate = jnp.minimum((1 - progress) / self.decay_share, 1) * self.learning_rate
         if self.optimiser == "adam":
             descent = optax.adam(rate, eps=1e-5)
         else:

@@ -95,15 +95,24 @@ def _network(
     if network.groups:
         x = _pooled(graph, x, network, weights, len(about.fields))
     for index in range(len(network.hidden)):
-        x = graph.dense(x, weights[f"hidden_{index}"])
-        if network.layer_norm:
-            norm = weights[f"norm_{index}"]
-            x = graph("LayerNormalization", x, norm["scale"], norm["bias"], epsilon=NORM_EPSILON)
-        x = graph("Relu", x)
+        x = _layer(graph, x, network, weights, index)
         if network.memory and not index:
             memory = _remembered(graph, x, weights, network.memory)
             x = graph("Add", x, graph.dense(memory, weights["recall"]))
     return graph.dense(x, weights["head"]), memory
+
+
+def _layer(
+    graph: Graph, inputs: Tensor, network: ActorCritic, weights: Weights, index: int
+) -> Tensor:
+    x = graph.dense(inputs, weights[f"hidden_{index}"])
+    if network.layer_norm:
+        norm = weights[f"norm_{index}"]
+        x = graph("LayerNormalization", x, norm["scale"], norm["bias"], epsilon=NORM_EPSILON)
+    x = graph("Relu", x)
+    if network.gated:
+        x = graph("Mul", x, graph("Add", graph.dense(inputs, weights[f"gate_{index}"]), 1.0))
+    return x
 
 
 def _seen(graph: Graph, picture: Tensor, weights: Weights, size: int) -> Tensor:

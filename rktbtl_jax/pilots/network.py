@@ -26,6 +26,8 @@ NORM_EPSILON = 1e-5
 _PATCH = math.prod(side for _, side in CONVOLUTIONS)  # pixels across, of the last one's patches
 # By their names in the weights of an `ActorCritic`.
 FIRST_KERNEL, HEAD_KERNEL = "hidden_0.kernel", "head.kernel"
+# What shapes an `ActorCritic` beside its widths. Runs and policy files use the same names.
+OPTIONS = ("memory", "gated", "layer_norm", "group_width")
 _SOME_ROWS = 7
 
 
@@ -40,7 +42,9 @@ class ActorCritic(nn.Module):
 
     Pictures first pass through convolutions. With `memory`, a GRU follows the first layer.
     With `layer_norm`, each hidden layer is normalised before its ReLU. With `groups`, the first
-    layer reads the sum of each group's encoded members in place of their fields.
+    layer reads the sum of each group's encoded members in place of their fields. If it is
+    `gated`, each unit is multiplied by one plus another linear function of the layer's inputs.
+    That is ReGLU, with which a small network can learn products, such as a rotation.
     """
 
     hidden: tuple[int, ...]
@@ -50,6 +54,7 @@ class ActorCritic(nn.Module):
     layer_norm: bool = False
     groups: tuple[FieldGroup, ...] = ()
     group_width: int = 0
+    gated: bool = False
 
     def init_memory(self) -> Any:
         return jnp.zeros(self.memory, jnp.float32) if self.memory else ()
@@ -59,13 +64,7 @@ class ActorCritic(nn.Module):
         x = self._seen(observation) if observation.dtype == jnp.uint8 else observation
         x = self._pooled(x) if self.groups else x
         for index, width in enumerate(self.hidden):
-            init = nn.initializers.orthogonal(2**0.5)
-            product = self.inner_product if index else None
-            layer = nn.Dense(width, kernel_init=init, dot_general=product, name=f"hidden_{index}")
-            x = layer(x)
-            if self.layer_norm:
-                x = nn.LayerNorm(NORM_EPSILON, name=f"norm_{index}")(x)
-            x = nn.relu(x)
+            x = self._layer(x, index, width)
             if self.memory and not index:
                 memory = self._remembered(memory, x)
                 x += nn.Dense(width, use_bias=False, name="recall")(memory)
@@ -73,6 +72,16 @@ class ActorCritic(nn.Module):
         init = nn.initializers.orthogonal(0.01)
         head = nn.Dense(self.outputs + 1, kernel_init=init, name="head")(x)
         return head[..., :-1], head[..., -1], *[memory] * bool(self.memory)
+
+    def _layer(self, inputs: Array, index: int, width: int) -> Array:
+        def dense(name: str, gain: float) -> Array:
+            init, product = nn.initializers.orthogonal(gain), self.inner_product if index else None
+            return nn.Dense(width, kernel_init=init, dot_general=product, name=name)(inputs)
+
+        x = dense(f"hidden_{index}", 2**0.5)
+        if self.layer_norm:
+            x = nn.LayerNorm(NORM_EPSILON, name=f"norm_{index}")(x)
+        return nn.relu(x) * (1 + dense(f"gate_{index}", 1.0)) if self.gated else nn.relu(x)
 
     def _pooled(self, x: Array) -> Array:
         """Return the fields that are in no group, and then each group's sum, as in Deep Sets.
@@ -127,21 +136,31 @@ def _columns(x: Array, columns: Sequence[int]) -> Array:
 def usual_network(
     hidden: Any,
     outputs: int,
-    memory: int,
-    layer_norm: bool,
-    group_width: int,
     fields: Sequence[str],
     group_names: Sequence[str],
+    *,
+    memory: int = 0,
+    gated: bool = False,
+    layer_norm: bool = False,
+    group_width: int = 0,
 ) -> ActorCritic:
     """Return an `ActorCritic`, if its sizes are within what a policy file may hold."""
     if not isinstance(hidden, list | tuple):
         raise InputTypeError(f"hidden must be a list of widths, not {hidden!r}")
     check_count("the number of layers", len(hidden), MAX_LAYERS)
     widths = tuple(check_count("a layer's width", width, MAX_WIDTH) for width in hidden)
+    for name, value in {"gated": gated, "layer_norm": layer_norm}.items():
+        if not isinstance(value, bool):
+            raise InputTypeError(f"{name} must be true or false, not {value!r:.80}")
     memory = 0 if memory == 0 else check_count("memory", memory, MAX_WIDTH)
     group_width = 0 if group_width == 0 else check_count("group_width", group_width, MAX_WIDTH)
     groups = groups_among(fields, group_names) if group_width else ()
-    return ActorCritic(widths, outputs, memory, None, bool(layer_norm), groups, group_width)
+    return ActorCritic(widths, outputs, memory, None, layer_norm, groups, group_width, gated)
+
+
+def options_of(source: Any) -> dict[str, Any]:
+    """Return the `OPTIONS` of an `ActorCritic`, or of a run's settings."""
+    return {name: getattr(source, name) for name in OPTIONS}
 
 
 def margin_of(size: int) -> int:

@@ -113,6 +113,7 @@ class Policy(Decider):
         key: Array | int = 0,
         hidden: Sequence[int] | None = None,
         memory: int = 0,
+        gated: bool = False,
         layer_norm: bool = False,
         group_width: int = 0,
         samples: bool = True,
@@ -126,9 +127,9 @@ class Policy(Decider):
     ) -> Self:
         """Return an untrained policy for a game, with weights drawn from a key or a seed.
 
-        Its network is yours, or else the usual one, with `hidden`, `memory`, `layer_norm` and
-        `group_width`. Unless it `samples`, it takes its best action, as a Q-network should. The
-        other options are those of `League`, and have the same defaults.
+        Its network is yours, or else the usual one, with `hidden`, `memory`, `gated`, `layer_norm`
+        and `group_width`. Unless it `samples`, it takes its best action, as a Q-network should.
+        The other options are those of `League`, and have the same defaults.
         """
         params = params_for((), params)
         spec = ObservationSpec(noise, delay, sight, pixels).checked(fields)
@@ -136,17 +137,19 @@ class Policy(Decider):
         usual = usual_fields([params], grouped=bool(group_width))
         names = () if pixels else check_fields(fields or usual, params.fields)
         space = params.control(control := control or usual_control(params))
+        options: dict[str, Any] = {
+            "memory": memory,
+            "gated": gated,
+            "layer_norm": layer_norm,
+            "group_width": group_width,
+        }
         if network is None:
             widths = (
                 params.training_defaults(False).get("hidden", HIDDEN) if hidden is None else hidden
             )
-            network = usual_network(
-                widths, space.outputs, memory, layer_norm, group_width, names, group_names(params)
-            )
-        elif hidden or memory or layer_norm or group_width:
-            raise InputError(
-                "hidden, memory, layer_norm and group_width shape the usual network, and not yours"
-            )
+            network = usual_network(widths, space.outputs, names, group_names(params), **options)
+        elif used := [name for name, value in {"hidden": hidden, **options}.items() if value]:
+            raise InputError(f"{used[0]} shapes the usual network, and not yours")
         description = Description(
             network=check_network(network, spec.blank(names), space.outputs),
             fields=names,

@@ -17,11 +17,13 @@ from rktbtl_jax.core.buttons import MAX_BUTTONS
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.pilots.network import (
     FIRST_KERNEL,
+    OPTIONS,
     ActorCritic,
     Weights,
     check_network,
     is_recurrent,
     margin_of,
+    options_of,
     usual_network,
     weight_shapes,
     with_edge_patches,
@@ -36,7 +38,7 @@ from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES, checked_game_name
 from rktbtl_jax.worlds.tables import MAX_WORLDS, World
 
 # 2 added other games; 3 memory, the throttle, views and several worlds; 4 pictures' margins; and
-# 5 layer norm and groups of fields.
+# 5 gates, layer norm and groups of fields.
 VERSION = 5  # a policy is written in the first that holds it
 _HEADER_KEY = "rktbtl_policy"
 _MAX_BYTES = 256 << 20
@@ -90,7 +92,7 @@ def _version(description: Description) -> int:
     (world,), space = description.worlds, (description.control, description.choices)
     is_new = description.is_continuous or description.spec.changes() or description.other_worlds
     network = description.network
-    if type(network) is ActorCritic and (network.layer_norm or network.groups):
+    if type(network) is ActorCritic and (network.gated or network.layer_norm or network.groups):
         return 5
     if _has_a_margin(description):
         return 4
@@ -105,12 +107,7 @@ def _has_a_margin(description: Description) -> bool:
 
 def _network_entry(network: nn.Module) -> dict[str, Any]:
     if type(network) is ActorCritic:
-        optional = {
-            "memory": network.memory,
-            "layer_norm": network.layer_norm,
-            "group_width": network.group_width,
-            "groups": [group.name for group in network.groups],
-        }
+        optional = options_of(network) | {"groups": [group.name for group in network.groups]}
         used = {name: value for name, value in optional.items() if value}
         return {"kind": _BUILT_IN, "hidden": network.hidden, **used}
     return {"kind": _USERS_OWN, "name": type(network).__name__}
@@ -209,17 +206,9 @@ def _read_network(
 ) -> nn.Module:
     kind = entry(table, "kind", str)
     if kind == _BUILT_IN:
-        layer_norm = "layer_norm" in table and entry(table, "layer_norm", bool)
         groups = list(map(str, entry({"groups": [], **table}, "groups", list)))
-        return usual_network(
-            entry(table, "hidden", list),
-            outputs,
-            table.get("memory", 0),
-            layer_norm,
-            table.get("group_width", 0),
-            fields,
-            groups,
-        )
+        options = {name: table[name] for name in OPTIONS if name in table}
+        return usual_network(entry(table, "hidden", list), outputs, fields, groups, **options)
     if kind != _USERS_OWN:
         raise InputError(f"unknown kind of network {kind!r}")
     if own is None:

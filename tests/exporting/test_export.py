@@ -41,7 +41,7 @@ def random_inputs(policy, rows, rng):
 def random_policy(memory, is_continuous, pixels, samples):
     about = dataclasses.replace(
         rk.load_pilot("rookie").description,
-        network=ActorCritic((12, 7), 4, memory, layer_norm=is_continuous),
+        network=ActorCritic((12, 7), 4, memory, layer_norm=is_continuous, gated=bool(memory)),
         choices=2 if is_continuous else 4,
         is_continuous=is_continuous,
         spec=ObservationSpec(pixels=pixels),

@@ -84,6 +84,17 @@ def test_the_sample_with_layer_norm_gives_what_numpy_does():
     assert policy.evaluate(seen).value == pytest.approx(head[-1], abs=1e-5)
 
 
+def test_the_sample_with_gates_gives_what_numpy_does():
+    policy = rk.load_pilot(DATA / "formats" / "policy-v5-gated.safetensors")
+    weights, seen = jax.device_get(policy.weights), np.linspace(-1, 1, 28)
+
+    def layer(name, x):
+        return x @ weights[name]["kernel"] + weights[name]["bias"]
+
+    head = layer("head", np.maximum(layer("hidden_0", seen), 0) * (1 + layer("gate_0", seen)))
+    assert policy.evaluate(seen).value == pytest.approx(head[-1], abs=1e-5)
+
+
 def test_the_key_decides_the_weights_and_a_league_records_its_opponents():
     first, again, other = (
         rk.Policy.blank(Sprint(), key=key).weights for key in (1, jax.random.key(1), 2)
@@ -98,7 +109,9 @@ def test_the_key_decides_the_weights_and_a_league_records_its_opponents():
     ("call", "message"),
     [
         (lambda: rk.Policy.blank(Sprint(pedals=2), QNetwork()), r"\[n, 4\] logits"),
-        (lambda: rk.Policy.blank(Sprint(), QNetwork(), hidden=[4]), "shape the usual network"),
+        (lambda: rk.Policy.blank(Sprint(), QNetwork(), hidden=[4]), "hidden shapes the usual"),
+        (lambda: rk.Policy.blank(Sprint(), QNetwork(), gated=True), "gated shapes the usual"),
+        (lambda: rk.Policy.blank(Sprint(), gated="no"), "gated must be true or false"),
         (lambda: rk.Policy.blank(Sprint(), hidden=4), "hidden must be a list"),
         (lambda: rk.Policy.blank(Sprint(), fields=["y"]), "unknown observation field"),
         (lambda: rk.Policy.blank("duel"), "params must be"),

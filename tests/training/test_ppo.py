@@ -144,6 +144,17 @@ def test_each_epoch_takes_every_decision_once():
     assert metrics["value_loss"] == pytest.approx(np.mean(batch.target**2), rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("decay_share", "progress", "share_of_the_rate"),
+    [(1.0, 0.0, 1.0), (1.0, 0.75, 0.25), (0.4, 0.6, 1.0), (0.4, 0.9, 0.25), (0.4, 1.0, 0.0)],
+)
+def test_the_step_size_holds_and_then_falls(decay_share, progress, share_of_the_rate):
+    adam = PPO.replace(optimiser="adam", learning_rate=0.01, decay_share=decay_share)
+    optimiser, gradient = adam.make_optimiser(progress), jnp.array([0.3])
+    step, _ = optimiser.update(gradient, optimiser.init(gradient))
+    assert step[0] == pytest.approx(-0.01 * share_of_the_rate, abs=1e-6)
+
+
 def test_the_distribution_is_the_softmax():
     logits = jax.random.normal(KEY, (50, 4)) * jnp.logspace(-1, 3, 50)[:, None]
     distribution, logs = Categorical.of(logits), np.asarray(jax.nn.log_softmax(logits))

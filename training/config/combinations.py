@@ -4,7 +4,7 @@ import flax.linen as nn
 
 from rktbtl_jax.core.batch import MAX_SEED
 from rktbtl_jax.league.resolving import check_worlds
-from rktbtl_jax.pilots.network import MAX_LAYERS
+from rktbtl_jax.pilots.network import MAX_LAYERS, OPTIONS
 from rktbtl_jax.util.errors import InputError
 from training.config.settings import MAX_BATCH, MAX_RUNS, Settings
 
@@ -32,12 +32,8 @@ def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:
         raise InputError(
             "memory and network cannot go together: give your own network an init_memory instead"
         )
-    if settings.layer_norm and network is not None:
-        raise InputError(
-            "layer_norm is for the usual network: put nn.LayerNorm in your own instead"
-        )
-    if settings.group_width and network is not None:
-        raise InputError("group_width is for the usual network, and not for your own")
+    if network is not None and (used := [name for name in OPTIONS if getattr(settings, name)]):
+        raise InputError(f"{used[0]} is for the usual network, and not for your own")
 
 
 def _check_the_sizes(settings: Settings) -> None:

@@ -19,7 +19,7 @@ from rktbtl_jax.league.resolving import (
 )
 from rktbtl_jax.pilots.home_world import game_of, home_world
 from rktbtl_jax.pilots.loading import ALIASES, check_unambiguous, label_of
-from rktbtl_jax.pilots.network import ActorCritic, is_recurrent
+from rktbtl_jax.pilots.network import OPTIONS, ActorCritic, is_recurrent, options_of
 from rktbtl_jax.pilots.usual import usual_fields
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import read_toml
@@ -56,7 +56,6 @@ from training.sharding import devices_worth_using
 
 File = str | os.PathLike[str] | None
 
-_OF_THE_USUAL_NETWORK = ("memory", "layer_norm", "group_width")
 _LEFT_TO_US = [*LEFT_TO_THE_GAME, ("preset", "auto"), ("round_to", 0)]
 
 
@@ -257,7 +256,7 @@ def _defaults(
     own = {
         name: v
         for name, v in schema.algorithm_defaults().items()
-        if not (network and name in _OF_THE_USUAL_NETWORK)
+        if not (network and name in OPTIONS)
     }
     defaults = of_the_game | own | preset
     if chosen["preset"] == "accelerator" and schema.algorithm.takes_ppo_defaults and not has_memory:
@@ -322,12 +321,7 @@ def _implied(
         }
         implied |= old.spec._asdict()
         if isinstance(old.network, ActorCritic):
-            implied |= {
-                "hidden": old.network.hidden,
-                "memory": old.network.memory,
-                "layer_norm": old.network.layer_norm,
-                "group_width": old.network.group_width,
-            }
+            implied |= {"hidden": old.network.hidden, **options_of(old.network)}
         if isinstance(old.network, ActorCritic) and not old.spec.pixels:
             # It gains the fields that these worlds have beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(params))()

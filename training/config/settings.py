@@ -106,6 +106,7 @@ class Settings(LeagueSettings):
         HIDDEN, "Widths of the hidden layers.", 1, MAX_WIDTH, main=True
     )
     memory: int = _network(0, "Width of a recurrent core; 0 for none.", 0, MAX_WIDTH)
+    gated: bool = _network(False, "Multiply each hidden unit by a learned gate.")
     layer_norm: bool = _network(False, "Normalise each hidden layer.")
     group_width: int = _network(
         0,

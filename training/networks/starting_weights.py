@@ -9,13 +9,12 @@ import numpy as np
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.field_groups import other_columns
-from rktbtl_jax.pilots.network import ActorCritic, Weights, initial_weights
+from rktbtl_jax.pilots.network import OPTIONS, ActorCritic, Weights, initial_weights, options_of
 from training.config.pilots import trained_policy
 from training.config.settings import Settings
 from training.networks.choices import are_repeats, old_choices
 
 _RARER = 3.0  # in logits
-_SIZES = "hidden", "memory", "group_width"
 
 
 def starting_weights(settings: Settings, network: nn.Module) -> Weights:
@@ -36,7 +35,7 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
     ):
         raise rk.InputError(
             "start_from has other layers, fields or control than this run: leave out hidden, "
-            "memory, layer_norm, group_width, fields, pixels, throttle and control, "
+            f"{', '.join(OPTIONS)}, fields, pixels, throttle and control, "
             "and the run takes that policy's"
         )
     weights = {
@@ -46,21 +45,36 @@ def starting_weights(settings: Settings, network: nn.Module) -> Weights:
     if fields:
         before, after = _inputs(old.network, old.fields), _inputs(network, fields)
         weights |= {name: _reading(weights[name], before[name], after[name]) for name in before}
-    if all(getattr(old.network, size) == getattr(network, size) for size in _SIZES):
+    if (old.network.hidden, options_of(old.network)) == (network.hidden, options_of(network)):
         return weights
     key = jax.random.key(settings.seed)
     fresh = jax.device_get(initial_weights(key, network, settings.observation))
-    if network.memory:
-        fresh = {**fresh, "recall": jax.tree.map(np.zeros_like, fresh["recall"])}
-    width = old.network.hidden[-1]
-    identity = {"kernel": np.eye(width, dtype=np.float32), "bias": np.zeros(width, np.float32)}
+    # At zero, a new memory adds nothing and a new gate lets everything pass.
+    idle = [name for name in fresh if name == "recall" or name.startswith("gate_")]
+    fresh = {**fresh, **{name: jax.tree.map(np.zeros_like, fresh[name]) for name in idle}}
     for index in range(len(old.network.hidden), len(network.hidden)):
-        weights[f"hidden_{index}"] = identity  # a ReLU leaves the last one's output as it is
+        weights |= identity_layer(index, old.network.hidden[-1], old.network.gated)
     return {**fresh, **{name: _widened(layer, fresh[name]) for name, layer in weights.items()}}
+
+
+def identity_layer(index: int, width: int, gated: bool) -> dict[str, Weights]:
+    """Return the weights of a hidden layer that passes on the last one's output as it is.
+
+    A gated layer's output may be negative, so it goes through the gate and not the ReLU.
+    """
+    identity, ones = np.eye(width, dtype=np.float32), np.ones(width, np.float32)
+    if not gated:
+        return {f"hidden_{index}": {"kernel": identity, "bias": 0 * ones}}
+    return {
+        f"hidden_{index}": {"kernel": 0 * identity, "bias": ones},
+        f"gate_{index}": {"kernel": identity, "bias": -ones},
+    }
 
 
 def _can_grow(old: ActorCritic, new: ActorCritic) -> bool:
     if old.layer_norm != new.layer_norm or (old.groups and _encoders(old) != _encoders(new)):
+        return False
+    if old.gated and not new.gated:
         return False
     if old.memory or old.layer_norm:
         return (old.hidden, old.memory) == (new.hidden, new.memory)
@@ -75,7 +89,9 @@ def _encoders(network: ActorCritic) -> list[tuple[str, int]]:
 def _inputs(network: ActorCritic, fields: Sequence[str]) -> dict[str, Sequence[str]]:
     """Return the names of what each layer reads from the observation."""
     others = [fields[column] for column in other_columns(network.groups, len(fields))]
-    inputs: dict[str, Sequence[str]] = {"hidden_0": others}
+    inputs: dict[str, Sequence[str]] = dict.fromkeys(
+        ["hidden_0", *["gate_0"] * network.gated], others
+    )
     for group in network.groups:
         inputs[f"member_{group.name}"] = group.features
         inputs[f"context_{group.name}"] = others

@@ -20,6 +20,7 @@ from rktbtl_jax.pilots.network import (
     ActorCritic,
     Weights,
     check_network,
+    options_of,
     usual_network,
     weight_shapes,
 )
@@ -70,11 +71,9 @@ class Run:
         self.network = network or usual_network(
             settings.hidden,
             space.outputs,
-            settings.memory,
-            settings.layer_norm,
-            settings.group_width,
             settings.fields,
             group_names(settings.params),
+            **options_of(settings),
         )
         as_trained = in_half_precision(self.network) if settings.half_precision else self.network
         actor = Actor(as_trained, space.is_continuous, samples=not kind.is_greedy)

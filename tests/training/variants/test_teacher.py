@@ -37,6 +37,19 @@ def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden
     assert np.any(slopes["hidden_1"]["kernel"][128:, :128])
 
 
+@pytest.mark.parametrize("was_gated", [False, True])
+@pytest.mark.usefixtures("full_precision")
+def test_a_larger_gated_network_with_more_fields_starts_out_the_same(was_gated):
+    old = rk.Policy.blank(hidden=[5], gated=was_gated, fields=["vx", "vy"])
+    rng = np.random.default_rng(0)
+    old = old.with_weights(jax.tree.map(lambda a: rng.normal(size=a.shape), old.weights))
+    larger = {"hidden": [7, 8], "fields": ["vy", "x", "vx"], "gated": True}
+    settings = resolve_settings(None, {"start_from": old, **larger})
+    network, seen = ActorCritic(settings.hidden, 4, gated=True), rows(settings)
+    value = evaluate(network, starting_weights(settings, network), seen).value
+    np.testing.assert_allclose(value, as_it_reads(old, settings, seen).value, atol=1e-5)
+
+
 @pytest.mark.parametrize("hidden", [[128], [128, 64], [128, 128, 64]])
 def test_a_network_that_cannot_hold_the_old_one_is_refused(hidden):
     settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
