@@ -38,10 +38,10 @@ def random_inputs(policy, rows, rng):
     return {"uniform": rng.random(shape, np.float32)}
 
 
-def random_policy(memory, is_continuous, pixels, samples):
+def random_policy(memory, is_continuous, pixels, samples, gated=False):
     about = dataclasses.replace(
         rk.load_pilot("rookie").description,
-        network=ActorCritic((12, 7), 4, memory, layer_norm=is_continuous, gated=bool(memory)),
+        network=ActorCritic((12, 7), 4, memory, layer_norm=is_continuous, gated=gated),
         choices=2 if is_continuous else 4,
         is_continuous=is_continuous,
         spec=ObservationSpec(pixels=pixels),
@@ -56,8 +56,10 @@ def random_policy(memory, is_continuous, pixels, samples):
 @pytest.mark.parametrize(
     ("memory", "is_continuous", "pixels"), [(0, False, 0), (5, True, 0), (5, False, 21)]
 )
-def test_it_gives_the_same_outputs(memory, is_continuous, pixels, tmp_path):
-    policy, rng = random_policy(memory, is_continuous, pixels, False), np.random.default_rng(1)
+@pytest.mark.parametrize("gated", [False, True])
+def test_it_gives_the_same_outputs(memory, is_continuous, pixels, gated, tmp_path):
+    policy = random_policy(memory, is_continuous, pixels, False, gated)
+    rng = np.random.default_rng(1)
     session, blank = session_of(policy, tmp_path), policy.description.observation
     ours, theirs = None, {"memory": np.zeros((9, memory), np.float32)} if memory else {}
     for _ in range(3):

@@ -89,9 +89,9 @@ def _encoders(network: ActorCritic) -> list[tuple[str, int]]:
 def _inputs(network: ActorCritic, fields: Sequence[str]) -> dict[str, Sequence[str]]:
     """Return the names of what each layer reads from the observation."""
     others = [fields[column] for column in other_columns(network.groups, len(fields))]
-    inputs: dict[str, Sequence[str]] = dict.fromkeys(
-        ["hidden_0", *["gate_0"] * network.gated], others
-    )
+    inputs: dict[str, Sequence[str]] = {"hidden_0": others}
+    if network.gated:
+        inputs["gate_0"] = others
     for group in network.groups:
         inputs[f"member_{group.name}"] = group.features
         inputs[f"context_{group.name}"] = others
