@@ -28,6 +28,7 @@ from rktbtl_jax.util.toml import toml_value
 from rktbtl_jax.worlds.registry import DEFAULT_GAME, game_in_a_file, load_game
 from rktbtl_jax.worlds.settings_file import (
     TABLES,
+    TRAINING,
     VERSION,
     naming,
     params_from,
@@ -57,6 +58,7 @@ from training.sharding import devices_worth_using
 File = str | os.PathLike[str] | None
 
 _LEFT_TO_US = [*LEFT_TO_THE_GAME, ("preset", "auto"), ("round_to", 0)]
+_NOT_IN_A_PLAIN_RUN = ("start_from", "teacher", "exploit", "solo", "worlds", "memory", "pixels")
 
 
 def resolve_settings(
@@ -227,7 +229,7 @@ def _completed(
     }
     worlds = [params, *(params_from(game, table) for table in own.get("worlds", ()))]
     chosen = _implied(own, worlds, network) | own
-    chosen.setdefault("preset", "laptop" if jax.default_backend() == "cpu" else "accelerator")
+    chosen.setdefault("preset", _usual_preset(schema, params, chosen, network))
     settings = schema(**_defaults(schema, worlds, chosen, network) | chosen, params=params)
     if not settings.round_to:  # a sweep's devices share out its runs
         is_shared = schema.algorithm.shares_devices and not settings.is_sweep
@@ -237,6 +239,18 @@ def _completed(
     settings = schema.algorithm.completed(settings, own.keys(), network)
     check_together(settings, network)
     return settings
+
+
+def _usual_preset(
+    schema: Schema, params: rk.Game, chosen: Mapping[str, Any], network: nn.Module | None
+) -> str:
+    """Return the device's preset. On a CPU, a game may name another for a plain run of PPO."""
+    if jax.default_backend() != "cpu":
+        return "accelerator"
+    is_ppo = schema.algorithm.__name__ == "PPO" and schema.declared.keys() >= set(TRAINING)
+    if not is_ppo or network or any(chosen.get(name) for name in _NOT_IN_A_PLAIN_RUN):
+        return "laptop"
+    return params.training_defaults(bool(chosen["randomise"])).get("preset", "laptop")
 
 
 def _defaults(
@@ -253,12 +267,8 @@ def _defaults(
     of_the_game, preset = (
         applicable(schema, each) for each in (of_the_game, PRESETS[chosen["preset"]])
     )
-    own = {
-        name: v
-        for name, v in schema.algorithm_defaults().items()
-        if not (network and name in OPTIONS)
-    }
-    defaults = of_the_game | own | preset
+    defaults = of_the_game | schema.algorithm_defaults() | preset
+    defaults = {name: v for name, v in defaults.items() if not (network and name in OPTIONS)}
     if chosen["preset"] == "accelerator" and schema.algorithm.takes_ppo_defaults and not has_memory:
         defaults |= _short_round(schema, defaults, chosen)
     return defaults

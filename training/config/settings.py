@@ -19,6 +19,16 @@ from training.algorithm import Algorithm
 # Each names only where it differs from the defaults below, and from a game's own.
 PRESETS: Mapping[str, Mapping[str, Any]] = {
     "laptop": {},
+    # Tuned on the plain duel, where it learns more than `laptop` does, and sooner.
+    "quick": {
+        "steps": 45_000_000,
+        "gated": True,
+        "decay_share": 0.4,
+        "sample_share": 0.25,
+        "minibatches": 16,
+        "gae_lambda": 0.93,
+        "wild_share": 0.5,
+    },
     "accelerator": {
         "steps": 1_000_000_000,
         "matches": 8192,
@@ -80,7 +90,7 @@ class Settings(LeagueSettings):
     seed: int = _run(0, "The same seed gives the same run.", 0, MAX_SEED, main=True)
     preset: str = _run(
         "auto",
-        f"Sizes: {', '.join(PRESETS)}, or auto for the device found.",
+        f"Sizes: {', '.join(PRESETS)}, or auto for the device and the game.",
         choices=["auto", *PRESETS],
         main=True,
     )

@@ -179,7 +179,9 @@ class Params(Physics, name=Physics.name, batched=True):
     def training_defaults(self, randomised: bool) -> dict[str, Any]:
         inputs = observation.USUAL_INPUTS + ("x", "y", *observation.PHYSICS_FIELDS) * randomised
         inputs += observation.GUNNERY_FIELDS * bool(self.missiles)
+        has_features = self.arena or self.craft or self.has_throttle or randomised
         return {
+            "preset": "laptop" if has_features or self.name != Params.name else "quick",
             "fields": self._with_added_fields(inputs, observation.LAYOUT_FIELDS),
             **(_CRAFT_TRAINING if self.craft else {"control": "boosters"}),
         }

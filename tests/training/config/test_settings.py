@@ -31,7 +31,7 @@ def test_flags_override_the_file_which_overrides_the_preset(tmp_path):
     assert (settings.params.mass, settings.params.thrust, settings.params.gravity) == (2, 50, 9)
 
 
-@pytest.mark.parametrize(("backend", "preset"), [("cpu", "laptop"), ("gpu", "accelerator")])
+@pytest.mark.parametrize(("backend", "preset"), [("cpu", "quick"), ("gpu", "accelerator")])
 def test_only_the_default_preset_depends_on_the_device(monkeypatch, backend, preset):
     named = [to_toml(resolve_settings(None, {"preset": name})) for name in PRESETS]
     monkeypatch.setattr("jax.default_backend", lambda: backend)
@@ -55,8 +55,25 @@ def test_the_accelerators_round_is_short_unless_the_run_needs_its_own(given, exp
     assert tuple(getattr(settings, name) for name in names) == expected
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"arena": "wild"},
+        {"game": "soccer"},
+        {"memory": 8},
+        {"throttle": True},
+        {"exploit": "lander"},
+        {"start_from": "veteran"},
+        {"randomise": {"mass": [1, 2]}},
+    ],
+)
+def test_only_a_plain_run_of_the_duel_is_quick_by_default(given):
+    settings = resolve_settings(None, given)
+    assert (settings.preset, settings.gated, settings.sample_share) == ("laptop", False, 1)
+
+
 def test_few_matches_bring_fewer_minibatches():
-    assert resolve_settings(None, {"matches": 16}).minibatches == 16
+    assert resolve_settings(None, {"matches": 8}).minibatches == 8
 
 
 def test_written_settings_read_back_the_same(tmp_path):
