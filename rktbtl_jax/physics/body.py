@@ -40,7 +40,7 @@ class Body(NamedTuple):
         )
 
 
-class Capsule(NamedTuple):
+class CapsuleShape(NamedTuple):
     """A stretch of a body's up axis, inflated by a radius."""
 
     low: Array  # its ends, up from the centre of mass

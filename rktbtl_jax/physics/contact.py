@@ -5,13 +5,13 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.physics.body import Body, Capsule
+from rktbtl_jax.physics.body import Body, CapsuleShape
 from rktbtl_jax.physics.geometry import closest_points, stretch_beside
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.util.trees import select
 
 # Centrelines nearer than this give no direction but rounding noise.
-_CROSSED = 1e-5
+CROSSED = 1e-5
 
 
 class Contact(NamedTuple):
@@ -26,7 +26,12 @@ class Contact(NamedTuple):
 
 
 def find_contact(
-    a: Body, shape_a: Capsule, b: Body, shape_b: Capsule, parallel_angle: Array, way_out: Vec
+    a: Body,
+    shape_a: CapsuleShape,
+    b: Body,
+    shape_b: CapsuleShape,
+    parallel_angle: Array,
+    way_out: Vec,
 ) -> Contact:
     """Return where two capsules touch, or would touch.
 
@@ -35,7 +40,7 @@ def find_contact(
     line_a, line_b = shape_a.centreline(a.position, a.up), shape_b.centreline(b.position, b.up)
     on_a, on_b, gap = closest_points(line_a, line_b)
     distance = gap.length()
-    normal = select(distance < _CROSSED, way_out, gap.rotated(b.up) * (1 / distance))
+    normal = select(distance < CROSSED, way_out, gap.rotated(b.up) * (1 / distance))
 
     # Lying side by side, the closest points jump from end to end; the shared stretch does not.
     beside_a, beside_b = stretch_beside(line_a, line_b), stretch_beside(line_b, line_a)
@@ -59,10 +64,15 @@ def find_contact(
     )
 
 
+def parting_speed(a: Body, b: Body, contact: Contact) -> Array:
+    """Return how fast the contact's two points move apart."""
+    parting = (a.velocity - b.velocity).dot(contact.normal)
+    return parting + (a.spin * contact.lever_a - b.spin * contact.lever_b)
+
+
 def closing_speed(a: Body, b: Body, contact: Contact) -> Array:
     """Return how fast the two touching points approach. Negative if they part or do not touch."""
-    parting = (a.velocity - b.velocity).dot(contact.normal)
-    parting += a.spin * contact.lever_a - b.spin * contact.lever_b
+    parting = parting_speed(a, b, contact)
     return jnp.where(contact.overlap >= 0, -parting, -1)
 
 
@@ -79,3 +89,36 @@ def bounce(a: Body, b: Body, contact: Contact, restitution: Array) -> tuple[Body
         a.shifted(shift * (a.inverse_mass / inverse_mass)),
         b.shifted(shift * (-b.inverse_mass / inverse_mass)),
     )
+
+
+def split_among(body: Body, contacts: Array) -> Body:
+    """Return the part of a body that each of its contacts meets, as if it had only that one.
+
+    This is mass splitting. The body then gets the mean of its parts' changes, which keeps the
+    momentum, never adds energy, and needs no order of contacts.
+    """
+    return body._replace(
+        inverse_mass=body.inverse_mass * contacts, inverse_inertia=body.inverse_inertia * contacts
+    )
+
+
+class Change(NamedTuple):
+    """What a bounce does to a body."""
+
+    shift: Vec
+    velocity: Vec
+    spin: Array
+
+    @staticmethod
+    def between(before: Body, after: Body) -> "Change":
+        shift, velocity = after.position - before.position, after.velocity - before.velocity
+        return Change(shift, velocity, after.spin - before.spin)
+
+    def applied_to(self, body: Body) -> Body:
+        velocity, spin = body.velocity + self.velocity, body.spin + self.spin
+        return body.shifted(self.shift)._replace(velocity=velocity, spin=spin)
+
+    def shared_among(self, contacts: Array) -> "Change":
+        """Return the mean change, from the sum over a body's contacts."""
+        share = 1 / contacts
+        return Change(self.shift * share, self.velocity * share, self.spin * share)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from rktbtl_jax.physics.body import Body, Capsule
+from rktbtl_jax.physics.body import Body, CapsuleShape
 from rktbtl_jax.physics.geometry import Segment, squared_distance
 from rktbtl_jax.physics.vector import Vec, small_direction, wrap
 from rktbtl_jax.speed.fusion import ZERO
@@ -53,7 +53,7 @@ class Path(NamedTuple):
             up = up.rotated(turn)
             yield up
 
-    def swing(self, shape: Capsule) -> Array:
+    def swing(self, shape: CapsuleShape) -> Array:
         """Return how far turning alone carries the centreline's farther end."""
         return abs(self.turn) * jnp.maximum(-shape.low, shape.high)
 
@@ -67,7 +67,7 @@ class Swept(NamedTuple):
     radius: Array
 
     @staticmethod
-    def of(start: Body, end: Body, shape: Capsule) -> "Swept":
+    def of(start: Body, end: Body, shape: CapsuleShape) -> "Swept":
         shift, swing = end.position - start.position, end.up - start.up
         arm, half_length = jnp.maximum(-shape.low, shape.high), (shape.high - shape.low) / 2
         travel = abs(shift.x) + abs(shift.y) + arm * (abs(swing.x) + abs(swing.y))
@@ -89,7 +89,12 @@ class Swept(NamedTuple):
 
 
 def share_to_drop(
-    a: Path, shape_a: Capsule, b: Path, shape_b: Capsule, allowed_overlap: Array, moments: int
+    a: Path,
+    shape_a: CapsuleShape,
+    b: Path,
+    shape_b: CapsuleShape,
+    allowed_overlap: Array,
+    moments: int,
 ) -> Array:
     """Return the share of both paths after first touch, or 0 if no overlap gets too deep."""
     reach = shape_a.radius + shape_b.radius

@@ -9,6 +9,8 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from rktbtl_jax.util.serialising import serialisable
+
 # Far below any length or speed that matters, and far above float32's underflow when squared.
 TINY = 1e-12
 
@@ -34,6 +36,7 @@ _ARCTANGENT = (
 )
 
 
+@serialisable
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Vec:
@@ -54,6 +57,9 @@ class Vec:
 
     def __mul__(self, scale: Array | float) -> "Vec":
         return Vec(self.x * scale, self.y * scale)
+
+    def __neg__(self) -> "Vec":
+        return Vec(-self.x, -self.y)
 
     def dot(self, other: "Vec") -> Array:
         return self.x * other.x + self.y * other.y

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rktbtl_jax.physics.body import Body, Capsule, up_axis
+from rktbtl_jax.physics.body import Body, CapsuleShape, up_axis
 from rktbtl_jax.physics.contact import bounce, closing_speed, find_contact
 from rktbtl_jax.physics.geometry import Segment, squared_distance
 from rktbtl_jax.physics.vector import Vec, direction, small_direction, wrap
@@ -66,7 +66,9 @@ def collide(a, b, restitution):
         Body(Vec(x, y), Vec(vx, vy), angle, up_axis(angle), spin, 1 / mass, 1 / inertia)
         for x, y, vx, vy, angle, spin, mass, inertia in (a, b)
     )
-    contact = find_contact(a, Capsule(-0.4, 1, 0.3), b, Capsule(-1, 1, 0.5), 0.02, Vec.of(1, 0))
+    contact = find_contact(
+        a, CapsuleShape(-0.4, 1, 0.3), b, CapsuleShape(-1, 1, 0.5), 0.02, Vec.of(1, 0)
+    )
     after = bounce(a, b, contact, restitution)
     speeds = closing_speed(a, b, contact), closing_speed(*after, contact)
     rows = [[*vars(r.position).values(), *vars(r.velocity).values(), r.spin] for r in after]
