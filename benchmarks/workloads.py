@@ -17,7 +17,7 @@ from rktbtl_jax.runtime.devices import AXIS, mesh_of
 from training.config.resolving import resolve_settings
 from training.config.settings import MAX_BATCH
 from training.ppo import trainer
-from training.running.compiled import Schedule, learn
+from training.running.compiled import Stretch, learn
 from training.running.loop import rounds_in_a_call
 from training.running.run import Run
 
@@ -128,12 +128,12 @@ def accelerator_round(matches: int) -> Work:
 
 def _rounds(**settings: Any) -> Work:
     job = Run(resolve_settings(trainer.schema, None, settings))
-    schedule = Schedule(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
+    stretch = Stretch(min(rounds_in_a_call(job.steps_per_round), 16), 0.5, 0.0)
 
     def run(given: Any) -> tuple[Any, int, Any]:
         learner, *fixed = given
-        learner, metrics = learn(learner, *fixed, schedule, job.mesh)
-        return (learner, *fixed), job.steps_per_round * schedule.rounds, metrics
+        learner, metrics = learn(learner, *fixed, stretch, job.mesh)
+        return (learner, *fixed), job.steps_per_round * stretch.rounds, metrics
 
     fixed = jax.tree.map(jnp.asarray, (job.algorithm, job.league))
     return Work(run, (job.begin(None).learner, *fixed))

@@ -41,14 +41,17 @@ from rktbtl_jax.games.duel.observation import (
 from rktbtl_jax.games.duel.params import RULES
 from rktbtl_jax.games.duel.pilots.attitude import turn_to
 from rktbtl_jax.games.duel.rocket import Action, Death, Rocket
+from rktbtl_jax.games.duel.rocket_game import RocketGame, RocketState
 from rktbtl_jax.games.duel.staging import knock_out
 from rktbtl_jax.games.duel.start import place, reset_solo
 from rktbtl_jax.games.duel.state import State
 from rktbtl_jax.judging.duels import Duel, duel, judge
+from rktbtl_jax.judging.partners import CrossPlay, cross_play
 from rktbtl_jax.judging.payoff import Payoffs, payoffs
 from rktbtl_jax.judging.tournaments import Tournament, tournament
 from rktbtl_jax.league.league import League
 from rktbtl_jax.league.state import LeagueState, Step
+from rktbtl_jax.pilots.crew import Crew
 from rktbtl_jax.pilots.loading import load_pilot
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.pixels import pixels
@@ -88,6 +91,8 @@ __all__ = [
     "Cause",
     "Choice",
     "Control",
+    "Crew",
+    "CrossPlay",
     "Dataset",
     "Death",
     "Design",
@@ -115,6 +120,8 @@ __all__ = [
     "Replay",
     "Results",
     "Rocket",
+    "RocketGame",
+    "RocketState",
     "Score",
     "Shot",
     "Sign",
@@ -130,6 +137,7 @@ __all__ = [
     "catalogue",
     "check_game",
     "count",
+    "cross_play",
     "duel",
     "export_policy",
     "judge",

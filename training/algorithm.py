@@ -29,13 +29,16 @@ class Algorithm(Configurable):
     horizon: int = setting(32, "Decisions in each match in one round.", 1, 4096, group=SPEED)
 
     actor: Actor  # the run's network; the trainer fills it in
+    # And the values that some settings move through. `iterate` finds those as they now stand.
+    scheduled: Mapping[str, tuple[float, ...]] = {}
     defaults: ClassVar[Mapping[str, Any]] = {}  # other defaults for the run's own settings
     is_greedy: ClassVar[bool] = False  # its policies and snapshots take their best action
     needs_values: ClassVar[bool] = False  # a user's network must give values beside its logits
     shares_devices: ClassVar[bool] = False  # it sums over devices, and so may use several
     # Games and presets have defaults for PPO's settings. Whether they apply to this one's too.
     takes_ppo_defaults: ClassVar[bool] = False
-    traced_attributes: ClassVar[tuple[str, ...]] = ()  # those from `prepared` that hold arrays
+    # Those attributes that hold arrays, such as any from `prepared`.
+    traced_attributes: ClassVar[tuple[str, ...]] = ("scheduled",)
 
     def init(self, key: Array, weights: Weights) -> Any:
         """Return the model: any pytree of all that the algorithm learns, such as its optimiser."""

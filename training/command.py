@@ -1,10 +1,12 @@
 """The command line of `python -m training.ppo`, and of any other `Trainer`."""
 
+import contextlib
 import copy
 import datetime
 import functools
 import inspect
 import itertools
+import re
 import sys
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_origin
@@ -18,6 +20,7 @@ from rktbtl_jax.cli.common import (
     GameOption,
     PhysicsOption,
     given_parts,
+    parse_assignments,
     parse_lists,
     parse_physics,
     running,
@@ -32,6 +35,8 @@ from training.next_steps import next_steps, quoted
 from training.running.display import print_results
 from training.running.interrupts import Terminated
 from training.running.plans import carry_out_run, carry_out_sweep, make_plan
+
+_SCHEDULE_USAGE = "schedule takes NAME= and then numbers or LOW:HIGH ranges, with commas between"
 
 
 def command(
@@ -65,11 +70,20 @@ def command(
             rich_help_panel=WORLD,
         ),
     ] = None,
+    schedule: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=A,B,...",
+            help="Move a parameter or a setting through these values, over the run. "
+            "LOW:HIGH is a range to draw from.",
+            rich_help_panel=WORLD,
+        ),
+    ] = None,
     vary: Annotated[
         list[str] | None,
         typer.Option(
             metavar="NAME=A,B,...",
-            help="Sweep over a number: a run for each value.",
+            help="Train a run for each value of a setting or parameter. Write layers as 64x64.",
             rich_help_panel=SWEEPS,
         ),
     ] = None,
@@ -81,7 +95,11 @@ def command(
     given |= given_parts(arena, craft) | ({} if game is None else {"game": game})
     given |= {} if throttle is None else {"throttle": throttle}
     given["randomise"] = parse_lists("randomise", randomise or [])
-    given["vary"] = parse_lists("vary", vary or [])
+    given["schedule"] = parse_assignments(schedule or [], _values_in_time, _SCHEDULE_USAGE)
+    texts = parse_assignments(vary or [], _items, "vary takes NAME= and values with commas between")
+    given["vary"] = {
+        n: [_varied(n, schema.declared.get(n), v) for v in own] for n, own in texts.items()
+    }
     if not resume:
         # With microseconds, so that runs launched together get a folder each.
         out = out or Path("runs", f"{datetime.datetime.now():%Y%m%d-%H%M%S-%f}")
@@ -98,8 +116,10 @@ def command(
     except (KeyboardInterrupt, Terminated) as stop:
         typer.echo(watcher.last_words(), err=True)
         raise typer.Exit(143 if isinstance(stop, Terminated) else 130) from None
-    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, plan.settings.params)!r}).")
-    say("\n".join(next_steps(folder, plan.settings)))
+    first = plan.parts[0] if plan.parts else plan.settings
+    own = f", network={first.network!r}" * bool(first.network)
+    say(f"Done. Fly {which} with rk.load_pilot({as_source(folder, first.params)!r}{own}).")
+    say("\n".join(next_steps(folder, first)))
 
 
 def _last_words(folder: Path, as_typed: str) -> str:
@@ -137,6 +157,31 @@ def _parsed(name: str, row: Setting, value: Any) -> Any:
     except ValueError:
         items = "whole numbers" if kind is int else "numbers"
         raise InputError(f"{name} must be {items} with commas between, not {value!r}") from None
+
+
+def _items(text: str) -> list[str]:
+    if not text:
+        raise ValueError(text)
+    return [item.strip() for item in text.split(",")]
+
+
+def _values_in_time(text: str) -> list[Any]:
+    return [[*map(float, item.split(":"))] if ":" in item else float(item) for item in _items(text)]
+
+
+def _varied(name: str, row: Setting | None, text: str) -> Any:
+    """Return one value of `--vary`. A list has spaces or, between numbers, an x for its commas."""
+    if row and get_origin(row.kind) is tuple:
+        between = r"\s+" if get_args(row.kind)[0] is str else r"[\sx]+"
+        return _parsed(name, row, re.sub(between, ",", text))
+    if row and row.kind is str:
+        return text
+    truths = {"true": True, "false": False} | (
+        {"1": True, "0": False} if row and row.kind is bool else {}
+    )
+    with contextlib.suppress(ValueError):
+        return truths[text.lower()] if text.lower() in truths else float(text)
+    return text  # the name of a part, or else refused where it is checked
 
 
 def _app(schema: Schema) -> typer.Typer:

@@ -49,7 +49,8 @@ class GradientDescent(Algorithm):
             is_hidden = leaf.ndim == 2 and name_of_leaf(path) not in self.output_layers
             return optax.contrib.MuonDimensionNumbers() if is_hidden else None
 
-        rate = jnp.minimum((1 - progress) / self.decay_share, 1) * self.learning_rate
+        left = jnp.minimum((1 - progress) / self.decay_share, 1)
+        rate = self.learning_rate * (1 if "learning_rate" in self.scheduled else left)
         if self.optimiser == "adam":
             descent = optax.adam(rate, eps=1e-5)
         else:

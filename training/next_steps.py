@@ -7,8 +7,10 @@ import shutil
 import sys
 import sysconfig
 from pathlib import Path
+from typing import Any
 
-from rktbtl_jax.pilots.loading import as_source, bundled_names
+from rktbtl_jax.pilots.loading import as_source, bundled_names, load_pilot
+from rktbtl_jax.pilots.pilot import can_fly
 from rktbtl_jax.worlds.registry import GAMES
 from training.config.settings import Settings
 
@@ -38,9 +40,15 @@ def next_steps(folder: Path, settings: Settings) -> list[str]:
     # A name may be taken by a folder, perhaps by this very run.
     opponent = next(name for name in choices if name in bundled and not os.path.exists(name))
     flag = "" if params.name in GAMES else f" --game {quoted(params.name)}"
-    pilots, run = (run if settings.solo else f"{run} {opponent}") + flag, run + flag
+    flag += f" --network {quoted(settings.network)}" * bool(settings.network)
+    is_alone = settings.solo or params.team_count == 1
+    # A run that lacks some role, as a best response may, leaves it to that opponent.
+    own: Any = params.roles and load_pilot(folder, network=settings.network, game=params)
+    if own and not all(can_fly(own, seat, params) for seat in params.seats):
+        run = quoted("+".join([*(f"{role}={folder}" for role in own.roles), opponent]))
+    pilots, run = (run if is_alone else f"{run} {opponent}") + flag, run + flag
     return [
-        f"Judge it:  {rktbtl} {'solo' if settings.solo else 'duel'} {pilots}",
+        f"Judge it:  {rktbtl} {'solo' if is_alone else 'duel'} {pilots}",
         f"Watch it:  {rktbtl} watch {pilots} --out {quoted(str(folder / 'match.html'))}",
         f"Fight it:  {rktbtl} play {run}",
     ]

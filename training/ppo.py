@@ -157,9 +157,9 @@ class PPO(GradientDescent):
         }
         sums = {name: batch.total(term, batch.alive) for name, term in terms.items()}
         sums["value_loss"] = batch.total((output.value - batch.target) ** 2, batch.active)
-        entropy_weight = (1 - progress * (1 - self.entropy_floor)) * self.entropy_weight
+        left = 1 if "entropy_weight" in self.scheduled else 1 - progress * (1 - self.entropy_floor)
         total = sums["policy_loss"] + self.value_weight * sums["value_loss"]
-        return total - entropy_weight * sums["entropy"], sums
+        return total - left * self.entropy_weight * sums["entropy"], sums
 
     def update(
         self, model: Model, batch: Batch, key: Array, progress: Array

@@ -2,8 +2,7 @@
 
 from typing import Any, cast
 
-import flax.linen as nn
-
+from rktbtl_jax.pilots.own_network import NetworkSource
 from rktbtl_jax.util.errors import InputError, InputTypeError
 from training.algorithm import Algorithm
 from training.command import run_command
@@ -27,7 +26,7 @@ class Trainer:
         *,
         out: File = None,
         resume: bool = False,
-        network: nn.Module | None = None,
+        network: NetworkSource | None = None,
         on_report: OnReport | None = None,
         quiet: bool = False,
         **overrides: Any,
@@ -36,8 +35,9 @@ class Trainer:
 
         `settings` is a TOML file, and `overrides` are settings by name, `game` among them. Files
         are written only if `out` names a folder: a new or empty one or, with `resume`, that of a
-        run to go on with. `network` is a flax module of your own, from [n, fields] observations to
-        [n, choices] logits and [n] values. `on_report(metrics, policy)` is called at each report.
+        run to go on with. `network` is a flax module of your own, its class or `module:Class`. It
+        turns [n, fields] observations into [n, choices] logits and [n] values.
+        `on_report(metrics, policy)` is called at each report.
         """
         plan = make_plan(self.schema, settings, overrides, out, resume, network, on_report)
         if plan.settings.is_sweep:
@@ -50,7 +50,7 @@ class Trainer:
         *,
         out: File = None,
         resume: bool = False,
-        network: nn.Module | None = None,
+        network: NetworkSource | None = None,
         on_report: OnReport | None = None,
         quiet: bool = False,
         **overrides: Any,

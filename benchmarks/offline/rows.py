@@ -13,7 +13,7 @@ from benchmarks.offline.predicting import MATCHES, Figures
 from rktbtl_jax.runtime.devices import mesh_of
 from training.config.resolving import resolve_settings
 from training.ppo import trainer
-from training.running.compiled import Schedule, learn
+from training.running.compiled import Stretch, learn
 from training.running.run import Run
 
 
@@ -38,6 +38,6 @@ def of_a_round(world: str, matches: int) -> tuple[Figures, int]:
     run = Run(resolve_settings(trainer.schema, None, given))
     state = jax.eval_shape(run.begin, None)
     mesh = mesh_of([device()])
-    inputs = jax.eval_shape(lambda: (run.algorithm, run.league, Schedule(1, 0.5, 0.0)))
+    inputs = jax.eval_shape(lambda: (run.algorithm, run.league, Stretch(1, 0.5, 0.0)))
     counts = of_main_loop(lambda *each: learn(*each, mesh), state.learner, *inputs, matches=matches)
     return counts, run.steps_per_round

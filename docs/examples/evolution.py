@@ -63,7 +63,7 @@ class Evolution(training.Algorithm):
         adam = optax.adam(self.learning_rate * (1 - progress))
         change, optimiser_state = adam.update(gradient, model.optimiser_state)
         model = Model(optax.apply_updates(model.weights, change), optimiser_state)
-        return model, state, {"mean_return": earned.mean()}
+        return model, state, {"training_return": earned.mean()}
 
 
 trainer = training.Trainer(Evolution)

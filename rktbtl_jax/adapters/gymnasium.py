@@ -7,7 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from rktbtl_jax.adapters.live_task import Restart, episode_key
-from rktbtl_jax.adapters.task import Options, Task
+from rktbtl_jax.adapters.task import OneSeatOptions, Task
 from rktbtl_jax.core.batch import check_count
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.loading import PilotSource
@@ -29,7 +29,7 @@ _METADATA = {"render_modes": spaces.RENDER_MODES, "render_fps": 15}
 
 
 class RocketEnv(gymnasium.Env[np.ndarray, Any]):
-    """Seat 0 of one match, against `opponent` or alone."""
+    """One seat of one match, against `opponent` or alone."""
 
     metadata: dict[str, Any] = _METADATA
 
@@ -37,7 +37,7 @@ class RocketEnv(gymnasium.Env[np.ndarray, Any]):
         self,
         opponent: PilotSource | None = None,
         render_mode: str | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[OneSeatOptions],
     ) -> None:
         self.render_mode = spaces.check_render_mode(render_mode)
         self._live = portable(Task.for_one_seat, 1, opponent, **options)
@@ -82,7 +82,7 @@ class RocketVectorEnv(gymnasium.vector.VectorEnv[np.ndarray, Any, np.ndarray]):
         render_mode: str | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = None,
-        **options: Unpack[Options],
+        **options: Unpack[OneSeatOptions],
     ) -> None:
         if autoreset_mode not in [*AutoresetMode, *(names := [m.value for m in AutoresetMode])]:
             raise InputError(unknown_name("autoreset mode", str(autoreset_mode), names))

@@ -11,7 +11,7 @@ from jax import Array
 
 from rktbtl_jax.adapters.task import (
     Observation,
-    Options,
+    OneSeatOptions,
     Task,
     TaskState,
     for_one_match,
@@ -77,12 +77,14 @@ def _steps_in_a_match(physics: Game, period: int) -> Any:
 
 
 class RocketEnv(environment.Environment):
-    """Seat 0 of one match, against `opponent` or alone, as a gymnax environment.
+    """One seat of one match, against `opponent` or alone, as a gymnax environment.
 
     The option `params` becomes `default_params.physics`.
     """
 
-    def __init__(self, opponent: PilotSource | None = None, **options: Unpack[Options]) -> None:
+    def __init__(
+        self, opponent: PilotSource | None = None, **options: Unpack[OneSeatOptions]
+    ) -> None:
         with jax.ensure_compile_time_eval():  # it may be built inside the caller's `jit`
             self._task = Task.for_one_seat(1, opponent, **options)
         self._longest = _steps_in_a_match(self._task.params, self._task.env.period)

@@ -7,7 +7,7 @@ import jax
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.adapters.task import Observation, Task, TaskState
+from rktbtl_jax.adapters.task import Agent, Observation, Task, TaskState
 from rktbtl_jax.core.batch import broadcast, chosen, key_from
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.engine import each_match, started
@@ -39,7 +39,7 @@ class About(NamedTuple):
     observation: np.ndarray  # a blank one
     control: Control  # without its functions, so that it can be pickled
     decisions_a_second: int
-    agents: tuple[str, ...]
+    agents: tuple[Agent, ...]
     title: str
 
 

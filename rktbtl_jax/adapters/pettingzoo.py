@@ -50,11 +50,12 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             None if max_cycles is None else check_count("max_cycles", max_cycles, 2**62)
         )
         self.metadata = self.metadata | {"render_fps": rate, "name": f"rktbtl_{title.lower()}_v1"}
-        self.possible_agents = list(agents)
+        self._agents = {agent.name: agent for agent in agents}
+        self.possible_agents = list(self._agents)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: spaces.observation_space(blank) for agent in agents}
-        self.action_spaces = {agent: spaces.action_space(self._control) for agent in agents}
-        self.state_space = spaces.observation_space(np.concatenate([blank] * len(agents)))
+        self.observation_spaces = {a.name: spaces.observation_space(a.own(blank)) for a in agents}
+        self.action_spaces = {a.name: spaces.action_space(a.control(self._control)) for a in agents}
+        self.state_space = spaces.observation_space(np.concatenate([a.own(blank) for a in agents]))
 
     @property
     def match(self) -> GameState:
@@ -77,7 +78,7 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         self.agents = [
             agent for seat, agent in enumerate(self.possible_agents) if not seen.terminated[0, seat]
         ]
-        return self._by_agent(seen.observation[0]), self._infos(seen)
+        return self._by_agent(self._observations(seen)), self._infos(seen)
 
     def step(
         self, actions: Mapping[str, Any]
@@ -88,14 +89,15 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
             raise InputError(f"{missing[0]} is still in agents, so it needs an action")
         idle = np.zeros(self._control.choices) if self._control.is_continuous else 0
         held = [
-            self.checked(actions[a] if a in self.agents else idle) for a in self.possible_agents
+            self._whole_action(a, actions[a] if a in self.agents else idle)
+            for a in self.possible_agents
         ]
         reward, seen, _ = self._live.step(held)
         self._cycles += 1
         terminated = seen.terminated[0]
         truncated = ~terminated & (self.max_cycles is not None and self._cycles >= self.max_cycles)
         results = (
-            self._by_agent(seen.observation[0]),
+            self._by_agent(self._observations(seen)),
             self._by_agent(reward[0].tolist()),
             self._by_agent(terminated.tolist()),
             self._by_agent(truncated.tolist()),
@@ -106,19 +108,28 @@ class ParallelDuel(pettingzoo.ParallelEnv[str, np.ndarray, Any]):
         ]
         return results
 
-    def checked(self, action: Any) -> np.ndarray:
+    def checked(self, agent: str, action: Any) -> np.ndarray:
         """Return one agent's action as an array, or an `InputError`."""
-        return spaces.checked(action, (), self._control)
+        return spaces.checked(action, (), self._agents[agent].control(self._control))
 
     def state(self) -> np.ndarray:
         """Return all seats' observations, end to end, for a central critic."""
-        return np.concatenate(self._live.look().observation[0])
+        return np.concatenate(self._observations(self._live.look()))
 
     def render(self) -> np.ndarray | None:
         return self._live.render(0) if spaces.can_render(self.render_mode) else None
 
     def close(self) -> None:
         self._live.close()
+
+    def _observations(self, seen: Any) -> list[np.ndarray]:
+        return [
+            a.own(row) for a, row in zip(self._agents.values(), seen.observation[0], strict=True)
+        ]
+
+    def _whole_action(self, agent: str, action: Any) -> np.ndarray:
+        choice, masks = self.checked(agent, action), self._agents[agent].masks
+        return choice if masks is None else np.array(masks, np.int32)[choice]
 
     def _by_agent(self, by_seat: Any) -> _ByAgent:
         return {agent: by_seat[self.possible_agents.index(agent)] for agent in self.agents}
@@ -135,7 +146,7 @@ class _CheckedInTurn(wrappers.BaseWrapper):
     def step(self, action: Any) -> None:
         agent = self.agent_selection
         if not (self.terminations[agent] or self.truncations[agent]):
-            action = self.unwrapped.checked(action)
+            action = self.unwrapped.checked(agent, action)
         super().step(action)
 
 

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.batch import key_from
+from rktbtl_jax.core.batch import check_index, key_from
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.engine import each_match
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT, check_fields
@@ -19,7 +19,8 @@ from rktbtl_jax.core.rules import Start
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.observation_spec import ObservationSpec
-from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.pilots.pilot import check_flies, check_plays
+from rktbtl_jax.pilots.roles import default_control, masks_of
 from rktbtl_jax.sim.env import Env
 from rktbtl_jax.sim.paying import RewardSource
 from rktbtl_jax.sim.stepping import reset, solo_start, start_each
@@ -44,6 +45,25 @@ class Options(TypedDict, total=False):
     delay: int
     sight: float
     pixels: int
+
+
+class OneSeatOptions(Options, total=False):
+    seat: int  # the one that learns
+
+
+class Agent(NamedTuple):
+    """One seat's own spaces, within those of the whole game. Only roles make them differ."""
+
+    name: str
+    role: str
+    columns: tuple[int, ...] | None  # of the observation; None for all of it
+    masks: tuple[int, ...] | None  # the action that each of its choices is; None if they are all
+
+    def own(self, observation: Any) -> Any:
+        return observation if self.columns is None else observation[..., np.array(self.columns)]
+
+    def control(self, whole: Control) -> Control:
+        return whole if self.masks is None else whole._replace(choices=len(self.masks))
 
 
 class TaskState(NamedTuple):
@@ -75,28 +95,39 @@ class Task:
     env: Env
     params: Game
     seats: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # those that learn
+    # Whether each role keeps to its own fields, and to its own buttons.
+    by_role: tuple[bool, bool] = dataclasses.field(default=(False, False), metadata=STATIC)
 
     @classmethod
     def for_all_seats(cls, matches: int, **options: Unpack[Options]) -> Self:
         params, rest = _params_and_rest(matches, **options)
-        return cls(Env(matches, **rest), params, tuple(params.seats))
+        has_own_fields = not options.get("fields") and not options.get("pixels")
+        has_own_buttons = not options.get("control") and default_control(params, "") == "buttons"
+        by_role = bool(params.roles) and has_own_fields, bool(params.roles) and has_own_buttons
+        return cls(Env(matches, **rest), params, tuple(params.seats), by_role)
 
     @classmethod
     def for_one_seat(
-        cls, matches: int, opponent: PilotSource | None, **options: Unpack[Options]
+        cls, matches: int, opponent: PilotSource | None, seat: int = 0, **options: Unpack[Options]
     ) -> Self:
-        """Return the task of seat 0, while a pilot flies all the others.
+        """Return the task of one seat, while a pilot flies all the others.
 
         None gives the solo task.
         """
         params, rest = _params_and_rest(matches, **options)
+        seats = (check_index("seat", seat, len(params.teams)),)
+        if role := params.role_of(seat):
+            rest.setdefault("control", default_control(params, role))
+            if "fields" in rest and "fields" not in options:
+                rest["fields"] = params.fields_of(role)
         if opponent is None:
             rest.setdefault("start", solo_start if params.team_count > 1 else reset)
             if rest["start"] is solo_start and not params.has_solo:
                 raise InputError(f"{params.name} has no solo task: give it an opponent")
-            return cls(Env(matches, **rest), params, (0,))
+            return cls(Env(matches, **rest), params, seats)
         check_plays(pilot := load_pilot(opponent, game=params), params, label_of(opponent))
-        return cls(Env(matches, opponents=[pilot], seats=[0], **rest), params, (0,))
+        check_flies(pilot, (s for s in params.seats if s != seat), params, label_of(opponent))
+        return cls(Env(matches, opponents=[pilot], seats=seats, **rest), params, seats)
 
     @property
     def control(self) -> Control:
@@ -107,12 +138,31 @@ class Task:
         return self.env.stepper.spec.blank(self.env.fields)
 
     @property
-    def agents(self) -> tuple[str, ...]:
-        return tuple(f"{self.params.agent_name}_{seat}" for seat in self.seats)
+    def agents(self) -> tuple[Agent, ...]:
+        params, (has_own_fields, has_own_buttons) = self.params, self.by_role
+
+        def agent(seat: int) -> Agent:
+            role = params.role_of(seat)
+            name = (
+                f"{role}_{params.roles[:seat].count(role)}"
+                if role
+                else f"{params.agent_name}_{seat}"
+            )
+            fields = params.fields_of(role) if has_own_fields else ()
+            columns = tuple(map(self.env.fields.index, fields)) or None
+            return Agent(
+                name, role, columns, tuple(masks_of(params, role)) if has_own_buttons else None
+            )
+
+        return tuple(map(agent, self.seats))
 
     @property
     def title(self) -> str:
         return Look(self.params).title  # from the class, whatever its own look calls it
+
+    @property
+    def _columns(self) -> slice:
+        return slice(self.seats[0], self.seats[-1] + 1)
 
     def reset(self, keys: Array) -> TaskState:
         return TaskState(
@@ -123,12 +173,12 @@ class Task:
 
     def step(self, keys: Array, before: TaskState, actions: Array) -> tuple[TaskState, Array]:
         """Hold [n, seats] for one period. Gives the matches, and float32[n, seats] of reward."""
-        others = 0, len(self.params.teams) - len(self.seats)
+        others = self.seats[0], len(self.params.teams) - self.seats[-1] - 1
         held = jnp.pad(actions, [others if axis == 1 else (0, 0) for axis in range(actions.ndim)])
         state, memory, reward = self.env.stepper.advance(
             self.params, before.state, before.memory, held, keys
         )
-        return before._replace(state=state, memory=memory), reward[:, : len(self.seats)]
+        return before._replace(state=state, memory=memory), reward[:, self._columns]
 
     def look(self, matches: TaskState) -> Observation:
         def each(of_seat: Callable[[int], Array]) -> Array:
@@ -138,7 +188,7 @@ class Task:
         keys = key_from(matches.noise_key) if spec.noise else None
         return Observation(
             observation=spec.observe(params, state, self.seats, self.env.fields, keys),
-            terminated=~self.env.stepper.in_episode(params, state)[:, : len(self.seats)],
+            terminated=~self.env.stepper.in_episode(params, state)[:, self._columns],
             won=each(state.won_by),
             death=each(lambda seat: each_match(params, lambda g, s: g.death(s, seat), state)),
             outcome=state.outcome,
@@ -168,9 +218,13 @@ def _params_and_rest(
     return params, options | {"fields": fields}
 
 
-def jax_spaces(spaces: Any, task: Task) -> tuple[Any, Any]:
-    """Return the observation space and the action space, from gymnax's or JaxMARL's `spaces`."""
-    blank, control = task.observation, task.control
+def jax_spaces(spaces: Any, task: Task, index: int = 0) -> tuple[Any, Any]:
+    """Return an agent's observation space and action space, from gymnax's or JaxMARL's `spaces`."""
+    agent = task.agents[index]
+    blank, control = (
+        agent.own(np.zeros(task.observation.shape, task.observation.dtype)),
+        agent.control(task.control),
+    )
     low, high = (0, 255) if blank.dtype == jnp.uint8 else (-OBSERVATION_LIMIT, OBSERVATION_LIMIT)
     levels = spaces.Box(0.0, 1.0, (control.choices,), jnp.float32)
     actions = levels if control.is_continuous else spaces.Discrete(control.choices)

@@ -14,12 +14,13 @@ from rktbtl_jax.pilots.loading import (
     load_bundled,
     load_pilot,
     path_of,
+    runs_in,
 )
 from rktbtl_jax.pilots.pilot import Pilot
 from rktbtl_jax.pilots.policy import UNRECORDED
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import read_toml
-from rktbtl_jax.util.run_files import POLICY_FILE, SETTINGS_FILE
+from rktbtl_jax.util.run_files import SETTINGS_FILE
 from rktbtl_jax.worlds.settings_file import VERSION
 
 MAX_RUNS = 100
@@ -54,17 +55,13 @@ def _settings_in(source: Any) -> Mapping[str, Any]:
 
 
 def _runs_in(source: Any) -> list[Path]:
-    if not (folder := path_of(source)) or not os.path.isdir(folder):
-        return []
-    runs = [path.parent for path in folder.glob(f"*/{POLICY_FILE}") if path.parent.name.isdecimal()]
-    if not runs or (folder / POLICY_FILE).exists():
-        return []
-    if varied := _entry_or_empty(_settings_in(folder), "vary", dict):
+    runs = runs_in(source)
+    if runs and (varied := _entry_or_empty(_settings_in(source), "vary", dict)):
         raise InputError(
             f"the runs in {source} differ in {', '.join(varied)}, and not only in their seeds: "
-            f"name those that belong together, such as {folder / '0'}"
+            f"name those that belong together, such as {runs[0]}"
         )
-    return sorted(runs, key=lambda run: int(run.name))
+    return runs
 
 
 def _record_in(settings: Mapping[str, Any]) -> tuple[str, ...]:

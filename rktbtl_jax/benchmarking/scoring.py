@@ -19,7 +19,7 @@ from rktbtl_jax.judging.duels import load_roster
 from rktbtl_jax.judging.shares import Share, mean_over_runs
 from rktbtl_jax.pilots.home_world import home_world
 from rktbtl_jax.pilots.loading import PilotSource
-from rktbtl_jax.pilots.pilot import check_plays
+from rktbtl_jax.pilots.pilot import check_plays, members_of
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
 from rktbtl_jax.sim.rollouts import warn_if_diverged
 from rktbtl_jax.util.errors import InputError
@@ -101,7 +101,8 @@ def bench(
 
 
 def _check_has_a_suite(entrant: Entrant) -> None:
-    if isinstance(entrant.pilot, Policy) and (game := entrant.pilot.game) not in GAMES:
+    games = {each.game for each in members_of(entrant.pilot) if isinstance(each, Policy)}
+    for game in games - GAMES.keys():
         raise InputError(
             f"{entrant.name} plays {game}, and there are suites only for {' and '.join(GAMES)}: "
             "rktbtl duel and rktbtl tournament judge a game of your own"

@@ -194,14 +194,15 @@ def _check_purity(params: Game) -> None:
 
 
 def _check_fairness(params: Game, final: GameState, lifetimes: np.ndarray) -> None:
-    """Teams of one size win as often as each other, and last as long, when all play alike."""
+    """Teams of one size, and with the same roles, win as often and last as long, in random play."""
     for a, b in itertools.combinations(range(params.team_count), 2):
         seats = params.seats_of(a), params.seats_of(b)
         figures = {
             "wins a share of": [final.won_by_team(a), final.won_by_team(b)],
             "lasts, in ticks,": [lifetimes[:, each].mean(1) for each in seats],
         }
-        for what, (first, second) in figures.items() if len(seats[0]) == len(seats[1]) else ():
+        roles = [sorted(map(params.role_of, each)) for each in seats]
+        for what, (first, second) in figures.items() if roles[0] == roles[1] else ():
             gap = first.astype(float) - second
             if abs(gap.sum()) > _SIGMAS * np.sqrt(np.sum(gap**2)):
                 raise InputError(

@@ -29,10 +29,11 @@ _COMMANDS = {
         "judging",
         "Play every pilot against every other, from every side, and rate them.",
     ),
+    "partners": ("judging", "Play every pilot as the partner of every other, for cross-play."),
     "bench": ("judging", "Score a pilot on a frozen suite, for a figure that a paper can cite."),
     "solo": (
         "judging",
-        "Score a pilot on the solo task: in the duel, landing with the opponent already dead.",
+        "Score a pilot with no opponent: in a cooperative game, or on the solo task of another.",
     ),
     "export": ("exporting", "Write a trained policy as an ONNX model."),
     "craft": (
@@ -41,14 +42,17 @@ _COMMANDS = {
     ),
     "params": ("parameters", "List a game's parameters, with their defaults and limits."),
 }
+_WITHOUT_PILOTS = "verify", "craft", "params"
 
 
 class _OnDemand(TyperGroup):
     def resolve_command(self, ctx: Any, args: list[str]) -> Any:
         if args and (name := args[0]) in _COMMANDS:
-            ctx.with_resource(importlib.import_module("rktbtl_jax.cli.common").running())
+            common = importlib.import_module("rktbtl_jax.cli.common")
+            ctx.with_resource(common.running())
             module, summary = _COMMANDS[name]
             function = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            function = function if name in _WITHOUT_PILOTS else common.with_network_flag(function)
             (alone := typer.Typer(add_completion=False)).command(help=summary)(function)
             self.commands[name] = typer.main.get_command(alone)
         return super().resolve_command(ctx, args)

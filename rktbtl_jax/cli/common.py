@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import gc
+import inspect
 import os
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any
@@ -14,6 +15,7 @@ from rktbtl_jax.cli.waiting import Watcher, watching_the_compiler
 from rktbtl_jax.games.duel.arena.features import PRESETS
 from rktbtl_jax.games.duel.craft.fleet import CATALOGUES
 from rktbtl_jax.games.duel.craft.picture import BUNDLED
+from rktbtl_jax.pilots.own_network import COMMANDS_NETWORK, load_network
 from rktbtl_jax.runtime.devices import is_first_host
 from rktbtl_jax.runtime.process import join_other_hosts, speed_up
 from rktbtl_jax.util.errors import InputError
@@ -50,6 +52,24 @@ CraftOption = Annotated[
         show_default="the pilots' own, or rocket",
     ),
 ]
+
+
+def with_network_flag(command: Callable[..., None]) -> Callable[..., None]:
+    """Return a command with the flag `--network`, which holds for every pilot that it opens."""
+
+    def flagged(network: str | None, **given: Any) -> None:
+        token = COMMANDS_NETWORK.set(load_network(network))
+        try:
+            command(**given)
+        finally:
+            COMMANDS_NETWORK.reset(token)
+
+    option = typer.Option(metavar="MODULE:CLASS", help="The network of a run that has your own.")
+    kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[str | None, option]
+    flag = inspect.Parameter("network", kind, default=None, annotation=annotation)
+    signature = inspect.Signature([*inspect.signature(command).parameters.values(), flag])
+    flagged.__signature__ = signature  # type: ignore[attr-defined]
+    return flagged
 
 
 def given_parts(arena: str | None, craft: list[str] | None) -> dict[str, Any]:
@@ -91,16 +111,21 @@ def _seldom_collecting_garbage() -> Iterator[None]:
 
 def parse_physics(assignments: list[str]) -> dict[str, float]:
     """Return a table from a command line's NAME=VALUE arguments."""
-    return _parsed(assignments, float, "physics takes NAME=NUMBER")
+    return parse_assignments(assignments, float, "physics takes NAME=NUMBER")
 
 
 def parse_lists(flag: str, assignments: list[str]) -> dict[str, list[float]]:
     """Return a table from NAME=A,B,... arguments."""
     usage = f"{flag} takes NAME= and then numbers with commas between"
-    return _parsed(assignments, lambda text: [float(item) for item in text.split(",")], usage)
+    return parse_assignments(
+        assignments, lambda text: [float(item) for item in text.split(",")], usage
+    )
 
 
-def _parsed(assignments: list[str], read: Callable[[str], Any], usage: str) -> dict[str, Any]:
+def parse_assignments(
+    assignments: list[str], read: Callable[[str], Any], usage: str
+) -> dict[str, Any]:
+    """Return a table from NAME=TEXT arguments. `read` raises `ValueError` for a bad text."""
     table = {}
     for assignment in assignments:
         name, _, value = assignment.partition("=")

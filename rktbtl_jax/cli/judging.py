@@ -1,4 +1,4 @@
-"""`rktbtl duel`, `tournament`, `bench` and `solo`."""
+"""`rktbtl duel`, `tournament`, `partners`, `bench` and `solo`."""
 
 import contextlib
 import sys
@@ -24,10 +24,16 @@ from rktbtl_jax.cli.options import (
 )
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging import duels, tournaments
-from rktbtl_jax.reports.documents import benchmark_json, duel_json, tournament_json
-from rktbtl_jax.reports.tables import benchmark_tables, duel_tables, tournament_tables
+from rktbtl_jax.judging.partners import cross_play, named_partners
+from rktbtl_jax.reports.documents import benchmark_json, cross_play_json, duel_json, tournament_json
+from rktbtl_jax.reports.tables import (
+    benchmark_tables,
+    duel_tables,
+    partner_tables,
+    tournament_tables,
+)
 from rktbtl_jax.runtime.devices import is_first_host
-from rktbtl_jax.sim.rollouts import rollout
+from rktbtl_jax.sim.rollouts import Score, rollout
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import check_replaceable_output, write_atomically
 from rktbtl_jax.worlds.tables import in_brackets
@@ -36,6 +42,13 @@ _FILE_WIDTH = 400  # characters, so that a table that goes to a file is not fold
 
 PilotArgument = Annotated[str, typer.Argument(help=PILOT)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
+Reward = Annotated[
+    str | None,
+    typer.Option(
+        help="What the mean return adds up: a name, or module:function.",
+        show_default="what the game trains with",
+    ),
+]
 Picture = Annotated[
     Path | None, typer.Option(help="Also draw the cross-play picture: a PNG, SVG or PDF file.")
 ]
@@ -51,6 +64,7 @@ def duel(
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
+    reward: Reward = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
@@ -58,12 +72,15 @@ def duel(
         check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
     names = pilot, opponent
     params = chosen_params(names, game, settings, physics, arena, craft)
-    result = duels.duel(pilot, opponent, matches, seed, params)
+    result = duels.duel(pilot, opponent, matches, seed, params, reward=reward)
     if as_json:
         say(duel_json(names, result, seed, params))
     else:
-        shares = [share.value for share in (result.wins, result.losses, result.no_winner)]
-        _print_score(f"{pilot} against {opponent}", shares, result.matches, params)
+        shares = result.wins.value, result.losses.value, result.no_winner.value
+        title = f"{pilot} against {opponent}" if result.opponent.teams else f"{pilot} alone"
+        _print_score(
+            title, Score(*shares, params.rules, result.mean_return), result.matches, params
+        )
         _print("", duel_tables(names, result))
     both = ({names[::-1]: result.swapped()} if params.team_count == 2 else {}) | {names: result}
     _draw(picture, list(dict.fromkeys(names)), both, params)
@@ -80,6 +97,7 @@ def tournament(
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
+    reward: Reward = None,
     as_json: AsJson = False,
     picture: Picture = None,
 ) -> None:
@@ -87,7 +105,9 @@ def tournament(
         check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
     named = tournaments.named_pilots(pilots)
     params = chosen_params(list(named.values()), game, settings, physics, arena, craft)
-    result = tournaments.tournament(named, matches, seed, params, progress=_with_a_bar)
+    result = tournaments.tournament(
+        named, matches, seed, params, reward=reward, progress=_with_a_bar
+    )
     if as_json:
         say(tournament_json(result, seed, params))
     else:
@@ -96,6 +116,40 @@ def tournament(
         _print("", tournament_tables(result))
     # Snapshots stay in the order of their steps, so that the picture shows the course of the run.
     _draw(picture, list(result.ratings if list(named) == pilots else named), result.duels, params)
+
+
+def partners(
+    pilots: Annotated[list[str], typer.Argument(help=f"Two or more, or a sweep. {PILOT}")],
+    opponent: Annotated[
+        str | None,
+        typer.Option(help="Flies any other teams.", show_default="that of the trainer's reports"),
+    ] = None,
+    matches: Annotated[int, typer.Option(help="Matches for each pair.")] = 1000,
+    seed: Seed = 0,
+    game: GameOption = None,
+    settings: SettingsFile = None,
+    physics: PhysicsOption = None,
+    arena: ArenaOption = None,
+    craft: CraftOption = None,
+    reward: Reward = None,
+    as_json: AsJson = False,
+    picture: Picture = None,
+) -> None:
+    if picture:
+        check_replaceable_output(picture, "picture", PICTURE_SUFFIXES)
+    named = named_partners(pilots)
+    params = chosen_params([*named.values(), opponent], game, settings, physics, arena, craft)
+    result = cross_play(named, opponent, matches, seed, params, reward=reward, progress=_with_a_bar)
+    if as_json:
+        say(cross_play_json(result, seed, params))
+    else:
+        against = f", against {result.opponent}" * bool(result.opponent)
+        say(f"{matches:,} matches of {result.rules}{in_brackets(params)} for each pair{against}")
+        _print("", partner_tables(result))
+    if picture and is_first_host():
+        from rktbtl_jax.reports.cross_play import draw_partners  # as in `_draw`
+
+        write_atomically(picture, draw_partners(result, params, picture.suffix[1:].lower()))
 
 
 def bench(
@@ -153,10 +207,12 @@ def solo(
     physics: PhysicsOption = None,
     arena: ArenaOption = None,
     craft: CraftOption = None,
+    reward: Reward = None,
 ) -> None:
     params = chosen_params([pilot], game, settings, physics, arena, craft)
-    results = rollout(pilot, None, matches, seed, params)
-    _print_score(f"{pilot} alone", results.score()[:3], matches, params)
+    paid, period = duels.Paying.usual(params, reward, None)
+    results = rollout(pilot, None, matches, seed, params, reward=paid, period=period)
+    _print_score(f"{pilot} alone", results.score(), matches, params)
 
 
 def _with_a_bar(pairs: Sequence[Any]) -> Iterable[Any]:
@@ -164,11 +220,11 @@ def _with_a_bar(pairs: Sequence[Any]) -> Iterable[Any]:
     return track(pairs, "Playing", console=screen, transient=True, disable=not screen.is_terminal)
 
 
-def _print_score(title: str, shares: Sequence[float], matches: int, params: Game) -> None:
-    wins, losses, no_winner = shares
+def _print_score(title: str, score: Score, matches: int, params: Game) -> None:
     say(
         f"{title}, {matches:,} matches of {params.rules}{in_brackets(params)}: "
-        f"wins {wins:.1%}, losses {losses:.1%}, no winner {no_winner:.1%}"
+        f"wins {score.wins:.1%}, losses {score.losses:.1%}, no winner {score.no_winner:.1%}, "
+        f"mean return {score.mean_return:.3f}"
     )
 
 

@@ -16,7 +16,7 @@ from rktbtl_jax.worlds.registry import load_game
 from rktbtl_jax.worlds.settings_file import params_from, read_settings
 from rktbtl_jax.worlds.tables import changed, overridden
 
-PILOT = "A bundled name, a run, a policy file or module:function."
+PILOT = "A bundled name, a run, a policy file, module:function, or a crew such as A+B."
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 Matches = Annotated[int, typer.Option(help="Matches to play.")]

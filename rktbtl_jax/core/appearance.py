@@ -24,7 +24,7 @@ class Appearance(Spaces[State]):
 
     def position(self, state: State, seat: int) -> tuple[Any, Any]:
         """Return the seat's x and y, for plots. By default they are its first two fields."""
-        x, y = self.read(state, seat, (self.default_fields * 2)[:2])
+        x, y = self.read(state, seat, (self.fields_of(self.role_of(seat)) * 2)[:2])
         return x, y
 
     @property

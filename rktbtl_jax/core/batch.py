@@ -40,7 +40,7 @@ def params_axes(params: Tree) -> Tree:
     return jax.tree.map(lambda leaf: 0 if jnp.ndim(leaf) else None, params)
 
 
-def sliced(batch: Tree, block: slice) -> Tree:
+def sliced(batch: Tree, block: slice | Array) -> Tree:
     """Return some matches of a batch. A single number is shared by all, and so stays."""
     return jax.tree.map(lambda leaf: leaf[block] if jnp.ndim(leaf) else leaf, batch)
 

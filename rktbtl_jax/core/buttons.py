@@ -22,10 +22,18 @@ class Button(NamedTuple):
     """A button of a game, with its label and its keys.
 
     `keys` are for one player and for a second, as "A" or as a browser's code like "ArrowUp".
+    If it names some of the game's `roles`, only those have it.
     """
 
     label: str
     keys: tuple[str, ...] = ()
+    roles: tuple[str, ...] = ()
+
+
+def roles_with(button: Button | str) -> tuple[str, ...]:
+    """Return the roles that have a button, or () if all do."""
+    roles = () if isinstance(button, str) else Button(*button).roles
+    return (roles,) if isinstance(roles, str) else tuple(roles)
 
 
 class Control(NamedTuple):
@@ -115,7 +123,7 @@ class Keypad(NamedTuple):
         """
         keys = []
         for index, given in enumerate(buttons):
-            label, names = Button(given) if isinstance(given, str) else given
+            label, names, _ = Button(given) if isinstance(given, str) else Button(*given)
             if not label:
                 continue
             names = (names,) if isinstance(names, str) else names or (str(index + 1)[-1],)

@@ -1,19 +1,22 @@
 """The quick checks of a user's game: what it declares, and that its rules can be traced."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from rktbtl_jax.core.buttons import MAX_BUTTONS
+from rktbtl_jax.core.buttons import MAX_BUTTONS, roles_with
 from rktbtl_jax.core.engine import advance, blank_state
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.throttle import THROTTLE
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.importing import blaming
 from rktbtl_jax.util.promotion import usual_promotion
 
 MAX_SEATS = 64
+ROLE = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 
 
 def check_declarations(params: Game) -> None:
@@ -35,6 +38,24 @@ def check_declarations(params: Game) -> None:
         )
     if not isinstance(params.buttons, tuple | list) or not 1 <= len(params.buttons) <= MAX_BUTTONS:
         raise InputError(f"{name} must list 1 to {MAX_BUTTONS} buttons, not {params.buttons!r}")
+    _check_roles(params)
+
+
+def _check_roles(params: Game) -> None:
+    name, roles = params.name, params.roles
+    if not isinstance(roles, tuple) or len(roles) not in {0, len(params.teams)}:
+        raise InputError(
+            f"the roles of {name} must be a tuple with a name for each of its "
+            f"{len(params.teams)} seats, not {roles!r:.80}"
+        )
+    for role in roles:
+        if not isinstance(role, str) or not ROLE.fullmatch(role) or role in {"buttons", THROTTLE}:
+            raise InputError(
+                f'a role of {name} must be one word, such as "runner", and neither "buttons" '
+                f'nor "{THROTTLE}", not {role!r:.80}'
+            )
+    for role in (role for button in params.buttons for role in roles_with(button)):
+        params.checked_role(role)
 
 
 @usual_promotion()

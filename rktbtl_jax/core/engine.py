@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, ShapeDtypeStruct
 
 from rktbtl_jax.core.batch import check_actions, params_axes, refuse_non_masks
@@ -32,7 +33,7 @@ def started(params: Rules, state: State) -> State:
     if not isinstance(state, GameState):
         raise InputTypeError(f"a start must be an rk.GameState, not a {type(state).__name__}")
     if not state.actions:
-        nothing = action_for_step(params, jnp.zeros_like(state.tick, jnp.int32))
+        nothing = action_for_step(params, jnp.zeros_like(state.tick, jnp.int32), 0)
         state = state.after_actions([nothing] * len(params.teams))
     if params.teams != tuple(params.seats):
         state = state.replace(seat_teams=params.teams)
@@ -49,7 +50,7 @@ def advance(params: Rules, state: State, actions: Sequence[Array]) -> State:
     if state.has_default_params is not None:
         still_holds = params.spread_over(state.tick).are_defaults | ~state.playing
         state = state.replace(has_default_params=state.has_default_params & still_holds)
-    actions = [action_for_step(params, each) for each in actions]
+    actions = [action_for_step(params, each, seat) for seat, each in enumerate(actions)]
     after = as_arrays(params.step(state, actions if params.is_batched else jnp.stack(actions)))
     if change := first_change_of_type(state, after):
         raise InputError(f"step must keep the shapes and dtypes of a state, but turns {change}")
@@ -72,11 +73,15 @@ def _outcome(params: Rules, state: GameState) -> Array:
     return outcome.astype(jnp.int32)
 
 
-def action_for_step(params: Rules, action: Array) -> Array:
-    """Return one seat's action as `step` gets it: only real buttons, or levels from 0 to 1."""
-    if params.has_throttle:
-        return released_if_nan(as_levels(action, params.button_bits))
-    return action & params.button_mask
+def action_for_step(params: Rules, action: Array, seat: int) -> Array:
+    """Return a seat's action as `step` gets it: only its own buttons, or levels from 0 to 1."""
+    mask = params.button_mask_of(params.role_of(seat))
+    if not params.has_throttle:
+        return action & mask
+    levels = released_if_nan(as_levels(action, params.button_bits))
+    if mask == params.button_mask:
+        return levels
+    return levels * np.array([mask >> bit & 1 for bit in params.button_bits], np.float32)
 
 
 def as_actions(params: Rules, actions: Any, shape: tuple[int, ...], name: str = "actions") -> Array:

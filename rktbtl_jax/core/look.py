@@ -6,7 +6,7 @@ from typing import Any, Generic
 import jax
 import numpy as np
 
-from rktbtl_jax.core.buttons import Keypad
+from rktbtl_jax.core.buttons import Key, Keypad
 from rktbtl_jax.core.engine import each_match, phrase_of
 from rktbtl_jax.core.marks import team_colour
 from rktbtl_jax.core.state import State
@@ -113,7 +113,13 @@ class Look(Generic[State]):
 
     @property
     def keypad(self) -> Keypad:
-        return Keypad.of(self.game.buttons)
+        """The keys of the person in seat 0."""
+        return Keypad(self._keys_of(0))
+
+    def _keys_of(self, seat: int) -> tuple[Key, ...]:
+        mask = self.game.button_mask_of(self.game.role_of(seat))
+        own = [button if mask >> bit & 1 else "" for bit, button in enumerate(self.game.buttons)]
+        return Keypad.of(own).keys
 
     @property
     def opponents(self) -> Sequence[str]:
@@ -137,12 +143,12 @@ class Look(Generic[State]):
 
     def curves(self, states: State, seat: int) -> Mapping[str, Any]:
         """Return the numbers that `telemetry` and the replay page plot for one match, by title."""
-        fields = self.game.default_fields[:_MOST_CURVES]
+        fields = self.game.fields_of(self.game.role_of(seat))[:_MOST_CURVES]
         return dict(zip(fields, self.game.read(states, seat, fields), strict=True))
 
     def held(self, states: State, seat: int) -> Mapping[str, Any]:
         """Return, by each button's label, whether the seat held it on each tick."""
-        keys, mask = Keypad.of(self.game.buttons).keys, states.last_action(seat)[1:]
+        keys, mask = self._keys_of(seat), states.last_action(seat)[1:]
         if self.game.has_throttle:
             mask = mask_of_levels(mask, self.game.button_bits)
         return {key.label: mask & key.bit > 0 for key in keys}

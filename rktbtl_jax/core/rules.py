@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from rktbtl_jax.core.buttons import roles_with
 from rktbtl_jax.core.fields import Observed
 from rktbtl_jax.core.hints import SpeedHints
 from rktbtl_jax.core.record import Record, number
@@ -56,6 +57,7 @@ class Rules(Record, SpeedHints[State]):
 
     # What a game may give.
 
+    roles: Any = ()  # each seat's role. Seats of one role share a policy, fields and buttons.
     causes: Any = {1: Cause("OUT", "is out")}  # by the code that `death` gives  # noqa: RUF012
     has_throttle: Any = False  # if so, `step` gets a level from 0 to 1 for each button
     # Whether these are the parameters that `params=None` stands for. With a bool here, each state
@@ -113,6 +115,20 @@ class Rules(Record, SpeedHints[State]):
 
     def seats_of(self, team: int) -> list[int]:
         return [seat for seat in self.seats if self.teams[seat] == team]
+
+    @property
+    def role_names(self) -> tuple[str, ...]:
+        """Each of the `roles` once, in the order of their seats."""
+        return tuple(dict.fromkeys(self.roles))
+
+    def role_of(self, seat: int) -> str:
+        """Return the seat's role, or "" in a game without roles."""
+        return self.roles[seat] if self.roles else ""
+
+    def button_mask_of(self, role: str) -> int:
+        """Return the action that holds every button of that role."""
+        owners = {bit: roles_with(self.buttons[bit]) for bit in self.button_bits}
+        return sum(1 << bit for bit, roles in owners.items() if not roles or role in roles)
 
     def any_alive(self, state: State, seats: Iterable[int]) -> Any:
         alive = (self.is_alive(state, seat) for seat in seats)

@@ -29,8 +29,24 @@ class Spaces(Rules[State]):
 
     @property
     def fields(self) -> tuple[str, ...]:
-        """Every name that `observe` gives."""
-        return _observed_names(self)
+        """Every name that `observe` gives. With roles, `is_ROLE` follows for each of them."""
+        names = dict.fromkeys(name for own in observed_names(self).values() for name in own)
+        return (*names, *map(role_flag, self.role_names))
+
+    def fields_of(self, role: str) -> tuple[str, ...]:
+        """Return those of `default_fields` that a role observes. "" stands for all seats."""
+        if not role:
+            return self.default_fields
+        own = observed_names(self)[self.checked_role(role)]
+        return tuple(name for name in self.default_fields if name in own)
+
+    def checked_role(self, role: str) -> str:
+        """Return the role, if the game has it."""
+        if not self.roles:
+            raise InputError(f"the game {self.name} has no roles, and so no {role!r:.80}")
+        if role not in self.roles:
+            raise InputError(unknown_name("role", str(role), self.role_names))
+        return role
 
     @property
     def default_fields(self) -> tuple[str, ...]:
@@ -63,7 +79,18 @@ class Spaces(Rules[State]):
     def controls(self) -> Mapping[str, Control]:
         """The discrete action spaces that networks may use, by name. The first is the default."""
         mirrored = Control(2 ** len(self.buttons), lambda a, _, seat: self.mirror_action(a, seat))
-        return {"buttons": mirrored}
+        limited = [r for r in self.role_names if self.button_mask_of(r) != self.button_mask]
+        return {"buttons": mirrored} | {role: self._control_for(role) for role in limited}
+
+    def _control_for(self, role: str) -> Control:
+        """Return the action space whose choices are masks of that role's buttons alone."""
+        bits = [bit for bit in self.button_bits if self.button_mask_of(role) >> bit & 1]
+
+        def action(choice: Array, _: Any, seat: int) -> Array:
+            mask = sum(((choice >> place & 1) << bit for place, bit in enumerate(bits)), 0 * choice)
+            return self.mirror_action(mask, seat)
+
+        return Control(2 ** len(bits), action)
 
     @property
     def throttle_control(self) -> Control:
@@ -110,26 +137,47 @@ class Spaces(Rules[State]):
 
         def columns(params: Spaces[State], match: State) -> list[Array]:
             if sight < math.inf:
-                return as_columns(params.observe_within(match, seat, sight), fields, match.tick)
-            return as_columns(params.observe(match, seat), fields, match.tick)
+                observed = params.observe_within(match, seat, sight)
+            else:
+                observed = params.observe(match, seat)
+            if self.roles:  # another role's fields read 0
+                blank = dict.fromkeys(self.fields, 0.0) | {role_flag(self.roles[seat]): 1.0}
+                observed = {**blank, **observed}
+            return as_columns(observed, fields, match.tick)
 
         found = each_match(self, columns, state)
         return stored(found) if self.has_costly_fields else found
 
 
+def role_flag(role: str) -> str:
+    """Return the name of the field that is 1 for the seats of a role, and 0 for the others."""
+    return f"is_{role}"
+
+
 @once_for_each_shape
-def _observed_names(params: Rules) -> tuple[str, ...]:
+def observed_names(params: Rules) -> dict[str, tuple[str, ...]]:
+    """Return the names that `observe` gives to each role, or under "" to every seat."""
     by_seat: list[tuple[str, ...]] = []  # a returned dict would come back sorted
 
     def note_names(params: Rules, state: GameState) -> None:
         by_seat.extend(tuple(params.observe(state, seat)) for seat in params.seats)
 
     jax.eval_shape(note_names, params, blank_state(params))
+    firsts: dict[str, int] = {}
     for seat, names in enumerate(by_seat):
-        if odd := sorted({*names} ^ {*by_seat[0]}):
-            has, lacks = (seat, 0) if odd[0] in names else (0, seat)
-            raise InputError(
-                f"{params.name} gives the field {odd[0]!r} to seat {has}, and not to seat {lacks}: "
-                "every seat needs the same fields, so give 0 where one does not apply"
+        first = firsts.setdefault(role := params.role_of(seat), seat)
+        if odd := sorted({*names} ^ {*by_seat[first]}):
+            has, lacks = (seat, first) if odd[0] in names else (first, seat)
+            rule = (
+                f"every {role} needs the same fields"
+                if role
+                else "every seat needs the same fields, so give 0 where one does not apply, "
+                "or give the game roles"
             )
-    return by_seat[0]
+            raise InputError(
+                f"{params.name} gives the field {odd[0]!r} to seat {has}, "
+                f"and not to seat {lacks}: {rule}"
+            )
+        if taken := sorted({*names} & set(map(role_flag, params.role_names))):
+            raise InputError(f"the engine gives the field {taken[0]!r}, so leave it out of observe")
+    return {role: by_seat[seat] for role, seat in firsts.items()}

@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from rktbtl_jax.pilots.crew import Crew
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.network import ActorCritic
 from rktbtl_jax.pilots.policy import Policy
@@ -21,7 +22,15 @@ def export_policy(
     with from_extra("onnx", "export"):
         from rktbtl_jax.exporting.model import is_our_model, onnx_model
     check_replaceable_output(path := Path(path).expanduser(), "model", (".onnx",), is_our_model)
-    if not isinstance(policy := load_pilot(pilot), Policy):
+    if isinstance(policy := load_pilot(pilot), Crew) and len(policy.members) == 1:
+        (policy,) = policy.members
+    if isinstance(policy, Crew):
+        role = next(iter(policy.roles), "ROLE")
+        raise InputError(
+            f"a model is one network, and {label_of(pilot)} has several pilots: "
+            f"export each role's, as in {label_of(pilot)}@{role}"
+        )
+    if not isinstance(policy, Policy):
         raise InputError(f"only a trained policy can be exported, and {label_of(pilot)} is code")
     if type(policy.description.network) is not ActorCritic:
         raise InputError("export takes only the usual network, and this policy has a user's own")

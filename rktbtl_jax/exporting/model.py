@@ -76,6 +76,7 @@ def _metadata(about: Description) -> dict[str, object]:
         "game": world.game,
         "rules": about.rules,
         "world": world.tables,
+        **({"role": about.role} if about.role else {}),
         "fields": about.fields,
         "period": about.period,
         "control": about.control,

@@ -11,7 +11,7 @@ from jax import Array, lax
 from rktbtl_jax.core.batch import as_key
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import Outcome
-from rktbtl_jax.judging.duels import count_starts
+from rktbtl_jax.judging.duels import count_starts, game_or_default
 from rktbtl_jax.pilots.home_world import load_to_play
 from rktbtl_jax.pilots.roster import member
 from rktbtl_jax.runtime.devices import mesh_of, on_every_host
@@ -47,7 +47,7 @@ def payoffs(
     for stack in (rows, rows if columns is None else columns):
         _check_stack(stack)
     stacks, params = load_to_play([rows] if columns is None else [rows, columns], params)
-    starts = count_starts(matches, params)
+    starts = count_starts(matches, game_or_default(params).team_count)
     arguments = stacks, as_key(key), (params := params_for((starts,), params))
     devices = default_devices(starts, arguments)
     plan = Plan(reset, starts, mesh_of(devices) if devices else None)

@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -45,9 +45,13 @@ def mean_over_runs(happened: np.ndarray) -> Share:
     pooled = share_of(np.concatenate(happened, axis=1))
     if (runs := len(happened)) == 1:
         return pooled
-    from scipy.special import stdtrit  # slow to import
-
-    error = happened.mean(axis=(1, 2)).std(ddof=1) / math.sqrt(runs)
-    half = float(stdtrit(runs - 1, (1 + CONFIDENCE) / 2) * error)
+    half = float(students_margin(happened.mean(axis=(1, 2)).std(ddof=1), runs))
     low, high = max(pooled.value - half, 0.0), min(pooled.value + half, 1.0)
     return Share(pooled.value, min(low, pooled.low), max(high, pooled.high))
+
+
+def students_margin(deviation: Any, count: int) -> Any:
+    """Return half the width of the interval of a mean, from the sample's standard deviation."""
+    from scipy.special import stdtrit  # slow to import
+
+    return stdtrit(count - 1, (1 + CONFIDENCE) / 2) * deviation / math.sqrt(count)

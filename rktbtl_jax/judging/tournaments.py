@@ -9,9 +9,17 @@ import numpy as np
 from jax import Array
 
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.judging.duels import Duel, count_starts, load_roster, play_duel
+from rktbtl_jax.judging.duels import (
+    Duel,
+    Paying,
+    count_starts,
+    game_or_default,
+    load_roster,
+    play_duel,
+)
 from rktbtl_jax.judging.ratings import rate
-from rktbtl_jax.pilots.loading import PilotSource, snapshots_in
+from rktbtl_jax.pilots.loading import PilotSource, label_of, snapshots_in
+from rktbtl_jax.sim.paying import RewardSource
 from rktbtl_jax.sim.rollouts import warn_if_diverged
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.worlds.registry import DEFAULT_RULES
@@ -31,6 +39,8 @@ def tournament(
     key: Array | int = 0,
     params: Game | None = None,
     *,
+    reward: RewardSource | None = None,
+    period: int | None = None,
     progress: Callable[[list[Any]], Iterable[Any]] = iter,
 ) -> Tournament:
     """Return a `duel` for each pair, all from the same starts, and in one compiled program.
@@ -41,12 +51,13 @@ def tournament(
     named = named_pilots(pilots)
     roster, params = load_roster(list(named.values()), params, list(named))
     flying = dict(zip(named, roster, strict=True))
-    starts, duels = count_starts(matches, params), {}
+    teams, paying = range(game_or_default(params).team_count), Paying.usual(params, reward, period)
+    starts, duels = count_starts(matches, len(teams)), {}
     # With more than two teams, one against many is not the same as many against one.
-    is_symmetric = params is None or params.team_count == 2
+    is_symmetric = len(teams) == 2
     pairs = itertools.combinations(named, 2) if is_symmetric else itertools.permutations(named, 2)
     for a, b in progress(list(pairs)):
-        duels[a, b] = play_duel(flying[a], flying[b], starts, key, params)
+        duels[a, b] = play_duel(flying[a], flying[b], starts, key, params, paying, teams)
         duels.setdefault((b, a), duels[a, b].swapped())
     for name in named:
         shares = [duels[name, other].pilot.diverged for other in named if other != name]
@@ -62,12 +73,12 @@ def tournament(
 
 
 def named_pilots(
-    pilots: Sequence[PilotSource] | Mapping[str, PilotSource],
+    pilots: Sequence[PilotSource] | Mapping[str, PilotSource], purpose: str = "a tournament"
 ) -> Mapping[str, PilotSource]:
     named = _by_name(pilots) if isinstance(pilots, list | tuple) else pilots
     if not isinstance(named, Mapping) or not 2 <= len(named) <= MAX_PILOTS:
         raise InputError(
-            f"a tournament takes a list or a dict of 2 to {MAX_PILOTS} pilots, "
+            f"{purpose} takes a list or a dict of 2 to {MAX_PILOTS} pilots, "
             "or a run with that many snapshots"
         )
     return named
@@ -76,8 +87,8 @@ def named_pilots(
 def _by_name(pilots: Sequence[PilotSource]) -> dict[str, PilotSource]:
     named: dict[str, PilotSource] = {}
     for index, pilot in enumerate(pilots[: MAX_PILOTS + 1]):
-        is_text = isinstance(pilot, str | os.PathLike)
-        own = str(pilot) if is_text else getattr(pilot, "__name__", f"pilot {index}")
+        is_text = isinstance(pilot, str | os.PathLike | Mapping | list)
+        own = label_of(pilot) if is_text else getattr(pilot, "__name__", f"pilot {index}")
         members: Mapping[str, PilotSource] = snapshots_in(pilot, len(pilots) == 1) or {own: pilot}
         if twice := named.keys() & members.keys():
             raise InputError(f"two pilots are both called {min(twice)!r}")

@@ -25,7 +25,7 @@ class Report(NamedTuple):
     alive: list[Array]
     won: list[Array]
     restarted: Array
-    outlived: Array  # of team 0
+    outlived: Array  # of the learner's team
 
 
 def decide(
@@ -68,7 +68,7 @@ def _decide(
         alive=[alive[seat] & active[:, seat] for seat in params.seats],
         won=[after.won_by(seat) for seat in params.seats],
         restarted=~goes_on,
-        outlived=teams_outlived(params, after)[0],
+        outlived=teams_outlived(params, after)[lineup.team],
     )
     given = seeds, clock.decisions, conditions, clock.progress
     ended = episodes._replace(state=after)

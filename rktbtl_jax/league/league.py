@@ -4,12 +4,13 @@ import dataclasses
 import functools
 import itertools
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from rktbtl_jax.core.batch import MAX_MATCHES, check_count, joined, key_from, sliced
@@ -21,6 +22,7 @@ from rktbtl_jax.league.lineup import Lineup
 from rktbtl_jax.league.pool import Pool
 from rktbtl_jax.league.resolving import resolve_worlds
 from rktbtl_jax.league.settings import LeagueSettings
+from rktbtl_jax.league.sides import lineups_of
 from rktbtl_jax.league.state import Clock, LeagueState, Step, WorldState
 from rktbtl_jax.league.world import Act, LeagueWorld
 from rktbtl_jax.pilots.actor import Actor
@@ -45,6 +47,7 @@ class _Options(NamedTuple):
     pool_size: int
     exploiters: int
     fused: bool
+    sides: tuple[int, ...]  # by world: how many of `League.worlds` it takes up
     axis_name: str | None = None  # with `parts`, set by `League.part`
     parts: int = 1
 
@@ -62,7 +65,8 @@ class League:
 
     `worlds` lists further parameters of the same game to play at once. Each may also be a dict
     of `params` and that world's own settings. `randomise` maps a parameter's name to the range
-    from which each match draws it. `settings` are those of `LeagueSettings`, such as `opponents`,
+    from which each match draws it, and `schedule` a name to the values or ranges through which it
+    moves over the run. `settings` are those of `LeagueSettings`, such as `opponents`,
     `past_share`, `shaping`, `reward` and `fields`. Any that is left out is the game's default.
     """
 
@@ -75,25 +79,35 @@ class League:
         memory: Any = None,
         worlds: Sequence[Game | Mapping[str, Any]] = (),
         randomise: Mapping[str, Sequence[float]] | None = None,
+        schedule: Mapping[str, Sequence[Any]] | None = None,
         **settings: Any,
     ) -> None:
         given = settings | {"matches": matches}
-        each = resolve_worlds(params_for((), params), worlds, randomise or {}, given)
-        self._build(each, [_opponents_of(own, given) for own in each], act, memory)
+        each = resolve_worlds(
+            params_for((), params), worlds, randomise or {}, schedule or {}, given
+        )
+        is_default = settings.get("opponents") is None
+        lineups = [
+            lineups_of(
+                own, _load(own.opponents, own.params, is_default), _load(own.frozen, own.params)
+            )
+            for own in each
+        ]
+        self._build(each, lineups, act, memory)
 
     @classmethod
     def of(
-        cls, worlds: Sequence[LeagueSettings], opponents: Sequence[Sequence[Pilot]], act: Act
+        cls, worlds: Sequence[LeagueSettings], lineups: Sequence[Sequence[Lineup]], act: Act
     ) -> Self:
-        """Return the league of settings that are checked already, with each world's pilots."""
+        """Return the league of settings that are checked already, with each world's lineups."""
         league = object.__new__(cls)
-        league._build(worlds, opponents, act, None)
+        league._build(worlds, lineups, act, None)
         return league
 
     def _build(
         self,
         worlds: Sequence[LeagueSettings],
-        opponents: Sequence[Sequence[Pilot]],
+        lineups: Sequence[Sequence[Lineup]],
         act: Act,
         memory: Any,
     ) -> None:
@@ -104,14 +118,14 @@ class League:
         blank = act.init_memory() if memory is None and isinstance(act, Actor) else memory
         blank = as_arrays(() if blank is None else blank)
         act = act if isinstance(act, Hashable) else functools.partial(act)
+        sides = [(own, side) for own, each in zip(worlds, lineups, strict=True) for side in each]
         self.worlds = tuple(
-            LeagueWorld(Lineup.of(own, pilots), Conditions.of(own), blank, act)
-            for own, pilots in zip(worlds, opponents, strict=True)
+            LeagueWorld(side, Conditions.of(own), blank, act) for own, side in sides
         )
-        self._options = _Options(worlds[0].pool_size, worlds[0].exploiters, worlds[0].fused)
-        for own, world in zip(worlds, self.worlds, strict=True):
-            stepper = world.lineup.stepper
-            try_own_code(stepper.opponents.pilots, stepper.reward, own.params, ranges=own.randomise)
+        first, counts = worlds[0], tuple(map(len, lineups))
+        self._options = _Options(first.pool_size, first.exploiters, first.fused, counts)
+        for own, side in sides:
+            try_own_code(side.pilots, side.stepper.reward, own.params, ranges=own.ranges)
 
     # The loop.
 
@@ -150,7 +164,7 @@ class League:
         newest = jnp.maximum(jnp.ceil(progress * size) - 1, 0).astype(jnp.int32)
         key, draw_key = jax.random.split(key_from(state.key))
         for index, (world, own, pool) in enumerate(
-            zip(self.worlds, state.worlds, state.pools, strict=True)
+            zip(self._worlds_at(clock), state.worlds, state.pools, strict=True)
         ):
             own = world.skipping_landings(own, clock)
             if world.lineup.rivals:
@@ -173,8 +187,13 @@ class League:
     @property
     def agent_blocks(self) -> list[slice]:
         """The agents of each world."""
-        edges = itertools.accumulate((world.lineup.agents for world in self.worlds), initial=0)
-        return [slice(*ends) for ends in itertools.pairwise(edges)]
+        return _blocks(sum(side.lineup.agents for side in each) for each in self._by_world)
+
+    @property
+    def agent_seats(self) -> np.ndarray:
+        """Each agent's seat, as int32[agents]. With roles, `params.roles[seat]` is its role."""
+        counts = [pair for world in self.worlds for pair in world.lineup.learning.items()]
+        return np.repeat(*np.array(counts, np.int32).T)
 
     @property
     def choices(self) -> int:
@@ -193,7 +212,7 @@ class League:
 
     def with_mates(self, observation: Array) -> Array:
         """Return each agent's row of [..., agents, fields], followed by those of its mates."""
-        each = zip(self.worlds, self.agent_blocks, strict=True)
+        each = zip(self.worlds, self._side_blocks, strict=True)
         rows = [world.lineup.with_mates(observation[..., block, :]) for world, block in each]
         if len({own.shape[-1] for own in rows}) > 1:
             raise InputError("with_mates needs the largest team to be of one size in all worlds")
@@ -201,7 +220,7 @@ class League:
 
     def blank_policy(self, network: nn.Module | None = None, **options: Any) -> Policy:
         """Return `Policy.blank` with this league's fields, control, period and worlds."""
-        first, *others = (world.conditions.params for world in self.worlds)
+        first, *others = (sides[0].conditions.params for sides in self._by_world)
         stepper = self.worlds[0].lineup.stepper
         shared: dict[str, Any] = {
             "fields": stepper.fields,
@@ -220,13 +239,13 @@ class League:
     @jax.jit
     def with_exploiter(self, state: LeagueState, weights: Any) -> LeagueState:
         """Add a best response to the first world's pool. Once all places are full, none joins."""
-        pool, size = state.pools[0], self._options.pool_size
-        if len(pool.filled) <= size:
+        size, first = self._options.pool_size, state.pools[: self._options.sides[0]]
+        if all(len(pool.filled) <= size for pool in first):
             raise InputError(
                 "this league has no place for an exploiter: give it exploiters=N, and rivals"
             )
-        pool = pool.holding(_fitting(weights, pool), size + pool.filled[size:].sum())
-        return state._replace(pools=(pool, *state.pools[1:]))
+        pools = [p.holding(_fitting(weights, p), size + p.filled[size:].sum()) for p in first]
+        return state._replace(pools=(*pools, *state.pools[len(pools) :]))
 
     @property
     def groups(self) -> int:
@@ -250,8 +269,8 @@ class League:
 
     @property
     def opponents(self) -> tuple[Pilot, ...]:
-        """The fixed pilots of all worlds."""
-        return tuple(p for world in self.worlds for p in world.lineup.stepper.opponents.pilots)
+        """The fixed pilots of all worlds, and the frozen ones."""
+        return tuple(pilot for world in self.worlds for pilot in world.lineup.pilots)
 
     def with_opponents(self, opponents: Sequence[Pilot]) -> Self:
         """Return this league with the weights of these fixed pilots, shaped as its own are."""
@@ -260,12 +279,13 @@ class League:
 
     def with_conditions(self, conditions: Sequence[Conditions]) -> Self:
         """Return this league with other numbers in each world, as for one run of a sweep."""
-        return self._with(conditions=conditions)
+        each = zip(conditions, self._options.sides, strict=True)
+        return self._with(conditions=[own for own, sides in each for _ in range(sides)])
 
     @jax.jit
     def refreshed(self, state: LeagueState) -> LeagueState:
         """Return the state with its observations and its rivals' weights worked out again."""
-        each = zip(self.worlds, state.worlds, strict=True)
+        each = zip(self._worlds_at(state.clock), state.worlds, strict=True)
         worlds = tuple(world.observed(own, state.clock) for world, own in each)
         return state._replace(worlds=worlds, pools=tuple(p.fielding(p.rivals) for p in state.pools))
 
@@ -286,6 +306,17 @@ class League:
         )
 
     @property
+    def _by_world(self) -> list[tuple[LeagueWorld, ...]]:
+        return [self.worlds[block] for block in _blocks(self._options.sides)]
+
+    @property
+    def _side_blocks(self) -> list[slice]:
+        return _blocks(world.lineup.agents for world in self.worlds)
+
+    def _worlds_at(self, clock: Clock) -> list[LeagueWorld]:
+        return [world.at(clock) for world in self.worlds]
+
+    @property
     def _control(self) -> Control:
         return self.worlds[0].conditions.params.control(self.worlds[0].lineup.stepper.control)
 
@@ -295,7 +326,7 @@ class League:
     @jax.jit
     @usual_promotion()
     def _reset(self, key: Array, weights: Any) -> LeagueState:
-        pool_size, exploiters, _, axis_name, parts = self._options
+        pool_size, exploiters, _, _, axis_name, parts = self._options
         clock, weights = (
             Clock(jnp.uint32(0), jnp.uint32(0), jnp.float32(0)),
             jax.tree.map(jnp.asarray, weights),
@@ -305,7 +336,7 @@ class League:
             lax.axis_index(axis_name) if axis_name else 0,
         )
         worlds, pools = [], []
-        for index, world in enumerate(self.worlds):
+        for index, world in enumerate(self._worlds_at(clock)):
             # The devices take the matches in turn, so each has the same mix of opponents.
             places = jnp.arange(world.lineup.matches, dtype=jnp.int32) * parts + device
             seeds = seeds_for(jax.random.fold_in(match_key, index), places)
@@ -333,7 +364,7 @@ class League:
                 f"the memory must be shaped as state.memory is, but this turns {change}"
             )
         clock = clock._replace(decisions=clock.decisions + 1)
-        each = zip(self.worlds, states, rivals, self.agent_blocks, strict=True)
+        each = zip(self._worlds_at(clock), states, rivals, self._side_blocks, strict=True)
         with insisting(self._options.fused):
             results = [
                 world.step(own, weights, clock, actions[block], sliced(memory, block))
@@ -342,17 +373,19 @@ class League:
         return tuple(own for own, _ in results), clock, joined(step for _, step in results)
 
 
-def _opponents_of(settings: LeagueSettings, given: Mapping[str, Any]) -> list[Pilot]:
-    params = settings.params
-    is_default = given.get("opponents") is None
+def _load(sources: Sequence[Any], params: Game, are_the_games: bool = False) -> list[Pilot]:
     pilots = [
         load_bundled(source, params)
-        if is_default and source in bundled_names(params)
+        if are_the_games and source in bundled_names(params)
         else load_pilot(source, game=params)
-        for source in settings.opponents
+        for source in sources
     ]
-    check_all_play(zip(map(label_of, settings.opponents), pilots, strict=True), params)
+    check_all_play(zip(map(label_of, sources), pilots, strict=True), params)
     return pilots
+
+
+def _blocks(sizes: Iterable[int]) -> list[slice]:
+    return [slice(*ends) for ends in itertools.pairwise(itertools.accumulate(sizes, initial=0))]
 
 
 def _fitting(weights: Any, pool: Pool) -> Any:

@@ -25,32 +25,46 @@ from rktbtl_jax.util.trees import STATIC, Tree
 class Lineup:
     """The matches come in blocks: self-play, then one for each rival, then one for each pilot.
 
-    The learner flies team 0 in all of them. A rival is a member of the pool that is in play. An
+    The learner flies `team` in all of them. A rival is a member of the pool that is in play. An
     agent is a seat that learns, in one match, and the agents are ordered by seat and then by match.
     """
 
     stepper: Stepper  # it knows the fixed pilots, but not the rivals
     teams: tuple[int, ...] = dataclasses.field(metadata=STATIC)
+    team: int = dataclasses.field(metadata=STATIC)
+    frozen_seats: tuple[int, ...] = dataclasses.field(metadata=STATIC)
     rivals: int = dataclasses.field(metadata=STATIC)
     matches_per_rival: int = dataclasses.field(metadata=STATIC)
 
     @classmethod
-    def of(cls, settings: LeagueSettings, pilots: Sequence[Pilot]) -> Self:
-        unit, teams = settings.round_to or 1, settings.params.teams
+    def of(
+        cls, settings: LeagueSettings, team: int, pilots: Sequence[Pilot], frozen: Pilot | None
+    ) -> Self:
+        unit, params = settings.round_to or 1, settings.params
         shared = round(settings.opponent_share * settings.matches) if pilots else 0
         own = _rounded(settings.matches - shared, unit)
         shared = _rounded(shared, unit * len(pilots)) if unit > 1 else shared
+        fixed, frozen = without_worlds((tuple(pilots), frozen))
+        opponents = Opponents(fixed, own + shared, own, tuple(params.seats_of(team)), frozen)
         stepper = Stepper(
-            Opponents(without_worlds(tuple(pilots)), own + shared, own, None),
+            opponents,
             period=settings.period,
             fields=settings.fields or None,
             reward=load_reward(settings.reward),
             control=settings.control,
             spec=settings.spec,
         )
-        against_the_pool = round(own * settings.past_share) // unit if any(teams) else 0
+        has_rivals = bool(opponents.flown_seats(params))
+        against_the_pool = round(own * settings.past_share) // unit if has_rivals else 0
         rivals = min(against_the_pool, settings.rivals)
-        return cls(stepper, teams, rivals, against_the_pool // max(rivals, 1) * unit)
+        seats, each = tuple(opponents.frozen_seats(params)), against_the_pool // max(rivals, 1)
+        return cls(stepper, params.teams, team, seats, rivals, each * unit)
+
+    @property
+    def pilots(self) -> tuple[Pilot, ...]:
+        """The fixed pilots, and then any frozen one."""
+        opponents = self.stepper.opponents
+        return (*opponents.pilots, *([] if opponents.frozen is None else [opponents.frozen]))
 
     @property
     def matches(self) -> int:
@@ -73,11 +87,15 @@ class Lineup:
 
     @property
     def own_seats(self) -> list[int]:
-        return [seat for seat, team in enumerate(self.teams) if not team]
+        return [seat for seat in self._free_seats if self.teams[seat] == self.team]
 
     @property
     def other_seats(self) -> list[int]:
-        return [seat for seat, team in enumerate(self.teams) if team]
+        return [seat for seat in self._free_seats if self.teams[seat] != self.team]
+
+    @property
+    def _free_seats(self) -> list[int]:
+        return [seat for seat in range(len(self.teams)) if seat not in self.frozen_seats]
 
     @property
     def learning(self) -> dict[int, int]:
@@ -96,7 +114,7 @@ class Lineup:
 
     def learners(self, places: Array) -> Array:
         """Return bool[n, seats]: which seats are agents, in the matches at these places."""
-        return jnp.stack([places < count for _, count in sorted(self.learning.items())], -1)
+        return jnp.stack([places < self.learning.get(s, 0) for s in range(len(self.teams))], -1)
 
     def for_agents(self, of_seat: Callable[[int], Tree]) -> Tree:
         """Return a row for each agent. `of_seat(seat)` has a row for each match."""
@@ -112,6 +130,7 @@ class Lineup:
         unused = jnp.zeros((self.matches - self.rival_matches.stop, *levels), of_agents.dtype)
         for place, seat in enumerate(self.other_seats):
             actions[seat] = joined_up([actions[seat], of_rivals[place], unused])
+        actions |= dict.fromkeys(self.frozen_seats, jnp.zeros_like(actions[self.own_seats[0]]))
         return jnp.stack([actions[seat] for seat in sorted(actions)], 1)
 
     def with_mates(self, observation: Array) -> Array:
@@ -132,7 +151,9 @@ class Lineup:
     def part(self, parts: int) -> Self:
         """Return one of `parts` equal shares of every block."""
         stepper = dataclasses.replace(self.stepper, opponents=self.stepper.opponents.part(parts))
-        return type(self)(stepper, self.teams, self.rivals, self.matches_per_rival // parts)
+        return dataclasses.replace(
+            self, stepper=stepper, matches_per_rival=self.matches_per_rival // parts
+        )
 
     def _split_by_seat(self, of_agents: Array, axis: int) -> dict[int, Array]:
         edges = list(itertools.accumulate(self.learning.values()))

@@ -41,7 +41,7 @@ def with_observations(
         return dict(zip(seats, map_alike(of_a_seat, seats, MANY_PILOTS), strict=True))
 
     seen = by_seat(world.episodes.state, lineup.own_seats, lineup.matches)
-    if count := lineup.rival_matches.stop:
+    if lineup.other_seats and (count := lineup.rival_matches.stop):
         shown = _shown_to_rivals(world, lineup, conditions, clock)
         seen |= by_seat(shown, lineup.other_seats, count)
     else:  # the fixed pilots fly those seats in every match

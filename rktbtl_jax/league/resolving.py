@@ -1,5 +1,6 @@
 """From the arguments of `rk.League` to the checked settings of each of its worlds."""
 
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.league.schedules import checked_schedule, has_ranges
 from rktbtl_jax.league.settings import LeagueSettings
+from rktbtl_jax.pilots.loading import load_pilot
 from rktbtl_jax.pilots.usual import usual_control, usual_fields
 from rktbtl_jax.sim.paying import load_reward
 from rktbtl_jax.util.errors import InputError, InputTypeError, unknown_name
@@ -20,7 +23,7 @@ LEFT_TO_THE_GAME = [("fields", ()), ("control", "auto")]
 
 
 def resolve_worlds(
-    params: Game, worlds: Any, randomise: Any, given: Mapping[str, Any]
+    params: Game, worlds: Any, randomise: Any, schedule: Any, given: Mapping[str, Any]
 ) -> list[LeagueSettings]:
     """Return the settings of the first world, and then those of each of `worlds`."""
     if not isinstance(worlds, list | tuple) or len(worlds) >= MAX_WORLDS:
@@ -29,13 +32,15 @@ def resolve_worlds(
     ranges, asked = checked_ranges(type(params), randomise), _checked(given)
     if asked.get("solo"):
         asked |= against_one_pilot("idle", asked, tables)
-    defaults = game_defaults([params, *(own["params"] for own in tables)], bool(ranges), asked)
+    schedule = checked_schedule(type(params), schedule, LeagueSettings.declared)
+    randomised = bool(ranges) or has_ranges(schedule)
+    defaults = game_defaults([params, *(own["params"] for own in tables)], randomised, asked)
     known = {name: value for name, value in defaults.items() if name in LeagueSettings.declared}
-    first = LeagueSettings(**known | asked, params=params, randomise=ranges)
+    first = LeagueSettings(**known | asked, params=params, randomise=ranges, schedule=schedule)
     each = [first, *(first.replace(**table) for table in tables)]
     check_worlds(each)
     for own in each:
-        check_extremes(own.params, ranges)
+        check_extremes(own.params, own.ranges)
     return each
 
 
@@ -44,9 +49,8 @@ def game_defaults(
 ) -> dict[str, Any]:
     """Return the settings that suit the first of these worlds, with the fields of them all."""
     params = worlds[0]
-    defaults = {"opponents": tuple(params.training_opponents)} | params.training_defaults(
-        randomised
-    )
+    opponents = tuple(params.training_opponents) if params.team_count > 1 else ()
+    defaults = {"opponents": opponents} | params.training_defaults(randomised)
     defaults["control"] = usual_control(params)
     defaults["fields"] = (
         ()
@@ -77,6 +81,8 @@ def against_one_pilot(
 
 def check_worlds(worlds: Sequence[LeagueSettings]) -> None:
     """Refuse settings that one network cannot play in all of these worlds."""
+    if both := sorted(worlds[0].schedule.keys() & worlds[0].randomise.keys()):
+        raise InputError(f"{both[0]} is both randomised and scheduled: schedule its range instead")
     for own in worlds:
         if own.solo and not own.params.has_solo:
             raise InputError(f"{own.params.name} has no solo task")
@@ -126,11 +132,24 @@ def check_extremes(params: Game, ranges: Mapping[str, Sequence[float]]) -> None:
         raise InputError(f"with the values given for {', '.join(corners)}: {error}") from None
 
 
+def as_frozen(given: Any) -> Any:
+    """Return `frozen` as a list of pilots. It may also be one pilot, or a dict by role or seat."""
+    if isinstance(given, Mapping):
+        return [
+            f"{place}={pilot}"
+            if isinstance(pilot, str | os.PathLike)
+            else load_pilot({place: pilot})
+            for place, pilot in given.items()
+        ]
+    return [given] if isinstance(given, str | os.PathLike) or callable(given) else given
+
+
 def _checked(given: Mapping[str, Any]) -> dict[str, Any]:
     """None leaves a setting out."""
     declared = LeagueSettings.declared
     for name in given.keys() - declared.keys():
         raise InputTypeError(unknown_name("setting of a league", name, declared))
+    given = {**given, "frozen": as_frozen(given.get("frozen"))}
     values = {name: declared[name].checked(name, v) for name, v in given.items() if v is not None}
     return {name: value for name, value in values.items() if (name, value) not in LEFT_TO_THE_GAME}
 

@@ -9,6 +9,7 @@ from jax import ShapeDtypeStruct
 from rktbtl_jax.core.buttons import Control
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.league.schedules import Table, all_values
 from rktbtl_jax.pilots.observation_spec import MAX_DELAY, ObservationSpec
 from rktbtl_jax.pilots.pilot import MAX_PERIOD
 from rktbtl_jax.pilots.pixels import MAX_SIZE
@@ -30,6 +31,7 @@ class LeagueSettings(Configurable):
 
     params: Game
     randomise: Mapping[str, tuple[float, float]] = {}
+    schedule: Table = {}  # noqa: RUF012, as it is never changed
 
     opponents: tuple[str, ...] = _opponent(
         (), "Fixed pilots to train against; repeats count.", names="pilot", by_world=True, main=True
@@ -41,6 +43,9 @@ class LeagueSettings(Configurable):
         1,
         static=True,
         by_world=True,
+    )
+    frozen: tuple[str, ...] = _opponent(
+        (), "Pilots that fly a role or a seat in every match, such as runner=PILOT.", names="pilot"
     )
     past_share: float = _opponent(
         0.8,
@@ -137,6 +142,11 @@ class LeagueSettings(Configurable):
         2**16,
     )
     fused: bool = _speed(False, "Insist on GPU kernels, which a GPU like the H100 uses anyway.")
+
+    @property
+    def ranges(self) -> dict[str, tuple[float, ...]]:
+        """The values that each parameter takes at random or by its schedule."""
+        return {**self.randomise, **all_values(self.schedule, self.params)}
 
     @property
     def action_space(self) -> Control:

@@ -27,12 +27,16 @@ Act = Callable[..., Any]  # see `League`
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class LeagueWorld:
-    """All that stays the same in one world over a run."""
+    """All that stays the same in one world, played from one side, over a run."""
 
     lineup: Lineup
     conditions: Conditions
     blank_memory: Any  # of one seat that `act` flies
     act: Act = dataclasses.field(metadata=STATIC)
+
+    def at(self, clock: Clock) -> "LeagueWorld":
+        """Return the world at that point of its schedule."""
+        return dataclasses.replace(self, conditions=self.conditions.at(clock.progress))
 
     def reset(self, seeds: Seeds, clock: Clock) -> WorldState:
         lineup, conditions = self.lineup, self.conditions

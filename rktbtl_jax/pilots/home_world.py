@@ -9,7 +9,7 @@ import jax
 
 from rktbtl_jax.core.game import Game, same_game
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
-from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
+from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays, members_of
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES, game_in_a_file
@@ -95,7 +95,8 @@ def game_of(pilots: Sequence[tuple[str, Pilot]]) -> type[Game]:
             games.append(game_in_a_file(policy.game))
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    games += [GAMES[p.game] for _, p in pilots if isinstance(p, Script) and p.game in GAMES]
+    members = [member for _, pilot in pilots for member in members_of(pilot)]
+    games += [GAMES[p.game] for p in members if isinstance(p, Script) and p.game in GAMES]
     return functools.reduce(lambda a, b: b if issubclass(b, a) else a, games or [DEFAULT_GAME])
 
 

@@ -3,13 +3,15 @@
 import functools
 from collections.abc import Iterable, Mapping
 
-from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED, load_bundled
-from rktbtl_jax.pilots.pilot import Pilot, Script
+from rktbtl_jax.pilots.crew import Crew
+from rktbtl_jax.pilots.loading import TRAINED, load_bundled
+from rktbtl_jax.pilots.pilot import Pilot, Script, members_of
 from rktbtl_jax.pilots.policy import UNRECORDED, Policy
+from rktbtl_jax.pilots.scripted import SCRIPTED
 from rktbtl_jax.util.trees import digest_of
 
 
-def weights_digest(policy: Policy) -> str:
+def weights_digest(policy: Policy | Crew) -> str:
     """Return the SHA-256 of a policy's weights, which is the same however it is described."""
     return digest_of(policy.weights)
 
@@ -27,8 +29,8 @@ def met_in_training(opponents: Iterable[Pilot], forebears: Iterable[Pilot]) -> t
 
     A run also meets the policies that it starts from or imitates, and all that those met.
     """
-    names = {bundled_name(pilot) for pilot in opponents}
-    for policy in forebears:
+    names = {bundled_name(member) for pilot in opponents for member in members_of(pilot)}
+    for policy in (member for pilot in forebears for member in members_of(pilot)):
         names |= {bundled_name(policy), *record_of(policy)}
     return tuple(sorted(name for name in names if name))
 
@@ -38,6 +40,8 @@ def record_of(pilot: Pilot) -> tuple[str, ...]:
 
     A bundled script has met none, and of the user's own function nothing is known.
     """
+    if isinstance(pilot, Crew):
+        return tuple(sorted({name for member in pilot.members for name in record_of(member)}))
     if name := bundled_name(pilot):
         return getattr(load_bundled(name), "trained_against", ())
     return getattr(pilot, "trained_against", (UNRECORDED,))

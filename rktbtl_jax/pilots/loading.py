@@ -3,48 +3,65 @@
 import contextlib
 import functools
 import os
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, cast
 
-import flax.linen as nn
-
+from rktbtl_jax.core.declarations import MAX_SEATS, ROLE
 from rktbtl_jax.core.game import Game
-from rktbtl_jax.pilots.basic import idle, random
-from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree
+from rktbtl_jax.pilots.crew import Crew, Place, role_of
+from rktbtl_jax.pilots.own_network import COMMANDS_NETWORK, NetworkSource, load_network
+from rktbtl_jax.pilots.pilot import Pilot, Script, as_pytree, members_of
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.pilots.policy_file import load_policy
+from rktbtl_jax.pilots.scripted import SCRIPTED, script_named
 from rktbtl_jax.util.errors import InputError, InputTypeError, PilotWarning, unknown_name
 from rktbtl_jax.util.files import read_toml, stand_in_for
 from rktbtl_jax.util.importing import MODULE_AND_FUNCTION, blaming, import_function
 from rktbtl_jax.util.run_files import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS
 from rktbtl_jax.worlds.registry import GAMES, game_in_a_file
 
-PilotSource = str | os.PathLike[str] | Pilot
+PilotSource = str | os.PathLike[str] | Pilot | Mapping[Any, Any] | list[Any]
 
 _TRAINED_FOLDER = Path(__file__).parent / "trained"
 TRAINED = tuple(sorted(path.stem for path in _TRAINED_FOLDER.glob(f"*{POLICY_SUFFIX}")))
 # Names that move on to a stronger policy in a later release. A run stores what they stand for.
 ALIASES = {"ace": "ace-0.13", "champion": "champion-0.5"}
-SCRIPTED: Mapping[str, Script] = {fly.__name__: Script(fly) for fly in (idle, random)} | {
-    name: Script(fly, game.name) for game in GAMES.values() for name, fly in game.pilots.items()
-}
 BUNDLED = (*ALIASES, *TRAINED, *SCRIPTED)
 
 
+_PLACED = re.compile(r"(?P<place>\w+)=(?P<pilot>.+)")
+_ONE_ROLE = re.compile(rf"(?P<pilot>.+)@(?P<role>{ROLE.pattern})")
+
+
 def load_pilot(
-    source: PilotSource, *, network: nn.Module | None = None, game: Game | type[Game] | None = None
+    source: PilotSource,
+    *,
+    network: NetworkSource | None = None,
+    game: Game | type[Game] | None = None,
 ) -> Pilot:
     """Return a pilot as a callable pytree, from a name, a run, a file, `module:name` or a function.
+
+    A dict of those by role or by seat gives a `Crew`, and so does a list with one for each seat.
+    As text, they are `runner=A+chaser=B` and `A+B`. `RUN@runner` is one role's policy of a run.
 
     `network` is needed only for a policy that was trained with a network of your own, and `game`
     only for the name of a scripted pilot of your own game.
     """
-    if isinstance(source, Policy) and source.game not in GAMES:
-        _warn_if_the_rules_changed(source, "a policy", game)
+    own = load_network(network) or COMMANDS_NETWORK.get()
     if callable(source):
+        for policy in members_of(source):
+            if isinstance(policy, Policy) and policy.game not in GAMES:
+                _warn_if_the_rules_changed(policy, "a policy", game)
         return as_pytree(source)
+    load = functools.partial(load_pilot, network=own, game=game)
+    if isinstance(source, Mapping):
+        return _crew(list(source.values()), list(source), load)
+    if isinstance(source, list):
+        return _crew(source, None, load)
     if not isinstance(source, str | os.PathLike):
         raise InputTypeError(f"a pilot is a name, a path or a function, not {source!r}")
     check_unambiguous(source, game)
@@ -52,15 +69,52 @@ def load_pilot(
         return load_bundled(str(source), game)
     path = Path(os.path.expanduser(source))
     if not source or not os.path.exists(path):
-        if isinstance(source, str) and MODULE_AND_FUNCTION.fullmatch(source):
-            return _imported(source)
+        if isinstance(source, str) and (found := _from_text(source, load)):
+            return found
         hint = unknown_name("pilot", str(source), bundled_names(game))
         raise InputError(f"{hint} (nor is there a run's folder or a policy file of that name)")
     if path.is_dir() and not (path / POLICY_FILE).exists():
         raise InputError(f"{path} is not a run's folder: it holds no {POLICY_FILE}")
-    policy = load_policy(latest_policy_in(path) if path.is_dir() else path, network)
-    _warn_if_the_rules_changed(policy, str(source), game)
-    return policy
+    stored = load_policy(latest_policy_in(path) if path.is_dir() else path, own)
+    for policy in [each for each in members_of(stored) if isinstance(each, Policy)][:1]:
+        _warn_if_the_rules_changed(policy, str(source), game)
+    return stored
+
+
+def _from_text(text: str, load: Callable[[Any], Pilot]) -> Pilot | None:
+    """Return the pilot of a text that is neither a bundled name nor a path, if it has one."""
+    items = text.split("+")
+    placed = list(map(_PLACED.fullmatch, items))
+    if any(placed):
+        sources = [
+            found["pilot"] if found else item for item, found in zip(items, placed, strict=True)
+        ]
+        names = [found["place"] if found else None for found in placed]
+        return _crew(sources, [int(n) if n and n.isdecimal() else n for n in names], load)
+    if items[1:]:
+        return _crew(items, None, load)
+    if found := _ONE_ROLE.fullmatch(text):
+        whole, role = load(found["pilot"]), found["role"]
+        is_by_role = isinstance(whole, Crew) and whole.roles
+        own = cast(Crew, whole)[role] if is_by_role else whole
+        return own if role_of(own) == role else Crew([own], [role])
+    return _imported(text) if MODULE_AND_FUNCTION.fullmatch(text) else None
+
+
+def _crew(sources: list[Any], places: list[Place] | None, load: Callable[[Any], Pilot]) -> Crew:
+    if not 1 <= len(sources) <= MAX_SEATS:
+        raise InputError(f"a crew has 1 to {MAX_SEATS} pilots, not {len(sources)}")
+    if places is None:
+        return Crew(list(map(load, sources)))
+    for place in places:
+        is_a_role = isinstance(place, str) and ROLE.fullmatch(place)
+        if not (is_a_role or place is None or type(place) is int):
+            raise InputTypeError(f"a pilot's place is a role or a seat, not {place!r:.80}")
+        if place is not None and places.count(place) > 1:
+            raise InputError(f"two pilots are given for {place}")
+    # A seat's own pilot comes before its role's, and that before one for all the others.
+    order = sorted(range(len(places)), key=lambda i: (places[i] is None, type(places[i]) is str))
+    return Crew([load(sources[i]) for i in order], [places[i] for i in order])
 
 
 def latest_policy_in(folder: Path) -> Path:
@@ -108,14 +162,8 @@ def as_source(path: os.PathLike[str], game: Game | type[Game] | None = None) -> 
 
 
 def load_bundled(name: str, game: Game | type[Game] | None = None) -> Pilot:
-    if (
-        game
-        and name in game.pilots
-        and not (name in SCRIPTED and SCRIPTED[name].fly is game.pilots[name])
-    ):
-        return as_pytree(game.pilots[name], game.name)
-    if name in SCRIPTED:
-        return SCRIPTED[name]
+    if name in SCRIPTED or (game and name in game.pilots):
+        return script_named(name, game)
     name = ALIASES.get(name, name)
     policy = load_policy(_TRAINED_FOLDER / f"{name}{POLICY_SUFFIX}")
     return replace(policy, is_bundled=True, trained_against=tuple(_opponents_met()[name]))
@@ -136,14 +184,24 @@ def _imported(source: str) -> Pilot:
 
 def label_of(source: PilotSource) -> str:
     """Return a pilot's name for a message, as the user typed it."""
-    return name_of(source) if callable(source) else str(source)
+    return str(source) if isinstance(source, str | os.PathLike) else name_of(source)
 
 
 def name_of(source: PilotSource) -> str:
     """Return a pilot's name for a screen, a picture or a replay. It gives away no folders."""
+    if isinstance(source, Mapping):
+        return "+".join(f"{place}={name_of(each)}" for place, each in source.items())
+    if isinstance(source, list):
+        return "+".join(map(name_of, source))
     if not isinstance(source, str | os.PathLike):
         named = source.fly if isinstance(source, Script) else source
-        return getattr(named, "__name__", "policy" if isinstance(named, Policy) else "pilot")
+        is_trained = any(isinstance(each, Policy) for each in members_of(named))
+        return getattr(named, "__name__", "policy" if is_trained else "pilot")
+    if isinstance(source, str) and not os.path.exists(source):
+        if "+" in source:
+            return name_of(source.split("+"))
+        if found := _PLACED.fullmatch(source):
+            return name_of({found["place"]: found["pilot"]})
     path = Path(os.path.abspath(source))
     return path.parent.name if path.name == POLICY_FILE else path.name.removesuffix(POLICY_SUFFIX)
 
@@ -153,6 +211,14 @@ def path_of(source: PilotSource) -> Path | None:
     if not isinstance(source, str | os.PathLike) or not source or source in BUNDLED:
         return None
     return Path(os.path.expanduser(source))
+
+
+def runs_in(source: PilotSource) -> list[Path]:
+    """Return the folders of a sweep's runs, in order. Anything but a sweep has none."""
+    if not (folder := path_of(source)) or not os.path.isdir(folder):
+        return []
+    runs = [path.parent for path in folder.glob(f"*/{POLICY_FILE}") if path.parent.name.isdecimal()]
+    return [] if (folder / POLICY_FILE).exists() else sorted(runs, key=lambda run: int(run.name))
 
 
 def snapshots_in(source: PilotSource, is_alone: bool) -> dict[str, Path]:

@@ -88,9 +88,9 @@ class ActorCritic(nn.Module):
 
         A member is encoded together with those other fields. One that is all zeros is absent.
         """
-        parts = [others := _columns(x, other_columns(self.groups, x.shape[-1]))]
+        parts = [others := columns_of(x, other_columns(self.groups, x.shape[-1]))]
         for name, _, columns in self.groups:
-            members = jnp.stack([_columns(x, own) for own in columns])
+            members = jnp.stack([columns_of(x, own) for own in columns])
             encoded = nn.Dense(self.group_width, name=f"member_{name}")(members)
             encoded += nn.Dense(self.group_width, use_bias=False, name=f"context_{name}")(others)
             is_there = (members != 0).any(-1, keepdims=True)
@@ -126,7 +126,7 @@ class ActorCritic(nn.Module):
         return x.reshape(len(x), -1)
 
 
-def _columns(x: Array, columns: Sequence[int]) -> Array:
+def columns_of(x: Array, columns: Sequence[int]) -> Array:
     """Return `x[:, columns]` as slices, which a CPU copies more quickly than it gathers."""
     runs = itertools.groupby(enumerate(columns), lambda pair: pair[1] - pair[0])
     ends = [[column for _, column in run] for _, run in runs]
@@ -210,12 +210,18 @@ def evaluate(network: nn.Module, weights: Weights, observation: Array, memory: A
     batch = batch_of(observation)
     inputs = (observation, memory) if jax.tree.leaves(memory) else (observation,)
     rows = jax.tree.map(lambda a: a.reshape(math.prod(batch), *a.shape[len(batch) :]), inputs)
-    results: Any = network.apply({"params": weights}, *rows)
-    if _lacks_values(results, len(inputs) > 1):  # a Q-network, whose best action gives the value
-        scores, *others = results if len(inputs) > 1 else [results]
+    output = as_output(network.apply({"params": weights}, *rows), len(inputs) > 1)
+    logits, value, kept = jax.tree.map(lambda a: a.reshape(*batch, *a.shape[1:]), output)
+    return Output(logits, value.reshape(batch), kept)
+
+
+def as_output(results: Any, has_memory: bool) -> Output:
+    """Return what a network gave. A Q-network gives no value, so its best action's stands in."""
+    if _lacks_values(results, has_memory):
+        scores, *others = results if has_memory else [results]
         results = scores, scores.max(-1), *others
-    logits, value, *kept = jax.tree.map(lambda a: a.reshape(*batch, *a.shape[1:]), results)
-    return Output(logits, value.reshape(batch), kept[0] if kept else ())
+    logits, value, *kept = results
+    return Output(logits, value, kept[0] if kept else ())
 
 
 def gives_values(network: nn.Module, observation: ShapeDtypeStruct) -> bool:

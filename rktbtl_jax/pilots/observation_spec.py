@@ -15,6 +15,7 @@ from rktbtl_jax.core.chance import normals_from
 from rktbtl_jax.core.engine import no_action
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
 from rktbtl_jax.core.game import Game
+from rktbtl_jax.core.spaces import role_flag
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.physics.vector import clamp
 from rktbtl_jax.pilots.pixels import check_sight, check_size, draw
@@ -130,7 +131,11 @@ def _read(
         words = jax.random.key_data(keys)
         occasion = state.tick * len(params.teams) + seat
         noise = normals_from((words[..., 0], words[..., -1]), occasion, _NOISE_STREAM)
-        return [clamp(each + spec.noise * next(noise), OBSERVATION_LIMIT) for each in own]
+        exact = set(map(role_flag, params.role_names))  # they choose a role's network
+        return [
+            each if name in exact else clamp(each + spec.noise * next(noise), OBSERVATION_LIMIT)
+            for name, each in zip(fields, own, strict=True)
+        ]
 
     if len(seats) >= MANY:
         return jnp.stack(map_alike(lambda seat: as_rows(columns(seat)), seats), -2)

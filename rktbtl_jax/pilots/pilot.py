@@ -1,7 +1,7 @@
 """What a pilot is, and how a whole batch asks one for its actions."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -56,8 +56,16 @@ class Decider:
         """Decide in one match, as if a decision were due. Without a memory, `memory` is ()."""
         raise NotImplementedError
 
-    def interface(self, params: Game) -> Interface:
+    def interface(self, params: Game, seat: int) -> Interface:
         raise NotImplementedError
+
+    def flies(self, seat: int, params: Game) -> bool:
+        return True
+
+    @property
+    def members(self) -> tuple[Pilot, ...]:
+        """The single pilots that it is made of."""
+        return (self,)  # type: ignore[return-value]
 
 
 @jax.tree_util.register_static
@@ -97,8 +105,11 @@ class Script(ByIdentity, Decider):
         with blaming(f"{self.source} cannot {duty} under jit", self.source):
             return ask_one(self.fly, key, state, seat, params, memory)
 
-    def interface(self, params: Game) -> Interface:
-        return interface_of(self.fly, params)
+    def interface(self, params: Game, seat: int) -> Interface:
+        return interface_of(self.fly, params, seat)
+
+    def flies(self, seat: int, params: Game) -> bool:
+        return can_fly(self.fly, seat, params)
 
     def __repr__(self) -> str:
         return f"<pilot {getattr(self.fly, '__name__', self.fly)}>"
@@ -115,12 +126,28 @@ def check_plays(pilot: Pilot, params: Game | type[Game], label: str) -> None:
 
     A pilot that was made for a game also plays that game's variants.
     """
-    if (
-        isinstance(game := getattr(pilot, "game", ""), str)
-        and game
-        and not is_variant_of(params, game)
-    ):
-        raise InputError(f"{label} was made for the game {game}, and cannot play {params.name}")
+    for member in members_of(pilot):
+        game = getattr(member, "game", "")
+        if isinstance(game, str) and game and not is_variant_of(params, game):
+            raise InputError(f"{label} was made for the game {game}, and cannot play {params.name}")
+
+
+def members_of(pilot: Pilot) -> tuple[Pilot, ...]:
+    return pilot.members if isinstance(pilot, Decider) else (pilot,)
+
+
+def can_fly(pilot: Pilot, seat: int, params: Game) -> bool:
+    """Return whether a pilot has something for this seat. One role's policy has not for another."""
+    return not isinstance(pilot, Decider) or pilot.flies(seat, params)
+
+
+def check_flies(pilot: Pilot, seats: Iterable[int], params: Game, label: str) -> None:
+    for seat in (seat for seat in seats if not can_fly(pilot, seat, params)):
+        role = params.role_of(seat)
+        raise InputError(
+            f"{label} cannot fly seat {seat}{f', the {role}' * bool(role)}: "
+            f"give that a pilot too, as in {role or seat}=PILOT+..."
+        )
 
 
 def period_of(pilot: Pilot) -> int:
@@ -135,14 +162,14 @@ def when_due(action: Array, period: int, state: GameState, seat: int) -> Array:
     return jnp.where(state.tick % period == 0, action, state.last_action(seat))
 
 
-def interface_of(pilot: Pilot, params: Game) -> Interface:
-    """Return how a pilot observes and acts.
+def interface_of(pilot: Pilot, params: Game, seat: int) -> Interface:
+    """Return how a pilot observes and acts in a seat.
 
     A plain function reads the whole state, for which the game's default fields stand.
     """
     if isinstance(pilot, Decider):
-        return pilot.interface(params)
-    return Interface(period_of(pilot), params.default_fields)
+        return pilot.interface(params, seat)
+    return Interface(period_of(pilot), params.fields_of(params.role_of(seat)))
 
 
 def ask_one(
@@ -198,7 +225,7 @@ def ask(
     A decision's `choice` is () unless it is asked for.
     """
     if hasattr(pilot, "ask_batch"):
-        return pilot.ask_batch(keys, states, seats, params, memories)
+        return pilot.ask_batch(keys, states, seats, params, memories, with_choices)
 
     def one(seat: int, key: Array, state: GameState, params: Game, memory: Any) -> Decision:
         key = key_for_a_decision(key, state, seat, params)

@@ -35,7 +35,17 @@ from rktbtl_jax.pilots.network import (
 )
 from rktbtl_jax.pilots.normal import Normal
 from rktbtl_jax.pilots.observation_spec import ObservationSpec
-from rktbtl_jax.pilots.pilot import MAX_PERIOD, Decider, Decision, Interface, ask_one, check_plays
+from rktbtl_jax.pilots.own_network import sized
+from rktbtl_jax.pilots.pilot import (
+    MAX_PERIOD,
+    Decider,
+    Decision,
+    Interface,
+    ask_one,
+    check_flies,
+    check_plays,
+)
+from rktbtl_jax.pilots.roles import control_for, fields_for
 from rktbtl_jax.pilots.usual import HIDDEN, PERIOD, usual_control, usual_fields
 from rktbtl_jax.util.errors import InputError, InputTypeError
 from rktbtl_jax.util.promotion import usual_promotion
@@ -59,6 +69,7 @@ class Description:
     control: str  # one of the game's
     choices: int
     is_continuous: bool = False
+    role: str = ""  # if it flies only the seats of one role
     spec: ObservationSpec = ObservationSpec()  # noqa: RUF009, as it is frozen
     # That of its training or, in a stack, of each member's. It picks the default for a rollout.
     worlds: tuple[World, ...] = field(hash=False, repr=False)
@@ -70,6 +81,10 @@ class Description:
     @property
     def observation(self) -> jax.ShapeDtypeStruct:
         return self.spec.blank(self.fields)
+
+    @property
+    def outputs(self) -> int:
+        return self.choices * (2 if self.is_continuous else 1)
 
     @property
     def actor(self) -> Actor:
@@ -117,6 +132,7 @@ class Policy(Decider):
         layer_norm: bool = False,
         group_width: int = 0,
         samples: bool = True,
+        role: str = "",
         fields: Sequence[str] | None = None,
         control: str | None = None,
         period: int = PERIOD,
@@ -129,14 +145,17 @@ class Policy(Decider):
 
         Its network is yours, or else the usual one, with `hidden`, `memory`, `gated`, `layer_norm`
         and `group_width`. Unless it `samples`, it takes its best action, as a Q-network should.
+        With a `role`, it flies only those seats, and has that role's fields and buttons.
         The other options are those of `League`, and have the same defaults.
         """
         params = params_for((), params)
         spec = ObservationSpec(noise, delay, sight, pixels).checked(fields)
         spec.check_suits(params)
         usual = usual_fields([params], grouped=bool(group_width))
+        usual = fields_for(params, role, usual) if role else usual
         names = () if pixels else check_fields(fields or usual, params.fields)
-        space = params.control(control := control or usual_control(params))
+        control = control or control_for(params, role, usual_control(params))
+        space = params.control(control)
         options: dict[str, Any] = {
             "memory": memory,
             "gated": gated,
@@ -151,13 +170,14 @@ class Policy(Decider):
         elif used := [name for name, value in {"hidden": hidden, **options}.items() if value]:
             raise InputError(f"{used[0]} shapes the usual network, and not yours")
         description = Description(
-            network=check_network(network, spec.blank(names), space.outputs),
+            network=check_network(sized(network, space.outputs), spec.blank(names), space.outputs),
             fields=names,
             period=check_count("period", period, MAX_PERIOD),
             samples=bool(samples),
             control=control,
             choices=space.choices,
             is_continuous=space.is_continuous,
+            role=role,
             spec=spec,
             worlds=(World.of(params),),
             rules=params.rules,
@@ -279,15 +299,19 @@ class Policy(Decider):
         action = unless_omitted(decision.action, state, params)
         return (action, decision.memory) if memory else action
 
-    def interface(self, params: Game) -> Interface:
+    def interface(self, params: Game, seat: int) -> Interface:
         about = self.description
         return Interface(about.period, about.fields, about.spec, has_own_choices=True)
+
+    def flies(self, seat: int, params: Game) -> bool:
+        return self.description.role in {"", params.role_of(seat)}
 
     @usual_promotion()
     def decide(
         self, key: Array, state: GameState, seat: int, params: Game, memory: Any
     ) -> Decision:
         check_plays(self, params, "this policy")
+        check_flies(self, [seat], params, f"the {self.description.role}'s policy")
         about = self.description
         usual = params.control(about.control)
         if not (control := usual.with_choices(about.choices)):

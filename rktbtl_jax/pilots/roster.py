@@ -15,7 +15,7 @@ from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.home_world import with_the_worlds_of, without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, load_pilot
 from rktbtl_jax.pilots.memory import first_memory
-from rktbtl_jax.pilots.pilot import Decision, Pilot, ask, ask_one
+from rktbtl_jax.pilots.pilot import Decision, Pilot, ask, ask_one, can_fly
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.trees import stacked
 
@@ -69,7 +69,7 @@ class Roster:
         def asking(pilot: Pilot, memories: list[Any]) -> list[Decision]:
             return [ask_one(pilot, key, state, seat, params, *memories)]
 
-        return self._chosen(asking, [memory])[0][:2]
+        return self._chosen(asking, [seat], params, [memory])[0][:2]
 
     def ask_batch(
         self,
@@ -78,14 +78,20 @@ class Roster:
         seats: Sequence[int],
         params: Game,
         memories: Sequence[Any],
+        with_choices: bool,
     ) -> list[Decision]:
         """Ask the chosen pilot for a whole batch, so that it is still asked only when it is due."""
         return self._chosen(
-            lambda pilot, own: ask(pilot, keys, states, seats, params, own), memories
+            lambda pilot, own: ask(pilot, keys, states, seats, params, own), seats, params, memories
         )
 
-    def _chosen(self, asking: Any, memories: Sequence[list[Any]]) -> list[Decision]:
-        """Return the decisions of the chosen pilot. `memories` are by seat, and then by kind."""
+    def _chosen(
+        self, asking: Any, seats: Sequence[int], params: Game, memories: Sequence[list[Any]]
+    ) -> list[Decision]:
+        """Return the decisions of the chosen pilot. `memories` are by seat, and then by kind.
+
+        The caller sees to it that the chosen one can fly these seats. Other kinds need not.
+        """
 
         def branch(kind: int) -> list[Decision]:
             pilot = member(self.stacks[kind], self.place)
@@ -97,7 +103,9 @@ class Roster:
             ]
 
         kinds = range(len(self.stacks))
-        return lax.switch(self.kind, [functools.partial(branch, kind) for kind in kinds])
+        able = [k for k in kinds if all(can_fly(self.stacks[k], seat, params) for seat in seats)]
+        branches = {kind: functools.partial(branch, kind) for kind in able}
+        return lax.switch(self.kind, [branches.get(kind, branches[able[0]]) for kind in kinds])
 
 
 _stack = jax.jit(stacked)  # one small program, and not one for each shape

@@ -20,7 +20,16 @@ from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.memory import split_memory, unchanged
 from rktbtl_jax.pilots.network import batch_of
 from rktbtl_jax.pilots.observation_spec import ObservationSpec
-from rktbtl_jax.pilots.pilot import MAX_PERIOD, Decider, Decision, Interface, Pilot, Script
+from rktbtl_jax.pilots.pilot import (
+    MAX_PERIOD,
+    Decider,
+    Decision,
+    Interface,
+    Pilot,
+    Script,
+    check_flies,
+)
+from rktbtl_jax.pilots.roles import control_for
 from rktbtl_jax.util.errors import InputError, InputTypeError
 from rktbtl_jax.util.trees import first_misfit, is_traced, named
 
@@ -36,6 +45,7 @@ def wrap_policy(
     period: int = 4,
     fields: Sequence[str] | None = None,
     control: str | None = None,
+    role: str = "",
     init_memory: Callable[[Game], Any] | None = None,
     noise: float = 0.0,
     delay: int = 0,
@@ -46,10 +56,17 @@ def wrap_policy(
 
     Give the options of the `Env` or adapter that it was trained with. With `init_memory(params)`,
     here or as its own method, it is `act(key, observation, memory) -> (action, memory)`.
+    With a `role`, it flies only those seats, and has that role's own fields and choices.
     """
     return Script(
         Wrapped(
-            act, period, fields, control, init_memory, ObservationSpec(noise, delay, sight, pixels)
+            act,
+            period,
+            fields,
+            control,
+            init_memory,
+            ObservationSpec(noise, delay, sight, pixels),
+            role,
         )
     )
 
@@ -60,6 +77,7 @@ def wrap_numpy_policy(
     period: int = 4,
     fields: Sequence[str] | None = None,
     control: str | None = None,
+    role: str = "",
     init_memory: Callable[[Game], Any] | None = None,
     noise: float = 0.0,
     delay: int = 0,
@@ -78,6 +96,7 @@ def wrap_numpy_policy(
             control,
             init_memory,
             ObservationSpec(noise, delay, sight, pixels),
+            role,
         )
     )
 
@@ -91,10 +110,11 @@ class Wrapped(Decider):
         control: str | None,
         begin: Any,
         spec: ObservationSpec,
+        role: str,
     ) -> None:
         if not callable(act):
             raise InputTypeError(f"a policy to wrap must be a function, not a {type(act).__name__}")
-        self.act = act
+        self.act, self.role = act, role
         self.period = check_count("period", period, MAX_PERIOD)
         self.control, self.spec = control, spec.checked(fields)
         self.fields = None if fields is None else check_fields(fields)
@@ -108,16 +128,23 @@ class Wrapped(Decider):
     def __call__(self, *arguments: Any) -> Any:
         return Script(self)(*arguments)
 
-    def interface(self, params: Game) -> Interface:
+    def flies(self, seat: int, params: Game) -> bool:
+        return not self.role or params.checked_role(self.role) == params.role_of(seat)
+
+    def interface(self, params: Game, seat: int) -> Interface:
         # By default the fields that every world of the game has, so that it can fly in them all.
-        fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).default_fields
+        fields = self.fields or params.with_unchecked(**dict.fromkeys(params.parts)).fields_of(
+            self.role
+        )
         return Interface(self.period, fields, self.spec, has_own_choices=True)
 
     def decide(
         self, key: Array, state: GameState, seat: int, params: Game, memory: Any
     ) -> Decision:
         own, queue = memory if self.spec.delay else ([memory] if self._begin else [], ())
-        observation = self.spec.observe_one(params, state, seat, self.interface(params).fields, key)
+        check_flies(self, [seat], params, f"the {self.role}'s policy")
+        fields = self.interface(params, seat).fields
+        observation = self.spec.observe_one(params, state, seat, fields, key)
         result = self.choose(params, key, observation, *own)
         given, *kept = split_memory(result, *own) if own else [result]
         control = self._control(params, _is_integer(given))
@@ -132,9 +159,8 @@ class Wrapped(Decider):
 
     def _control(self, params: Game, is_discrete: bool) -> Control:
         """Return its action space. A discrete policy stays discrete in a game with a throttle."""
-        return params.control(
-            self.control or (next(iter(params.controls)) if is_discrete else None)
-        )
+        discrete = control_for(params, self.role, next(iter(params.controls)))
+        return params.control(self.control or (discrete if is_discrete else None))
 
     def choose(self, params: Game, key: Array, observation: Array, *memory: Any) -> Any:
         with unchanged(self.act, is_traced(observation)):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, cast
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.pilots.home_world import check_all_play, without_worlds
 from rktbtl_jax.pilots.loading import load_bundled, load_pilot, name_of
-from rktbtl_jax.pilots.pilot import Pilot, Script, check_plays
+from rktbtl_jax.pilots.pilot import Pilot, Script, check_flies, check_plays, members_of
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.playing.live_match import Opponent, compile_for
 from rktbtl_jax.util.errors import InputError
@@ -49,6 +49,7 @@ class Menu(NamedTuple):
             with contextlib.suppress(InputError):
                 assert opponent.pilot
                 check_plays(opponent.pilot, params, "")
+                check_flies(opponent.pilot, params.seats[1:], params, "")
                 yield f"own {index}", opponent
         if params.has_solo:
             yield (
@@ -65,7 +66,8 @@ class Menu(NamedTuple):
                 else SCRIPTED
             )
             yield f"bundled {name}", _flown_by(name, pilot, group, look.notes.get(name, ""))
-        if params.teams == (0, 1) and all(len(key.codes) > 1 for key in look.keypad.keys):
+        shares_keys = len(set(map(params.button_mask_of, params.role_names))) < 2
+        if params.teams == (0, 1) and shares_keys and all(k.codes[1:] for k in look.keypad.keys):
             yield "friend", _FRIEND
 
 
@@ -76,6 +78,8 @@ def menu_of(sources: Sequence[str], params: Game) -> Menu:
     """
     loaded = [(source, load_pilot(source, game=params)) for source in sources]
     check_all_play(loaded, params)
+    for source, pilot in loaded:
+        check_flies(pilot, params.seats[1:], params, source)
     own = [_flown_by(name_of(s), pilot, YOURS, _origin(pilot, params)) for s, pilot in loaded]
     others = {name: game() for name, game in GAMES.items() if name != params.name}
     menu = Menu({params.name: params, **others}, own)
@@ -97,8 +101,8 @@ def _flown_by(name: str, pilot: Pilot, group: str, note: str) -> Opponent:
 
 
 def _origin(pilot: Pilot, params: Game) -> str:
-    if not isinstance(pilot, Policy):
+    if not (policies := [each for each in members_of(pilot) if isinstance(each, Policy)]):
         return ""
-    world = pilot.description.worlds[0]
+    world = policies[0].description.worlds[0]
     differences = type(params).name == world.game and describe(world.params(type(params)))
     return f"A policy, trained with {differences}." if differences else "A trained policy."

@@ -10,8 +10,10 @@ from jax import Array, lax
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
+from rktbtl_jax.pilots.crew import pilot_for
 from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.network import blank_memory
+from rktbtl_jax.pilots.pilot import can_fly
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.speed.compiling import Effort, big_program, with_effort
 from rktbtl_jax.util.errors import InputError
@@ -39,10 +41,12 @@ class Reading(NamedTuple):
 
 def readings_of(pilots: Sequence[Any], states: GameState, params: Game) -> list[Reading]:
     """Return what each seat's policy made of a match, from each tick's state and parameters."""
+    flown = {s: p for s, p in enumerate(pilots) if p is not None and can_fly(p, s, params)}
+    members = {seat: pilot_for(pilot, seat, params) for seat, pilot in flown.items()}
     with with_effort(Effort.NONE):
         return [
             _reading(without_worlds(pilot), seat, states, params)
-            for seat, pilot in enumerate(pilots)
+            for seat, pilot in members.items()
             if isinstance(pilot, Policy) and len(states.tick) > pilot.period
         ]
 

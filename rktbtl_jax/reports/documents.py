@@ -10,6 +10,7 @@ from rktbtl_jax.benchmarking.scoring import Benchmark
 from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.judging.duels import Duel, Side
+from rktbtl_jax.judging.partners import CrossPlay
 from rktbtl_jax.judging.shares import CONFIDENCE
 from rktbtl_jax.judging.tournaments import Tournament, pairs_of
 from rktbtl_jax.worlds.tables import named_tables
@@ -24,6 +25,11 @@ def duel_json(names: tuple[str, str], duel: Duel, seed: int, params: Game) -> st
 def tournament_json(result: Tournament, seed: int, params: Game) -> str:
     duels = [_duel(pair, result.duels[pair]) for pair in pairs_of(result)]
     return _document({"ratings": result.ratings, "duels": duels}, seed, params)
+
+
+def cross_play_json(result: CrossPlay, seed: int, params: Game) -> str:
+    matrices = {name: getattr(result, name).tolist() for name in ("wins", "mean_return")}
+    return _document(result._asdict() | matrices, seed, params)
 
 
 def benchmark_json(result: Benchmark) -> str:
@@ -60,6 +66,7 @@ def _duel(names: tuple[str, str], duel: Duel) -> dict[str, Any]:
     return {
         "matches": duel.matches,
         **_shares(duel),
+        "reward": duel.reward,
         "out_of_time": duel.out_of_time,
         "pilot": _side(names[0], duel.pilot),
         "opponent": _side(names[1], duel.opponent),
@@ -84,11 +91,18 @@ def _shares(result: Duel | Row) -> dict[str, Any]:
 def _side(name: str, side: Side) -> dict[str, Any]:
     seconds = side.seconds_to_win and side.seconds_to_win._asdict()
     tallies = {"tallies": side.tallies} if side.tallies else {}
+    roles = {
+        role: {"wins": wins._asdict(), "mean_return": side.returns_by_role[role]}
+        for role, wins in side.wins_by_role.items()
+    }
     return {
         "name": name,
+        "mean_return": side.mean_return if side.teams else None,
+        "teams": side.teams,
         "wins_by_team": [share._asdict() for share in side.wins_by_team],
         "deaths": side.deaths,
         "seconds_to_win": seconds,
         "diverged": side.diverged,
         **tallies,
+        **({"roles": roles} if roles else {}),
     }

@@ -1,5 +1,8 @@
 """Results as text tables."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from rich.console import Group
 from rich.table import Column, Table
@@ -9,31 +12,47 @@ from rktbtl_jax.benchmarking.best_responses import Attacker, worst_of
 from rktbtl_jax.benchmarking.scoring import Benchmark
 from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.judging.duels import Duel, Quartiles, Side
+from rktbtl_jax.judging.partners import CrossPlay
 from rktbtl_jax.judging.shares import CONFIDENCE, Share
 from rktbtl_jax.judging.tournaments import Tournament, pairs_of
 
-_NOTE = (
-    f"Shares are in percent, with {CONFIDENCE:.0%} intervals. "
-    "Times to win are medians, with quartiles."
-)
-
 
 def duel_tables(names: tuple[str, str], duel: Duel) -> Group:
-    sides = duel.pilot, duel.opponent
-    table = _table(
-        [""], ["wins", "time to win, s", *(f"{name} a match" for name in duel.pilot.tallies)]
-    )
-    for name, side in zip(names, sides, strict=True):
-        table.add_row(Text(name), _share(side.wins), _time(side.seconds_to_win), *_tallies([side]))
-        for team, wins in enumerate(side.wins_by_team if len(duel.pilot.wins_by_team) > 1 else ()):
-            table.add_row(f"  as team {team}", _share(wins))
+    sides = [pair for pair in zip(names, (duel.pilot, duel.opponent), strict=True) if pair[1].teams]
+    tallies = [f"{name} a match" for name in duel.pilot.tallies]
+    table = _table([""], ["wins", "mean return", "time to win, s", *tallies])
+    for name, side in sides:
+        figures = _share(side.wins), _return(side.mean_return), _time(side.seconds_to_win)
+        table.add_row(Text(name), *figures, *_tallies([side]))
+        for role, wins in side.wins_by_role.items():
+            table.add_row(f"  as {role}", _share(wins), _return(side.returns_by_role[role]))
+        if not side.wins_by_role and side.teams[1:]:
+            for team, wins in zip(side.teams, side.wins_by_team, strict=True):
+                table.add_row(f"  as team {team}", _share(wins))
     table.add_row("no winner", _share(duel.no_winner))
     table.add_row("  out of time", _percent(duel.out_of_time))
-    for name, side in zip(names, sides, strict=True):
+    for name, side in sides:
         if side.diverged:
             table.add_row(Text(f"{name} diverged"), _percent(side.diverged))
-    deaths = _deaths([(name, [side]) for name, side in zip(names, sides, strict=True)])
-    return Group(table, "", *deaths, _NOTE)
+    return Group(table, "", *_deaths([(name, [side]) for name, side in sides]), _note(duel))
+
+
+def partner_tables(result: CrossPlay) -> Group:
+    """Return the matrices of cross-play, whose columns are numbered as their rows are."""
+    parts: list[Any] = []
+    for figure, title, shown in (
+        ("mean_return", "mean return", _return),
+        ("wins", "wins, %", _percent),
+    ):
+        table = _table([title], [str(number) for number in range(len(result.names))])
+        for number, (name, row) in enumerate(
+            zip(result.names, getattr(result, figure), strict=True)
+        ):
+            table.add_row(Text(f"{number} {name}"), *map(shown, row))
+        own, others = shown(result.with_itself(figure)), shown(result.with_strangers(figure))
+        parts += [table, f"With itself {own}, and with a stranger {others}.", ""]
+    seating = "The row flies the team's first seat, and the column its others."
+    return Group(*parts, Text(f"{seating} Returns are of the reward {result.reward}."))
 
 
 def tournament_tables(result: Tournament) -> Group:
@@ -42,11 +61,14 @@ def tournament_tables(result: Tournament) -> Group:
     tallies = [
         f"{name} {way}" for way in ("for", "against") for name in duels[names[0]][0].pilot.tallies
     ]
-    standings = _table(["pilot"], ["rating", "wins", "losses", "no winner", *tallies])
+    standings = _table(
+        ["pilot"], ["rating", "wins", "losses", "no winner", "mean return", *tallies]
+    )
     for name, own in duels.items():
         means = np.mean([(d.wins.value, d.losses.value, d.no_winner.value) for d in own], axis=0)
         scored = _tallies([d.pilot for d in own]) + _tallies([d.opponent for d in own])
-        standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *map(_percent, means), *scored)
+        figures = *map(_percent, means), _return(np.mean([d.mean_return for d in own]))
+        standings.add_row(Text(name), f"{result.ratings[name]:.0f}", *figures, *scored)
 
     pairs = _table(
         ["pilot", "against"],
@@ -64,15 +86,19 @@ def tournament_tables(result: Tournament) -> Group:
             *_tallies([duel.opponent]),
         )
     deaths = _deaths([(name, [duel.pilot for duel in own]) for name, own in duels.items()])
-    return Group(standings, "", pairs, "", _wins_by_team(result), "", *deaths, _NOTE)
+    note = _note(duels[names[0]][0])
+    return Group(standings, "", pairs, "", _wins_by_side(result), "", *deaths, note)
 
 
-def _wins_by_team(result: Tournament) -> Table:
-    rows = {pair: result.duels[pair].pilot.wins_by_team for pair in pairs_of(result)}
-    teams = range(max(map(len, rows.values())))
-    table = _table(["pilot", "against"], [f"wins as team {team}" for team in teams])
+def _wins_by_side(result: Tournament) -> Table:
+    def by_side(side: Side) -> Mapping[str, Share]:
+        by_team = zip(side.teams, side.wins_by_team, strict=True)
+        return side.wins_by_role or {f"team {team}": wins for team, wins in by_team}
+
+    rows = {pair: by_side(result.duels[pair].pilot) for pair in pairs_of(result)}
+    table = _table(["pilot", "against"], [f"wins as {name}" for name in next(iter(rows.values()))])
     for (a, b), shares in rows.items():
-        table.add_row(Text(a), Text(b), *map(_share, shares))
+        table.add_row(Text(a), Text(b), *map(_share, shares.values()))
     return table
 
 
@@ -157,6 +183,17 @@ def _table(texts: list[str], numbers: list[str]) -> Table:
 
 def _percent(share: float | np.floating) -> str:
     return f"{100 * share:.1f}"
+
+
+def _note(duel: Duel) -> Text:
+    return Text(
+        f"Shares are in percent, with {CONFIDENCE:.0%} intervals. "
+        f"Times to win are medians, with quartiles. Returns are of the reward {duel.reward}."
+    )
+
+
+def _return(value: float | np.floating) -> str:
+    return f"{value:.3f}"
 
 
 def _share(share: Share) -> str:

@@ -13,6 +13,7 @@ from rktbtl_jax.core.engine import action_for_step, each_match
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.pilot import Interface, key_for_a_decision
+from rktbtl_jax.pilots.roles import default_control
 from rktbtl_jax.sim.paying import Reward
 from rktbtl_jax.util.promotion import usual_promotion
 
@@ -48,27 +49,33 @@ def decisions(
     interface: Interface,
     reward: Reward,
 ) -> Dataset:
-    """Return a seat's dataset, from [matches, ticks + 1] states and [matches] parameters."""
+    """Return a seat's dataset, from [matches, ticks + 1] states.
+
+    The parameters are [matches] or, if they changed in flight, [matches, ticks + 1].
+    """
     period, fields, spec, has_own_choices = interface
 
     def of_a_match(states: GameState, chosen: Array, key: Array, own_params: Game) -> Dataset:
         ticks = len(chosen)
         # A pilot decides by the match's clock, which a start may have set to any tick.
         due = -states.tick[0] % period + period * jnp.arange(-(-ticks // period) + 1)
-        edges = jax.tree.map(lambda leaf: leaf[jnp.minimum(due, ticks)], states)
-        before, after = sliced(edges, slice(-1)), sliced(edges, slice(1, None))
+        edges, own_params = sliced((states, own_params), jnp.minimum(due, ticks))
+        before, (after, led_there) = (
+            sliced(edges, slice(-1)),
+            sliced((edges, own_params), slice(1, None)),
+        )
         # Noise reads only the first and the last word of a key, whatever its kind.
         keys = key_for_a_decision(key_from(key[np.array([0, -1])]), edges, seat, own_params)
         seen = spec.observe_one(own_params, edges, seat, fields, keys)
         action = chosen[jnp.minimum(due[:-1], ticks - 1)]
         if not has_own_choices:
-            action = each_match(own_params, functools.partial(_choice_for, seat), before, action)
+            action = each_match(led_there, functools.partial(_choice_for, seat), before, action)
         lasts = reward.lasts(edges, seat, own_params)
         active = lasts[:-1] & (due[:-1] < ticks)
         return Dataset(
             observation=seen[:-1],
             action=action,
-            reward=jnp.where(active, reward.paid(before, after, seat, own_params), 0),
+            reward=jnp.where(active, reward.paid(before, after, seat, led_there), 0),
             next_observation=seen[1:],
             active=active,
             done=active & ~lasts[1:],
@@ -78,13 +85,17 @@ def decisions(
 
 
 def _choice_for(seat: int, params: Game, state: GameState, action: Array) -> Array:
-    """Return the first choice of the game's default control that presses these real buttons."""
-    control, batch, held = params.control(), state.tick.shape, action_for_step(params, action)
+    """Return the first choice of the seat's default control that presses these real buttons."""
+    control = params.control(default_control(params, params.role_of(seat)))
+    batch, held = state.tick.shape, action_for_step(params, action, seat)
     if control.is_continuous:
         return control.action(held, state, seat)  # a mirror is its own inverse
 
     def try_one(index: Array, found: Array) -> Array:
-        fits = action_for_step(params, control.action(jnp.full(batch, index), state, seat)) == held
+        fits = (
+            action_for_step(params, control.action(jnp.full(batch, index), state, seat), seat)
+            == held
+        )
         return jnp.where(fits & (found < 0), index, found)
 
     return lax.fori_loop(

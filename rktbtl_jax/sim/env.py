@@ -25,7 +25,7 @@ from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.home_world import without_worlds
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
 from rktbtl_jax.pilots.observation_spec import ObservationSpec
-from rktbtl_jax.pilots.pilot import MAX_PERIOD, check_plays
+from rktbtl_jax.pilots.pilot import MAX_PERIOD, check_flies, check_plays
 from rktbtl_jax.sim.opponents import Opponents
 from rktbtl_jax.sim.own_code import try_own_code
 from rktbtl_jax.sim.paying import RewardSource, load_reward
@@ -170,7 +170,8 @@ class Env:
     @jax.jit
     def _reset(self, key: Array, params: Game) -> tuple[EnvState, Array]:
         for pilot in self.stepper.opponents.pilots:
-            check_plays(pilot, params, f"the opponent {label_of(pilot)}")
+            check_plays(pilot, params, label := f"the opponent {label_of(pilot)}")
+            check_flies(pilot, self.stepper.opponents.flown_seats(params), params, label)
         key, start_key = jax.random.split(key)
         matches = start_each(self.start, keys := jax.random.split(start_key, self.matches), params)
         state = EnvState(matches, params, key, self.stepper.first_memory(params))

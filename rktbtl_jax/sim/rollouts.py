@@ -1,6 +1,7 @@
 """Whole matches between pilots, in one call."""
 
 import functools
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -20,13 +21,25 @@ from rktbtl_jax.core.omission import unless_omitted
 from rktbtl_jax.core.rules import Start
 from rktbtl_jax.core.state import GameState, Outcome, win_code
 from rktbtl_jax.pilots.home_world import load_to_play
-from rktbtl_jax.pilots.loading import SCRIPTED, PilotSource
+from rktbtl_jax.pilots.loading import PilotSource, label_of
 from rktbtl_jax.pilots.memory import first_memory
-from rktbtl_jax.pilots.pilot import Decision, Interface, Pilot, ask, interface_of
+from rktbtl_jax.pilots.pilot import (
+    MAX_PERIOD,
+    Decision,
+    Interface,
+    Pilot,
+    ask,
+    check_flies,
+    interface_of,
+)
+from rktbtl_jax.pilots.scripted import SCRIPTED
+from rktbtl_jax.pilots.usual import PERIOD
+from rktbtl_jax.rewards import win
 from rktbtl_jax.runtime.devices import AXIS, mesh_of, on_every_host, replicated, without_padding
 from rktbtl_jax.sim.datasets import Choices, Dataset, decisions
 from rktbtl_jax.sim.own_code import try_own_code
-from rktbtl_jax.sim.paying import RewardSource, load_reward
+from rktbtl_jax.sim.paying import Reward, RewardSource, load_reward
+from rktbtl_jax.sim.returns import Returns
 from rktbtl_jax.sim.stepping import play_tick, reset, solo_start, start_each
 from rktbtl_jax.speed.compiling import FEW_MATCHES, FEW_TICKS, Effort, big_program
 from rktbtl_jax.speed.kernel_choice import insisting
@@ -49,6 +62,7 @@ class Score(NamedTuple):
     losses: float
     no_winner: float
     rules: str = DEFAULT_RULES
+    mean_return: float = math.nan  # of an episode of one of its seats
 
     @property
     def unfinished(self) -> float:
@@ -69,9 +83,10 @@ class Results:
     diverged: Array  # bool[n, seats]: its pilot gave NaN while the seat was alive
     params: Game | None = None  # [n], beside the trajectories
     choices: Choices | None = None  # beside the trajectories
+    paid: Array | None = None  # `returns`, for any reward but a win
     teams: tuple[int, ...] = field(default=(), metadata=STATIC)
     rules: str = field(default=DEFAULT_RULES, metadata=STATIC)
-    # By team, beside the trajectories.
+    # By seat, beside the trajectories.
     interfaces: tuple[Interface, ...] = field(default=(), metadata=STATIC)
 
     @property
@@ -84,9 +99,17 @@ class Results:
         """How long each match lasted, as int32[n]."""
         return self.final.tick
 
+    @property
+    def returns(self) -> Array:
+        """The sum of each seat's rewards over its episode, as float32[n, seats]."""
+        if self.paid is not None:
+            return self.paid
+        codes = np.array([win_code(team) for team in self.teams], np.int32)
+        return (self.outcome[..., None] == codes).astype(np.float32)
+
     def score(self, seat: int = 0) -> Score:
         """Return the score of that seat's team. A loss is any other team's win."""
-        own = win_code(self.teams[check_index("seat", seat, len(self.teams))])
+        own = win_code(team := self.teams[check_index("seat", seat, len(self.teams))])
         self.warn_of_divergence()
         counts = np.bincount(
             on_every_host(self.outcome).ravel(), minlength=max(own + 1, len(Outcome))
@@ -94,7 +117,10 @@ class Results:
         wins, no_winner = counts[own], counts[Outcome.NO_WINNER]
         losses = counts.sum() - wins - no_winner - counts[Outcome.PLAYING]
         wins, losses, no_winner = (float(each / counts.sum()) for each in (wins, losses, no_winner))
-        return Score(wins, losses, no_winner, self.rules)
+        if self.paid is None:
+            return Score(wins, losses, no_winner, self.rules, wins)
+        returns = on_every_host(self.paid)[..., np.equal(self.teams, team)]
+        return Score(wins, losses, no_winner, self.rules, float(returns.mean(dtype=float)))
 
     def warn_of_divergence(self, names: Sequence[str] = ()) -> None:
         """Raise a `PilotWarning` for each team whose pilot diverged. `names` are by team."""
@@ -108,7 +134,7 @@ class Results:
     ) -> Dataset:
         """Return what that seat's pilot saw and chose at each of its decisions."""
         states, params = recorded(self)
-        own = self.interfaces[self.teams[check_index("seat", seat, len(self.teams))]]
+        own = self.interfaces[check_index("seat", seat, len(self.teams))]
         if fields is not None:
             own = own._replace(fields=check_fields(fields), spec=own.spec._replace(pixels=0))
         return decisions(states, self.choices, params, seat, own, load_reward(reward))
@@ -123,6 +149,8 @@ def rollout(
     *,
     team: int = 0,
     start: Start | None = None,
+    reward: RewardSource = "win",
+    period: int = PERIOD,
     trajectories: bool = False,
     max_ticks: int | None = None,
     fused: bool = False,
@@ -135,15 +163,18 @@ def rollout(
     `key` is a JAX key or a seed. `params` left out means the world that the pilots were trained
     in. `start(key, params)` makes each match's first state. A match that `max_ticks` cuts short is
     still PLAYING. `fused` insists on GPU kernels. The matches are shared out over `devices`, which
-    are all of JAX's if left out.
+    are all of JAX's if left out. The results' returns are of `reward`, paid every `period` ticks.
     """
     matches = check_count("matches", matches, MAX_MATCHES)
     pilots, given = load_to_play(
         [pilot_0, SCRIPTED["idle"] if pilot_1 is None else pilot_1], params
     )
     params = params_for((matches,), given)
-    try_own_code(pilots, None, given)
-    team = check_index("team", team, params.team_count)
+    team, pay = check_index("team", team, params.team_count), load_reward(reward)
+    check_flies(pilots[0], params.seats_of(team), params, label_of(pilot_0))
+    if pilot_1 is not None:
+        check_flies(pilots[1], seats_against(params, team), params, label_of(pilot_1))
+    try_own_code(pilots, pay, given)
     pilots = [pilots[each != team] for each in range(params.team_count)]
     own_start = start or (solo_start if pilot_1 is None and params.team_count > 1 else reset)
     if max_ticks is not None:
@@ -154,10 +185,15 @@ def rollout(
     mesh = None if devices is None else mesh_of(devices)
     if mesh is not None:
         arguments = replicated(arguments, mesh)
-    results = play_padded(*arguments, Plan(own_start, matches, mesh, ticks, fused))
+    paying = None if pay.pay is win else (pay, check_count("period", period, MAX_PERIOD))
+    results = play_padded(*arguments, Plan(own_start, matches, mesh, ticks, fused, paying))
     results = results if mesh is None else without_padding(results, matches, mesh)
     # Only a user's own start can bring other parameters in.
     return unless_omitted(results, results.final, given) if start else results
+
+
+def seats_against(params: Game, team: int) -> list[int]:
+    return [seat for seat in params.seats if params.teams[seat] != team]
 
 
 def warn_if_diverged(name: str, share: float) -> None:
@@ -218,6 +254,7 @@ class Plan(NamedTuple):
     mesh: Mesh | None
     recorded_ticks: int | None = None
     fused: bool = False
+    paying: tuple[Reward, int] | None = None  # with its period; a win needs no adding up
 
 
 @big_program("the matches", static_argnames="plan")
@@ -240,9 +277,8 @@ def play_padded(
         specs = whole, each, each, jax.tree.map(lambda v: each if v.ndim else whole, params), whole
         play = jax.shard_map(play, mesh=plan.mesh, in_specs=specs, out_specs=each, check_vma=False)
     results = play(pilots, start_keys, pilot_keys, params, max_ticks)
-    interfaces = (
-        () if plan.recorded_ticks is None else tuple(interface_of(p, params) for p in pilots)
-    )
+    recorded_seats = () if plan.recorded_ticks is None else params.seats
+    interfaces = tuple(interface_of(pilots[params.teams[s]], params, s) for s in recorded_seats)
     return replace(results, teams=params.teams, rules=params.rules, interfaces=interfaces)
 
 
@@ -250,6 +286,7 @@ class _Playing(NamedTuple):
     states: GameState
     memory: list[Any]  # by seat
     diverged: list[Array]  # by seat
+    returns: Returns | None
 
 
 def _play_on_one_device(plan: Plan, pilots: Sequence[Pilot], keys: Array, *others: Any) -> Results:
@@ -280,7 +317,10 @@ def _play(
         actions, memory, choices, diverged = zip(*(asked[s] for s in seats), strict=True)
         alive = each_match(params, lambda own, s: [own.any_alive(s, [i]) for i in seats], states)
         so_far = [now.diverged[s] | (diverged[s] & alive[s] & states.playing) for s in seats]
-        return _Playing(play_tick(states, actions, params), list(memory), so_far), choices
+        after, returns = play_tick(states, actions, params), now.returns
+        if plan.paying and returns:
+            returns = returns.after_a_tick(*plan.paying, states.playing, after, params)
+        return _Playing(after, list(memory), so_far, returns), choices
 
     def results(end: _Playing, trajectories: GameState | None = None, **recorded: Any) -> Results:
         deaths = each_match(
@@ -289,12 +329,14 @@ def _play(
             end.states,
         )
         by_match = jnp.stack(deaths, -1), jnp.stack(end.diverged, -1)
-        return Results(end.states, trajectories, *by_match, **recorded)
+        paid = jnp.stack(end.returns.totals, -1) if end.returns else None
+        return Results(end.states, trajectories, *by_match, paid=paid, **recorded)
 
     start = _Playing(
-        start_each(plan.start, start_keys, params),
+        first := start_each(plan.start, start_keys, params),
         [first_memory(pilot, params, len(keys)) for pilot in by_seat],
         [jnp.zeros(len(keys), bool) for _ in by_seat],
+        Returns.at_the_start(plan.paying[0], first, params) if plan.paying else None,
     )
     if not records:
         return results(

@@ -71,7 +71,7 @@ class Stepper:
 
     def forgetting(self, params: Game, memory: Any, goes_on: Array) -> Any:
         """Return the memory, made new for each match that does not go on."""
-        rows = self.opponents.rows + [slice(None)] * bool(self.spec.delay)
+        rows = self.opponents.memory_rows + [slice(None)] * bool(self.spec.delay)
         blocks = zip(rows, memory, self.first_memory(params), strict=True)
         return tuple(chosen(goes_on[own], old, new) for own, old, new in blocks)
 
@@ -94,7 +94,7 @@ class Stepper:
         seats, memory = params.seats, self.memory_or_first(params, memory)
         held = each_match(params, real, before, [actions[:, seat] for seat in seats])
         held, waiting = self._delayed(held, memory)
-        of_pilots = memory[: len(self.opponents.blocks)]
+        of_pilots = memory[: len(self.opponents.memory_rows)]
         after, memory = self.opponents.play(
             self.period, params, before, of_pilots, held, keys, places
         )

@@ -126,9 +126,13 @@ def stand_in_for(path: Path) -> Path:
 
 
 def write_table(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
-    """Write a CSV file, atomically."""
+    """Write a CSV file, atomically. A spreadsheet takes none of its texts for a formula."""
+
+    def cell(value: Any) -> Any:
+        return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@")) else value
+
     table = io.StringIO()
     writer = csv.DictWriter(table, list(rows[0]), lineterminator="\n")
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({name: cell(value) for name, value in row.items()} for row in rows)
     write_atomically(path, table.getvalue().encode())

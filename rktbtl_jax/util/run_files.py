@@ -3,3 +3,4 @@
 POLICY_SUFFIX = ".safetensors"
 POLICY_FILE = f"policy{POLICY_SUFFIX}"
 SETTINGS_FILE, SNAPSHOTS, CHECKPOINTS = "settings.toml", "snapshots", "checkpoints"
+PARTS = "parts"  # of a sweep whose runs differ in their shape

@@ -35,7 +35,9 @@ def inspection(match: Recording) -> dict[str, Any]:
 
 def _seat(match: Recording, seat: int) -> dict[str, Any]:
     params, states, team = match.params, match.states, match.params.teams[seat]
-    mates, name = params.seats_of(team), told_apart(match.names)[team]
+    role = params.role_of(seat)
+    mates = [mate for mate in params.seats_of(team) if params.role_of(mate) == role]
+    name = ", ".join(filter(None, [told_apart(match.names)[team], role]))
     curves = dict(params.look.curves(states, seat))
     if params.has_throttle:  # a state holds the levels that led to it
         levels, keys = (

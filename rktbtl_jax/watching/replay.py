@@ -8,18 +8,24 @@ from pathlib import Path
 from typing import Any, Self
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
+from rktbtl_jax.core.batch import check_count, check_index
+from rktbtl_jax.core.fields import check_fields
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.core.rules import Start
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.pilots.home_world import load_to_play
-from rktbtl_jax.pilots.loading import PilotSource, load_pilot, name_of
+from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot, name_of
+from rktbtl_jax.pilots.pilot import MAX_PERIOD, Interface, check_flies
 from rktbtl_jax.replays.recording import MAX_TICKS, Recording
 from rktbtl_jax.replays.replay_file import SUFFIX, read_recording, to_bytes
 from rktbtl_jax.replays.verifying import Difference, first_difference
-from rktbtl_jax.sim.rollouts import Results, effort_for, recorded, rollout
+from rktbtl_jax.sim.datasets import Choices, Dataset, decisions
+from rktbtl_jax.sim.paying import RewardSource, load_reward
+from rktbtl_jax.sim.rollouts import Results, effort_for, recorded, rollout, seats_against
 from rktbtl_jax.speed.compiling import with_effort
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import check_output, write_atomically
@@ -68,6 +74,29 @@ class Replay(Recording):
         """Run it again. None if the rules bear it out, and else the first span that differs."""
         return first_difference(self)
 
+    def dataset(
+        self,
+        seat: int = 0,
+        *,
+        fields: Sequence[str] | None = None,
+        period: int = 1,
+        reward: RewardSource = "win",
+    ) -> Dataset:
+        """Return what a seat saw and pressed every `period` ticks, as `results.dataset` does.
+
+        It has one match. The actions are choices of the seat's default control.
+        """
+        params, seat = self.params, check_index("seat", seat, len(self.params.teams))
+        if not self.ticks:
+            raise InputError("this replay has no tick, and so no decision")
+        own = params.fields_of(params.role_of(seat)) if fields is None else fields
+        interface = Interface(check_count("period", period, MAX_PERIOD), check_fields(own))
+        # A state holds the actions that led to it.
+        pressed = tuple(self.states.last_action(each)[1:] for each in params.seats)
+        given = self.states, Choices(pressed, jnp.zeros(2, jnp.uint32)), self.params_by_tick()
+        one_match = jax.tree.map(lambda leaf: leaf[None], given)
+        return decisions(*one_match, seat, interface, load_reward(reward))
+
     def frame(self, tick: int, width: int = DEFAULT_WIDTH) -> np.ndarray:
         """Return the picture after this many ticks, as uint8[height, width, 3]. -1 is the last."""
         return _painter(width).paint(self._frames, _index("tick", tick, self.ticks + 1))
@@ -111,6 +140,9 @@ def watch(
         [pilot_0] if pilot_1 is None else [pilot_0, pilot_1], params
     )
     resolved, opponent = params_for((), params), second[0] if second else None
+    check_flies(first, resolved.seats_of(0), resolved, label_of(pilot_0))
+    if pilot_1 is not None:
+        check_flies(second[0], seats_against(resolved, 0), resolved, label_of(pilot_1))
     ticks = min(int(resolved.tick_limit), MAX_TICKS)
     with with_effort(effort_for(1, resolved)):
         results = rollout(

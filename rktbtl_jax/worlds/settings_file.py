@@ -24,13 +24,14 @@ VERSION = 1
 # a digest of each policy that it read. They are no settings, and matter only when it is resumed.
 RELEASE, RULES, ALGORITHM, INPUT_DIGESTS = "rktbtl_version", "rules", "algorithm", "input_digests"
 RECORDED = RELEASE, RULES, ALGORITHM, INPUT_DIGESTS
-TABLES = ("physics", "randomise", "vary")
+TABLES = ("physics", "randomise", "schedule", "vary")
 # The settings of `python -m training.ppo`. The other commands only pass over them.
 TRAINING = (
     *("preset", "steps", "seed", "seeds", "start_from", "exploit"),
-    *("teacher", "teacher_weight", "solo", "worlds"),
+    *("teacher", "teacher_weight", "solo", "worlds", "frozen", "suite"),
     *("matches", "round_to", "horizon", "period", "hidden", "fields", "control", "samples"),
     *("memory", "gated", "layer_norm", "group_width", "central_critic"),
+    *("network", "shared_network"),
     *("noise", "delay", "sight", "pixels"),
     *("fused", "half_precision", "reward", "loss_penalty", "team_spirit"),
     *("optimiser", "epochs", "minibatches", "sample_share", "decay_share"),
@@ -154,18 +155,18 @@ def _check_table(
 
     In TOML, a line that is added at the end of a file falls into its last table.
     """
-    variable, misplaceable = (settings, ()) if title == "vary" else ((), settings)
     specs, flat = game.all_specs(), by_dotted_names(game, table)
-    known = [*specs, *game.switches, *variable]
-    if misplaced := sorted({*misplaceable, *game.parts, "game"} - specs.keys() & flat.keys()):
+    further = {"vary": [*settings, *game.parts], "schedule": list(settings)}.get(title, [])
+    known = [*specs, *game.switches, *further]
+    if misplaced := sorted({*settings, *game.parts, "game"} - set(known) & flat.keys()):
         raise InputError(f"{misplaced[0]!r} is no physics parameter: set it above [{title}]")
     for name in flat:
         if name not in known:
-            kind = "number to vary" if title == "vary" else "parameter"
+            kind = f"setting or parameter to {title}" if further else "parameter"
             raise InputTypeError(unknown_name(kind, str(name), known))
-        if title != "physics" and name in specs and specs[name].is_static:
-            raise InputError(f"{name} is a count, so it cannot differ between matches or runs")
-        if title != "physics" and name in game.switches:
+        if title == "randomise" and name in specs and specs[name].is_static:
+            raise InputError(f"{name} is a count, so it cannot differ between matches")
+        if title == "randomise" and name in game.switches:
             raise InputError(f"{name} is a switch, so {title} cannot change it")
 
 

@@ -16,7 +16,8 @@ from rktbtl_jax.benchmarking.entrants import load_entrants
 from rktbtl_jax.benchmarking.suite import load_suite, suite_for
 from rktbtl_jax.cli import main
 from rktbtl_jax.judging.shares import mean_over_runs, share_of
-from rktbtl_jax.pilots.loading import SCRIPTED, TRAINED
+from rktbtl_jax.pilots.loading import TRAINED
+from rktbtl_jax.pilots.scripted import SCRIPTED
 from rktbtl_jax.replays.tracks import SPAN
 from rktbtl_jax.reports import documents, tables
 from rktbtl_jax.worlds.tables import game_tables

@@ -9,7 +9,7 @@ import pytest
 import rktbtl_jax as rk
 from rktbtl_jax import cli
 from rktbtl_jax.cli.options import chosen_params
-from rktbtl_jax.pilots.loading import SCRIPTED
+from rktbtl_jax.pilots.scripted import SCRIPTED
 from rktbtl_jax.worlds.settings_file import TRAINING
 from rktbtl_jax.worlds.tables import World, describe, game_tables
 from tests.helpers import DATA, command

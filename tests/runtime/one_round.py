@@ -10,7 +10,7 @@ from jax.experimental import multihost_utils
 import rktbtl_jax as rk
 from rktbtl_jax.runtime.process import join_other_hosts
 from tests.ppo_runs import resolve_settings
-from training.running.compiled import Schedule, learn
+from training.running.compiled import Stretch, learn
 from training.running.run import Run
 
 COLLECTIVE = r"= (.*?) (all-[a-z-]+|collective-[a-z-]+|reduce-scatter)\("
@@ -30,7 +30,7 @@ def main(out):
     # Matches end within the round, so the starts that are drawn for them count too.
     settings = resolve_settings(None, given | {"preset": "smoke", "physics": {"time_limit": 0.05}})
     run = Run(settings)
-    arguments = run.begin(None).learner, run.algorithm, run.league, Schedule(1, 0.0, 0.0)
+    arguments = run.begin(None).learner, run.algorithm, run.league, Stretch(1, 0.0, 0.0)
     ppo = learn.lower(*arguments, run.mesh).compile()
     learner, metrics = ppo(*arguments)
 

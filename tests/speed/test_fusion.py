@@ -11,7 +11,7 @@ from benchmarks.limit import operations_in_a_tick
 from rktbtl_jax.speed import fusion
 from tests.helpers import KEY
 from tests.ppo_runs import resolve_settings
-from training.running.compiled import Schedule, learn
+from training.running.compiled import Stretch, learn
 from training.running.run import Run
 
 FLOATS = jnp.array([0.0, -0.0, 1 / 3, -1e30, 1e-30, jnp.inf, jnp.nan, 7])
@@ -92,4 +92,4 @@ def test_the_environment_and_ppo_lower_for_accelerators_without_the_cpu_forms(pl
     run = Run(resolve_settings(None, {"preset": "smoke"}))
     given = run.algorithm, run.league
     learner = jax.eval_shape(run.begin, None).learner
-    assert "dot_general" in lowered(learn, learner, *given, Schedule(1, 0.0, 0.0), run.mesh)
+    assert "dot_general" in lowered(learn, learner, *given, Stretch(1, 0.0, 0.0), run.mesh)

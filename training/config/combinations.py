@@ -2,6 +2,7 @@
 
 import flax.linen as nn
 
+from rktbtl_jax.benchmarking.suite import load_suite
 from rktbtl_jax.core.batch import MAX_SEED
 from rktbtl_jax.league.resolving import check_worlds
 from rktbtl_jax.pilots.network import MAX_LAYERS, OPTIONS
@@ -16,10 +17,24 @@ def check_together(settings: Settings, network: nn.Module | None) -> None:
     for each in settings.all_worlds:
         _check_the_policy(each, network)
         _check_the_sizes(each)
-    if settings.is_sweep and settings.exploiters:
+    if settings.exploiters and (settings.seeds > 1 or settings.vary_at_once):
         raise InputError("the runs of a sweep cannot train exploiters")
+    if both := sorted(settings.vary.keys() & settings.schedule.keys()):
+        raise InputError(f"{both[0]} follows a schedule, so to vary it would change nothing")
+    if settings.suite:
+        _check_the_suite(settings)
     if both := sorted(settings.vary.keys() & settings.randomise.keys()):
         raise InputError(f"{both[0]} is randomised, so to vary it would change nothing")
+
+
+def _check_the_suite(settings: Settings) -> None:
+    params, of_the_suite = settings.params, load_suite(settings.suite).params
+    if params.name != of_the_suite.name or params.has_throttle:
+        throttle = " with a throttle" * params.has_throttle
+        raise InputError(
+            f"the suite {settings.suite} is for the game {of_the_suite.name}, "
+            f"and this run is of {params.name}{throttle}"
+        )
 
 
 def _check_the_policy(settings: Settings, network: nn.Module | None) -> None:
@@ -45,7 +60,7 @@ def _check_the_sizes(settings: Settings) -> None:
     if settings.pixels:
         most = min(most, _MAX_PIXEL_BYTES // settings.observation.size)
         reason = f" with pixels = {settings.pixels}"
-    if seats * settings.runs * settings.matches * settings.horizon > most:
+    if seats * settings.runs_at_once * settings.matches * settings.horizon > most:
         runs = ", over all runs," * settings.is_sweep
         raise InputError(f"matches times horizon{runs} must not exceed {most // seats:,}{reason}")
     if settings.seed + settings.seeds - 1 > MAX_SEED:

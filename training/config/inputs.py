@@ -8,14 +8,14 @@ import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import flax.linen as nn
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.lineage import weights_digest
 from rktbtl_jax.pilots.loading import bundled_names
-from rktbtl_jax.pilots.policy_file import load_policy
+from rktbtl_jax.pilots.policy_file import Trained, can_be_saved, load_policy
 from rktbtl_jax.util.run_files import POLICY_SUFFIX
 from training.config.settings import FROM_PYTHON, Schema, Settings
 
@@ -25,13 +25,18 @@ INPUTS = "inputs"  # in a run's folder
 class ReadPolicy(str):
     """A path or `module:name` as the user typed it, with the policy that it stands for."""
 
-    policy: rk.Policy
+    policy: Trained
 
     @classmethod
-    def of(cls, name: str, policy: rk.Policy) -> Self:
+    def of(cls, name: str, policy: Trained) -> Self:
         read = cls(name)
         read.policy = policy
         return read
+
+
+def is_trained(pilot: Any) -> TypeGuard[Trained]:
+    """Return whether a pilot has weights, and a file can hold it."""
+    return isinstance(pilot, Trained) and bool(pilot.weights) and can_be_saved(pilot)
 
 
 def map_pilots(
@@ -53,14 +58,14 @@ def map_pilots(
     return changed
 
 
-def policies_in(settings: Settings) -> dict[str, rk.Policy]:
+def policies_in(settings: Settings) -> dict[str, Trained]:
     """Return, by place, the policies that came from files or Python. Bundled names never change."""
     pilots: dict[str, Any] = {}
     map_pilots(type(settings), pilots.setdefault, vars(settings))
     policies = {
         p: each.policy if isinstance(each, ReadPolicy) else each for p, each in pilots.items()
     }
-    return {place: each for place, each in policies.items() if isinstance(each, rk.Policy)}
+    return {place: each for place, each in policies.items() if is_trained(each)}
 
 
 def digests_of(settings: Settings) -> dict[str, str]:
@@ -80,7 +85,7 @@ def with_policies_read(
     run: Path | None = None,
 ) -> dict[str, Any]:
     """Return the settings with each policy file read. A copy in the `run`'s folder comes first."""
-    copies: dict[bytes, rk.Policy] = {}  # so that one policy in several places stays one object
+    copies: dict[bytes, Trained] = {}  # so that one policy in several places stays one object
 
     @functools.cache
     def from_its_file(source: str) -> Any:
@@ -88,7 +93,7 @@ def with_policies_read(
             # Raised again where the pilot is needed. A resumed run can do without `start_from`.
             with contextlib.suppress(rk.InputError):
                 pilot = rk.load_pilot(source, network=network, game=game)
-                return ReadPolicy.of(source, pilot) if isinstance(pilot, rk.Policy) else source
+                return ReadPolicy.of(source, pilot) if is_trained(pilot) else source
         return source
 
     def read(place: str, source: Any) -> Any:

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +11,19 @@ import jax
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.game import same_game
+from rktbtl_jax.core.spaces import role_flag
 from rktbtl_jax.league.resolving import (
     LEFT_TO_THE_GAME,
     against_one_pilot,
     check_extremes,
     game_defaults,
 )
+from rktbtl_jax.league.schedules import has_ranges, last_values
 from rktbtl_jax.pilots.home_world import game_of, home_world
 from rktbtl_jax.pilots.loading import ALIASES, check_unambiguous, label_of
 from rktbtl_jax.pilots.network import OPTIONS, ActorCritic, is_recurrent, options_of
+from rktbtl_jax.pilots.own_network import load_network
+from rktbtl_jax.pilots.policy_file import Trained
 from rktbtl_jax.pilots.usual import usual_fields
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import read_toml
@@ -42,7 +46,7 @@ from training.config.checks import as_tuple, checked, with_checked_values
 from training.config.combinations import check_together
 from training.config.continuity import check_algorithm, check_unchanged, record_of
 from training.config.inputs import map_pilots, with_policies_read
-from training.config.pilots import load_named, trained_policy
+from training.config.pilots import load_named, trained_policies
 from training.config.settings import (
     FROM_PYTHON,
     PRESETS,
@@ -58,23 +62,43 @@ from training.sharding import devices_worth_using
 File = str | os.PathLike[str] | None
 
 _LEFT_TO_US = [*LEFT_TO_THE_GAME, ("preset", "auto"), ("round_to", 0)]
-_NOT_IN_A_PLAIN_RUN = ("start_from", "teacher", "exploit", "solo", "worlds", "memory", "pixels")
+_NOT_IN_A_PLAIN_RUN = (
+    "start_from",
+    "teacher",
+    "exploit",
+    "solo",
+    "worlds",
+    "memory",
+    "pixels",
+    "network",
+)
 
 
 def resolve_settings(
-    schema: Schema, file: File, given: Mapping[str, Any], network: nn.Module | None = None
+    schema: Schema,
+    file: File,
+    given: Mapping[str, Any],
+    network: nn.Module | None = None,
+    unvaried: Collection[str] = (),
 ) -> Settings:
-    """Return the defaults, overridden by the file, overridden by what is given."""
+    """Return the defaults, overridden by the file, overridden by what is given.
+
+    The names in `unvaried` are taken out of `vary`, as for one part of a sweep.
+    """
     game, given = _split_off_the_game(schema, given)
+    network = network or load_network(given.get("network"))
     if file is None and game is None:
         sources = [given.get(name, "") for name in ("start_from", "exploit")]
-        stored = [s for s in sources if s and isinstance(s, rk.Policy | str | os.PathLike)]
+        stored = [s for s in sources if s and isinstance(s, Trained | str | os.PathLike)]
         game = game_of([(label_of(s), rk.load_pilot(s, network=network)) for s in stored])
     game, asked = _asked_for(schema, file, given, game)
+    asked["vary"] = {name: own for name, own in asked["vary"].items() if name not in unvaried}
+    asked["physics"] = last_values(asked["schedule"], game) | asked["physics"]
+    network = network or load_network(asked.get("network"))
     for name in schema.pilot_settings():
         for source in as_tuple(asked.get(name)):
             check_unambiguous(source, game)
-    asked = with_policies_read(schema, _with_lasting_names(schema, asked), game, network)
+    asked = with_policies_read(schema, _with_lasting_names(schema, game, asked), game, network)
     # A file, or a game with its parameters, gives the whole world.
     if file is None and not isinstance(given.get("physics"), rk.Game):
         sources = [asked[name] for name in ("start_from", "exploit") if asked.get(name)]
@@ -85,9 +109,8 @@ def resolve_settings(
         )
     settings = _completed(schema, params_from(game, asked), asked, network)
     for own in settings.all_worlds:
-        check_extremes(
-            own.params, {**settings.randomise, **(settings.vary if own is settings else {})}
-        )
+        varied = settings.vary_at_once if own is settings else {}
+        check_extremes(own.params, own.ranges | varied)
     return settings
 
 
@@ -108,7 +131,7 @@ def resumed_settings(
     game, kept = _asked_for(schema, stored, {}, game)
     kept.setdefault("round_to", 1)  # up to 0.15.0, matches were never rounded
     kept, asked = (
-        _with_lasting_names(schema, each)
+        _with_lasting_names(schema, game, each)
         for each in (kept, _asked_for(schema, file, given, game)[1])
     )
     asked = {name: value for name, value in asked.items() if (name, value) not in _LEFT_TO_US}
@@ -126,6 +149,7 @@ def resumed_settings(
                 f"the run in {folder} has {name} = {old}, not {_as_toml(value)}: "
                 "resume it as it was, or begin another with start_from"
             )
+    network = network or load_network(kept.get("network"))
     asked = with_policies_read(schema, _merged(kept, asked), game, network, folder)
     has_begun = (folder / CHECKPOINTS).exists()
     params = (stored_params_from if has_begun else params_from)(game, asked)
@@ -154,7 +178,7 @@ def to_toml(settings: Settings) -> str:
         name: _stored(getattr(settings, name))
         for name in itertools.chain(*settings.by_group().values())
     }
-    tables = {"randomise": settings.randomise, "vary": settings.vary}
+    tables = {name: getattr(settings, name) for name in TABLES if name != "physics"}
     return settings_toml(record_of(settings) | top | named_tables(settings.params) | tables)
 
 
@@ -174,9 +198,30 @@ def _split_off_the_game(
     return load_game(type(physics)), rest
 
 
-def _with_lasting_names(schema: Schema, entries: Mapping[str, Any]) -> dict[str, Any]:
-    """Spell out aliases, so that a later release resumes the run against the same pilots."""
-    return map_pilots(schema, lambda _, v: ALIASES.get(v, v) if isinstance(v, str) else v, entries)
+def _with_lasting_names(
+    schema: Schema, game: type[rk.Game], entries: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Spell out aliases, so that a later release resumes the run against the same pilots.
+
+    A role that is frozen by its name alone stays as it is in `start_from`.
+    """
+
+    def spelt_out(place: str, pilot: Any) -> Any:
+        if not isinstance(pilot, str):
+            return pilot
+        if not (place.startswith("frozen") and pilot in game().roles):
+            return ALIASES.get(pilot, pilot)
+        if not (start := entries.get("start_from")):
+            raise InputError(f"frozen {pilot} needs start_from, or a pilot: write {pilot}=PILOT")
+        return f"{start}@{pilot}" if isinstance(start, str) else rk.load_pilot({pilot: start})
+
+    return map_pilots(schema, spelt_out, entries)
+
+
+def given_from_python(settings: Settings) -> dict[str, Any]:
+    """Return the settings that hold functions or policies, which no settings file can."""
+    values = {name: getattr(settings, name) for name in settings.declared}
+    return {name: v for name, v in values.items() if any(map(callable, as_tuple(v)))}
 
 
 def _as_toml(value: Any) -> str:
@@ -237,6 +282,9 @@ def _completed(
             round_to=devices_worth_using(settings.matches) if is_shared else 1
         )
     settings = schema.algorithm.completed(settings, own.keys(), network)
+    if settings.is_by_role:  # these say which role's network a row is for
+        fields = dict.fromkeys([*settings.fields, *map(role_flag, params.role_names)])
+        settings = settings.replace(fields=tuple(fields))
     check_together(settings, network)
     return settings
 
@@ -248,16 +296,23 @@ def _usual_preset(
     if jax.default_backend() != "cpu":
         return "accelerator"
     is_ppo = schema.algorithm.__name__ == "PPO" and schema.declared.keys() >= set(TRAINING)
-    if not is_ppo or network or any(chosen.get(name) for name in _NOT_IN_A_PLAIN_RUN):
+    # All the parts of a sweep get one preset, which must suit each of them.
+    is_plain = not any(chosen.get(name) or name in chosen["vary"] for name in _NOT_IN_A_PLAIN_RUN)
+    varies_the_world = chosen["vary"].keys() & {*params.parts, *params.switches}
+    if not (is_ppo and is_plain) or network or varies_the_world:
         return "laptop"
-    return params.training_defaults(bool(chosen["randomise"])).get("preset", "laptop")
+    return params.training_defaults(_is_randomised(chosen)).get("preset", "laptop")
+
+
+def _is_randomised(chosen: Mapping[str, Any]) -> bool:
+    return bool(chosen["randomise"]) or has_ranges(chosen["schedule"])
 
 
 def _defaults(
     schema: Schema, worlds: Sequence[rk.Game], chosen: Mapping[str, Any], network: nn.Module | None
 ) -> dict[str, Any]:
     """Return the game's defaults, overridden by the algorithm's, overridden by the preset's."""
-    params, randomised = worlds[0], bool(chosen["randomise"])
+    params, randomised = worlds[0], _is_randomised(chosen)
     of_the_game = {"eval_opponent": params.eval_opponent} | game_defaults(
         worlds, randomised, chosen
     )
@@ -323,15 +378,15 @@ def _implied(
         }
     # A run's own file names all of these, and so can be resumed once that policy has gone.
     if asked.get("start_from") and not asked.keys() >= {"hidden", "fields", "period"}:
-        old = trained_policy("start_from", asked["start_from"], params, network).description
-        implied |= {
-            "fields": old.fields,
-            "period": old.period,
-            "control": _keeping_all_choices(old.control, old.choices, params),
-        }
-        implied |= old.spec._asdict()
+        by_role = trained_policies("start_from", asked["start_from"], params, network)
+        old = next(iter(by_role.values())).description
+        implied |= {"period": old.period, **old.spec._asdict()}
         if isinstance(old.network, ActorCritic):
             implied |= {"hidden": old.network.hidden, **options_of(old.network)}
+        if old.role:  # the fields and the control are those of the whole game
+            return implied
+        control = _keeping_all_choices(old.control, old.choices, params)
+        implied |= {"fields": old.fields, "control": control, "shared_network": bool(params.roles)}
         if isinstance(old.network, ActorCritic) and not old.spec.pixels:
             # It gains the fields that these worlds have beyond the plain game of its training.
             plain = game_in_a_file(old.worlds[0].game, type(params))()

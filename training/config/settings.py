@@ -5,9 +5,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
+from rktbtl_jax.benchmarking.suite import SUITES
 from rktbtl_jax.core.batch import MAX_SEED
+from rktbtl_jax.core.game import Game
 from rktbtl_jax.league.settings import AIDS, OPPONENTS, REWARD, SPACES, SPEED, LeagueSettings
-from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import MAX_WIDTH
 from rktbtl_jax.pilots.usual import HIDDEN
 from rktbtl_jax.util.errors import InputError, unknown_name
@@ -82,7 +83,7 @@ class Settings(LeagueSettings):
 
     algorithm: ClassVar[type[Algorithm]]
     horizon: int  # every algorithm has it
-    vary: Mapping[str, tuple[float, ...]] = {}
+    vary: Mapping[str, tuple[Any, ...]] = {}
 
     steps: int = _run(
         90_000_000, "Agent decisions, rounded up to whole rounds.", 1, 1e15, main=True
@@ -100,6 +101,9 @@ class Settings(LeagueSettings):
     exploit: str = _run("", "Train and report against this frozen pilot alone.", names="pilot")
     seeds: int = setting(
         1, "Train a run for each of this many seeds, from seed up.", 1, MAX_RUNS, group=SWEEPS
+    )
+    suite: str = setting(
+        "", "Score each run on this suite, once it has ended.", choices=["", *SUITES], group=SWEEPS
     )
     worlds: tuple[Any, ...] = setting(
         (), "More worlds to train in at once, as settings files.", group=WORLD
@@ -124,6 +128,8 @@ class Settings(LeagueSettings):
         0,
         MAX_WIDTH,
     )
+    network: str = _network("", "A flax module of your own, as module:Class.")
+    shared_network: bool = _network(False, "Train one network for all of a game's roles.")
     samples: bool = _network(True, "The saved policy draws its actions, or takes the likeliest.")
     half_precision: bool = _network(False, "Multiply between hidden layers in bfloat16.")
 
@@ -156,9 +162,29 @@ class Settings(LeagueSettings):
         return self.seeds > 1 or bool(self.vary)
 
     @property
-    def eval_label(self) -> str:
-        """The words for what the reports measure."""
-        return "alone" if self.solo else f"against {name_of(self.eval_opponent)}"
+    def vary_in_turn(self) -> dict[str, tuple[Any, ...]]:
+        """The part of `vary` that changes the program's shape, so that its runs take turns."""
+        return {n: v for n, v in self.vary.items() if not self.is_traced(type(self.params), n)}
+
+    @property
+    def vary_at_once(self) -> dict[str, tuple[float, ...]]:
+        return {name: own for name, own in self.vary.items() if name not in self.vary_in_turn}
+
+    @property
+    def runs_at_once(self) -> int:
+        return self.seeds * math.prod(map(len, self.vary_at_once.values()))
+
+    @property
+    def is_by_role(self) -> bool:
+        """Whether each role has a network of its own. A picture cannot say whose it is."""
+        return bool(self.params.roles) and not (self.shared_network or self.pixels)
+
+    @classmethod
+    def is_traced(cls, game: type[Game], name: str) -> bool:
+        """Return whether another value of a setting or a parameter compiles nothing anew."""
+        if name in cls.declared:
+            return cls.declared[name].is_traced
+        return name in (specs := game.all_specs()) and not specs[name].is_static
 
     @classmethod
     def pilot_settings(cls) -> list[str]:

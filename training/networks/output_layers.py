@@ -15,6 +15,7 @@ from rktbtl_jax.pilots.network import (
     weight_shapes,
 )
 from rktbtl_jax.util.trees import named
+from training.networks.by_role import ByRole
 
 
 @functools.cache
@@ -27,6 +28,14 @@ def output_layers(
     """
     if type(network) is ActorCritic:
         return frozenset([HEAD_KERNEL])
+    if isinstance(network, ByRole):
+        return frozenset(
+            f"{part.role}.{name}"
+            for part in network.parts
+            for name in output_layers(
+                part.network, observation.update(shape=(len(part.columns),)), max(part.outputs) + 1
+            )
+        )
 
     def logits_and_value(weights: Any, seen: Any) -> Any:
         return evaluate(network, weights, seen, blank_memory(network))[:2]

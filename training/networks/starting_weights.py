@@ -10,16 +10,14 @@ import numpy as np
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.field_groups import other_columns
 from rktbtl_jax.pilots.network import OPTIONS, ActorCritic, Weights, initial_weights, options_of
-from training.config.pilots import trained_policy
 from training.config.settings import Settings
 from training.networks.choices import are_repeats, old_choices
 
 _RARER = 3.0  # in logits
 
 
-def starting_weights(settings: Settings, network: nn.Module) -> Weights:
-    """Return weights with which the run's network flies as the policy of `start_from` does."""
-    policy = trained_policy("start_from", settings.start_from, settings.params, network)
+def starting_weights(policy: rk.Policy, settings: Settings, network: nn.Module) -> Weights:
+    """Return weights with which the run's network flies as the policy does."""
     old, fields, control = policy.description, settings.fields, settings.action_space
     weights = jax.device_get(policy.weights)
     fits = old.spec.pixels == settings.pixels and old.is_continuous == control.is_continuous

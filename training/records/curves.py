@@ -1,6 +1,7 @@
 """The learning-curve pictures."""
 
 import io
+import itertools
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -10,11 +11,13 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from training.records.logs import Rows
-from training.records.summary import by_point, spread
+from rktbtl_jax.judging.shares import CONFIDENCE
+from training.records.columns import RETURN, Rows, by_role, roles_in, shown
+from training.records.summary import by_point
 
 _OUTCOMES = {"wins": "#0072b2", "losses": "#d55e00", "no_winner": "#8c8c8c"}
 _DETAILS = {
+    RETURN: "Mean return",
     "training_wins": "Episodes won in training",
     "entropy": "Entropy (nats)",
     "kl": "KL of an update",
@@ -29,7 +32,13 @@ def draw_curves(rows: Rows, metrics: Sequence[str], eval_label: str) -> bytes:
     details = _details(metrics)
     figure, panels = _panels(f"Results {eval_label}, from the true start", details)
     steps = [row["steps"] for row in rows]
-    for name, colour in _OUTCOMES.items():
+    roles = [by_role("wins", role) for role in roles_in(rows[0])]
+    lines: Any = (
+        zip(roles, itertools.cycle(colormaps["tab10"](range(10))))
+        if roles[1:]
+        else _OUTCOMES.items()
+    )
+    for name, colour in lines:
         label = name.replace("_", " ")
         panels["wins"].plot(steps, [row[name] for row in rows], ".-", color=colour, label=label)
     panels["wins"].legend(
@@ -41,19 +50,23 @@ def draw_curves(rows: Rows, metrics: Sequence[str], eval_label: str) -> bytes:
 
 
 def draw_sweep(rows: Rows, varied: Sequence[str], metrics: Sequence[str], eval_label: str) -> bytes:
-    """A PNG with a line for each combination's mean over seeds, in a band for their spread."""
-    title = f"Wins {eval_label}: mean and standard deviation over seeds"
+    """Return a PNG with a line for each combination's mean over seeds, within its interval."""
+    has_seeds = len({row["seed"] for row in rows}) > 1
+    over = f"means over seeds, with {CONFIDENCE:.0%} intervals" if has_seeds else "one seed each"
+    title = f"Wins {eval_label}: {over}"
     figure, panels = _panels(title, _details(metrics))
-    steps = sorted({row["steps"] for row in rows})
     for name, panel in panels.items():
         points = by_point(rows, varied, name)
         shades = colormaps["turbo"](np.linspace(0.05, 0.95, len(points)))
         colours: Any = colormaps["tab10"](range(len(points))) if len(points) <= 10 else shades
-        for (point, values), colour in zip(points.items(), colours, strict=True):
-            label = ", ".join(f"{n} {v:g}" for n, v in zip(varied, point, strict=True))
-            mean, band = values.mean(-1), spread(values)
-            panel.plot(steps, mean, ".-", color=colour, markersize=3, label=label)
-            panel.fill_between(steps, mean - band, mean + band, color=colour, alpha=0.18, lw=0)
+        for (point, (steps, mean, _, low, high)), colour in zip(
+            points.items(), colours, strict=True
+        ):
+            label = ", ".join(f"{n} {shown(v)}" for n, v in zip(varied, point, strict=True))
+            panel.plot(
+                steps, mean, ".-", color=colour, markersize=3, label=label.replace("$", r"\$")
+            )
+            panel.fill_between(steps, low, high, color=colour, alpha=0.18, lw=0)
     if varied and len(points) <= _MOST_IN_A_LEGEND:
         figure.legend(handles=list(panels["wins"].lines), frameon=False, loc="outside right upper")
     return _png(figure)
@@ -61,7 +74,9 @@ def draw_sweep(rows: Rows, varied: Sequence[str], metrics: Sequence[str], eval_l
 
 def _details(metrics: Sequence[str]) -> dict[str, str]:
     """Return the small panels' titles, by metric: any of the usual ones, and then the others."""
-    names = [n for n in _DETAILS if n in metrics] + [n for n in metrics if n not in _DETAILS]
+    names = [n for n in _DETAILS if n in {RETURN, *metrics}] + [
+        n for n in metrics if n not in _DETAILS
+    ]
     return {name: _DETAILS.get(name, name) for name in names[: len(_DETAILS)]}
 
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import time
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,16 +10,9 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from rktbtl_jax.util.files import write_table
+from training.records.columns import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import METRICS_FILE, TENSORBOARD, RunFolder
-
-Rows = Sequence[Mapping[str, Any]]
-
-# The columns that the trainer itself gives a report, beside an algorithm's metrics.
-REPORT_COLUMNS = (
-    *("run", "seed", "steps", "seconds", "steps_per_second", "wins", "losses", "no_winner"),
-    *("exploiter_wins", "exploiter_losses"),
-)
 
 _EVENTS = "events.out.tfevents"
 
@@ -43,7 +35,7 @@ class Logs:
             values = [
                 Summary.Value(tag=name, simple_value=value)
                 for name, value in row.items()
-                if name not in {"run", "steps"}
+                if name not in {"run", "steps"} and not isinstance(value, str)
             ]
             # Appended, because TensorBoard follows a growing file; each record carries a checksum.
             with self._file_for(str(row.get("run", ""))).open("ab") as file:

@@ -6,11 +6,10 @@ import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from rktbtl_jax.pilots.policy import Policy
-from rktbtl_jax.pilots.policy_file import save_policy
+from rktbtl_jax.pilots.policy_file import Trained, save_policy
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import write_atomically
-from rktbtl_jax.util.run_files import CHECKPOINTS, POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
+from rktbtl_jax.util.run_files import CHECKPOINTS, PARTS, POLICY_FILE, SETTINGS_FILE, SNAPSHOTS
 from training.config.inputs import INPUTS, copy_of
 from training.records.checkpoints import list_checkpoints
 
@@ -39,7 +38,7 @@ class RunFolder:
             "stopped: to go on, give --resume, with --out for where it is now"
         )
 
-    def keep(self, inputs: Mapping[str, Policy]) -> None:
+    def keep(self, inputs: Mapping[str, Trained]) -> None:
         """Copy in those of the run's input policies that it does not hold yet."""
         for place, policy in inputs.items():
             if not (path := self / copy_of(place)).exists():
@@ -81,7 +80,8 @@ def _check_nothing_to_lose(path: Path) -> None:
         f"[0-9]*/{POLICY_FILE}",
     )
     found = next((each for pattern in written for each in path.glob(pattern)), None)
-    if found and not list_checkpoints(path / CHECKPOINTS):
+    homes = [path, *path.glob(f"{PARTS}/*")]
+    if found and not any(list_checkpoints(home / CHECKPOINTS) for home in homes):
         raise InputError(
             f"{path} holds no checkpoint to resume, and starting again would overwrite {found}: "
             "begin another run with --start-from"

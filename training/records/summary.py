@@ -3,47 +3,58 @@
 import collections
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from training.records.logs import Rows
+from rktbtl_jax.judging.shares import students_margin
+from training.records.columns import Rows, is_a_share, results_in
 
-OUTCOMES = ("wins", "losses", "no_winner")
-
-Point = tuple[float, ...]
+Point = tuple[Any, ...]  # a value for each of the varied settings
 
 
-def by_point(rows: Rows, varied: Sequence[str], column: str) -> dict[Point, np.ndarray]:
-    """Return a column's values as [reports, seeds], for each combination of the varied settings."""
+class OverSeeds(NamedTuple):
+    """One column of one combination. Each array has an entry for each report."""
+
+    steps: list[int]
+    mean: np.ndarray
+    sd: np.ndarray  # this and the ends of the 95 % interval are NaN for a single seed
+    low: np.ndarray
+    high: np.ndarray
+
+
+def by_point(rows: Rows, varied: Sequence[str], column: str) -> dict[Point, OverSeeds]:
+    """Return a column's mean over seeds, for each combination of the varied settings."""
     values: dict[Point, dict[int, list[float]]] = collections.defaultdict(dict)
     for row in rows:
         point = tuple(row[name] for name in varied)
         values[point].setdefault(row["steps"], []).append(row[column])
-    return {point: np.array(list(reports.values())) for point, reports in values.items()}
+
+    def over_seeds(reports: Mapping[int, list[float]]) -> OverSeeds:
+        each = np.array(list(reports.values()), float)
+        mean, seeds = each.mean(-1), each.shape[-1]
+        sd = each.std(-1, ddof=1) if seeds > 1 else mean * math.nan
+        half = students_margin(sd, seeds)
+        limits = (0, 1) if results_in([column]) and is_a_share(column) else (-np.inf, np.inf)
+        return OverSeeds(list(reports), mean, sd, *np.clip([mean - half, mean + half], *limits))
+
+    return {point: over_seeds(reports) for point, reports in values.items()}
 
 
-def spread(values: np.ndarray) -> Any:
-    """The sample standard deviation over seeds, which one seed does not have."""
-    return values.std(-1, ddof=1) if values.shape[-1] > 1 else values[..., 0] * math.nan
+def summarise(rows: Rows, varied: Sequence[str], metrics: Sequence[str]) -> list[dict[str, Any]]:
+    """Return a row for each combination, as of its last report.
 
-
-def summarise(rows: Rows, varied: Sequence[str]) -> list[dict[str, Any]]:
-    """Return a row for each combination, as of the last report."""
-    table = {}
-    marked = [{**row, "diverged": _has_diverged(row)} for row in rows]
-    for point, diverged in by_point(marked, varied, "diverged").items():
-        counts = {"seeds": diverged.shape[1], "diverged": int(diverged[-1].sum())}
-        table[point] = dict(zip(varied, point, strict=True)) | counts
-    for name in OUTCOMES:
-        for point, values in by_point(rows, varied, name).items():
-            table[point] |= {
-                name: float(values[-1].mean()),
-                f"{name}_sd": float(spread(values[-1])),
-            }
+    A run has diverged if all of the algorithm's `metrics` are NaN.
+    """
+    last = {row["run"]: row for row in rows}.values()
+    table: dict[Point, dict[str, Any]] = {}
+    for row in last:
+        labels = {name: row[name] for name in varied}
+        own = table.setdefault(tuple(labels.values()), labels | {"seeds": 0, "diverged": 0})
+        own["seeds"] += 1
+        own["diverged"] += bool(metrics) and all(math.isnan(row[name]) for name in metrics)
+    for name in results_in(rows[-1]):
+        for point, (_, *figures) in by_point(list(last), varied, name).items():
+            ends = zip(("", "_sd", "_low", "_high"), figures, strict=True)
+            table[point] |= {name + end: float(values[-1]) for end, values in ends}
     return list(table.values())
-
-
-def _has_diverged(row: Mapping[str, Any]) -> bool:
-    """Return whether a row has NaN in any column but the speed, which starts out as NaN."""
-    return any(math.isnan(value) for name, value in row.items() if name != "steps_per_second")

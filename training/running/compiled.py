@@ -9,6 +9,7 @@ from jax import Array, ShapeDtypeStruct, lax
 from jax.sharding import Mesh, PartitionSpec
 
 from rktbtl_jax.league.league import League
+from rktbtl_jax.league.schedules import value_at
 from rktbtl_jax.league.state import LeagueState
 from rktbtl_jax.pilots.network import Weights, initial_weights
 from rktbtl_jax.runtime.devices import AXIS
@@ -16,7 +17,7 @@ from rktbtl_jax.speed.compiling import Effort, big_program
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.promotion import usual_promotion
 from training.algorithm import Algorithm, Metrics
-from training.records.logs import REPORT_COLUMNS
+from training.records.columns import RESERVED
 
 # Beside an algorithm's own metrics: how many agents have been paid NaN or infinity.
 INVALID_REWARDS = "invalid_rewards"
@@ -34,8 +35,8 @@ class Learner(NamedTuple):
     key: Array  # as plain numbers, which any file can hold
 
 
-class Schedule(NamedTuple):
-    """A stretch of a run, over the whole of which progress goes from 0 to 1."""
+class Stretch(NamedTuple):
+    """Some rounds of a run, over the whole of which progress goes from 0 to 1."""
 
     rounds: int
     progress: float
@@ -71,10 +72,10 @@ def begin(
 @big_program("the training", static_argnames="mesh")
 @usual_promotion()
 def learn(
-    learner: Learner, algorithm: Algorithm, league: League, schedule: Schedule, mesh: Mesh
+    learner: Learner, algorithm: Algorithm, league: League, stretch: Stretch, mesh: Mesh
 ) -> tuple[Learner, Metrics]:
     """Play and learn for some rounds in one call. Also return the sums of their metrics."""
-    given = learner, algorithm, schedule
+    given = learner, algorithm, stretch
     return _on_each_device(_learn, mesh, league, *given, out=(_SPECS, _WHOLE))
 
 
@@ -90,24 +91,27 @@ def refreshed(learner: Learner, league: League, mesh: Mesh) -> Learner:
 
 
 def _learn(
-    league: League, learner: Learner, algorithm: Algorithm, schedule: Schedule
+    league: League, learner: Learner, algorithm: Algorithm, stretch: Stretch
 ) -> tuple[Learner, Metrics]:
     names: list[str] = []  # of the metrics, which are known only once a round has been traced
 
     def one_round(index: Array, carry: tuple[Learner, Array]) -> tuple[Learner, Array]:
         (model, state, key), sums = carry
         key, own_key = jax.random.split(jax.random.wrap_key_data(key))
-        progress = schedule.progress + index * schedule.progress_per_round
-        model, state, metrics = _checked(algorithm.iterate(model, league, state, own_key, progress))
+        progress = stretch.progress + index * stretch.progress_per_round
+        now = {name: value_at(own, progress) for name, own in algorithm.scheduled.items()}
+        model, state, metrics = _checked(
+            algorithm.replace(**now).iterate(model, league, state, own_key, progress)
+        )
         weights = algorithm.policy_weights(model)
-        state = league.update(state, weights, progress + schedule.progress_per_round)
+        state = league.update(state, weights, progress + stretch.progress_per_round)
         names[:], values = metrics, jnp.array(list(metrics.values()), jnp.float32)
         return Learner(model, state, jax.random.key_data(key)), sums.at[: len(names)].add(values)
 
     model, state, key = _without_device_axis(learner)
-    state = state._replace(clock=state.clock._replace(progress=jnp.float32(schedule.progress)))
+    state = state._replace(clock=state.clock._replace(progress=jnp.float32(stretch.progress)))
     first = Learner(model, state, key), jnp.zeros(_MAX_METRICS, jnp.float32)
-    learner, sums = lax.fori_loop(0, schedule.rounds, one_round, first)
+    learner, sums = lax.fori_loop(0, stretch.rounds, one_round, first)
     invalid = sum(own.has_invalid_reward.sum(dtype=jnp.float32) for own in learner.league.worlds)
     metrics = {name: sums[place] for place, name in enumerate(names)}
     return _with_device_axis(learner), metrics | {INVALID_REWARDS: lax.psum(invalid, AXIS)}
@@ -125,7 +129,7 @@ def _checked(result: Any) -> tuple[Any, LeagueState, Metrics]:
             raise InputError(
                 f"the metric {name!r} must be one number, not shape {jnp.shape(value)}"
             )
-        if name in {*REPORT_COLUMNS, INVALID_REWARDS}:
+        if name in {*RESERVED, INVALID_REWARDS}:
             raise InputError(f"the reports have a column {name!r}: give that metric another name")
     return result
 

@@ -14,14 +14,22 @@ import numpy as np
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
-import rktbtl_jax as rk
+from rktbtl_jax.judging.shares import CONFIDENCE
 from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.runtime.devices import is_first_host
 from rktbtl_jax.worlds.tables import in_brackets
-from training.records.summary import OUTCOMES
+from training.records.columns import (
+    OUTCOMES,
+    RETURN,
+    SUITE_SCORE,
+    by_role,
+    is_a_share,
+    roles_in,
+    shown,
+)
 from training.running.run import Run
 
 
@@ -38,18 +46,15 @@ class Display:
 
     def __enter__(self) -> Self:
         settings, kind = self._run.settings, jax.devices()[0].device_kind
-        lineup = self._run.league.worlds[0].lineup
         devices = f"{self._run.mesh.size} of {jax.device_count()} devices ({kind})"
-        names = ["itself", "its past", *map(name_of, settings.opponents)]
-        rivals = dict.fromkeys(itertools.compress(names, lineup.block_sizes))
-        against = "alone" if settings.solo else f"against {', '.join(rivals)}"
+        against = _opponents_in_words(self._run)
         runs = f"{settings.runs} runs of " * settings.is_sweep
         self._console.print(
             f"Preset {settings.preset} on {devices}: "
             f"{runs}{self._total:,} steps, seed {settings.seed}, {against}"
             f"{in_brackets(settings.params)}."
         )
-        if (matches := lineup.matches) != settings.matches:
+        if (matches := sum(side.matches for side in self._run.sides)) != settings.matches:
             self._console.print(f"It plays {matches:,} matches, which the devices share equally.")
         for number, own in enumerate(settings.other_worlds, 2):
             self._console.print(f"World {number}: {own.params.name}{in_brackets(own.params)}.")
@@ -78,14 +83,19 @@ class Display:
         if self._is_live and now - self._drawn > 0.2:
             self._draw()
 
-    def report(self, scores: Sequence[rk.Score]) -> None:
-        wins, losses, no_winner = np.mean([score[:3] for score in scores], axis=0)
-        self._score = (
-            f"{'mean ' * (len(scores) > 1)}{self._run.settings.eval_label}: "
-            f"wins {wins:.0%}, losses {losses:.0%}, no winner {no_winner:.0%}"
-        )
-        if unfinished := np.mean([score.unfinished for score in scores]):
-            self._score += f", unfinished {unfinished:.0%}"
+    def report(self, results: Sequence[Mapping[str, float]]) -> None:
+        """Show the mean of the runs' results."""
+        mean = {name: np.mean([own[name] for own in results]) for name in results[0]}
+        figures = [f"{name.replace('_', ' ')} {mean[name]:.0%}" for name in OUTCOMES]
+        if (unfinished := 1 - sum(mean[name] for name in OUTCOMES)) > 1e-9:
+            figures.append(f"unfinished {unfinished:.0%}")
+        figures.append(f"mean return {mean[RETURN]:.3g}")
+        if (roles := roles_in(mean))[1:]:
+            figures += [f"wins as {role} {mean[by_role('wins', role)]:.0%}" for role in roles]
+        if SUITE_SCORE in mean:
+            figures.append(f"score on {self._run.settings.suite} {100 * mean[SUITE_SCORE]:.1f}")
+        label = "mean " * (len(results) > 1) + self._run.reporter.label
+        self._score = f"{label}: {', '.join(figures)}"
         if self._is_live:
             self._draw()
         else:
@@ -105,17 +115,38 @@ class Display:
         return f"{done} | {self.speed:,.0f} steps/s | {left} left"
 
 
+def _opponents_in_words(run: Run) -> str:
+    settings, sides = run.settings, [side for side in run.sides if side.other_seats]
+    if settings.solo or not sides:
+        return run.reporter.label
+    sizes = np.max([(*side.block_sizes[:2], sum(side.block_sizes[2:])) for side in sides], axis=0)
+    names = [["itself"], ["its past"], list(map(name_of, settings.opponents))]
+    rivals = dict.fromkeys(itertools.chain(*itertools.compress(names, sizes)))
+    return f"against {', '.join(rivals)}"
+
+
 def print_results(results: Mapping[str, np.ndarray]) -> None:
-    """A sweep's table: the mean and the standard deviation over seeds, in percent."""
-    labels = [name for name in results if not name.startswith(OUTCOMES)]
-    table = Table(*labels, *(f"{name.replace('_', ' ')} %" for name in OUTCOMES), box=None)
+    """Print a sweep's table: the means over seeds, with their intervals."""
+    names = list(results)
+    labels, figures = (
+        names[: names.index("diverged") + 1],
+        [n for n in names if f"{n}_low" in results],
+    )
+    # Too many columns would not fit a screen, and results.csv has them all.
+    figures = [n for n in figures if n in {"wins", RETURN, SUITE_SCORE} or n.startswith("wins_")]
+    titles = [name.replace("_", " ") + " %" * is_a_share(name) for name in figures]
+    table = Table(*(Column(title, overflow="fold") for title in labels + titles), box=None)
+
+    def cell(name: str, row: int) -> str:
+        scale, style = (100, ".1f") if is_a_share(name) else (1, ".3g")
+        mean, low, high = (scale * results[name + end][row] for end in ("", "_low", "_high"))
+        return f"{mean:{style}}" + f" ({low:{style}} to {high:{style}})" * (not math.isnan(low))
+
     for row in range(len(results["seeds"])):
-        means, spreads = ([100 * results[o + end][row] for o in OUTCOMES] for end in ("", "_sd"))
-        table.add_row(
-            *(f"{results[name][row]:g}" for name in labels),
-            *(
-                f"{mean:.1f}" if math.isnan(sd) else f"{mean:.1f} +- {sd:.1f}"
-                for mean, sd in zip(means, spreads, strict=True)
-            ),
-        )
-    Console(quiet=not is_first_host(), highlight=False).print(table)
+        table.add_row(*(shown(results[n][row]) for n in labels), *(cell(n, row) for n in figures))
+    console = Console(quiet=not is_first_host(), markup=False, highlight=False)
+    console.print(table)
+    if results["seeds"].max() > 1:
+        console.print(f"These are means over seeds, with Student's {CONFIDENCE:.0%} intervals.")
+    else:
+        console.print("One seed gives no interval: add --seeds 3 or more.")

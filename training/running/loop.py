@@ -30,10 +30,11 @@ from training.records.checkpoints import (
     newest_checkpoint,
     save_checkpoint,
 )
-from training.records.logs import Logs, Rows
+from training.records.columns import RETURN, SUITE_SCORE, Rows, filled_in
+from training.records.logs import Logs
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import CURVES_FILE, RunFolder, claimed
-from training.running.compiled import INVALID_REWARDS, Schedule
+from training.running.compiled import INVALID_REWARDS, Stretch
 from training.running.display import Display
 from training.running.interrupts import Interrupts, stop_for
 from training.running.run import Run, TrainState
@@ -43,7 +44,7 @@ _STEPS_IN_A_CALL = 500_000
 _SECONDS_BETWEEN_CHECKPOINTS = 60
 _FEW_STEPS = 50_000
 
-OnReport = Callable[[dict[str, Any], rk.Policy], object]
+OnReport = Callable[[dict[str, Any], Any], object]  # of a report's row, and the run's pilot
 
 
 class Progress(NamedTuple):
@@ -132,6 +133,8 @@ class TrainingLoop:
         if found.version < VERSION:
             self.state = self._run.refreshed(self.state)
         self.record = Progress(**found.record)
+        for row in self.record.rows:
+            row.setdefault(RETURN, math.nan)  # up to 0.17.0, reports had none
         whole = self._folder / CHECKPOINTS / str(self.record.rounds)
         for path in damaged if is_first_host() else []:
             aside = path.rename(path.with_name(f"damaged-{path.name}-{time.time_ns()}"))
@@ -173,7 +176,7 @@ class TrainingLoop:
         # The first call compiles, and so is left out of the speed.
         most = rounds_in_a_call(run.steps_per_round * run.settings.runs) if done else 1
         rounds = min(most, until_a_report)
-        state, metrics = run.learn(self.state, Schedule(rounds, done / run.rounds, 1 / run.rounds))
+        state, metrics = run.learn(self.state, Stretch(rounds, done / run.rounds, 1 / run.rounds))
         if state.diverged.all():
             self._save(on_every_host(self.state))
             cause = _cause_of_divergence(run.settings, metrics)
@@ -190,30 +193,29 @@ class TrainingLoop:
         self._display.advance(self._steps())
 
     def _report(self, on_host: TrainState) -> None:
-        record, scores = self.record, self._run.scores(on_host)
+        record, results = self.record, self._run.results(on_host)
         earlier = max(rounds for rounds in {0, *self._report_after} if rounds < record.rounds)
-        elsewhere = self._run.wins_elsewhere(on_host)
+        if (suite := self._run.settings.suite) and record.rounds == self._run.rounds:
+            for own, (_, pilot) in zip(results, self._run.members(on_host), strict=True):
+                own[SUITE_SCORE] = rk.bench(pilot, suite).score.value
         rows = [
             {
                 **labels,
                 "steps": self._steps(),
                 "seconds": time.perf_counter() - self._began,
                 "steps_per_second": self._display.speed,
-                "wins": score.wins,
-                "losses": score.losses,
-                "no_winner": score.no_winner,
-                **elsewhere[run],
+                **results[run],
                 **{
                     name: sums[run] / (record.rounds - earlier)
                     for name, sums in record.sums.items()
                 },
                 **{name: float(value) for name, value in on_host.notes.items()},
             }
-            for run, (labels, score) in enumerate(zip(self._run.labels(), scores, strict=True))
+            for run, labels in enumerate(self._run.labels())
         ]
-        self.record = record._replace(sums={}, rows=record.rows + rows)
+        self.record = record._replace(sums={}, rows=filled_in(record.rows + rows))
         self._save(on_host)
-        self._display.report(scores)
+        self._display.report(results)
         with stopping_all_hosts():
             if self._on_report:
                 for row, (_, policy) in zip(rows, self._run.members(on_host), strict=True):

@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,42 +13,37 @@ import numpy as np
 from jax.sharding import Mesh
 
 import rktbtl_jax as rk
+from rktbtl_jax.league.lineup import Lineup
+from rktbtl_jax.league.sides import lineups_of
 from rktbtl_jax.pilots.actor import Actor
-from rktbtl_jax.pilots.field_groups import group_names
+from rktbtl_jax.pilots.home_world import with_the_worlds_of
 from rktbtl_jax.pilots.lineage import met_in_training
-from rktbtl_jax.pilots.loading import name_of
 from rktbtl_jax.pilots.network import (
-    ActorCritic,
     Weights,
-    check_network,
-    options_of,
-    usual_network,
     weight_shapes,
 )
-from rktbtl_jax.pilots.policy import UNRECORDED, Description
+from rktbtl_jax.pilots.own_network import load_network
+from rktbtl_jax.pilots.policy import UNRECORDED
+from rktbtl_jax.pilots.policy_file import Trained
 from rktbtl_jax.replays.replay_file import SUFFIX, to_bytes
 from rktbtl_jax.runtime.devices import on_every_host
 from rktbtl_jax.sim.own_code import try_own_code
 from rktbtl_jax.sim.paying import load_reward
-from rktbtl_jax.sim.stepping import solo_start
 from rktbtl_jax.util.files import write_atomically
-from rktbtl_jax.util.run_files import POLICY_FILE, POLICY_SUFFIX, SNAPSHOTS
+from rktbtl_jax.util.run_files import POLICY_FILE, POLICY_SUFFIX, SETTINGS_FILE, SNAPSHOTS
 from rktbtl_jax.util.trees import is_finite
-from rktbtl_jax.worlds.tables import World, in_brackets
+from rktbtl_jax.worlds.tables import in_brackets
 from training.config.inputs import policies_in
 from training.config.pilots import load_named
+from training.config.resolving import to_toml
 from training.config.settings import Settings
-from training.networks.half_precision import in_half_precision
-from training.networks.starting_weights import starting_weights
-from training.records.logs import REPORT_COLUMNS, Rows
+from training.networks.run_network import RunNetwork
+from training.records.columns import RESERVED, Rows, results_in
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import REPLAYS, RunFolder
-from training.running.compiled import Learner, Schedule, begin, learn, refreshed
+from training.running.compiled import Learner, Stretch, begin, learn, refreshed
+from training.running.reporting import Reporter, keys_of
 from training.sharding import mesh_for
-
-# Under a very long time limit, one stand-off must not hold up the run.
-_MAX_EVAL_TICKS = 36_000
-_IN_A_WORLD = "wins_in_world_"
 
 
 class TrainState(NamedTuple):
@@ -60,60 +56,63 @@ class TrainState(NamedTuple):
     notes: Mapping[str, Any]  # further columns for the next report
 
 
+class Part(NamedTuple):
+    """Where some runs stand within a sweep whose parts take turns."""
+
+    first: int  # the number of the first of them
+    labels: Mapping[str, Any]  # their values of the settings that differ between the parts
+
+
 class Run:
     """One run's league, algorithm and reports. `complete` takes it from its start to its end."""
 
-    def __init__(self, settings: Settings, network: nn.Module | None = None) -> None:
-        kind, space = settings.algorithm, settings.action_space
-        if network is not None:
-            check_network(network, settings.observation, space.outputs, kind.needs_values)
-        self.settings = settings
-        self.network = network or usual_network(
-            settings.hidden,
-            space.outputs,
-            settings.fields,
-            group_names(settings.params),
-            **options_of(settings),
-        )
-        as_trained = in_half_precision(self.network) if settings.half_precision else self.network
-        actor = Actor(as_trained, space.is_continuous, samples=not kind.is_greedy)
-        worlds = settings.all_worlds
-        opponents = [[load_named(source, own.params) for source in own.opponents] for own in worlds]
-        self.league = rk.League.of(worlds, opponents, actor)
+    def __init__(
+        self, settings: Settings, network: nn.Module | None = None, part: Part | None = None
+    ) -> None:
+        self.settings, self.part, kind = settings, part, settings.algorithm
+        self._frozen = [load_named(source, settings.params) for source in settings.frozen]
+        lineups = [
+            lineups_of(own, [load_named(each, own.params) for each in own.opponents], self._frozen)
+            for own in settings.all_worlds
+        ]
+        self.sides = lineups[0]
+        roles = _roles_that_learn(settings, lineups) if settings.is_by_role else ()
+        self.network = RunNetwork(settings, network or load_network(settings.network), roles)
+        is_continuous = settings.action_space.is_continuous
+        actor = Actor(self.network.as_trained, is_continuous, samples=not kind.is_greedy)
+        self.league = rk.League.of(settings.all_worlds, lineups, actor)
         # Pilots are left to `prepared`, so that another name compiles nothing anew.
         own = {
             name: getattr(settings, name) for name, row in kind.declared.items() if not row.names
         }
-        self.algorithm = kind(**own, actor=actor).prepared(settings, self.league, self.network)
+        scheduled = {name: v for name, v in settings.schedule.items() if name in kind.declared}
+        algorithm = kind(**own, actor=actor, scheduled=scheduled)
+        self.algorithm = algorithm.prepared(settings, self.league, self.network.module)
         self.eval_opponent = load_named(settings.eval_opponent, settings.params)
-        self._check_own_code(opponents)
+        self.reporter = Reporter(settings, lineups, self.eval_opponent, self._frozen)
+        self._check_own_code(lineups)
         self._trained_against = self._pilots_met()
-        self._true_start = solo_start if settings.solo else rk.reset
         self.mesh = self._mesh()
         self.steps_per_round = self.league.agents * settings.horizon
         self.rounds = math.ceil(settings.steps / self.steps_per_round)
 
-    def _check_own_code(self, opponents: Sequence[Sequence[rk.Pilot]]) -> None:
+    def _check_own_code(self, lineups: Sequence[Sequence[Lineup]]) -> None:
         settings, reward = self.settings, load_reward(self.settings.reward)
-        for own, pilots in zip(settings.all_worlds, opponents, strict=True):
-            ranges = {**settings.randomise, **(settings.vary if own is settings else {})}
-            try_own_code(
-                [*pilots, self.eval_opponent], reward, own.params, always=True, ranges=ranges
-            )
+        for own, sides in zip(settings.all_worlds, lineups, strict=True):
+            pilots = [*(pilot for side in sides for pilot in side.pilots), self.eval_opponent]
+            ranges = own.ranges | (settings.vary_at_once if own is settings else {})
+            try_own_code(pilots, reward, own.params, always=True, ranges=ranges)
 
     def _mesh(self) -> Mesh:
         return mesh_for(self.league, self.algorithm)
 
-    def inputs(self) -> dict[str, rk.Policy]:
+    def inputs(self) -> dict[str, Trained]:
         """Return, by place, those input policies that could be opened again from a copy."""
-        return {
-            place: policy
-            for place, policy in policies_in(self.settings).items()
-            if type(network := policy.description.network) is ActorCritic or network == self.network
-        }
+        policies = policies_in(self.settings).items()
+        return {place: policy for place, policy in policies if self.network.can_reopen(policy)}
 
     def starting_weights(self) -> Weights | None:
-        return starting_weights(self.settings, self.network) if self.settings.start_from else None
+        return self.network.starting_weights() if self.settings.start_from else None
 
     def begin(self, weights: Weights | None) -> TrainState:
         given = self.algorithm, self.league, weights, self.settings.observation, self.mesh
@@ -125,41 +124,32 @@ class Run:
         return state._replace(learner=refreshed(state.learner, self.league, self.mesh))
 
     def learn(
-        self, state: TrainState, schedule: Schedule
+        self, state: TrainState, stretch: Stretch
     ) -> tuple[TrainState, dict[str, np.ndarray]]:
         """Also return the sums of the metrics, with an entry for each run.
 
         A run that diverges stays as it was.
         """
         league = self.league.with_opponents(state.opponents)
-        learner, metrics = learn(state.learner, self.algorithm, league, schedule, self.mesh)
+        learner, metrics = learn(state.learner, self.algorithm, league, stretch, self.mesh)
         weights, metrics = jax.device_get((self.algorithm.policy_weights(learner.model), metrics))
         metrics = jax.tree.map(np.atleast_1d, metrics)
         if not is_finite((weights, metrics)):
             return state._replace(diverged=np.ones(1, bool)), metrics
         return state._replace(learner=learner), metrics
 
-    def members(self, on_host: TrainState) -> list[tuple[Settings, rk.Policy]]:
+    def members(self, on_host: TrainState) -> list[tuple[Settings, Trained]]:
         """Return each run's own settings and present policy."""
         weights = self.algorithm.policy_weights(on_host.learner.model)
         return [(self.settings, self._policy(self.settings, weights))]
 
-    def _policy(self, settings: Settings, weights: Weights) -> rk.Policy:
-        description = Description(
-            network=self.network,
-            fields=settings.fields,
-            period=settings.period,
-            samples=settings.samples,
-            control=settings.control,
-            choices=settings.action_space.choices,
-            is_continuous=settings.action_space.is_continuous,
-            spec=settings.spec,
-            rules=settings.params.rules,
-            worlds=(World.of(settings.params),),
-            other_worlds=tuple(World.of(each.params) for each in settings.other_worlds),
-        )
-        weights = jax.device_put(weights)
-        return rk.Policy(weights, description, trained_against=self._trained_against)
+    def _policy(self, settings: Settings, weights: Weights) -> Trained:
+        """Return the run's pilot. One by role also holds the frozen pilots that a file can."""
+        pilot = self.network.pilot(settings, weights, self._trained_against)
+        if not isinstance(pilot, rk.Crew):
+            return pilot
+        frozen = with_the_worlds_of([pilot], list(filter(self.network.can_reopen, self._frozen)))
+        return rk.Crew([*pilot.pilots, *frozen], [*pilot.roles, *[None] * len(frozen)])
 
     def _pilots_met(self) -> tuple[str, ...]:
         own = self.settings
@@ -168,48 +158,22 @@ class Run:
         forebears, unknown = [], set()
         for source in filter(None, sources):
             try:
-                forebears.append(load_named(source, own.params, self.network))
+                forebears.append(load_named(source, own.params, self.network.own))
             except rk.InputError:  # a run can be resumed after `start_from` has gone
                 unknown = {UNRECORDED}
         return tuple(sorted({*met_in_training(self.league.opponents, forebears), *unknown}))
 
-    def scores(self, on_host: TrainState) -> list[rk.Score]:
-        return [self._score(*member, on_host.eval_opponent) for member in self.members(on_host)]
-
-    def wins_elsewhere(self, on_host: TrainState) -> list[dict[str, float]]:
-        """Return each run's columns of a report for its further worlds, counted from 2."""
-        return [
-            {
-                f"{_IN_A_WORLD}{number}": self._score(own, policy, on_host.eval_opponent).wins
-                for number, own in enumerate(settings.other_worlds, 2)
-            }
-            for settings, policy in self.members(on_host)
-        ]
-
-    def _score(self, settings: Settings, policy: rk.Policy, opponent: rk.Pilot) -> rk.Score:
-        """Score the policy as team 0. No side is favoured, and another would compile again."""
-        return rk.rollout(
-            policy,
-            opponent,
-            settings.eval_matches,
-            keys_of(settings)[1],
-            settings.params,
-            start=self._true_start,
-            max_ticks=_MAX_EVAL_TICKS,
-        ).score()
-
-    def _replay(
-        self, settings: Settings, policy: rk.Policy, opponent: rk.Pilot, names: Any = None
-    ) -> rk.Replay:
-        key = keys_of(settings)[1]
-        return rk.watch(policy, opponent, key, settings.params, start=self._true_start, names=names)
+    def results(self, on_host: TrainState) -> list[dict[str, float]]:
+        """Return each run's results for a report."""
+        opponent = on_host.eval_opponent
+        return [self.reporter.columns(*member, opponent) for member in self.members(on_host)]
 
     def later_jobs(self, saves_replays: bool) -> list[Callable[[], object]]:
         """Return stand-ins for what each report does, whose programs can be compiled ahead."""
 
         @functools.cache
-        def pilots() -> tuple[rk.Policy, rk.Pilot]:
-            shapes = weight_shapes(self.network, self.settings.observation)
+        def pilots() -> tuple[Trained, rk.Pilot]:
+            shapes = weight_shapes(self.network.module, self.settings.observation)
             weights = jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes)
             return self._policy(self.settings, weights), on_every_host(self.eval_opponent)
 
@@ -217,36 +181,45 @@ class Run:
             return lambda: job(settings, *pilots())
 
         return [
-            *(stand_in(self._score, own) for own in self.settings.all_worlds),
-            *[stand_in(self._replay, self.settings)] * saves_replays,
+            *(
+                stand_in(functools.partial(self.reporter.in_a_world, index), own)
+                for index, own in enumerate(self.settings.all_worlds)
+            ),
+            *[stand_in(self.reporter.replay, self.settings)] * saves_replays,
             lambda: importlib.import_module("training.records.curves"),  # loads matplotlib
         ]
 
     def labels(self) -> list[dict[str, Any]]:
-        """Return the columns that tell each run's rows from the others'."""
-        return [{}]
+        """Return the columns that tell each run's rows from the others'. A lone run has none."""
+        if not (self.part or self.settings.is_sweep):
+            return [{}]
+        first, shared = self.part or (0, {})
+        points = enumerate(points_of(self.settings), first)
+        return [{"run": run, **shared, **point} for run, point in points]
+
+    def homes(self) -> list[str]:
+        """Return where each run's own files go, from the folder. A part's go to its sweep's."""
+        above = "../../" if self.part else ""
+        return [f"{above}{labels.get('run', '')}" for labels in self.labels()]
 
     def publish(self, folder: RunFolder, on_host: TrainState, rows: Rows) -> None:
-        for home, (_, policy) in zip(self.homes(), self.members(on_host), strict=True):
+        for home, (settings, policy) in zip(self.homes(), self.members(on_host), strict=True):
+            if home and not (folder / home / SETTINGS_FILE).exists():
+                (folder / home).mkdir(exist_ok=True)
+                write_atomically(folder / home / SETTINGS_FILE, to_toml(settings).encode())
             write_even_if_open(
                 folder / home / POLICY_FILE, functools.partial(rk.save_policy, policy)
             )
 
     def metric_names(self, rows: Rows) -> list[str]:
         """Return the columns of the reports that are the algorithm's own."""
-        others = {*REPORT_COLUMNS, *self.labels()[0]}
-        return [name for name in rows[0] if name not in others and not name.startswith(_IN_A_WORLD)]
-
-    def homes(self) -> list[str]:
-        """Return where in the folder each run's own files go."""
-        return [""]
+        others = {*RESERVED, *self.labels()[0], *results_in(rows[-1])}
+        return [name for name in rows[-1] if name not in others]
 
     def save_replays(self, folder: RunFolder, on_host: TrainState, steps: int) -> None:
-        """Save a match from the same start each time, so that one can be compared with the next."""
-        other = "" if self.settings.solo else name_of(self.settings.eval_opponent)
-        names = f"after {steps:,} steps", other
-        for home, (settings, policy) in zip(self.homes(), self.members(on_host), strict=True):
-            replay = to_bytes(self._replay(settings, policy, on_host.eval_opponent, names))
+        name = f"after {steps:,} steps"
+        for home, member in zip(self.homes(), self.members(on_host), strict=True):
+            replay = to_bytes(self.reporter.replay(*member, on_host.eval_opponent, name))
             (replays := folder / home / REPLAYS).mkdir(exist_ok=True)
             write_atomically(replays / f"{self._padded(steps)}{SUFFIX}", replay)
 
@@ -262,10 +235,27 @@ class Run:
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_curves  # matplotlib is slow to import
 
-        eval_label = self.settings.eval_label + in_brackets(self.settings.params)
-        return draw_curves(rows, self.metric_names(rows), eval_label)
+        return draw_curves(rows, self.metric_names(rows), self.title)
+
+    @property
+    def title(self) -> str:
+        """The words for what the curves show."""
+        return self.reporter.label + in_brackets(self.settings.params)
 
 
-def keys_of(settings: Settings) -> jax.Array:
-    """Return the key for learning, and the key for the reports."""
-    return jax.random.split(jax.random.key(settings.seed))
+def points_of(settings: Settings) -> list[dict[str, Any]]:
+    """Return each run's seed, and its values of what varies within one program."""
+    axes = {**settings.vary, "seed": range(settings.seed, settings.seed + settings.seeds)}
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _roles_that_learn(settings: Settings, lineups: Sequence[Sequence[Lineup]]) -> list[str]:
+    learning = {
+        own.params.role_of(seat)
+        for own, sides in zip(settings.all_worlds, lineups, strict=True)
+        for side in sides
+        for seat in side.own_seats + side.other_seats * bool(side.rival_matches.stop)
+    }
+    if others := learning - {*settings.params.role_names}:
+        raise rk.InputError(f"the first world must have every role, and it has no {min(others)}")
+    return [role for role in settings.params.role_names if role in learning]

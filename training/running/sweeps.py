@@ -1,7 +1,6 @@
 """Independent runs over seeds and numeric settings, as one `vmap` spread over the devices."""
 
 import functools
-import itertools
 from typing import Any, NamedTuple
 
 import flax.linen as nn
@@ -14,21 +13,20 @@ from jax.sharding import Mesh
 import rktbtl_jax as rk
 from rktbtl_jax.league.conditions import Conditions
 from rktbtl_jax.pilots.network import Weights
+from rktbtl_jax.pilots.policy_file import Trained
 from rktbtl_jax.runtime.devices import AXIS, on_every_host
 from rktbtl_jax.speed.compiling import Effort, big_program
-from rktbtl_jax.util.files import write_atomically, write_table
-from rktbtl_jax.util.run_files import SETTINGS_FILE
+from rktbtl_jax.util.files import write_table
 from rktbtl_jax.util.trees import is_finite, select, stacked
-from rktbtl_jax.worlds.tables import in_brackets
 from training.algorithm import Algorithm
-from training.config.resolving import to_toml
 from training.config.settings import Settings
-from training.records.logs import Rows
+from training.records.columns import Rows
 from training.records.open_files import write_even_if_open
 from training.records.run_folder import RESULTS_FILE, RunFolder
 from training.records.summary import summarise
-from training.running.compiled import INVALID_REWARDS, Learner, Schedule, begin, learn, refreshed
-from training.running.run import Run, TrainState, keys_of
+from training.running.compiled import INVALID_REWARDS, Learner, Stretch, begin, learn, refreshed
+from training.running.reporting import keys_of
+from training.running.run import Part, Run, TrainState, points_of
 
 _RUNS = "runs"  # the mesh's other axis
 
@@ -43,9 +41,11 @@ class _Numbers(NamedTuple):
 class Sweep(Run):
     """Many runs at once. Every leaf of the learner has a first axis of runs, each on one device."""
 
-    def __init__(self, settings: Settings, network: nn.Module | None = None) -> None:
+    def __init__(
+        self, settings: Settings, network: nn.Module | None = None, part: Part | None = None
+    ) -> None:
         self._each = _each_run(settings)
-        super().__init__(settings, network)
+        super().__init__(settings, network, part)
         # Copies of the last run fill up the last device.
         padded = self._each + self._each[-1:] * (-settings.runs % self.mesh.size)
         self._keys = stacked([jax.random.key_data(keys_of(each)[0]) for each in padded], np.stack)
@@ -72,50 +72,33 @@ class Sweep(Run):
         )
 
     def learn(
-        self, state: TrainState, schedule: Schedule
+        self, state: TrainState, stretch: Stretch
     ) -> tuple[TrainState, dict[str, np.ndarray]]:
         league = self.league.with_opponents(state.opponents)
         learner, *results = _learn(
-            state.learner, self._numbers, state.diverged, league, schedule, self.mesh
+            state.learner, self._numbers, state.diverged, league, stretch, self.mesh
         )
         metrics, diverged = on_every_host(results)
         metrics = {name: sums[: self.settings.runs] for name, sums in metrics.items()}
         return state._replace(learner=learner, diverged=diverged), metrics
 
-    def members(self, on_host: TrainState) -> list[tuple[Settings, rk.Policy]]:
+    def members(self, on_host: TrainState) -> list[tuple[Settings, Trained]]:
         def weights_of(run: int) -> Weights:
             model = jax.tree.map(lambda leaf: leaf[run], on_host.learner.model)
             return self.algorithm.policy_weights(model)
 
         return [(each, self._policy(each, weights_of(run))) for run, each in enumerate(self._each)]
 
-    def labels(self) -> list[dict[str, Any]]:
-        points = _points(self.settings)
-        return [{"run": run, **point} for run, point in enumerate(points)]
-
     def publish(self, folder: RunFolder, on_host: TrainState, rows: Rows) -> None:
-        for home, settings in zip(self.homes(), self._each, strict=True):
-            if not (folder / home / SETTINGS_FILE).exists():
-                (folder / home).mkdir(exist_ok=True)
-                write_atomically(folder / home / SETTINGS_FILE, to_toml(settings).encode())
         super().publish(folder, on_host, rows)
         if rows:
-            results = summarise(rows, list(self.settings.vary))
+            results = summarise(rows, list(self.settings.vary), self.metric_names(rows))
             write_even_if_open(folder / RESULTS_FILE, lambda path: write_table(path, results))
-
-    def homes(self) -> list[str]:
-        return [str(run) for run in range(self.settings.runs)]
 
     def picture(self, rows: Rows) -> bytes:
         from training.records.curves import draw_sweep  # matplotlib is slow to import
 
-        eval_label = self.settings.eval_label + in_brackets(self.settings.params)
-        return draw_sweep(rows, list(self.settings.vary), self.metric_names(rows), eval_label)
-
-
-def _points(settings: Settings) -> list[dict[str, Any]]:
-    axes = {**settings.vary, "seed": range(settings.seed, settings.seed + settings.seeds)}
-    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+        return draw_sweep(rows, list(self.settings.vary), self.metric_names(rows), self.title)
 
 
 def _each_run(settings: Settings) -> list[Settings]:
@@ -127,7 +110,7 @@ def _each_run(settings: Settings) -> list[Settings]:
         own = params.with_unchecked(**{n: specs[n].cast(n, value) for n, value in physics.items()})
         return settings.replace(**point, params=own, seeds=1, vary={})
 
-    return [at(point) for point in _points(settings)]
+    return [at(point) for point in points_of(settings)]
 
 
 _for_each_run = functools.partial(jax.vmap, spmd_axis_name=_RUNS)
@@ -158,13 +141,13 @@ def _learn(
     numbers: _Numbers,
     diverged: Any,
     league: rk.League,
-    schedule: Schedule,
+    stretch: Stretch,
     mesh: Mesh,
 ) -> Any:
     """Learn in every run. One that diverges keeps its last good state, and the others go on."""
 
     def one(before: Learner, own: _Numbers, diverged: Array) -> Any:
-        given = own.algorithm, league.with_conditions(own.conditions), schedule, mesh
+        given = own.algorithm, league.with_conditions(own.conditions), stretch, mesh
         after, metrics = learn(before, *given)
         diverged |= ~is_finite((own.algorithm.policy_weights(after.model), metrics), jnp.isfinite)
         blank = metrics | {name: jnp.nan for name in metrics if name != INVALID_REWARDS}

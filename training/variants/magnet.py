@@ -33,7 +33,9 @@ class Magnet(Variant, title=VARIANTS):
 
     def prepared(self, settings: Any, league: rk.League, network: nn.Module) -> Self:
         # The runs of a sweep are one program, so they all keep a magnet if one of them does.
-        has_magnet = any(settings.vary.get("magnet_weight", [settings.magnet_weight]))
+        has_magnet = any(
+            {**settings.vary, **self.scheduled}.get("magnet_weight", [settings.magnet_weight])
+        )
         return super().prepared(settings, league, network).replace(has_magnet=has_magnet)
 
     def init(self, key: Array, weights: Weights) -> Any:

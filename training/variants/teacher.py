@@ -12,42 +12,52 @@ import optax
 from jax import Array
 
 import rktbtl_jax as rk
+from rktbtl_jax.core.spaces import role_flag
 from rktbtl_jax.pilots.loading import label_of
 from rktbtl_jax.pilots.network import Output, Weights, evaluate, is_recurrent
 from rktbtl_jax.util.settings import setting
 from rktbtl_jax.util.trees import STATIC
 from training.algorithm import Metrics
-from training.config.pilots import trained_policy
+from training.config.pilots import trained_policies, trained_policy
 from training.networks.choices import are_repeats, old_choices
+from training.networks.run_network import outputs_for, settings_for
 from training.variants.variant import VARIANTS, Variant, with_extra
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class Teacher:
-    """One world's teacher, fitted to the run's fields and choices."""
+    """One world's teacher, or one role's there, fitted to the run's fields and choices."""
 
     weights: Weights
     own_weight: float | None  # in the loss, if its world sets a `teacher_weight` of its own
     network: nn.Module = dataclasses.field(metadata=STATIC)
     columns: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # of the run's observation
     sources: tuple[int, ...] = dataclasses.field(metadata=STATIC)  # for each of the run's choices
+    flag: int | None = dataclasses.field(metadata=STATIC)  # the column that marks its role's rows
 
     @classmethod
-    def of(cls, settings: Any, network: nn.Module | None, own_weight: float | None = None) -> Self:
-        policy = trained_policy("teacher", settings.teacher, settings.params, network)
+    def of(cls, policy: rk.Policy, settings: Any, own_weight: float | None) -> Self:
         about = policy.description
-        if fault := _fault(policy, settings):
+        if fault := _fault(policy, own := settings_for(settings, about.role)):
             raise rk.InputError(f"the teacher {label_of(settings.teacher)} {fault}")
-        columns = tuple(map(settings.fields.index, about.fields))
-        sources = tuple(old_choices(policy, settings))
-        return cls(policy.weights, own_weight, about.network, columns, sources)
+        columns, choices = tuple(map(settings.fields.index, about.fields)), old_choices(policy, own)
+        sources = tuple(choices[output] for output in outputs_for(settings, about.role))
+        flag = settings.fields.index(role_flag(about.role)) if about.role else None
+        return cls(policy.weights, own_weight, about.network, columns, sources, flag)
 
     def probabilities(self, observation: Array) -> Array:
         """Return the probability that it gives each of the run's choices."""
         own = observation[..., np.array(self.columns)]
         logits, sources = evaluate(self.network, self.weights, own).logits, list(self.sources)
-        return jax.nn.softmax(logits)[..., np.array(sources)] * ~are_repeats(sources)
+        shares = jax.nn.softmax(logits)[..., np.array(sources)] * ~are_repeats(sources)
+        return shares if self.flag is None else shares * observation[..., self.flag, None]
+
+
+def _teachers(settings: Any, weight: float | None) -> tuple[Teacher, ...]:
+    roles = settings.params.role_names if settings.is_by_role else [""]
+    found = [trained_policy("teacher", settings.teacher, settings.params, None, r) for r in roles]
+    return tuple(Teacher.of(policy, settings, weight) for policy in found if policy)
 
 
 class Imitation(Variant, title=VARIANTS):
@@ -63,7 +73,7 @@ class Imitation(Variant, title=VARIANTS):
         1.0, "Weight of that imitation in the loss.", 0, 1000, by_world=True
     )
 
-    teachers: tuple[Teacher | None, ...]  # by world
+    teachers: tuple[tuple[Teacher, ...], ...]  # by world, and then by role
     traced_attributes = ("teachers",)
 
     @classmethod
@@ -71,9 +81,8 @@ class Imitation(Variant, title=VARIANTS):
         """Unless the fields were asked for, the network also reads those of its teachers."""
         if "fields" not in asked and not settings.pixels:
             taught = [own for own in settings.all_worlds if own.teacher]
-            teachers = [
-                trained_policy("teacher", own.teacher, own.params, network) for own in taught
-            ]
+            each = (trained_policies("teacher", own.teacher, own.params, network) for own in taught)
+            teachers = [policy for by_role in each for policy in by_role.values()]
             read = (name for teacher in teachers for name in teacher.description.fields)
             settings = settings.replace(fields=tuple(dict.fromkeys([*settings.fields, *read])))
         return super().completed(settings, asked, network)
@@ -81,7 +90,7 @@ class Imitation(Variant, title=VARIANTS):
     def prepared(self, settings: Any, league: rk.League, network: nn.Module) -> Self:
         tables: list[Any] = [{}, *settings.worlds]
         teachers = tuple(
-            Teacher.of(own, network, table.get("teacher_weight")) if own.teacher else None
+            _teachers(own, table.get("teacher_weight")) if own.teacher else ()
             for own, table in zip(settings.all_worlds, tables, strict=True)
         )
         return super().prepared(settings, league, network).replace(teachers=teachers)
@@ -91,12 +100,13 @@ class Imitation(Variant, title=VARIANTS):
         if not any(self.teachers):
             return batch
 
-        def weighted_probs(teacher: Teacher | None, agents: slice) -> Array:
+        def weighted_probs(teachers: tuple[Teacher, ...], agents: slice) -> Array:
             observation = batch.observation[:, agents]
-            if teacher is None:
-                return jnp.zeros((*observation.shape[:-1], league.choices), jnp.float32)
-            weight = self.teacher_weight if teacher.own_weight is None else teacher.own_weight
-            return weight * teacher.probabilities(observation)
+            total = jnp.zeros((*observation.shape[:-1], league.choices), jnp.float32)
+            for teacher in teachers:
+                weight = self.teacher_weight if teacher.own_weight is None else teacher.own_weight
+                total += weight * teacher.probabilities(observation)
+            return total
 
         by_world = list(map(weighted_probs, self.teachers, league.agent_blocks))
         return with_extra(batch, teacher_probs=jnp.concatenate(by_world, 1))

@@ -10,7 +10,7 @@ from jax import Array
 
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death, Rocket
-from rktbtl_jax.physics.body import Body, Capsule, lying_fixed, up_axis
+from rktbtl_jax.physics.body import Body, CapsuleShape, lying_fixed, up_axis
 from rktbtl_jax.physics.cluster import Flight
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
@@ -83,8 +83,8 @@ def crushed(lowest: Array, closing_speed: Array, params: Physics) -> Array:
     return (lowest < middle) & (closing_speed >= params.crush_speed)
 
 
-def hull_shape(params: Physics) -> Capsule:
-    return Capsule(
+def hull_shape(params: Physics) -> CapsuleShape:
+    return CapsuleShape(
         -params.com * params.height, (1 - params.com) * params.height, params.hull_radius
     )
 
@@ -94,10 +94,10 @@ def standing_y(params: Physics) -> Array:
     return params.deck_y - params.right_foot.y
 
 
-def pad_shape(params: Physics) -> Capsule:
+def pad_shape(params: Physics) -> CapsuleShape:
     radius = params.pad_thickness / 2
     end = jnp.maximum(params.pad_width / 2 - radius, 0)
-    return Capsule(-end, end, radius)
+    return CapsuleShape(-end, end, radius)
 
 
 def pad_centre(x: Array, params: Physics) -> Vec:
@@ -112,4 +112,4 @@ class Dropped(NamedTuple):
     """The shares of the moves that were taken back."""
 
     by_solids: list[Array]  # for each seat
-    by_hulls: Any  # of what those left
+    by_hulls: dict[tuple[int, int], Array]  # of what those left, for each pair of seats

@@ -22,10 +22,10 @@ from rktbtl_jax.games.duel.floor_plan import floor_plan_faults
 from rktbtl_jax.games.duel.look.front import DuelLook
 from rktbtl_jax.games.duel.look.gauges import gauges
 from rktbtl_jax.games.duel.look.pixels import draw_pixels
-from rktbtl_jax.games.duel.look.scenes import Director
+from rktbtl_jax.games.duel.look.scenes import draw_rockets
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.pilots.scripted import PILOTS
-from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, WEAPONS, Death
+from rktbtl_jax.games.duel.rocket import MAX_THRUSTERS, SEATS, WEAPONS, Death, causes_up_to
 from rktbtl_jax.games.duel.shaping import shaping
 from rktbtl_jax.games.duel.sight import within_sight
 from rktbtl_jax.games.duel.start import duel_start, reset_solo, restaged
@@ -35,18 +35,6 @@ from rktbtl_jax.games.duel.tick import tick
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.compiling import Effort
 from rktbtl_jax.util.errors import InputError
-
-_CAUSES = {
-    Death.GROUND: "hit the ground",
-    Death.CEILING: "hit the ceiling",
-    Death.WALL: "hit a wall",
-    Death.FEET: "landed too hard",
-    Death.PAD: "hit a pad",
-    Death.RAM: "was rammed",
-    Death.OBSTACLE: "hit an obstacle",
-    Death.HAZARD: "was worn away",
-    Death.MISSILE: "was shot down",
-}
 
 # Craft that mostly play themselves learn to keep apart, since a clumsy hit wrecks them both.
 _CRAFT_TRAINING = {
@@ -124,8 +112,7 @@ class Params(Physics, name=Physics.name, batched=True):
     @property
     def causes(self) -> dict[int, Cause]:
         last = Death.MISSILE if self.missiles else Death.HAZARD if self.arena else Death.RAM
-        possible = (death for death in _CAUSES if death <= last)
-        return {death.value: Cause(death.name, _CAUSES[death]) for death in possible}
+        return causes_up_to(last)
 
     def reset_solo(self, key: Array) -> State:
         return reset_solo(key, self)
@@ -200,9 +187,7 @@ class Params(Physics, name=Physics.name, batched=True):
         return DuelLook(self)
 
     def draw(self, canvas: Canvas, state: State) -> None:
-        if "duel" not in canvas.memory:
-            canvas.memory["duel"] = Director()
-        canvas.memory["duel"].draw(canvas, state, self)
+        draw_rockets(canvas, state, self)
 
     def gauges(self, state: State, team: int) -> Mapping[str, float]:
         return gauges(state, team, self)

@@ -28,8 +28,8 @@ ROCKET_ONLY = (
 )
 
 
-class Physics(Game, name="duel"):
-    """The parameters of the duel, and what follows from them. `Params` adds the rules."""
+class RocketParams(Game):
+    """The numbers of rockets and their pads, and what follows from them."""
 
     gravity: Array = number(9.0, "m/s^2", 0, 1000, "downward acceleration")
     mass: Array = number(1.4, "kg", 0.01, 1000, "of a rocket, whatever fuel it holds")
@@ -76,34 +76,6 @@ class Physics(Game, name="duel"):
     time_limit: Array = number(60.0, "s", 0.001, 1e6, "then the match ends with no winner")
     dt: Array = number(1 / 60, "s", 0.001, 0.1, "length of a tick")
 
-    throttle: bool = switch("an action is a level from 0 to 1 for each button")
-
-    # `Params` reads these from what users give. Their own modules build on this one.
-    arena: Any = part(lambda arena: arena)
-    craft: Any = part(lambda fleet: fleet)
-
-    @property
-    def rules(self) -> str:
-        parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
-        parts += [MISSILE_RULES] * bool(self.missiles)
-        return "+".join(parts) or RULES
-
-    @property
-    def has_throttle(self) -> bool:
-        return self.throttle is True  # a variant may have a number of that name
-
-    def spread_over(self, matches: Array) -> Self:
-        """The same numbers, in the form that makes a tick of rockets one GPU kernel."""
-        return self if self.craft else spread(self, matches)
-
-    @property
-    def air(self) -> Any:
-        return self.arena.air if self.arena else None
-
-    @property
-    def missiles(self) -> Any:
-        return self.arena.missiles if self.arena else None
-
     @property
     def inertia(self) -> Array:
         """The moment of inertia about the centre of mass, in kg m^2."""
@@ -139,6 +111,38 @@ class Physics(Game, name="duel"):
         """The stiffness and damping that act: those asked for, if a tick can integrate them."""
         wanted = Spring(self.leg_stiffness, self.leg_damping)
         return integrable_spring(wanted, self.right_foot, self.mass, self.inertia, self.dt)
+
+
+class Physics(RocketParams, name="duel"):
+    """The parameters of the duel, with its arena and its craft. `Params` adds the rules."""
+
+    throttle: bool = switch("an action is a level from 0 to 1 for each button")
+
+    # `Params` reads these from what users give. Their own modules build on this one.
+    arena: Any = part(lambda arena: arena)
+    craft: Any = part(lambda fleet: fleet)
+
+    @property
+    def rules(self) -> str:
+        parts = [CRAFT_RULES] * bool(self.craft) + [ARENA_RULES] * bool(self.arena)
+        parts += [MISSILE_RULES] * bool(self.missiles)
+        return "+".join(parts) or RULES
+
+    @property
+    def has_throttle(self) -> bool:
+        return self.throttle is True  # a variant may have a number of that name
+
+    def spread_over(self, matches: Array) -> Self:
+        """The same numbers, in the form that makes a tick of rockets one GPU kernel."""
+        return self if self.craft else spread(self, matches)
+
+    @property
+    def air(self) -> Any:
+        return self.arena.air if self.arena else None
+
+    @property
+    def missiles(self) -> Any:
+        return self.arena.missiles if self.arena else None
 
     @property
     def are_defaults(self) -> Any:

@@ -7,6 +7,7 @@ from jax import Array
 
 from rktbtl_jax.core.batch import check_index
 from rktbtl_jax.core.record import Record, number
+from rktbtl_jax.core.rules import Cause
 
 SEATS = (0, 1)
 MAX_MODULES, MAX_THRUSTERS = 16, 8  # of a craft
@@ -38,6 +39,23 @@ class Death(enum.IntEnum):
     OBSTACLE = 7
     HAZARD = 8
     MISSILE = 9
+
+
+_PHRASES = {
+    Death.GROUND: "hit the ground",
+    Death.CEILING: "hit the ceiling",
+    Death.WALL: "hit a wall",
+    Death.FEET: "landed too hard",
+    Death.PAD: "hit a pad",
+    Death.RAM: "was rammed",
+    Death.OBSTACLE: "hit an obstacle",
+    Death.HAZARD: "was worn away",
+    Death.MISSILE: "was shot down",
+}
+
+
+def causes_up_to(last: Death) -> dict[int, Cause]:
+    return {d.value: Cause(d.name, phrase) for d, phrase in _PHRASES.items() if d <= last}
 
 
 class Rocket(Record, field_kind="rocket field"):

@@ -11,11 +11,7 @@ from rktbtl_jax.games.duel.bodies import Vehicle
 from rktbtl_jax.games.duel.craft.state import Craft
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Rocket, check_seat
-from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.util.errors import InputError
-from rktbtl_jax.util.serialising import serialisable
-
-serialisable(Vec)  # in arenas and craft
 
 
 class State(GameState):

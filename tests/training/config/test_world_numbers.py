@@ -15,7 +15,7 @@ from tests.helpers import KEY
 from tests.ppo_runs import resolve_settings, resumed_settings
 from training import sweep
 from training.config.resolving import to_toml
-from training.running.compiled import Schedule, learn
+from training.running.compiled import Stretch, learn
 from training.running.run import Run
 from training.running.sweeps import _each_run
 
@@ -63,8 +63,8 @@ def test_a_round_can_be_traced_with_all_of_them_randomised(game, world):
     run = Run(resolve_settings(None, given))
 
     def a_round():
-        schedule = Schedule(1, 0.0, 0.0)
-        return learn(run.begin(None).learner, run.algorithm, run.league, schedule, run.mesh)[0]
+        stretch = Stretch(1, 0.0, 0.0)
+        return learn(run.begin(None).learner, run.algorithm, run.league, stretch, run.mesh)[0]
 
     assert jax.eval_shape(a_round).league.worlds[0].episodes.drawn.keys() == ranges.keys()
 

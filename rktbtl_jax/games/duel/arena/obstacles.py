@@ -8,7 +8,7 @@ from jax import Array
 from rktbtl_jax.games.duel.arena.scene import Piece, Scene
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import target_side
-from rktbtl_jax.physics.body import Body, Capsule, fixed
+from rktbtl_jax.physics.body import Body, CapsuleShape, fixed
 
 
 class Near(NamedTuple):
@@ -72,6 +72,6 @@ def _laid_out(params: Physics) -> int:
     return len(terrain.obstacles.layout) if terrain else 0
 
 
-def as_body(piece: Piece) -> tuple[Body, Capsule]:
+def as_body(piece: Piece) -> tuple[Body, CapsuleShape]:
     line = piece.line
-    return fixed(line.origin, line.axis), Capsule(line.low, line.high, piece.radius)
+    return fixed(line.origin, line.axis), CapsuleShape(line.low, line.high, piece.radius)

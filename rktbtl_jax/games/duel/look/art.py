@@ -19,6 +19,7 @@ from rktbtl_jax.core.marks import (
     disc,
     polygon,
     symmetric,
+    team_colour,
 )
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, target_side
@@ -69,15 +70,15 @@ def _viewport(half_width: float, height: float) -> Viewport:
     return Viewport.around(-half_width, 0, half_width, height)
 
 
-def shapes_of(stage: Stage) -> Shapes:
+def shapes_of(stage: Stage, teams: int = len(SEATS)) -> Shapes:
     shapes = {"walls": _walls(stage), "leg": _leg(stage), **_effects()}
-    for seat, colour in zip(SEATS, SEAT_COLOURS, strict=True):
+    for team, colour in enumerate(map(team_colour, range(max(teams, len(SEATS))))):
         shapes |= {
-            f"rocket{seat}": _rocket(stage, colour),
-            f"wreck{seat}": _wreck(stage, colour),
-            f"target{seat}": _target(stage, colour),
-            f"trail{seat}": [box(f"{colour}b0", 0, -0.5, 1, 0.5)],
-            f"shard{seat}": [polygon(colour, [(-1, -0.6), (1, -0.2), (0, 0.8)])],
+            f"rocket{team}": _rocket(stage, colour),
+            f"wreck{team}": _wreck(stage, colour),
+            f"target{team}": _target(stage, colour),
+            f"trail{team}": [box(f"{colour}b0", 0, -0.5, 1, 0.5)],
+            f"shard{team}": [polygon(colour, [(-1, -0.6), (1, -0.2), (0, 0.8)])],
         }
     return shapes
 

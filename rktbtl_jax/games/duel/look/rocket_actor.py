@@ -21,6 +21,7 @@ class RocketActor:
 
     def __init__(self, seat: int, state: StateOnHost) -> None:
         first = state.rockets[seat]
+        self._team = state.seat_teams[seat] if state.seat_teams else seat
         self._seat, self._chance, self._age = seat, random.Random(seat), 0
         self._legs = float(first.legs_out)  # from folded to out
         self._was_alive, self._smokes = first.alive, False
@@ -38,7 +39,8 @@ class RocketActor:
             if has_moved and self._age % _TRAIL_EVERY == 0:
                 self._leave_a_trail()
             if (has_moved or state.playing) and now.fuel > 0:
-                self._levels = state.actions[self._seat] if state.actions else None
+                held = state.actions[self._seat] if state.actions else None
+                self._levels = held if isinstance(held, list) else None  # a throttle's
                 self._burn(now.action)
             self._legs = min(max(self._legs + (1 if now.legs_out else -1) / _FOLDING, 0), 1)
             self._draw_the_legs()
@@ -53,7 +55,7 @@ class RocketActor:
         return self._at(0, self._stage.engine_end)
 
     def _draw_the_hull(self) -> None:
-        shape = f"{'rocket' if self._now.alive else 'wreck'}{self._seat}"
+        shape = f"{'rocket' if self._now.alive else 'wreck'}{self._team}"
         self._frame.marks.append(mark_at(shape, self._at(0, 0), self._now.theta, self._scale))
 
     def _at(self, right: float, up: float) -> Point:
@@ -100,7 +102,7 @@ class RocketActor:
         self._trail_end = self._now.x, self._now.y
         if 0.5 < (length := math.dist(start, end)) < WIDTH:
             angle = math.atan2(end[1] - start[1], end[0] - start[0])
-            mark = mark_at(f"trail{self._seat}", start, angle, length, 3)
+            mark = mark_at(f"trail{self._team}", start, angle, length, 3)
             self._frame.sparks.append(Spark(mark, LONGEST_LIFE))
 
     def _explode(self) -> None:
@@ -108,7 +110,7 @@ class RocketActor:
         for shape, count, size, reach, growth, longest in (
             ("soot", 7, 0.3, 1.2, 1.2, LONGEST_LIFE),
             ("fire", 10, 0.26, 1.1, 0.7, 44),
-            (f"shard{self._seat}", 14, 0.1, 3.2, 0, 70),
+            (f"shard{self._team}", 14, 0.1, 3.2, 0, 70),
         ):
             for _ in range(count):
                 angle, far = chance.uniform(0, math.tau), reach * chance.uniform(0.3, 1)

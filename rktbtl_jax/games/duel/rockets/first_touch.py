@@ -1,6 +1,7 @@
 """The end of stage 1: a move that would run deep into anything solid stops at first touch."""
 
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -32,23 +33,25 @@ def stop_at_first_touch(
     before: Sequence[Vehicle], moved: Sequence[Vehicle], scene: Scene | None, params: Physics
 ) -> tuple[list[Vehicle], Dropped]:
     # Pads come first, so that a rocket which a pad has stopped is where the other one can hit it.
-    a, b = (
+    moves = [
         _meet_pad(start.body, end.body, params) for start, end in zip(before, moved, strict=True)
-    )
-    if scene:
-        near = (
-            within_reach(scene, _halfway(move), seat, params) for seat, move in enumerate((a, b))
-        )
-        pairs = [(by_a, by_b) for (_, by_a), (_, by_b) in zip(*near, strict=True)]
-        meet = functools.partial(_meet_obstacles, (a.path, b.path), params)
-        past_a, past_b = in_turn(meet, [a.past_pad, b.past_pad], pairs)
-        a, b = _Move(a.path, past_a), _Move(b.path, past_b)
-    past_hull = _meet_hull(a, b, params)
-    stopped = [
-        Vehicle(vehicle.rocket, _stop(vehicle.body, move, past_hull))
-        for vehicle, move in zip(moved, (a, b), strict=True)
     ]
-    return stopped, Dropped([a.past_pad, b.past_pad], past_hull)
+    if scene:
+        near = (within_reach(scene, _halfway(move), s, params) for s, move in enumerate(moves))
+        pieces = [tuple(piece for _, piece in by_seat) for by_seat in zip(*near, strict=True)]
+        paths = [move.path for move in moves]
+        meet = functools.partial(_meet_obstacles, paths, params)
+        moves = list(map(_Move, paths, in_turn(meet, [move.past_pad for move in moves], pieces)))
+    pairs = itertools.combinations(range(len(moves)), 2)
+    past_hulls = {(a, b): _meet_hull(moves[a], moves[b], params) for a, b in pairs}
+
+    def stopped(seat: int) -> Vehicle:
+        own = [past for pair, past in past_hulls.items() if seat in pair] or [jnp.float32(0)]
+        past_hull = functools.reduce(jnp.maximum, own)
+        return Vehicle(moved[seat].rocket, _stop(moved[seat].body, moves[seat], past_hull))
+
+    dropped = Dropped([move.past_pad for move in moves], past_hulls)
+    return list(map(stopped, range(len(moves)))), dropped
 
 
 @one_loop

@@ -1,5 +1,6 @@
 """Stage 2 of a tick: hull meets hull."""
 
+import itertools
 from collections.abc import Sequence
 
 import jax.numpy as jnp
@@ -10,7 +11,15 @@ from rktbtl_jax.games.duel.bounds import pushes_on_a_wall
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import Death
 from rktbtl_jax.physics.body import Body
-from rktbtl_jax.physics.contact import Contact, bounce, closing_speed, find_contact
+from rktbtl_jax.physics.contact import (
+    Change,
+    Contact,
+    bounce,
+    closing_speed,
+    find_contact,
+    split_among,
+)
+from rktbtl_jax.physics.geometry import closest_points
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.speed.fusion import one_loop
 
@@ -20,9 +29,43 @@ _PRESSING_TICKS = 1.02
 
 def meet_each_other(
     before: Sequence[Vehicle], moved: Sequence[Vehicle], dropped: Dropped, params: Physics
-) -> tuple[list[Vehicle], Array]:
-    wrecks = [~vehicle.rocket.alive for vehicle in before]
-    return _hull_meets_hull(moved[0], moved[1], wrecks, dropped.by_hulls > 0, params)
+) -> tuple[list[Vehicle], list[Array]]:
+    """Return the rockets after their hulls have met, and each one's highest closing speed."""
+
+    def meet(vehicles: Sequence[Vehicle], a: int, b: int) -> tuple[list[Vehicle], Array]:
+        wrecks, was_stopped = [~before[s].rocket.alive for s in (a, b)], dropped.by_hulls[a, b] > 0
+        return _hull_meets_hull(vehicles[a], vehicles[b], wrecks, was_stopped, params)
+
+    if len(moved) == 2:  # neither can have a second contact
+        vehicles, speed = meet(moved, 0, 1)
+        return vehicles, [speed, speed]
+
+    # Every pair meets in one snapshot, so that no seat is favoured.
+    contacts = _count_contacts([vehicle.body for vehicle in moved], params)
+    parts = [
+        Vehicle(v.rocket, split_among(v.body, n)) for v, n in zip(moved, contacts, strict=True)
+    ]
+    vehicles, closing = list(moved), [jnp.float32(-1)] * len(moved)
+    for pair in dropped.by_hulls:
+        met, speed = meet(parts, *pair)
+        for seat, (rocket, body, *_) in zip(pair, met, strict=True):
+            change = Change.between(moved[seat].body, body).shared_among(contacts[seat])
+            so_far = vehicles[seat]
+            rocket = killed(so_far.rocket, ~rocket.alive, Death.RAM)
+            vehicles[seat] = Vehicle(rocket, change.applied_to(so_far.body))
+            closing[seat] = jnp.maximum(closing[seat], speed)
+    return vehicles, closing
+
+
+@one_loop
+def _count_contacts(bodies: Sequence[Body], params: Physics) -> list[Array]:
+    """Return how many other hulls each one touches, but at least 1."""
+    lines = [hull_shape(params).centreline(body.position, body.up) for body in bodies]
+    counts = [jnp.float32(0)] * len(bodies)
+    for a, b in itertools.combinations(range(len(bodies)), 2):
+        touches = closest_points(lines[a], lines[b]).gap.length() <= 2 * params.hull_radius
+        counts[a], counts[b] = counts[a] + touches, counts[b] + touches
+    return [jnp.maximum(count, 1) for count in counts]
 
 
 @one_loop

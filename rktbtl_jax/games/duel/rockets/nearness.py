@@ -1,5 +1,8 @@
-"""Whether two rockets might touch anything in a tick. In most ticks that is quickly ruled out."""
+"""Whether any rockets might touch anything in a tick. In most ticks that is quickly ruled out."""
 
+import functools
+import itertools
+import operator
 from collections.abc import Sequence
 
 from jax import Array
@@ -8,7 +11,6 @@ from rktbtl_jax.games.duel.arena.obstacles import within_reach
 from rktbtl_jax.games.duel.arena.scene import Piece, Scene
 from rktbtl_jax.games.duel.bodies import Vehicle, hull_shape, nearer_pad, pad_shape
 from rktbtl_jax.games.duel.params import Physics
-from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.physics.body import Body
 from rktbtl_jax.physics.sweep import Swept
 from rktbtl_jax.speed.fusion import one_loop, stored
@@ -19,18 +21,20 @@ def may_touch(
 ) -> Array:
     """Return false only if no hull overlaps another, a pad or an obstacle during its move."""
     starts, ends = ([vehicle.body for vehicle in each] for each in (before, moved))
-    hulls = [Swept.of(starts[seat], ends[seat], hull_shape(params)) for seat in SEATS]
-    are_near = [_near_a_pad(hulls[seat], ends[seat], params) for seat in SEATS]
-    are_near[0] |= hulls[0].may_meet(hulls[1])
+    seats = range(len(moved))
+    hulls = [Swept.of(starts[seat], ends[seat], hull_shape(params)) for seat in seats]
+    are_near = [_near_a_pad(hulls[seat], ends[seat], params) for seat in seats]
+    for a, b in itertools.combinations(seats, 2):
+        are_near[a] |= hulls[a].may_meet(hulls[b])
     if scene and scene.obstacles:
         # One that crosses the centre may also meet the obstacles of the half that it has left.
-        for seat in SEATS:
+        for seat in seats:
             are_near[seat] |= (starts[seat].position.x < 0) != (ends[seat].position.x < 0)
         hulls, are_near = stored((hulls, are_near))
-        reached = (within_reach(scene, ends[seat].position.x, seat, params) for seat in SEATS)
+        reached = (within_reach(scene, ends[seat].position.x, seat, params) for seat in seats)
         for near in zip(*reached, strict=True):
             are_near = _or_near(are_near, hulls, [piece for _, piece in near])
-    return are_near[0] | are_near[1]
+    return functools.reduce(operator.or_, are_near)
 
 
 def _near_a_pad(hull: Swept, end: Body, params: Physics) -> Array:

@@ -24,7 +24,7 @@ from rktbtl_jax.util.trees import select
 def meet_solids(
     vehicles: Sequence[Vehicle],
     dropped: Sequence[Array],
-    hulls_closing: Array,
+    hulls_closing: Sequence[Array],
     scene: Scene | None,
     params: Physics,
 ) -> tuple[list[Vehicle], list[Hit]]:
@@ -34,7 +34,7 @@ def meet_solids(
     """
     met = [_hull_meets_pad(vehicle, params) for vehicle in vehicles]
     vehicles = [vehicle for vehicle, _ in met]
-    closing = [jnp.maximum(speed, hulls_closing) for _, speed in met]
+    closing = [jnp.maximum(speed, hulls_closing[seat]) for seat, (_, speed) in enumerate(met)]
     vehicles, hits = _hulls_meet_obstacles(vehicles, scene, params) if scene else (vehicles, [])
     for seat, hit in enumerate(hits):
         closing[seat] = jnp.maximum(closing[seat], hit.speed)

@@ -1,4 +1,4 @@
-"""The `Stages` of a tick for two rockets."""
+"""The `Stages` of a tick for rockets. An arena takes two, and the plain field any number."""
 
 from collections.abc import Sequence
 
