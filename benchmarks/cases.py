@@ -66,6 +66,10 @@ CASES: Mapping[str, Case] = {
         for size, name in SOCCER.items()
     },
     "soccer-plain": Case("plain, soccer, 3 a side", "ticks", "workloads:plain_soccer"),
+    "tag": Case("environment, Tag", "ticks", "workloads:tag", ours=True),
+    "tag-1": Case(
+        "environment, Tag, deciding on every tick", "ticks", "workloads:tag_1", ours=True
+    ),
     "scripted": Case("hunter against lander", "ticks", "workloads:scripted", ours=True),
     "policy": Case("policy against policy", "ticks", "workloads:policy", ours=True),
     "real": Case("champion against veteran", "ticks", "workloads:real", ours=True),
@@ -100,5 +104,6 @@ CASES: Mapping[str, Case] = {
     "jax2d": Case("Jax2D", "ticks", "peers:jax2d_duel", needs="jax2d"),
     "cartpole": Case("gymnax CartPole", "steps", "peers:cartpole", needs="gymnax"),
     "mpe": Case("JaxMARL MPE simple_push", "steps", "peers:mpe", needs="jaxmarl"),
+    "mpe-tag": Case("JaxMARL MPE simple_tag", "steps", "peers:mpe_tag", needs="jaxmarl"),
     "vmas": Case("VMAS football, 3 a side", "steps", "peers:football", needs="vmas", scalar=True),
 }

@@ -29,17 +29,21 @@ def cartpole(batch: int) -> Work:
     return _stepping(lambda key: env.reset(key, params), step, batch, 2, (), params)
 
 
-def mpe(batch: int) -> Work:
+def mpe(batch: int, name: str = "MPE_simple_push_v3", **sizes: int) -> Work:
     import jaxmarl
 
-    env = jaxmarl.make("MPE_simple_push_v3")
+    env = jaxmarl.make(name, **sizes)
 
     def step(key: Array, carry: Any, actions: Array, _: None) -> tuple[Any, Any]:
         by_agent = dict(zip(env.agents, actions, strict=True))
         observations, state, rewards, *_ = env.step(key, carry[1], by_agent)
         return (observations, state), rewards
 
-    return _stepping(env.reset, step, batch, 5, (2,))
+    return _stepping(env.reset, step, batch, 5, (len(env.agents),))
+
+
+# With the numbers of chasers, runners and obstacles of our own `Tag`.
+mpe_tag = functools.partial(mpe, name="MPE_simple_tag_v3", num_adversaries=2)
 
 
 def jax2d_duel(batch: int) -> Work:

@@ -24,7 +24,12 @@ from training.running.run import Run
 _TICKS = 96  # hardly any match is over this soon
 _DECISIONS = 24
 _FIGHT_TICKS = 900  # later, crippled craft mostly lie still
-_RESTLESS_FIELDS = {"duel": [rk.OBSERVATION_FIELDS[1]], "soccer": ["ball_x", "time_left"]}
+_TAG = "docs.examples.tag:Tag"
+_RESTLESS_FIELDS = {
+    "duel": [rk.OBSERVATION_FIELDS[1]],
+    "soccer": ["ball_x", "time_left"],
+    _TAG: ["x", "y", "time_left"],
+}
 _POLICY = Path(__file__).parent / "policies" / "default-seed-0.safetensors"
 
 
@@ -75,11 +80,11 @@ real = functools.partial(_rollout, "champion", "veteran")
 policy = functools.partial(_rollout, _POLICY, _POLICY, max_ticks=_TICKS)
 
 
-def env(matches: int, game: str = "duel", **parameters: Any) -> Work:
+def env(matches: int, game: str = "duel", period: int = 4, **parameters: Any) -> Work:
     """Each decision stores its observation, and the next actions come from its last bits."""
     mesh, params = mesh_of(_devices(matches)), rk.make(game, **parameters)
     columns = [params.default_fields.index(name) for name in _RESTLESS_FIELDS[game]]
-    each = rk.Env(matches // mesh.size)
+    each = rk.Env(matches // mesh.size, period=period)
 
     def decide(carry: tuple[rk.EnvState, Array], _: None) -> tuple[Any, tuple[Array, Any]]:
         state, observation = carry
@@ -110,6 +115,10 @@ def env(matches: int, game: str = "duel", **parameters: Any) -> Work:
 def late(matches: int, **world: Any) -> Work:
     """Return `env`, once its matches are of all ages. Far more of them are then in contact."""
     return env(matches, **world)._replace(untimed_calls=10)
+
+
+tag = functools.partial(late, game=_TAG)
+tag_1 = functools.partial(tag, period=1)
 
 
 def league(matches: int, minibatches: int = 32, **others: Any) -> Work:

@@ -116,7 +116,7 @@ class Tag(rk.Game, batched=True):
     # The rest is optional.
 
     pilots = {"chase": chase}  # noqa: RUF012
-    eval_opponent = "chase"
+    training_opponents, eval_opponent = ("chase",), "chase"
 
     def shaping(self, before, after, seat):
         """The chasers earn a little as the nearer one closes in, and the runner pays that."""

@@ -223,7 +223,8 @@ def play_duel(
         return share_of((won_by_seat & seats).any(-1)[:, seats.any(-1)])
 
     def return_in(seats: np.ndarray) -> float:
-        return float(returns[:, seats].mean(dtype=float)) if seats.any() else math.nan
+        means = [returns[:, i, own].mean(dtype=float) for i, own in enumerate(seats) if own.any()]
+        return float(np.mean(means)) if means else math.nan
 
     def side(seats: np.ndarray) -> Side:
         by_team = {t: own for t in everyone if (own := seats & np.equal(game.teams, t)).any()}

@@ -68,7 +68,7 @@ class _Contacts(NamedTuple):
 class _Touching(NamedTuple):
     solid: Any
     contacts: Array  # among how many its mass is split
-    is_deep: Array
+    deep: Array  # how many it is deep in
 
     @property
     def part(self) -> Body:
@@ -116,31 +116,36 @@ def _planned(
         each += over_others(functools.partial(_Contacts.of, is_fixed=True), SUM, group, solids)
         none = _Contacts(*[jnp.zeros_like(group.value.mass)] * len(_Contacts._fields))
         found = combined(SUM, each, none)
-        solid = group.value.scaled(jnp.where(found.fixed * found.wedged > 0, _KEPT_IF_WEDGED, 1))
-        return Group(group.places, _Touching(solid, found.in_one_direction, found.deep > 0))
+        is_wedged = (found.fixed * found.wedged > 0) | (found.deep > 1)
+        solid = group.value.scaled(jnp.where(is_wedged, _KEPT_IF_WEDGED, 1))
+        return Group(group.places, _Touching(solid, found.in_one_direction, found.deep))
 
-    def bounced(a: _Touching, other: Body, contact: Contact, way_out: Array) -> Change:
+    def bounced(a: _Touching, other: Body, contact: Contact, radius: Array, share: float) -> Change:
+        """Return what one contact does to a body, which backs out of `share` of the overlap."""
         after, _ = bounce(a.part, other, contact, restitution)
-        change = Change.between(a.part, after)
-        return change._replace(shift=Vec.of(0, 0) + contact.normal * jnp.maximum(way_out, 0))
+        way_out = share * jnp.maximum(contact.overlap - _SLOP * radius, 0)
+        # Equal steps from its deep contacts alone lead out of a wedge, and into none of them.
+        step = jnp.where(a.deep > 1, _BITE * a.solid.radius, way_out)
+        way_out = jnp.where(contact.overlap >= _DEEP * radius, step, jnp.where(a.deep, 0, way_out))
+        return Change.between(a.part, after)._replace(shift=Vec.of(0, 0) + contact.normal * way_out)
 
     def off_a_body(a: _Touching, b: _Touching, order: Any) -> Change:
         contact, radius = contact_of(a.solid, b.solid, order), _smaller_radius(a.solid, b.solid)
         # Each goes half the way, since a light body that had to go all of it could be trapped.
-        return bounced(a, b.part, contact, (contact.overlap - _SLOP * radius) / 2)
+        return bounced(a, b.part, contact, radius, 0.5)
 
     def off_a_solid(a: _Touching, b: Solid | Side, order: Any) -> Change:
         contact, immovable = contact_of(a.solid, b, order), lying_fixed(Vec(ZERO, ZERO))
-        return bounced(a, immovable, contact, contact.overlap - _SLOP * a.solid.radius)
+        return bounced(a, immovable, contact, a.solid.radius, 1)
 
     def plan(group: Group) -> Group:
-        (solid, contacts, is_deep), none = group.value, jnp.float32(0)
+        (solid, contacts, deep), none = group.value, jnp.float32(0)
         changes = over_others(off_a_body, SUM, group, counted)
         changes += over_others(off_a_solid, SUM, group, solids)
         change = combined(SUM, changes, Change(Vec(none, none), Vec(none, none), none))
         shift, gain, spin = change.shared_among(contacts)
         solid = solid.replace(velocity=solid.velocity + gain)
-        seconds = jnp.where(is_deep, 0, dt)
+        seconds = jnp.where(deep, 0, dt)
         planned = Move(solid, shift + solid.velocity * seconds)
         if isinstance(solid, Capsule):
             solid = solid.replace(spin=solid.spin + spin)

@@ -169,8 +169,9 @@ class Policy(Decider):
             network = usual_network(widths, space.outputs, names, group_names(params), **options)
         elif used := [name for name, value in {"hidden": hidden, **options}.items() if value]:
             raise InputError(f"{used[0]} shapes the usual network, and not yours")
+        network = sized(network, space.outputs)
         description = Description(
-            network=check_network(sized(network, space.outputs), spec.blank(names), space.outputs),
+            network=check_network(network, spec.blank(names), space.outputs),
             fields=names,
             period=check_count("period", period, MAX_PERIOD),
             samples=bool(samples),

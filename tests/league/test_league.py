@@ -190,7 +190,8 @@ def test_several_worlds_have_their_own_agents_and_settings():
 )
 def test_the_defaults_are_those_of_the_trainer(params):
     (world,) = rk.League(params, 1024, act=constant).worlds
-    (trainers,) = Run(resolve_settings(None, {"physics": params, "round_to": 1})).league.worlds
+    settings = resolve_settings(None, {"physics": params, "round_to": 1, "preset": "laptop"})
+    (trainers,) = Run(settings).league.worlds
     assert jax.tree.structure(world.lineup) == jax.tree.structure(trainers.lineup)
     chex.assert_trees_all_equal(world.conditions, trainers.conditions)
 

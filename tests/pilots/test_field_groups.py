@@ -15,7 +15,6 @@ from tests.helpers import DATA
 from tests.ppo_runs import resolve_settings
 from tests.sprint import Crowd, Sprint
 from training import train
-from training.networks.starting_weights import starting_weights
 from training.running.run import Run
 
 SAMPLE = DATA / "formats" / "policy-v5-groups.safetensors"
@@ -95,7 +94,7 @@ def test_a_run_that_starts_from_a_policy_at_first_flies_as_it_did(old, new):
     settings = resolve_settings(None, {"start_from": policy, "physics": Crowd(runners=4), **new})
     shape = {name: getattr(settings, name) for name in ("hidden", "group_width", "fields")}
     blank = rk.Policy.blank(settings.params, **shape)
-    grown = blank.with_weights(starting_weights(settings, Run(settings).network))
+    grown = blank.with_weights(Run(settings).starting_weights())
     seen = {"x": 0.3, "other": -0.4, "rival_1_gap": 0.5, "rival_1_leads": 1}
     assert len(settings.fields) > len(policy.description.fields)
     assert value_for(grown, seen) == pytest.approx(value_for(policy, seen), abs=1e-5)

@@ -146,7 +146,7 @@ def test_a_foreign_file_is_named(tmp_path, content, message):
 @pytest.mark.parametrize(
     ("entries", "weights", "message"),
     [
-        ({"version": 6}, {}, "format is version 6.*needs a newer release"),
+        ({"version": 7}, {}, "format is version 7.*needs a newer release"),
         ({"period": 0}, {}, "period must be a whole number"),
         ({"samples": "yes"}, {}, "no valid 'samples'"),
         ({"observation_fields": ["radar"]}, {}, "unknown observation field 'radar'"),

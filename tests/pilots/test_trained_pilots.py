@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import pytest
 
 import rktbtl_jax as rk
-from rktbtl_jax.judging.duels import load_roster, play_duel
+from rktbtl_jax.judging.duels import Paying, load_roster, play_duel
 from rktbtl_jax.pilots.loading import ALIASES, BUNDLED
 from tests.helpers import ROOT
 from tests.ppo_runs import resolve_settings, resumed_settings
@@ -71,7 +71,9 @@ def test_the_table_of_scores_holds():
     pilots = dict(zip(names, load_roster(sources, rk.Params())[0], strict=True))
     for pilot, column in table.items():
         for opponent, percent in column.items():
-            duel = play_duel(pilots[pilot], pilots[opponent], MATCHES // 2, 0, None)
+            duel = play_duel(
+                pilots[pilot], pilots[opponent], MATCHES // 2, 0, None, Paying("win", 4), [0, 1]
+            )
             assert_as_documented(duel.wins.value, percent)
 
 

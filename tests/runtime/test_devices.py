@@ -265,7 +265,11 @@ def test_a_wrong_cluster_is_named(monkeypatch, variables, message):
 
 @pytest.mark.parametrize(
     ("given", "groups"),
-    [({"preset": "laptop"}, 128), ({"preset": "accelerator"}, 2048), ({"matches": 1000}, 125)],
+    [
+        ({"preset": "laptop"}, 128),
+        ({"preset": "accelerator"}, 2048),
+        ({"preset": "laptop", "matches": 1000}, 125),
+    ],
 )
 def test_every_group_has_the_same_mix_of_opponents(given, groups):
     run = Run(resolve_settings(None, given))

@@ -1,6 +1,7 @@
 """A dataset holds exactly what the pilot saw and chose."""
 
 import dataclasses
+import importlib
 
 import jax
 import jax.numpy as jnp
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from tests.hunt import Hunt
 from tests.sprint import Sprint
 
 
@@ -81,3 +83,23 @@ def test_a_trained_policys_labels_are_its_own_choices():
     likeliest = greedy.evaluate(data.observation).probabilities.argmax(-1)
     assert len(np.unique(data.action[data.active])) > 4  # more than a rocket's buttons tell apart
     np.testing.assert_array_equal(data.action[data.active], likeliest[data.active])
+
+
+def test_a_replay_gives_the_dataset_of_its_rollout(tmp_path):
+    results = rk.rollout("random", "random", 1, 0, Hunt(), trajectories=True)
+    (replay := rk.Replay.from_rollout(results)).save(tmp_path / "match.replay")
+    for seat in (0, 2):
+        found, expected = replay.dataset(seat), results.dataset(seat)
+        assert set(found.action[0].tolist()) == {0, 1}
+        for own, other in zip(found, expected, strict=True):
+            np.testing.assert_allclose(own, other[:, : replay.ticks], atol=1e-6)
+    sparse = rk.Replay.load(tmp_path / "match.replay").dataset(2, period=4)
+    np.testing.assert_array_equal(sparse.action, found.action[:, ::4])
+    assert sparse.done.sum() == 1
+
+
+@pytest.mark.slow
+def test_the_example_clones_a_pilot_from_its_replays():
+    replays = [rk.watch("runner", "idle", seed, Sprint(time_limit=0.3)) for seed in range(2)]
+    policy, agreement = importlib.import_module("cloning").clone(replays, steps=100)
+    assert (agreement, rk.rollout(policy, "random", 16, 0, Sprint()).score().wins) == (1, 1)

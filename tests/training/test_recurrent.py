@@ -44,7 +44,7 @@ class Lstm(nn.Module):
         ({"throttle": True, "start_from": "rookie"}, "throttle .* start_from"),
         ({"throttle": True, "game": "sumo:Sumo"}, "Sumo has no throttle"),
         ({"control": "throttle"}, "the control throttle needs .* throttle=1"),
-        ({"vary": {"throttle": [0, 1]}}, "throttle is a switch, so vary"),
+        ({"randomise": {"throttle": [0, 1]}}, "throttle is a switch, so randomise"),
         ({"pixels": 32, "noise": 0.1}, "pixels and noise"),
         ({"pixels": 32, "fields": ["x"]}, "pixels and fields"),
         ({"pixels": 512}, "matches times horizon .* with pixels = 512"),
@@ -70,7 +70,7 @@ def test_a_recurrent_network_must_hand_its_memory_back():
 
 def test_the_critic_sees_its_own_row_and_then_its_mates():
     given = {"game": "soccer", "matches": 4, "opponents": [], "past_share": 0.5, "rivals": 1}
-    lineup = Lineup.of(resolve_settings(None, given), [])
+    lineup = Lineup.of(resolve_settings(None, given), 0, [], None)
     rows = np.array(
         [10 * seat + m for seat, count in lineup.learning.items() for m in range(count)]
     )

@@ -16,6 +16,7 @@ from tests.ppo_runs import resolve_settings
 from training import train
 from training.config.resolving import to_toml
 from training.networks.starting_weights import starting_weights
+from training.running.reporting import Reporter
 from training.running.run import Run
 
 ALL = {"control": "armed_intents", "worlds": [{"arena": "armed", "matches": 64}, {"craft": "wasp"}]}
@@ -75,7 +76,9 @@ def test_a_policy_starts_out_pressing_what_it_did(name, given, choices):
 
 def test_the_reports_of_every_world_are_compiled_ahead(monkeypatch):
     played = []
-    monkeypatch.setattr(Run, "_score", lambda _, own, *pilots: played.append(own.params))
+    monkeypatch.setattr(
+        Reporter, "in_a_world", lambda _, index, own, *pilots: played.append(own.params)
+    )
     settings = resolve_settings(None, {"preset": "smoke", "worlds": [rk.Params(mass=2)]})
     for job in Run(settings).later_jobs(saves_replays=False):
         job()

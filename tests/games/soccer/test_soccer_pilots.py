@@ -12,7 +12,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.games import soccer
 from rktbtl_jax.games.soccer import Action, Ball, Ship
 from rktbtl_jax.games.soccer.fields import FIELDS
-from rktbtl_jax.judging.duels import load_roster, play_duel
+from rktbtl_jax.judging.duels import Paying, load_roster, play_duel
 from rktbtl_jax.sim.paying import load_reward
 from tests.games.soccer.soccer_helpers import (
     BATCH,
@@ -176,7 +176,13 @@ def test_the_squad_keeps_one_ship_near_its_goal():
 @pytest.mark.long
 def test_united_beats_every_scripted_team():
     united, *teams = load_roster(["united", *SCRIPTED], DEFAULT)[0]
-    assert min(play_duel(united, team, 100, 0, DEFAULT).wins.value for team in teams) > 0.85
+    assert (
+        min(
+            play_duel(united, team, 100, 0, DEFAULT, Paying("win", 4), [0, 1]).wins.value
+            for team in teams
+        )
+        > 0.85
+    )
 
 
 @pytest.mark.slow

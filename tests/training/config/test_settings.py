@@ -138,7 +138,7 @@ def test_files_as_people_write_them(tmp_path, text):
         ("[randomise]\nmass = [0, 1]", "mass must be from"),
         ("[randomise]\nmas = [1, 2]", "did you mean 'mass'"),
         ("[randomise]\nsteps = 2", r"set it above \[randomise\]"),
-        ("[vary]\nhorizon = [8, 16]", "horizon cannot vary within a sweep"),
+        ("[vary]\nhorizon = [8, 0]", "horizon must be from 1"),
         ("[vary]\nseed = [1, 2]", "seeds sets how many"),
         ("[vary]\nclip = 0.1", "needs a list of values for clip"),
         ("[vary]\nclip = [0.1, 0.1]", "twice"),

@@ -132,7 +132,7 @@ def test_they_go_through_a_file_and_a_resume(tmp_path):
         ({"physics": {"air.wind": 3}}, "air.wind is not in this world, which has no air"),
         ({"randomise": {"craft.leg": [1, 2]}}, "has no craft: choose one that has with --craft"),
         ({"arena": "wild", "physics": {"air.wnd": 3}}, "did you mean 'air.wind'"),
-        ({"arena": "armed", "vary": {"missiles.in_flight": [1, 2]}}, "is a count"),
+        ({"arena": "armed", "randomise": {"missiles.in_flight": [1, 2]}}, "is a count"),
         ({"physics": {"arena_half_width": 8}}, "the pads and the starts lie outside the arena"),
         ({"physics": {"pad_x": 1000}}, "must be under arena_half_width"),
         ({"physics": {"spawn_jitter": 6}}, "must be under arena_half_width"),

@@ -388,9 +388,9 @@ def test_a_run_of_0_13_0_goes_on_from_all_that_it_had(tmp_path, monkeypatch, sam
 @pytest.mark.usefixtures("full_precision")
 def test_exploiters_join_the_pool_as_they_flew_and_the_run_still_resumes(tmp_path, monkeypatch):
     league = TINY | {"hidden": [70], "exploiters": 8, "exploiter_steps": 2000}
-    flown, scores = [], run.Run.scores
+    flown, scores = [], run.Run.results
     monkeypatch.setattr(
-        run.Run, "scores", lambda *a: flown.append(a[0].members(a[1])) or scores(*a)
+        run.Run, "results", lambda *a: flown.append(a[0].members(a[1])) or scores(*a)
     )
     metrics = train(**league, out=tmp_path / "unbroken", quiet=True).metrics
     assert len(metrics["exploiter_wins"]) == 4

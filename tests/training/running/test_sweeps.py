@@ -6,6 +6,7 @@ import matplotlib.image
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import rktbtl_jax as rk
 from rktbtl_jax.pilots.network import check_network
@@ -46,11 +47,19 @@ def test_the_summary_is_the_mean_and_spread_over_seeds_at_the_last_report():
     table = pd.DataFrame(np.random.default_rng(0).random((12, 4)))
     table.columns = ["wins", "losses", "no_winner", "value_loss"]
     table["steps"], table["clip"] = np.repeat([1, 2], 6), np.tile(np.repeat([0.1, 0.2], 3), 2)
-    found = pd.DataFrame(summarise(table.to_dict("records"), ["clip"])).set_index("clip")
+    table["run"], table["mean_return"] = np.tile(range(6), 2), 10 * table["wins"]
+    rows = table.to_dict("records")
+    found = pd.DataFrame(summarise(rows, ["clip"], ["value_loss"])).set_index("clip")
     last = table[table["steps"] == 2].groupby("clip")
     np.testing.assert_allclose(found["wins"], last["wins"].mean())
     np.testing.assert_allclose(found["losses_sd"], last["losses"].std())
     assert found["seeds"].tolist() == [3, 3]
+    for clip, own in last:
+        interval = stats.ttest_1samp(own["mean_return"], 0).confidence_interval(0.95)
+        np.testing.assert_allclose(
+            found.loc[clip, ["mean_return_low", "mean_return_high"]], interval
+        )
+    assert 0 <= found["wins_low"].min() <= found["wins_high"].max() <= 1
 
 
 @pytest.mark.parametrize(

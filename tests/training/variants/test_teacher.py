@@ -27,7 +27,7 @@ def as_it_reads(policy, settings, seen):
 def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden):
     settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
     network, seen = ActorCritic(settings.hidden, 4), rows(settings)
-    weights = starting_weights(settings, network)
+    weights = starting_weights(rk.load_pilot("rookie"), settings, network)
     logits, value, _ = evaluate(network, weights, seen)
     before = as_it_reads(rk.load_pilot("rookie"), settings, seen)
     np.testing.assert_allclose(jax.nn.softmax(logits), before.probabilities, atol=1e-4)
@@ -46,7 +46,7 @@ def test_a_larger_gated_network_with_more_fields_starts_out_the_same(was_gated):
     larger = {"hidden": [7, 8], "fields": ["vy", "x", "vx"], "gated": True}
     settings = resolve_settings(None, {"start_from": old, **larger})
     network, seen = ActorCritic(settings.hidden, 4, gated=True), rows(settings)
-    value = evaluate(network, starting_weights(settings, network), seen).value
+    value = evaluate(network, starting_weights(old, settings, network), seen).value
     np.testing.assert_allclose(value, as_it_reads(old, settings, seen).value, atol=1e-5)
 
 
@@ -54,7 +54,7 @@ def test_a_larger_gated_network_with_more_fields_starts_out_the_same(was_gated):
 def test_a_network_that_cannot_hold_the_old_one_is_refused(hidden):
     settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
     with pytest.raises(rk.InputError, match="start_from has other layers"):
-        starting_weights(settings, ActorCritic(settings.hidden, 4))
+        starting_weights(rk.load_pilot("rookie"), settings, ActorCritic(settings.hidden, 4))
 
 
 @pytest.mark.usefixtures("full_precision")
@@ -62,7 +62,7 @@ def test_a_teacher_gives_its_probabilities_to_the_choices_that_press_the_same():
     settings = resolve_settings(None, {"teacher": "champion", "control": "armed_intents"})
     assert 'teacher = "champion-0.5"' in to_toml(settings)
     seen, state = rows(settings), rk.reset(KEY)
-    taught = np.asarray(Teacher.of(settings, None).probabilities(seen))
+    taught = np.asarray(Teacher.of(rk.load_pilot("champion"), settings, None).probabilities(seen))
     press = jax.vmap(lambda choice: settings.action_space.action(choice, state, 0))
     by_action = taught @ (press(np.arange(36))[:, None] == np.arange(4))
     own = as_it_reads(rk.load_pilot("champion"), settings, seen).probabilities
