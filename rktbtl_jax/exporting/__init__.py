@@ -5,7 +5,6 @@ from pathlib import Path
 
 from rktbtl_jax.pilots.crew import Crew
 from rktbtl_jax.pilots.loading import PilotSource, label_of, load_pilot
-from rktbtl_jax.pilots.network import ActorCritic
 from rktbtl_jax.pilots.policy import Policy
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.extras import from_extra
@@ -32,6 +31,4 @@ def export_policy(
         )
     if not isinstance(policy, Policy):
         raise InputError(f"only a trained policy can be exported, and {label_of(pilot)} is code")
-    if type(policy.description.network) is not ActorCritic:
-        raise InputError("export takes only the usual network, and this policy has a user's own")
     write_atomically(path, onnx_model(policy, random_input).SerializeToString())

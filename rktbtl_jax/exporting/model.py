@@ -1,13 +1,17 @@
-"""`ActorCritic` and its sampling, in ONNX's operators."""
+"""A policy's network and its sampling, in ONNX's operators."""
 
+import functools
 import json
 from pathlib import Path
+from typing import cast
 
+import jax
 import numpy as np
 from google.protobuf.message import DecodeError
 from onnx import ModelProto, TensorProto, helper
 
 from rktbtl_jax.exporting.graph import Graph, Tensor
+from rktbtl_jax.exporting.tracing import traced
 from rktbtl_jax.pilots import normal
 from rktbtl_jax.pilots.field_groups import other_columns
 from rktbtl_jax.pilots.network import (
@@ -16,9 +20,12 @@ from rktbtl_jax.pilots.network import (
     PIXEL_SCALE,
     ActorCritic,
     Weights,
+    blank_memory,
+    evaluate,
     margin_of,
 )
 from rktbtl_jax.pilots.policy import Description, Policy
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.version import __version__
 
 # Of the names of the inputs, the outputs and the metadata. 2 added the inputs of random numbers.
@@ -47,16 +54,17 @@ def is_our_model(path: Path) -> bool:
 def onnx_model(policy: Policy, random_input: bool) -> ModelProto:
     policy.check_one_world()
     about, graph = policy.description, Graph()
-    network = about.network
-    assert isinstance(network, ActorCritic)
-    head, memory = _network(graph, network, policy.weights, about)
-    logits = graph.columns(head, 0, network.outputs)
+    observation = about.observation
+    seen = graph.input(
+        "observation", observation.dtype, observation.shape, "in the seat's own view"
+    )
+    translate = _usual_network if type(about.network) is ActorCritic else _own_network
+    logits, value, memory = translate(graph, seen, policy)
     (_levels if about.is_continuous else _choice)(graph, logits, about, random_input)
-    value = graph("Gather", head, network.outputs, axis=1)
     graph.output("value", value, np.float32, (), "the discounted return that it expects")
     if memory:
-        graph.output("next_memory", memory, np.float32, [network.memory], "for the next decision")
-
+        shape = np.shape(blank_memory(about.network))
+        graph.output("next_memory", memory, np.float32, shape, "for the next decision")
     model = helper.make_model(
         graph.finished("policy"),
         opset_imports=[helper.make_opsetid("", _OPSET)],
@@ -85,12 +93,25 @@ def _metadata(about: Description) -> dict[str, object]:
     }
 
 
-def _network(
-    graph: Graph, network: ActorCritic, weights: Weights, about: Description
-) -> tuple[Tensor, Tensor | None]:
-    """Return the head's outputs, and any new memory."""
-    blank, memory = about.observation, None
-    x = graph.input("observation", blank.dtype, blank.shape, "in the seat's own view")
+def _own_network(
+    graph: Graph, seen: Tensor, policy: Policy
+) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Return the logits, the value, and any new memory."""
+    inputs, blanks = [seen], [policy.description.observation]
+    if jax.tree.leaves(blank := blank_memory(policy.network)):
+        if not isinstance(blank, jax.Array) or blank.dtype != np.float32 or blank.any():
+            raise InputError("export takes a memory that is one array of floats, and starts at 0")
+        inputs.append(graph.input("memory", np.float32, blank.shape, "zeros as an episode starts"))
+        blanks.append(jax.ShapeDtypeStruct(blank.shape, blank.dtype))
+    apply = functools.partial(evaluate, policy.network, policy.weights)
+    logits, value, *memory = traced(graph, apply, inputs, blanks)
+    return logits, value, next(iter(memory), None)
+
+
+def _usual_network(graph: Graph, x: Tensor, policy: Policy) -> tuple[Tensor, Tensor, Tensor | None]:
+    """Do as `_own_network` does, in operators that even small runtimes have."""
+    about, weights, memory = policy.description, policy.weights, None
+    network = cast(ActorCritic, about.network)
     if about.spec.pixels:
         x = _seen(graph, x, weights, about.spec.pixels)
     if network.groups:
@@ -100,7 +121,12 @@ def _network(
         if network.memory and not index:
             memory = _remembered(graph, x, weights, network.memory)
             x = graph("Add", x, graph.dense(memory, weights["recall"]))
-    return graph.dense(x, weights["head"]), memory
+    head = graph.dense(x, weights["head"])
+    return (
+        graph.columns(head, 0, network.outputs),
+        graph("Gather", head, network.outputs, axis=1),
+        memory,
+    )
 
 
 def _layer(

@@ -4,7 +4,9 @@ import dataclasses
 import json
 import runpy
 
+import flax.linen as nn
 import jax
+import jax.numpy as jnp
 import numpy as np
 import onnx
 import pytest
@@ -182,3 +184,50 @@ def test_the_example_flies_it(pilot, opponent, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pytest.importorskip("onnxruntime").set_seed(0)
     assert runpy.run_path("flight.py")["wins"] >= 18
+
+
+class Attentive(nn.Module):
+    @nn.compact
+    def __call__(self, x):
+        tokens = nn.Dense(12)(x).reshape(len(x), 3, 4)
+        mixed = nn.LayerNorm()(nn.MultiHeadDotProductAttention(2)(tokens) + tokens).mean(1)
+        x = jnp.concatenate([nn.gelu(mixed), nn.elu(x[:, ::2]), nn.softplus(x), x > 0], -1)
+        return nn.Dense(4)(x), nn.Dense(1)(nn.silu(x))
+
+
+class Convolved(nn.Module):
+    def init_memory(self):
+        return jnp.zeros(3)
+
+    @nn.compact
+    def __call__(self, picture, memory):
+        x = nn.relu(nn.Conv(2, (3, 2), (2, 1))(picture / 255)).reshape(len(picture), -1)
+        memory, x = nn.GRUCell(3)(memory, x)
+        return nn.Dense(4)(x), memory
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("network", "pixels"), [(Attentive(), 0), (Convolved(), 8)])
+def test_a_users_own_network_gives_the_same_in_onnxruntime(tmp_path, network, pixels):
+    onnxruntime = pytest.importorskip("onnxruntime")
+    policy, rng = rk.Policy.blank(None, network, pixels=pixels), np.random.default_rng(0)
+    rk.export_policy(policy, path := tmp_path / "own.onnx")
+    blank = policy.description.observation
+    seen = (
+        rng.integers(256, size=(5, *blank.shape)) if pixels else rng.normal(size=(5, *blank.shape))
+    )
+    given = {"observation": seen.astype(blank.dtype)}
+    given |= {"memory": rng.normal(size=(5, 3)).astype(np.float32)} if pixels else {}
+    _, *found = onnxruntime.InferenceSession(path).run(None, given)
+    for own, expected in zip(found, policy.evaluate(*given.values()), strict=False):
+        np.testing.assert_allclose(own, expected, atol=2e-5)
+
+
+def test_an_operation_that_export_lacks_is_named(tmp_path):
+    class Sorting(nn.Module):
+        @nn.compact
+        def __call__(self, x):
+            return nn.Dense(4)(jnp.sort(x))
+
+    with pytest.raises(rk.InputError, match="uses the operation sort, which export lacks"):
+        rk.export_policy(rk.Policy.blank(None, Sorting()), tmp_path / "own.onnx")
