@@ -74,7 +74,7 @@ CASES: Mapping[str, Case] = {
     "policy": Case("policy against policy", "ticks", "workloads:policy", ours=True),
     "real": Case("champion against veteran", "ticks", "workloads:real", ours=True),
     "ppo": Case("PPO", "decisions", "workloads:ppo", ours=True, multiple=64),
-    "league": Case("the default run", "decisions", "workloads:league", ours=True, multiple=64),
+    "league": Case("the laptop preset", "decisions", "workloads:league", ours=True, multiple=64),
     "round": Case(
         "the accelerator preset",
         "decisions",

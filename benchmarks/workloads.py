@@ -122,7 +122,7 @@ tag_1 = functools.partial(tag, period=1)
 
 
 def league(matches: int, minibatches: int = 32, **others: Any) -> Work:
-    """Return the work of the default run."""
+    """Return the work of the `laptop` preset."""
     sizes = {
         "matches": matches,
         "minibatches": min(minibatches, matches),

@@ -201,6 +201,12 @@ def test_tables_are_current(page, rows):
 
 
 @pytest.mark.slow
+def test_the_physics_and_roles_examples():
+    assert abs(run_examples("docs/physics.md")["rod"].angle) > 1
+    assert run_examples("docs/roles.md")["mixed"].score().wins > 0.5
+
+
+@pytest.mark.slow
 def test_the_first_game():
     score = run_examples("docs/games.md")["score"]
     # Pulling half the time, it gains 2.5 s^2 metres from a strength s, so it wins from s = 0.45 up.

@@ -205,9 +205,9 @@ def _app(schema: Schema) -> typer.Typer:
     with_flags.__signature__ = inspect.Signature([context, *ordered])  # type: ignore[attr-defined]
     summary = inspect.cleandoc(schema.algorithm.__doc__ or "Train a pilot.").partition("\n\n")[0]
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode="rich")
-    app.command(help=f"{escape(summary)} The defaults shown are the duel's, on a laptop.")(
-        with_flags
-    )
+    app.command(
+        help=f"{escape(summary)} The defaults shown are the duel's, with the laptop preset."
+    )(with_flags)
     return app
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 import jax
 import typer
+from rich.console import Console
 
 from rktbtl_jax.cli.waiting import Watcher, watching_the_compiler
 from rktbtl_jax.games.duel.arena.features import PRESETS
@@ -22,6 +23,7 @@ from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.worlds.registry import DEFAULT_GAME, GAMES
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
 
 GameOption = Annotated[
     str | None,
@@ -81,6 +83,11 @@ def say(message: str) -> None:
     """Print once, however many hosts run the command."""
     if is_first_host():
         typer.echo(message)
+
+
+def console_for_tables() -> Console:
+    width = None if Console().is_terminal else _FILE_WIDTH
+    return Console(quiet=not is_first_host(), markup=False, highlight=False, width=width)
 
 
 @contextlib.contextmanager

@@ -13,7 +13,14 @@ from rich.progress import track
 from rktbtl_jax.benchmarking import scoring
 from rktbtl_jax.benchmarking.best_responses import ATTACKERS
 from rktbtl_jax.benchmarking.suite import SUITES
-from rktbtl_jax.cli.common import ArenaOption, CraftOption, GameOption, PhysicsOption, say
+from rktbtl_jax.cli.common import (
+    ArenaOption,
+    CraftOption,
+    GameOption,
+    PhysicsOption,
+    console_for_tables,
+    say,
+)
 from rktbtl_jax.cli.options import (
     PICTURE_SUFFIXES,
     PILOT,
@@ -37,8 +44,6 @@ from rktbtl_jax.sim.rollouts import Score, rollout
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import check_replaceable_output, write_atomically
 from rktbtl_jax.worlds.tables import in_brackets
-
-_FILE_WIDTH = 400  # characters, so that a table that goes to a file is not folded
 
 PilotArgument = Annotated[str, typer.Argument(help=PILOT)]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON in place of the tables.")]
@@ -229,10 +234,8 @@ def _print_score(title: str, score: Score, matches: int, params: Game) -> None:
 
 
 def _print(*parts: RenderableType) -> None:
-    width = None if Console().is_terminal else _FILE_WIDTH
-    console = Console(quiet=not is_first_host(), markup=False, highlight=False, width=width)
     for part in parts:
-        console.print(part)
+        console_for_tables().print(part)
 
 
 def _draw(

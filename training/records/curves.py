@@ -18,7 +18,7 @@ from training.records.summary import by_point
 _OUTCOMES = {"wins": "#0072b2", "losses": "#d55e00", "no_winner": "#8c8c8c"}
 _DETAILS = {
     RETURN: "Mean return",
-    "training_wins": "Episodes won in training",
+    "training_wins": "Wins in training",
     "entropy": "Entropy (nats)",
     "kl": "KL of an update",
     "explained_variance": "Explained variance",

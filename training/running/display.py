@@ -17,9 +17,9 @@ from rich.progress_bar import ProgressBar
 from rich.table import Column, Table
 from rich.text import Text
 
+from rktbtl_jax.cli.common import console_for_tables
 from rktbtl_jax.judging.shares import CONFIDENCE
 from rktbtl_jax.pilots.loading import name_of
-from rktbtl_jax.runtime.devices import is_first_host
 from rktbtl_jax.worlds.tables import in_brackets
 from training.records.columns import (
     OUTCOMES,
@@ -135,7 +135,9 @@ def print_results(results: Mapping[str, np.ndarray]) -> None:
     # Too many columns would not fit a screen, and results.csv has them all.
     figures = [n for n in figures if n in {"wins", RETURN, SUITE_SCORE} or n.startswith("wins_")]
     titles = [name.replace("_", " ") + " %" * is_a_share(name) for name in figures]
-    table = Table(*(Column(title, overflow="fold") for title in labels + titles), box=None)
+    table = Table(
+        *(Column(title, overflow="fold") for title in labels + titles), box=None, pad_edge=False
+    )
 
     def cell(name: str, row: int) -> str:
         scale, style = (100, ".1f") if is_a_share(name) else (1, ".3g")
@@ -144,7 +146,7 @@ def print_results(results: Mapping[str, np.ndarray]) -> None:
 
     for row in range(len(results["seeds"])):
         table.add_row(*(shown(results[n][row]) for n in labels), *(cell(n, row) for n in figures))
-    console = Console(quiet=not is_first_host(), markup=False, highlight=False)
+    console = console_for_tables()
     console.print(table)
     if results["seeds"].max() > 1:
         console.print(f"These are means over seeds, with Student's {CONFIDENCE:.0%} intervals.")

@@ -223,7 +223,7 @@ class Params(Physics, name=Physics.name, batched=True):
         if len(self.teams) != len(SEATS):
             raise InputError(
                 f"a variant of the duel has two seats, and {self.name} has {len(self.teams)}: "
-                "for another number, subclass rk.Game"
+                "for another number, subclass rk.RocketGame"
             )
         # A fault that came with a stored file must not forbid every other change.
         for fault in floor_plan_faults(self):
