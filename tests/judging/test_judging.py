@@ -178,7 +178,8 @@ def test_the_other_commands(monkeypatch, capsys, tmp_path):
 
     duel = "duel", "idle", "idle", "--matches", 4
     assert printed(*duel, "--picture", tmp_path / "duel.svg").startswith(
-        "idle against idle, 4 matches of duel-v1: wins 0.0%, losses 0.0%, no winner 100.0%\n"
+        "idle against idle, 4 matches of duel-v1: wins 0.0%, losses 0.0%, no winner 100.0%, "
+        "mean return 0.000\n"
     )
     assert json.loads(printed(*duel, "--json"))["opponent"]["deaths"]["FEET"] == 1
 

@@ -167,7 +167,10 @@ def test_a_policy_that_gains_a_memory_flies_as_before():
     )
     network = old.description.network.clone(memory=8)
     about = dataclasses.replace(old.description, network=network, fields=settings.fields)
-    new, state = rk.Policy(starting_weights(settings, network), about), rk.reset(KEY)
+    new, state = (
+        rk.Policy(starting_weights(old, settings, network), about),
+        rk.reset(KEY),
+    )
     before, after = (each.evaluate(each.observe(state)) for each in (old, new))
     np.testing.assert_allclose(after.probabilities, before.probabilities, atol=1e-6)
     assert after.memory.any()

@@ -58,7 +58,10 @@ def test_a_policy_starts_out_pressing_what_it_did(name, given, choices):
     old, settings = rk.load_pilot(name), resolve_settings(None, {"start_from": name, **given})
     assert settings.action_space.choices == choices
     network, game = ActorCritic(settings.hidden, choices), old.params
-    weights, state = starting_weights(settings, network), rk.reset(jax.random.key(1), game)
+    weights, state = (
+        starting_weights(old, settings, network),
+        rk.reset(jax.random.key(1), game),
+    )
     rng = np.random.default_rng(0)
     seen = rng.normal(0, 0.3, (50, len(settings.fields))).astype(np.float32)
     before = old.evaluate(seen[:, [settings.fields.index(f) for f in old.description.fields]])

@@ -146,6 +146,6 @@ ppo.main()
     flags = [*TINY_FLAGS, "--vary", "clip=0.1,2,0.3", "--out", tmp_path]
     ((printed, _),) = finish(launch(["-c", script, *flags], 2))
     assert "on 2 of 2 devices (cpu): 3 runs of" in printed
-    assert "no winner %" in printed
+    assert "wins %" in printed
     assert pd.read_csv(tmp_path / "results.csv")["diverged"].tolist() == [0, 1, 0]
     assert rk.load_pilot(tmp_path / "1").period == 4
