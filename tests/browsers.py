@@ -22,7 +22,8 @@ from tests.helpers import ROOT, without_progress
 expect.set_options(timeout=120_000)
 
 ODD_NAME = "<img src=x onerror=alert(1)>"
-SCREENS = [(375, 553), (360, 640), (844, 390), (844, 340), (667, 300), (768, 1024), (1280, 720)]
+SCREENS = [(320, 520), (375, 553), (360, 640)]
+SCREENS += [(844, 390), (844, 340), (667, 300), (768, 1024), (1280, 720)]
 
 
 @contextlib.contextmanager
@@ -54,6 +55,19 @@ def served(*arguments):
         finally:
             game.send_signal(signal.SIGINT)
         assert (without_progress(game.communicate(timeout=60)[1]), game.returncode) == ("", 0)
+
+
+def touch(screen, kind, *fingers):
+    """`screen` is a page's CDP session, and `kind` is Start, Move or End."""
+    screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": fingers})
+
+
+def cut_off(page, selector):
+    """The texts of those elements whose content does not fit them."""
+    fits = "e.scrollWidth <= e.clientWidth + 1 && e.scrollHeight <= e.clientHeight + 1"
+    return page.locator(f"{selector} >> visible=true").evaluate_all(
+        f"all => all.filter(e => !({fits})).map(e => e.textContent)"
+    )
 
 
 def canvas_of(page):

@@ -11,7 +11,7 @@ from rktbtl_jax.core.engine import each_match, phrase_of
 from rktbtl_jax.core.marks import team_colour
 from rktbtl_jax.core.state import State
 from rktbtl_jax.core.throttle import mask_of_levels
-from rktbtl_jax.core.widgets import Choice, Editor, Event, Sign
+from rktbtl_jax.core.widgets import OUT, SCORE, Choice, Editor, Event, Sign
 
 PAPER_COLOURS = ("#0b84b5", "#d6405c", "#3d9a2b", "#c77700", "#8250c4", "#8a8400", "#0f9488")
 _MOST_CURVES = 7
@@ -58,6 +58,7 @@ class Look(Generic[State]):
                 name.replace("_", " ").capitalize(),
                 str(getattr(self.game, name)),
                 [*map(str, values)],
+                note=f"{self.game.specs[name].meaning.capitalize()}.".lstrip("."),
             )
             for name, values in counts.items()
             if 1 < len(values) <= _MOST_OPTIONS
@@ -99,12 +100,12 @@ class Look(Generic[State]):
         deaths, tallies = jax.device_get(each_match(params, counts, states))
         for team, death in zip(params.teams, deaths, strict=False):
             for at in rises(death != 0):
-                yield Event(at, team, phrase_of(params, int(death[at])))
+                yield Event(at, team, phrase_of(params, int(death[at])), OUT)
         for team, own in enumerate(tallies):
             for name, tally in own.items():
                 # A tally of fractions, such as time on a hill, counts at each whole number.
                 for at in rises(np.floor(tally)):
-                    yield Event(at, team, f"scored ({name}: {np.floor(tally[at]):g})")
+                    yield Event(at, team, f"scored ({name}: {np.floor(tally[at]):g})", SCORE)
 
     @property
     def extra_seconds(self) -> float:
@@ -152,6 +153,14 @@ class Look(Generic[State]):
         if self.game.has_throttle:
             mask = mask_of_levels(mask, self.game.button_bits)
         return {key.label: mask & key.bit > 0 for key in keys}
+
+    def action_names(self, states: State, seat: int) -> Sequence[str]:
+        """Return what the seat pressed on each tick, in words."""
+        held = self.held(states, seat)
+        return [
+            " + ".join(label.lower() for label, down in held.items() if down[at]) or "nothing"
+            for at in range(len(states.tick) - 1)
+        ]
 
     def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
         """Return what each of a policy's choices really presses in this seat."""

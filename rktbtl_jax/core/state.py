@@ -86,6 +86,10 @@ class GameState:
     def after_actions(self, actions: Sequence[Array]) -> Self:
         return self.replace(actions=tuple(actions))
 
+    def with_actions_of(self, other: Self) -> Self:
+        """Return this state with another's last actions."""
+        return self.replace(actions=other.actions)
+
 
 State = TypeVar("State", bound=GameState)  # the class of one game's state
 # A state as the art gets it, with NumPy numbers where its class declares JAX's arrays.

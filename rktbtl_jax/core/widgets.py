@@ -5,6 +5,9 @@ from typing import NamedTuple, Protocol
 
 from rktbtl_jax.core.marks import Shape
 
+# The symbols of events. None has a form as an emoji, so each takes its team's colour.
+OUT, SCORE, GAIN, HARM, OTHER = "\u2715", "\u2605", "+", "!", "\u25cf"
+
 
 class Choice(NamedTuple):
     """Something about the world that no slider can change. Without options, it is on or off."""
@@ -14,6 +17,8 @@ class Choice(NamedTuple):
     value: str | bool
     options: Sequence[str] = ()
     takes_pictures: bool = False  # from the editor, as well as its options
+    note: str = ""  # what it means, shown under it
+    needs_opponent: bool = False  # choosing it ends solo practice
 
 
 class Sign(NamedTuple):
@@ -22,12 +27,14 @@ class Sign(NamedTuple):
     name: str
     meaning: str
     shape: Shape
+    is_in_replays: bool = True  # some things are drawn only for a person who plays
 
 
 class Event(NamedTuple):
     at: int  # the number of the first state that shows it
     team: int
     phrase: str  # follows the team's name
+    symbol: str = OTHER  # its mark on the timeline
 
 
 class Appraisal(NamedTuple):

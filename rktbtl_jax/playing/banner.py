@@ -21,7 +21,7 @@ def banner(phase: str, match: LiveMatch, params: Game) -> Banner:
     state, look, opponent = match.now, params.look, match.opponent
     told = state, params, match.names
     if phase == "ready":
-        goal, stop, _ = (look.solo_goal if opponent.is_solo else look.goal).partition(". ")
+        goal, stop, _ = opponent.goal_in(params).partition(". ")
         return Banner("Ready", goal + stop.strip())
     if phase == "over":
         team, story = winner(state, params), ", ".join(full_reasons(*told))

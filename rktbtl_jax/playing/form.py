@@ -18,7 +18,7 @@ def form(setup: Setup, menu: Menu) -> dict[str, Any]:
         "games": [(name, each.look.title) for name, each in menu.games.items()],
         "game": setup.game,
         "title": look.title,
-        "goal": look.solo_goal if opponent.is_solo else look.goal,
+        "goal": opponent.goal_in(params),
         "credit": look.credit,
         "choices": [choice._asdict() for choice in look.choices],
         "opponents": [

@@ -35,6 +35,9 @@ class Opponent(NamedTuple):
     def people(self) -> int:
         return 1 if self.pilot or self.is_solo else 2
 
+    def goal_in(self, params: Game) -> str:
+        return params.look.solo_goal if self.is_solo else params.look.goal
+
 
 class LiveMatch:
     now: Any  # the present state, in NumPy

@@ -43,6 +43,14 @@ class Menu(NamedTuple):
         """Return the id of a pilot that the command named, or else of the best for a newcomer."""
         return next(self._each_opponent(params))[0]
 
+    def stand_in(self, params: Game, before: Opponent) -> str:
+        """Return the id of a pilot to take an opponent's place: the user's own, or one like it."""
+        pilots = {name: each for name, each in self._each_opponent(params) if each.pilot}
+        kinds = {YOURS, TRAINED if isinstance(before.pilot, Policy) else SCRIPTED}
+        return min(pilots, key=lambda name: pilots[name].group not in kinds, default=None) or (
+            self.first_opponent(params)
+        )
+
     def _each_opponent(self, params: Game) -> Iterator[tuple[str, Opponent]]:
         look = params.look
         for index, opponent in enumerate(self.own):

@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from collections import deque
 
 import uvicorn
 from starlette.applications import Starlette
@@ -16,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketClose
 
 from rktbtl_jax.playing.menu import Menu
+from rktbtl_jax.playing.session import Session
 from rktbtl_jax.playing.tab import Tab
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.page import WEB
@@ -57,7 +59,7 @@ def server_for(menu: Menu) -> uvicorn.Server:
 
 
 def _app(menu: Menu) -> Starlette:
-    room = MAX_TABS
+    room, recent = MAX_TABS, deque[tuple[str, Session]](maxlen=2 * MAX_TABS)
 
     async def page(_: Request) -> FileResponse:
         return FileResponse(WEB / "game.html", headers=_PAGE_HEADERS)
@@ -69,7 +71,7 @@ def _app(menu: Menu) -> Starlette:
             return await connection.close(_TRY_LATER, f"At most {MAX_TABS} tabs can play at once.")
         room -= 1
         try:
-            return await Tab(connection, menu).run()
+            return await Tab(connection, menu, recent).run()
         finally:
             room += 1
 

@@ -60,6 +60,8 @@ class Session:
             self._has_begun, self._is_paused = True, False
 
     def pause(self, is_paused: bool) -> None:
+        """Pause the match, or let it run. That also starts one that waits."""
+        self._has_begun |= not is_paused
         self._is_paused, self._is_stale = is_paused and self.phase in {"flying", "paused"}, True
 
     def tune(self, params: Game) -> None:
@@ -120,6 +122,8 @@ class Session:
             "banner": banner(self.phase, match, self._on_host)._asdict(),
             "hasReplay": self.last_played is not None,
         }
+        if was_stale:
+            view["goal"] = match.opponent.goal_in(self._tuned)
         if was_stale or self._frames % _FIGURES_EVERY == 0:
             view["figures"] = self._tuned.look.figures(match.state)
             view["workingKeys"] = match.working_keys(self._params)

@@ -72,6 +72,8 @@ class Setup:
         if isinstance(value, str) and not (choice.takes_pictures and "\n" in value):
             _one_of(choice.label.lower(), value, choice.options)
         self._keep(self.params.look.with_choice(name, value), self.pick.opponent)
+        if choice.needs_opponent and self.opponent.is_solo:
+            self._keep(self.params, self._menu.stand_in(self.params, self.opponent))
 
     def tune(self, changes: Any) -> None:
         changes = checked_physics(type(self.params), changes)
@@ -120,11 +122,10 @@ class Setup:
         vars(self).update(vars(fresh))
 
     def _keep(self, params: Game, opponent: str) -> None:
-        """An opponent that is not on offer in this world gives way to the first."""
-        is_offered = opponent in self._menu.opponents(params)
-        self._picks[self.game] = Pick(
-            params, opponent if is_offered else self._menu.first_opponent(params)
-        )
+        """An opponent that is not on offer in this world gives way to one of its kind."""
+        if opponent not in self._menu.opponents(params):
+            opponent = self._menu.stand_in(params, self.opponent)
+        self._picks[self.game] = Pick(params, opponent)
 
 
 def signature(menu: Menu) -> str:

@@ -4,6 +4,8 @@ import asyncio
 import base64
 import json
 import time
+import uuid
+from collections import deque
 from typing import Any
 
 from starlette.websockets import WebSocket, WebSocketDisconnect
@@ -27,18 +29,20 @@ _NEW_NUMBERS = {"physics", "reset", "keep", "pace"}
 
 
 class Tab:
-    def __init__(self, socket: WebSocket, menu: Menu) -> None:
+    def __init__(self, socket: WebSocket, menu: Menu, recent: deque[tuple[str, Session]]) -> None:
+        """`recent` has the latest tabs' sessions by id, so that a match can outlast a reload."""
         self._socket, self._menu, self._setup = socket, menu, Setup(menu)
         self._session = Session(self._setup.opponent, self._setup.params)
         self._playable = self._setup.pick  # the last one that compiled
         self._has_changed, self._is_loading = asyncio.Event(), False
+        self._id, self._recent = uuid.uuid4().hex, recent
+        recent.append((self._id, self._session))
 
     async def run(self) -> None:
         """Until it is closed."""
         try:
-            await self._send(
-                "welcome", {"backdrop": backdrop(), "signature": signature(self._menu)}
-            )
+            greeting = {"backdrop": backdrop(), "signature": signature(self._menu), "id": self._id}
+            await self._send("welcome", greeting)
             await self._send_setup(with_form=True)
             async with asyncio.TaskGroup() as tasks:
                 for job in (self._keep_time, self._listen, self._load):
@@ -82,10 +86,19 @@ class Tab:
 
     async def _obey(self, message: dict[str, Any]) -> None:
         if (kind := entry(message, "kind", str)) in _NEW_WORLD | _NEW_NUMBERS:
+            before = self._setup.opponent.label
             try:
                 self._change(kind, message)
             finally:  # a control whose change is refused must go back
                 await self._send_setup(with_form=kind in _NEW_WORLD)
+            if kind == "choice" and (now := self._setup.opponent.label) != before:
+                await self._send(
+                    "notice", f"That does not go with \u201c{before}\u201d, so you now face {now}."
+                )
+        elif kind == "recover":
+            earlier = dict(self._recent).get(entry(message, "value", str))
+            self._session.last_played = earlier and earlier.last_played
+            await self._send("recovered", self._session.last_played is not None)
         elif kind in {"keys", "pause", "rematch"}:
             self._play(kind, message)
         elif kind == "appraise":

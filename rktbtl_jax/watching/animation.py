@@ -1,9 +1,13 @@
 """From one state after another to frames, for replays and for the live game alike."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from rktbtl_jax.core.canvas import Canvas
+import jax
+import numpy as np
+
+from rktbtl_jax.core.canvas import Canvas, Viewport
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import Frame
 from rktbtl_jax.core.state import GameState
@@ -19,8 +23,13 @@ _BANNER_DELAY = 25
 
 
 def moments_of(recording: Recording, epilogue: int = EPILOGUE) -> list[tuple[Any, Game]]:
-    """Yield a moment for each state, and then the epilogue."""
-    moments = list(recording.moments())
+    """Return a moment for each state, and then the epilogue.
+
+    Each shows the actions that follow it, so that its flames are what the inspector reads there.
+    """
+    following = jax.tree.map(lambda leaf: np.concatenate([leaf[1:], leaf[-1:]]), recording.states)
+    states = recording.states.with_actions_of(following)
+    moments = list(dataclasses.replace(recording, states=states).moments())
     return moments + moments[-1:] * epilogue
 
 
@@ -35,6 +44,11 @@ class Animator:
     def __init__(self, names: Sequence[str], people: int = 0) -> None:
         self._canvas, self._since_the_end = Canvas(names, people), 0
         self._canvas.define(PANEL_SHAPES)
+
+    @property
+    def viewport(self) -> Viewport:
+        """The part of the game's plane that the last frame showed."""
+        return self._canvas.viewport
 
     def scene(self, state: GameState, params: Game) -> tuple[Frame, Readout]:
         """Return the game alone. A page writes the readout beside it, where it stays legible."""

@@ -12,11 +12,11 @@ from rktbtl_jax.core.marks import HEIGHT, LONGEST_LIFE, PANEL_HEIGHT, TEAM_COLOU
 from rktbtl_jax.replays.recording import Recording
 from rktbtl_jax.util.files import SIGNATURE
 from rktbtl_jax.watching.animation import Animator, moments_of
-from rktbtl_jax.watching.inspector import inspection
+from rktbtl_jax.watching.inspector import inspection, places
 from rktbtl_jax.watching.sky import sky
 
 WEB = Path(__file__).parent.parent / "web"
-_SCRIPTS = "dom.js", "painter.js", "hud.js", "legend.js", "inspector.js", "player.js"
+_SCRIPTS = "dom.js", "painter.js", "hud.js", "legend.js", "inspector.js", "timeline.js", "player.js"
 # The page may not touch its frame, so it says how tall it is.
 _FOLLOW_THE_HEIGHT = (
     "window.addEventListener('message', ({source, data}) => {"
@@ -46,12 +46,14 @@ def to_json(value: Any) -> str:
 
 
 def page(match: Recording) -> str:
-    animator = Animator(match.names)
-    frames, readouts = zip(*(animator.scene(*each) for each in moments_of(match)), strict=True)
+    animator, look = Animator(match.names), match.params.look
+    scenes = ((*animator.scene(*each), animator.viewport) for each in moments_of(match))
+    frames, readouts, viewports = zip(*scenes, strict=True)
     film = {
         "backdrop": backdrop(),
         "names": match.names,
-        "legend": match.params.look.legend,
+        "legend": [sign for sign in look.legend if sign.is_in_replays],
+        "places": places(match, viewports),
         "frames": list(map(abridged, frames, [None, *frames])),
         "readouts": readouts[: match.ticks + 1],
         "firstTick": int(match.states.tick[0]),

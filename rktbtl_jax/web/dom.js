@@ -19,4 +19,5 @@ function coloured(element, colour) {
   return element;
 }
 
+const buttonUnder = ({ clientX, clientY }) => document.elementFromPoint(clientX, clientY)?.closest("button");
 const hasModifier = (event) => event.altKey || event.ctrlKey || event.metaKey;

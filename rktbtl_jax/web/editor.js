@@ -15,7 +15,7 @@ class Editor {
     this.#send = send;
     const grid = byId("grid");
     let ink = null;
-    const cellAt = ({ clientX, clientY }) => [...grid.children].indexOf(document.elementFromPoint(clientX, clientY)?.closest("button"));
+    const cellAt = (event) => [...grid.children].indexOf(buttonUnder(event));
     grid.onpointerdown = (event) => (ink = this.#beginStroke(cellAt(event)));
     grid.onpointermove = (event) => ink && event.buttons && this.#put(cellAt(event), ink);
     grid.onpointerup = grid.onpointerleave = () => (ink = null);
@@ -28,10 +28,16 @@ class Editor {
       grid.children[[...grid.children].indexOf(event.target) + step]?.focus();
     };
     byId("palette").onchange = ({ target }) => this.#take(target.value);
-    byId("examples").onchange = ({ target }) => {
+    // The menu alone replaces nothing, since a letter or an arrow can change it by accident.
+    byId("load").onclick = () => {
       this.#history.push(this.#cells);
-      this.#show(this.#centred(target.value));
-      target.selectedIndex = 0;
+      this.#show(this.#centred(byId("examples").value));
+    };
+    byId("editor").onkeydown = (event) => {
+      const radio = [...byId("palette").querySelectorAll("input")].find(({ value }) => value.toLowerCase() === event.key.toLowerCase());
+      if (!radio || hasModifier(event)) return;
+      event.preventDefault();
+      radio.click();
     };
     byId("undo").onclick = () => this.#show(this.#history.pop());
     byId("save-design").onclick = () => send("design", this.#picture);
@@ -47,7 +53,7 @@ class Editor {
       ...editor.palette.map(([symbol, [name, , shape]], index) => make("label", {}, radio(symbol, index), icon(shape), name)),
     );
     this.#take(editor.palette[FIRST_BRUSH][0]);
-    const examples = [["Start from…", ""], ...editor.examples, ["nothing", ""]];
+    const examples = [...editor.examples, ["nothing", ""]];
     byId("examples").replaceChildren(...examples.map(([name, picture]) => new Option(name, picture)));
     byId("grid").style.setProperty("--size", editor.size);
     byId("grid").replaceChildren(...Array.from({ length: editor.size ** 2 }, (_, index) => make("button", { tabIndex: index ? -1 : 0 })));
@@ -61,6 +67,8 @@ class Editor {
       return make("button", { onclick, className: index ? "" : "main" }, index ? "Give it to the opponent" : "Fly it");
     };
     byId("uses").replaceChildren(...choices.filter((choice) => choice.takes_pictures).map(use));
+    byId("report").replaceChildren();
+    setText(byId("fault"), "");
     const draft = recall("draft");
     this.#show(draft?.length === editor.size ** 2 ? draft : this.#centred(editor.examples[0][1]));
     byId("editor").showModal();
@@ -76,7 +84,11 @@ class Editor {
     const row = ([name, text]) => [make("dt", {}, name), make("dd", { className: /^no\b/.test(text) ? "problem" : "" }, text)];
     byId("report").replaceChildren(...Object.entries(report).flatMap(row));
     byId("report").ariaBusy = false;
-    for (const button of [...byId("uses").children, byId("save-design")]) button.disabled = Boolean(fault);
+    this.#allowUse(!fault);
+  }
+
+  #allowUse(isAllowed) {
+    for (const button of [...byId("uses").children, byId("save-design")]) button.disabled = !isAllowed;
   }
 
   get #blank() {
@@ -132,6 +144,7 @@ class Editor {
 
   #ask() {
     byId("report").ariaBusy = true;
+    this.#allowUse(false);
     if (!this.#isWaiting) this.#send("appraise", this.#picture);
     this.#isWaiting = true;
   }

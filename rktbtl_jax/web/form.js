@@ -29,6 +29,9 @@ class Form {
     byId("game").replaceChildren(...form.games.map(([name, title]) => new Option(title, name)));
     byId("game").value = form.game;
     byId("pace").replaceChildren(...form.paces.map((pace) => new Option(pace === 1 ? "real time" : `${pace}×`, pace)));
+    for (const { name, value, options, takes_pictures: takesPictures } of form.choices) {
+      if (takesPictures && !options.includes(value)) for (const key of [`design ${name}`, "design"]) remember(key, value);
+    }
     byId("choices").replaceChildren(...form.choices.map(Form.#choice));
     byId("keeping").hidden = !form.hasMaps;
     byId("edit").hidden = !form.editor;
@@ -48,6 +51,10 @@ class Form {
     for (const [name, slider] of this.#sliders) slider.show(games[game].physics[name]);
   }
 
+  clearProblems() {
+    for (const slider of this.#sliders.values()) slider.clearProblem();
+  }
+
   showFigures(figures) {
     const row = ([name, text]) => make("div", {}, make("dt", {}, name), make("dd", { id: name.replaceAll(" ", "-") }, text));
     const rows = Object.entries(figures).map(row);
@@ -62,13 +69,20 @@ class Form {
     };
   }
 
-  static #choice({ name, label, value, options }) {
+  static #choice({ name, label, value, options, note, takes_pictures: takesPictures }) {
     const id = `choice-${name}`;
     if (!options.length) {
       return make("label", { className: "tick" }, make("input", { type: "checkbox", id, name, checked: value }), label);
     }
     const select = make("select", { id, name }, ...options.map((each) => new Option(each, each, false, each === value)));
-    return make("div", { className: "field" }, make("label", { htmlFor: id }, label), select);
+    if (takesPictures) Form.#offerOwnDesign(select, value, options.includes(value));
+    return make("div", { className: "field" }, make("label", { htmlFor: id }, label), select, make("small", {}, note));
+  }
+
+  // A picture that this menu has had, or else that any has had, stays on offer.
+  static #offerOwnDesign(select, value, isNamed) {
+    const picture = isNamed ? (recall(`design ${select.name}`) ?? recall("design")) : value;
+    if (picture) select.append(new Option("your own design", picture, false, !isNamed));
   }
 
   #showOpponents({ opponents, opponent }) {

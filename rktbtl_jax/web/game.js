@@ -4,15 +4,16 @@
 const NOTICE_SECONDS = 8;
 const touchScreen = matchMedia("(pointer: coarse)");
 const [pads, form, editor] = [new Pads((masks) => send("keys", masks)), new Form(send), new Editor(send)];
-let socket, backdrop, painter, hud, shownForm, phase, shownIndex, paintRequest, noticeTimer, storageName, isGreeted;
+let socket, backdrop, painter, hud, shownForm, phase, shownIndex, paintRequest, noticeTimer, storageName, isGreeted, tabId;
+let hasKeys = true;
 let frames = [];
 
 function send(kind, value) {
   if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ kind, value }));
 }
 
-function notify(text) {
-  setText(byId("notice"), text);
+function notify(...texts) {
+  setText(byId("notice"), texts.join(" ").trim());
   clearTimeout(noticeTimer);
   noticeTimer = setTimeout(() => setText(byId("notice"), ""), 1000 * NOTICE_SECONDS);
 }
@@ -26,14 +27,15 @@ function paintSoon() {
 
 function nextStep(isOut) {
   const [press, pause, rematch] = touchScreen.matches ? ["Touch a button", "Touch Resume", "Touch Rematch"] : ["Press one of the keys", "Press P", "Press R"];
-  const steps = { ready: `${press} to start.`, paused: `${pause} to go on.`, over: `${rematch} to play again.` };
+  const start = hasKeys ? `${press} to start.` : "No key does anything with this set-up. Change it, or Start to watch.";
+  const steps = { ready: start, paused: `${pause} to go on.`, over: `${rematch} to play again.` };
   return steps[isOut ? "over" : phase] ?? "";
 }
 
 function showPhase(newPhase, { title, reason, colour, is_out: isOut }) {
   document.body.dataset.phase = phase = newPhase;
   setText(byId("status"), title);
-  setText(byId("reason"), reason);
+  setText(byId("reason"), phase === "ready" && !hasKeys ? "" : reason);
   setText(byId("next"), nextStep(isOut));
   coloured(byId("status"), colour ?? "");
   const isHalted = ["loading", "stopped"].includes(phase);
@@ -42,9 +44,15 @@ function showPhase(newPhase, { title, reason, colour, is_out: isOut }) {
   byId("reconnect").hidden = phase !== "stopped";
   for (const id of ["left-pad", "right-pad", "rematch"]) byId(id).disabled = isHalted;
   for (const id of ["settings-form", "to-settings"]) byId(id).disabled = phase === "stopped";
-  byId("pause").disabled = !["flying", "paused"].includes(phase);
+  byId("pause").disabled = !["ready", "flying", "paused"].includes(phase);
   byId("rematch").classList.toggle("main", phase === "over" || Boolean(isOut));
-  setText(byId("pause").firstChild, phase === "paused" ? "Resume" : "Pause");
+  setText(byId("pause").firstChild, { ready: "Start", paused: "Resume" }[phase] ?? "Pause");
+}
+
+// After a reload, the page asks for the match of the tab that it was.
+function showReplay(isThere) {
+  for (const id of ["replay", "page"]) byId(id).disabled = !isThere;
+  remember("last match", isThere ? tabId : null, ["sessionStorage"]);
 }
 
 const handlers = {
@@ -52,6 +60,14 @@ const handlers = {
     ({ backdrop } = message);
     [painter, hud] = [new Painter(byId("arena"), backdrop), new Hud(backdrop.colours)];
     [storageName, isGreeted] = [`setup ${message.signature}`, false];
+    const earlier = recall("last match", ["sessionStorage"]);
+    tabId = message.id;
+    if (earlier) send("recover", earlier);
+  },
+  recovered(isKept) {
+    const told = isKept ? "That ended your match, but “Save replay” still has it." : "Your last match was lost when the game stopped.";
+    notify(byId("notice").textContent, told);
+    showReplay(isKept);
   },
   form(message) {
     shownForm = message;
@@ -75,8 +91,10 @@ const handlers = {
     frames = [...frames.slice(-backdrop.longestLife), frame];
     shownIndex = view.index;
     hud.show(view.names, view.readout);
+    if (view.workingKeys) hasKeys = view.workingKeys.some(Boolean);
     showPhase(view.phase, view.banner);
-    for (const id of ["replay", "page"]) byId(id).disabled = !view.hasReplay;
+    if (view.hasReplay === byId("replay").disabled) showReplay(view.hasReplay);
+    if (view.goal) setText(byId("goal"), view.goal);
     if (view.figures) form.showFigures(view.figures);
     if (view.workingKeys) pads.showWorking(view.workingKeys, view.index === 0);
     paintSoon();
@@ -88,10 +106,12 @@ const handlers = {
   },
   appraisal: (appraisal) => editor.showAppraisal(appraisal),
   refusal: notify,
+  notice: notify,
 };
 
 function connect() {
   showPhase("loading", { title: "Connecting", reason: "" });
+  notify();
   socket = new WebSocket(`ws://${location.host}/game`);
   socket.onmessage = (event) => {
     const { kind, value } = JSON.parse(event.data);
@@ -104,15 +124,27 @@ function connect() {
   };
 }
 
-// A browser makes no click while another finger is down, so these act on the touch itself.
+// A browser makes no click while another finger is down, so these follow the touch itself.
 function onPress(id, act) {
-  byId(id).onpointerdown = (event) => event.button === 0 && !byId(id).disabled && act();
+  let finger;
+  byId(id).onpointerdown = (event) => (finger = event.button === 0 ? event.pointerId : null);
+  byId(id).onpointerup = (event) => {
+    if (event.pointerId === finger && buttonUnder(event) === byId(id) && !byId(id).disabled) act();
+    finger = null;
+  };
   byId(id).onclick = (event) => event.detail === 0 && !event.pointerType && act();
 }
 
 onPress("rematch", () => send("rematch"));
-onPress("pause", () => send("pause", phase !== "paused"));
-for (const kind of ["replay", "page", "reset", "settings", "afresh"]) byId(kind).onclick = () => send(kind);
+onPress("pause", () => send("pause", phase === "flying"));
+for (const kind of ["replay", "page", "settings"]) byId(kind).onclick = () => send(kind);
+for (const kind of ["reset", "afresh"]) {
+  byId(kind).onclick = () => {
+    form.clearProblems();
+    notify();
+    send(kind);
+  };
+}
 byId("reconnect").onclick = connect;
 byId("to-settings").onclick = () => {
   send("pause", true);

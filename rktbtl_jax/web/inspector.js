@@ -1,6 +1,9 @@
 // Each seat's numbers at one tick, and as plots over the match. See watching/inspector.py.
 "use strict";
 
+const LANE_HEIGHT = 14; // pixels, for each button
+const LEAST_DRAG = 8; // pixels sideways, before a finger is taken to seek rather than to scroll
+
 class Inspector {
   #seats;
   #length; // in states
@@ -16,6 +19,10 @@ class Inspector {
     this.#build();
   }
 
+  get seats() {
+    return this.#shown;
+  }
+
   show(index) {
     this.#index = index;
     for (const update of this.#updates) update(index);
@@ -26,12 +33,13 @@ class Inspector {
     byId("plots").replaceChildren();
     this.#updates = [];
     if (!this.#shown.length) return;
-    const action = ({ held }, index) =>
-      index === this.#length - 1 ? "" : held.filter(([, down]) => down[index]).map(([name]) => name.toLowerCase()).join(" + ") || "nothing";
-    this.#addRow("action", action, (pen, width, height) => this.#drawButtons(pen, width, height));
+    const action = ({ actions, acts }, index) => (acts[index] ? actions[index] : index < this.#length - 1 ? "(out)" : "");
+    const buttons = [...new Set(this.#shown.flatMap(({ held }) => held.map(([name]) => name)))];
+    const lanes = this.#addRow("action", action, (pen, width, height) => this.#drawButtons(buttons, pen, width, height));
+    lanes.style.height = `${LANE_HEIGHT * buttons.length}px`;
     if (this.#shown.some(({ reading }) => reading)) {
       this.#addShares();
-      this.#addCurve("value", ({ reading }) => reading && Array.from({ length: this.#length }, (_, index) => reading.value[decisionAt(reading, index)]));
+      this.#addCurve("value", ({ reading, acts }) => reading && acts.map((does, index) => (does ? reading.value[decisionAt(reading, index)] : undefined)));
     }
     this.#shown[0].curves.forEach(([title], row) => this.#addCurve(title, ({ curves }) => curves[row][1]));
   }
@@ -43,7 +51,7 @@ class Inspector {
     select.onchange = () => {
       this.#shown[column] = this.#seats[select.selectedIndex];
       this.#build();
-      this.show(this.#index);
+      this.#onSeek(this.#index);
     };
     return coloured(select, seat.colour);
   }
@@ -64,26 +72,36 @@ class Inspector {
     }).title = `From ${low} to ${high}`;
   }
 
-  #drawButtons(pen, width, height) {
-    const lanes = this.#shown.flatMap(({ held, colour }) => held.map(([, down]) => [down, colour]));
-    lanes.forEach(([down, colour], lane) => {
+  // Each button has a lane with its name, which the seats share.
+  #drawButtons(buttons, pen, width, height) {
+    const lane = height / buttons.length;
+    const bar = (lane - 2 * devicePixelRatio) / this.#shown.length;
+    this.#shown.forEach(({ held, acts, colour }, column) => {
       pen.fillStyle = colour;
-      down.forEach((isDown, index) => {
-        const [left, right] = [this.#shareOf(index) * width, this.#shareOf(index + 1) * width];
-        if (isDown) pen.fillRect(left, (lane * height) / lanes.length, right - left, (0.8 * height) / lanes.length);
-      });
+      for (const [name, down] of held) {
+        down.forEach((isDown, index) => {
+          const [left, right] = [this.#shareOf(index) * width, this.#shareOf(index + 1) * width];
+          if (isDown && acts[index]) pen.fillRect(left, buttons.indexOf(name) * lane + column * bar, right - left, bar);
+        });
+      }
+    });
+    Object.assign(pen, { font: `${11 * devicePixelRatio}px system-ui`, textAlign: "right", textBaseline: "middle" });
+    Object.assign(pen, { fillStyle: "#f2f4fb", strokeStyle: "#151a30", lineWidth: 4 * devicePixelRatio, lineJoin: "round" });
+    buttons.forEach((name, place) => {
+      for (const write of [pen.strokeText, pen.fillText]) write.call(pen, name.toLowerCase(), width - 4 * devicePixelRatio, (place + 0.5) * lane);
     });
   }
 
   #addShares() {
-    const cells = this.#shown.map(({ reading, colour }) => {
+    const cells = this.#shown.map(({ reading, acts, colour }) => {
       const bars = (reading?.choices[0] ?? []).map(() => make("div", { className: "share" }, make("span"), make("span")));
       this.#updates.push((index) =>
         bars.forEach((bar, place) => {
           const decision = Math.max(decisionAt(reading, index), 0);
           const share = reading.shares[decision][place];
+          bar.style.visibility = acts[index] ? "" : "hidden";
           bar.style.setProperty("--share", share);
-          setText(bar.firstChild, (bar.title = reading.names[reading.choices[decision][place]]));
+          setText(bar.firstChild, reading.names[reading.choices[decision][place]]);
           setText(bar.lastChild, `${Math.round(100 * share)}%`);
         }),
       );
@@ -98,11 +116,9 @@ class Inspector {
     const cells = this.#shown.map(({ colour }) => coloured(make("span"), colour));
     const [canvas, plot] = [make("canvas"), make("canvas", { width: 0 })];
     byId("plots").append(make("div", { className: "figures", role: "group", ariaLabel: title }, make("span", {}, title), ...cells), canvas);
-    canvas.onpointerdown = canvas.onpointermove = (event) => {
-      if (event.buttons) this.#onSeek(Math.round((event.offsetX / canvas.clientWidth) * (this.#length - 1)));
-    };
+    this.#seekBy(canvas);
     this.#updates.push((index) => {
-      this.#shown.forEach((seat, column) => setText(cells[column], (cells[column].title = textOf(seat, index))));
+      this.#shown.forEach((seat, column) => setText(cells[column], textOf(seat, index)));
       const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((each) => Math.round(each * devicePixelRatio));
       if (!width) return;
       if (plot.width !== width) {
@@ -115,6 +131,20 @@ class Inspector {
       pen.fillRect(this.#shareOf(index) * (width - devicePixelRatio), 0, devicePixelRatio, height);
     });
     return canvas;
+  }
+
+  // A click seeks, and so does a drag along the plot. A scroll past it, or another button, does not.
+  #seekBy(canvas) {
+    let start;
+    const seek = (event) => this.#onSeek(Math.round((event.offsetX / canvas.clientWidth) * (this.#length - 1)));
+    canvas.onclick = seek;
+    canvas.onpointerdown = (event) => (start = event);
+    canvas.onpointermove = (event) => {
+      if (!start || event.buttons !== 1) return;
+      const [across, down] = [Math.abs(event.clientX - start.clientX), Math.abs(event.clientY - start.clientY)];
+      start.isDrag ||= across > Math.max(LEAST_DRAG, down);
+      if (start.isDrag) seek(event);
+    };
   }
 
   #shareOf(index) {

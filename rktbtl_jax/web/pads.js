@@ -5,6 +5,7 @@ const KEY_CAPS = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDow
 
 class Pads {
   #held = new Map(); // the button under each key or finger
+  #fingers = new Set(); // those that came down on a button, wherever they are now
   #buttons = [];
   #onChange;
 
@@ -19,7 +20,10 @@ class Pads {
     });
     addEventListener("keyup", (event) => this.#release(event.code));
     // On the window, since a button that is disabled under a finger hears nothing more.
-    for (const kind of ["pointerup", "pointercancel"]) addEventListener(kind, (event) => this.#release(event.pointerId));
+    for (const kind of ["pointerup", "pointercancel"]) {
+      addEventListener(kind, ({ pointerId }) => this.#fingers.delete(pointerId) && this.#release(pointerId));
+    }
+    addEventListener("pointermove", (event) => this.#fingers.has(event.pointerId) && this.#slide(event));
     // A key that comes up while another window has the focus is never heard of.
     addEventListener("blur", () => this.releaseAll());
   }
@@ -33,8 +37,10 @@ class Pads {
         const caps = codes.map((code) => KEY_CAPS[code] ?? code.replace(/^Key|^Digit/, "")).join(" or ");
         const element = coloured(make("button", {}, label, make("kbd", {}, caps)), colours[seat]);
         const button = { seat, bit, codes, hand, element };
-        element.onpointerdown = (event) => this.#press(event.pointerId, button);
-        element.onpointerleave = (event) => this.#release(event.pointerId);
+        element.onpointerdown = ({ pointerId }) => {
+          this.#fingers.add(pointerId);
+          this.#press(pointerId, button);
+        };
         element.oncontextmenu = (event) => event.preventDefault();
         return button;
       }),
@@ -54,6 +60,7 @@ class Pads {
 
   releaseAll() {
     this.#held.clear();
+    this.#fingers.clear();
     this.#report();
   }
 
@@ -65,6 +72,13 @@ class Pads {
       pad.style.setProperty("--columns", shown > 4 ? Math.ceil(shown / 2) : Math.min(shown, 2) || 1);
       pad.classList.toggle("crowded", shown > 4);
     });
+  }
+
+  #slide(event) {
+    const button = this.#buttons.find(({ element }) => element === buttonUnder(event));
+    if (button === this.#held.get(event.pointerId)) return;
+    this.#release(event.pointerId);
+    if (button) this.#press(event.pointerId, button);
   }
 
   #press(source, button) {

@@ -44,6 +44,18 @@ class Painter {
     for (const label of labels) this.#write(label);
   }
 
+  // Marks a seat on top of the frame.
+  encircle([x, y], text, colour) {
+    const pen = Object.assign(this.#pen, { globalAlpha: 1, strokeStyle: "#f2f4fb", lineWidth: this.#leastText / 8 });
+    const radius = Math.max(34, this.#leastText);
+    this.#moveTo(pen, x, y);
+    pen.setLineDash([radius / 3, radius / 5]);
+    pen.beginPath();
+    pen.arc(0, 0, radius, 0, 2 * Math.PI);
+    pen.stroke();
+    this.#write([text, x, y + 1.2 * radius, 24, colour, 0.5, Infinity]);
+  }
+
   // Gives the canvas a pixel for each of the screen's. False while it is hidden.
   #fit(sky) {
     const { width, height } = this.#backdrop;

@@ -59,6 +59,9 @@ class Player {
   show() {
     const { tick } = this;
     this.#views.painter.paint(this.#frames, this.#index);
+    for (const { seat, number, colour } of this.#views.inspector.seats) {
+      if (seat in this.#film.places) this.#views.painter.encircle(this.#film.places[seat][tick], number, colour);
+    }
     this.#views.hud.show(this.#film.names, this.#film.readouts[tick]);
     this.#views.inspector.show(tick);
     byId("scrubber").value = tick;
@@ -86,18 +89,10 @@ class Player {
   }
 }
 
-function showStory({ result, events, seconds }, player) {
-  const when = (tick) => `${seconds[tick].toFixed(1)} s`;
+function showResult({ result, seconds }) {
   setText(coloured(byId("verdict"), result.colour ?? ""), result.verdict);
-  setText(byId("reasons"), `after ${when(seconds.length - 1)}${result.reasons.length ? ": " : ""}${result.reasons.join(", ")}.`);
-  for (const { at, colour, text } of events) {
-    const [title, onclick] = [`${when(at)}: ${text}`, () => player.stopAt(at)];
-    const mark = coloured(make("button", { title, ariaLabel: title, onclick, tabIndex: -1 }, "▼"), colour);
-    mark.style.left = `${(100 * at) / (seconds.length - 1)}%`;
-    byId("marks").append(mark);
-    byId("events").append(coloured(make("button", { onclick }, title), colour));
-  }
-  byId("events").parentElement.hidden = !events.length;
+  setText(byId("reasons"), `after ${seconds.at(-1).toFixed(1)} s${result.reasons.length ? ": " : ""}${result.reasons.join(", ")}.`);
+  setText(byId("task"), result.task && `This is the solo task. ${result.task}`);
 }
 
 function listen(player) {
@@ -125,18 +120,21 @@ function listen(player) {
   new IntersectionObserver((changes) => (player.isInSight = changes.at(-1).isIntersecting)).observe(document.body);
 }
 
-function fitTheFrame() {
+// A frame that asks for the page's height will take it. Any other is a window of its own size.
+function fitTheFrame({ source, data }) {
+  if (source !== parent || data !== "measure") return;
   const report = () => parent.postMessage({ height: Math.ceil(document.body.getBoundingClientRect().height) }, "*");
   document.documentElement.classList.add("embedded");
   new ResizeObserver(report).observe(document.body);
-  addEventListener("message", report);
 }
 
-if (parent !== window) fitTheFrame();
+addEventListener("message", fitTheFrame);
 unpack(byId("film").textContent).then((film) => {
   const player = new Player(film);
-  showStory(film, player);
+  showResult(film);
+  showEvents(film, (tick) => player.stopAt(tick));
   showLegend(film.legend);
+  byId("rings").hidden = !Object.keys(film.places).length;
   listen(player);
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) player.toggle();
 });

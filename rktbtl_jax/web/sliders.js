@@ -26,13 +26,21 @@ class Slider {
     };
     this.#range.oninput = () => choose(within(this.#valueAt(this.#range.valueAsNumber)));
     this.#range.onpointerdown = () => (this.#isDragged = true);
-    this.#range.onpointerup = this.#range.onpointercancel = () => (this.#isDragged = false);
+    // After a drag, the arrows should fly again. Someone who came by keyboard keeps the focus.
+    this.#range.onpointerup = this.#range.onpointercancel = () => {
+      this.#isDragged = false;
+      this.#range.blur();
+    };
     this.#range.onblur = () => this.show(this.#value);
     this.#number.onchange = () => {
       const typed = this.#number.valueAsNumber;
       this.#number.blur();
       choose(typed);
     };
+  }
+
+  clearProblem() {
+    setText(this.#problem, "");
   }
 
   show(value) {

@@ -1,17 +1,19 @@
 // What outlasts a reload. A tab prefers its own copy, and a new tab takes the latest of any.
 "use strict";
 
-function remember(name, value) {
+const STORES = ["sessionStorage", "localStorage"];
+
+function remember(name, value, stores = STORES) {
   try {
-    for (const storage of [sessionStorage, localStorage]) storage.setItem(name, JSON.stringify(value));
+    for (const store of stores) window[store].setItem(name, JSON.stringify(value));
   } catch {
     // The browser is set to keep nothing.
   }
 }
 
-function recall(name) {
+function recall(name, stores = STORES) {
   try {
-    return JSON.parse(sessionStorage.getItem(name) ?? localStorage.getItem(name));
+    return JSON.parse(stores.map((store) => window[store].getItem(name)).find(Boolean) ?? null);
   } catch {
     return null;
   }

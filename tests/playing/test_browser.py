@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -16,8 +17,10 @@ from tests.browsers import (
     boxes_of,
     canvas_of,
     chromium,
+    cut_off,
     quiet_page,
     served,
+    touch,
 )
 from tests.ppo_runs import resolve_settings
 
@@ -78,9 +81,11 @@ def choose(page, against=None, **choices):
 
 
 def wait_for_ticks(game, ticks):
-    until = game.evaluate("shownIndex") + ticks
+    until, deadline = game.evaluate("shownIndex") + ticks, time.monotonic() + 120
     while game.evaluate("shownIndex") < until:
         assert game.evaluate("phase") != "over"
+        assert time.monotonic() < deadline
+        game.wait_for_timeout(5)
 
 
 def download(game, button):
@@ -106,6 +111,11 @@ def actions(game, seat=0):
 def type_in(game, name, value):
     game.get_by_label(f"{name}, as a number").fill(value)
     game.keyboard.press("Enter")
+
+
+def on_the_button(page, name):
+    box = page.get_by_role("button", name=name).bounding_box()
+    return {"x": box["x"] + 20, "y": box["y"] + 15}
 
 
 def drifting(game):
@@ -181,6 +191,9 @@ def test_two_people_fly_fire_and_shield_by_keys_and_by_buttons(game):
     assert [[a for a in actions(game, seat) if a] for seat in (0, 1)] == [[2, 256], [1, 512, 256]]
     left = [(own.magazine[-1], own.energy[-1]) for own in saved(game).states.arena.weapons]
     assert left == [(14, 50), (14, 25)]
+    expect(game.locator("#goal")).to_contain_text("turn to aim")
+    game.set_viewport_size({"width": 320, "height": 520})
+    assert cut_off(game, ":is(#hud, button, .gauge)") == []
 
 
 def test_two_fingers_hold_both_boosters_and_a_third_pauses(phone):
@@ -190,17 +203,34 @@ def test_two_fingers_hold_both_boosters_and_a_third_pauses(phone):
     expect(phone.locator("#next")).to_have_text("Touch a button to start.")
     screen, fingers = phone.context.new_cdp_session(phone), []
     for name in ("Left booster", "Right booster", "Pause"):
-        box = phone.get_by_role("button", name=name).bounding_box()
-        fingers.append({"id": len(fingers), "x": box["x"] + 20, "y": box["y"] + 15})
-        screen.send("Input.dispatchTouchEvent", {"type": "touchStart", "touchPoints": fingers})
-        if name != "Pause":
-            wait_for_ticks(phone, 12)
+        fingers.append({"id": len(fingers), **on_the_button(phone, name)})
+        touch(screen, "Start", *fingers)
+        wait_for_ticks(phone, 12)
+    touch(screen, "End", fingers[-1])
     wait_until(phone, "paused")
-    screen.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    touch(screen, "End")
     assert actions(phone) == [1, 3]
     phone.get_by_role("button", name="Resume").tap()
     wait_for_ticks(phone, 12)
     assert actions(phone) == [1, 3, 0]
+
+
+def test_a_thumb_slides_from_key_to_key_and_off_rematch(phone):
+    drifting(phone)
+    choose(phone, "idle")
+    phone.evaluate("scrollTo(0, 0)")
+    screen = phone.context.new_cdp_session(phone)
+    for kind, name in [("Start", "Left booster"), ("Move", "Right booster"), ("Move", "Rematch")]:
+        touch(screen, kind, on_the_button(phone, name))
+        wait_for_ticks(phone, 12)
+    touch(screen, "End")
+    touch(screen, "Start", on_the_button(phone, "Rematch"))
+    touch(screen, "Move", on_the_button(phone, "Left booster"))
+    touch(screen, "End")
+    wait_for_ticks(phone, 12)
+    assert actions(phone) == [1, 2, 0]
+    phone.get_by_role("button", name="Rematch").tap()
+    wait_until(phone, "ready")
 
 
 @pytest.mark.parametrize("opponent", ["idle", "a friend"])
@@ -217,8 +247,8 @@ def test_every_control_fits_every_screen_and_none_covers_the_arena(phone, oppone
         keys, (arena,) = boxes_of(phone, ".pad button"), boxes_of(phone, "#arena")
         assert (keys[:, 2:] - keys[:, :2]).min() >= 40
         assert min(arena[2:] - arena[:2]) > 0.7 * min(width, height)
-        overflows = "all => all.filter(e => e.scrollHeight > e.clientHeight + 1).map(e => e.id)"
-        assert phone.locator("#banner, #hud").evaluate_all(overflows) == []
+        assert cut_off(phone, ":is(#banner, #hud, button, .gauge)") == []
+        assert keys[:, 1].min() - boxes_of(phone, "#rematch")[0, 3] >= 40
         assert phone.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -247,6 +277,14 @@ def test_a_control_keeps_its_own_keys_and_the_game_gets_the_rest(game):
     type_in(game, "gravity (m/s^2)", "1e9")
     expect(game.get_by_role("alert").filter(has_text="must be a number from 0 to")).to_be_visible()
     expect(number).to_have_value("8.91")
+    game.get_by_role("button", name="Reset").click()
+    expect(game.get_by_text("must be a number from 0 to")).to_have_count(0)
+
+    game.locator("#mass-slider").click()
+    wait_until(game, "ready")
+    game.keyboard.press("ArrowLeft")
+    wait_until(game, "flying")
+    game.keyboard.press("r")
     wait_until(game, "ready")
     number.click()
     game.keyboard.press("d")
@@ -269,6 +307,10 @@ def test_a_match_says_how_it_ends_and_its_replay_outlasts_the_rematch(game):
     wait_until(game, "ready")
     assert saved(game).outcome == rk.Outcome.SEAT_1_WINS
     assert "lander wins" in download(game, "Save as a page").read_text()
+    for _ in range(2):
+        game.reload()
+        expect(game.locator("#notice")).to_contain_text("still has it")
+    assert saved(game).outcome == rk.Outcome.SEAT_1_WINS
 
 
 def test_every_slider_at_its_ends(game):
@@ -327,9 +369,15 @@ def test_a_craft_is_built_appraised_saved_and_flown(phone):
 
     choose(phone, "idle")
     phone.get_by_role("button", name="Build a craft").tap()
-    phone.get_by_label("Start from").select_option(label="nothing")
+    before = phone.locator("#grid").inner_html()
+    phone.get_by_label("An example").select_option(label="nothing")
+    phone.get_by_label("An example").press("c")
+    expect(phone.get_by_role("radio", name="core")).to_be_checked()
+    assert phone.locator("#grid").inner_html() == before
+    phone.get_by_role("button", name="Replace the drawing").tap()
     place("block", (5, 4), (5, 6))
-    expect(phone.locator("#fault")).to_contain_text("without a core")
+    expect(phone.locator("#fault")).to_have_text("A craft needs a core: choose it, and place it.")
+    expect(phone.locator("#grid .faulty")).to_have_count(0)
     expect(phone.get_by_role("button", name="Fly it")).to_be_disabled()
     place("core", (5, 5))
     expect(phone.locator("#report dd").first).to_contain_text("no: it needs more ^ thrusters")
@@ -341,11 +389,29 @@ def test_a_craft_is_built_appraised_saved_and_flown(phone):
     assert rk.load_design(download(phone, "Save design")).grid == wanted
 
     phone.get_by_role("button", name="Fly it").tap()
-    expect(phone.get_by_label("Your craft")).to_have_value("your own design")
+    expect(phone.locator("#choice-own_craft :checked")).to_have_text("your own design")
+    choose(phone, your_craft="wasp")
+    choose(phone, your_craft="your own design")
     wait_until(phone, "ready")
     phone.get_by_role("button", name="Forward").tap()
     wait_for_ticks(phone, 2)
     assert saved(phone).params.craft.designs[0].grid == wanted
+
+
+def test_a_craft_for_the_opponent_is_flown_by_one_and_one_without_thrusters_can_start(game):
+    choose(game, "nobody: just land")
+    game.get_by_role("button", name="Build a craft").click()
+    game.get_by_label("An example").select_option(label="nothing")
+    game.get_by_role("button", name="Replace the drawing").click()
+    game.keyboard.press("c")
+    game.get_by_label("row 5, column 5:").click()
+    game.get_by_role("button", name="Give it to the opponent").click()
+    expect(game.locator("#notice")).to_contain_text("so you now face")
+    assert [len(each.grid) > 1 for each in exported(game).craft.designs] == [True, False]
+    choose(game, "idle", your_craft="your own design")
+    expect(game.locator("#next")).to_contain_text("No key does anything")
+    game.locator("#pause").get_by_text("Start").click()
+    expect(game.get_by_role("button", name="Save replay")).to_be_enabled()
 
 
 def test_soccer_is_chosen_on_the_page_and_the_duel_keeps_its_set_up(game):
@@ -353,6 +419,10 @@ def test_soccer_is_chosen_on_the_page_and_the_duel_keeps_its_set_up(game):
     choose(game, game="soccer", team_size="2")
     expect(game).to_have_title("Soccer")
     expect(game.locator("#credit")).to_contain_text("Bullen")
+    expect(game.locator("#choices")).to_contain_text("The most bullets that a ship can have")
+    game.get_by_text("Everything else").click()
+    type_in(game, "goals to win", "7")
+    expect(game.locator("#goal")).to_contain_text("wins with 7 goals, or by leading after 120 s")
     for key in "wsa":
         game.keyboard.down(key)
         wait_for_ticks(game, 12)
@@ -370,12 +440,18 @@ def test_the_page_says_that_the_server_has_stopped_and_comes_back(browser):
             page.goto(address)
             expect(page.locator("#opponent b")).to_have_text("nobody: just land")
             drifting(page)
+            page.keyboard.press("a")
+            wait_for_ticks(page, 2)
+            page.set_viewport_size({"width": 375, "height": 553})
+            page.locator("#credit").scroll_into_view_if_needed()
         expect(page.locator("#curtain")).to_contain_text("The game has stopped")
+        expect(page.locator("#curtain-text")).to_be_in_viewport()
         enabled = page.locator(":is(button, select, input):enabled >> visible=true")
         expect(enabled).to_have_text(["Reconnect"])
         with served(f"--port={urlsplit(address).port}"):
             enabled.click()
             expect(page.locator("#notice")).to_contain_text("is back")
+            expect(page.locator("#notice")).to_contain_text("Your last match was lost")
             wait_until(page, "ready")
             assert exported(page).gravity == 0
 
@@ -395,7 +471,7 @@ def test_firefox_plays_builds_and_replays(game, address, tmp_path):
         firefox.click("#edit")
         firefox.wait_until("byId('report').textContent.includes('can hoveryes')")
         firefox.click("#grid button")
-        firefox.wait_until("byId('fault').textContent.includes('row 1, column 1')")
+        firefox.wait_until("byId('fault').textContent.includes('The marked module is loose')")
 
         firefox.goto((tmp_path / "match.html").as_uri())
         firefox.wait_until("document.querySelector('.share')")

@@ -156,6 +156,17 @@ def test_a_set_up_is_restored_whole_and_only_for_the_same_command(menu):
     assert signature(menu) != signature(menu._replace(games=menu.games | {"duel": rk.Params()}))
 
 
+def test_an_opponent_that_a_world_lacks_gives_way_to_a_pilot_like_it(menu):
+    setup = Setup(menu._replace(own=[]))
+    setup.choose_opponent("bundled champion")
+    setup.choose("own_craft", "wasp")
+    assert setup.opponent.group == "Trained"
+    setup.choose("arena", "armed")
+    setup.choose_opponent("bundled gunner")
+    setup.choose("missiles", False)
+    assert setup.opponent.group == "Scripted"
+
+
 def test_a_stored_set_up_of_the_first_version_opens(menu):
     setup = Setup(menu)
     setup.restore(json.loads((DATA / "formats" / "setup-v1.json").read_text()))

@@ -2,14 +2,17 @@
 
 import gzip
 import json
+import re
 
 import jax
 import numpy as np
 import pytest
 
 import rktbtl_jax as rk
+from rktbtl_jax.games.soccer import Soccer
 from rktbtl_jax.playing.banner import banner
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
+from rktbtl_jax.watching.animation import frames_of
 from rktbtl_jax.watching.inspector import inspection
 from tests.helpers import DATA, ROOT
 
@@ -53,6 +56,7 @@ def test_teams_of_one_name_get_their_colours():
         "verdict": "nobody wins",
         "colour": None,
         "reasons": ["lander (blue) was rammed", "lander (red) was rammed"],
+        "task": "",
     }
 
 
@@ -74,8 +78,63 @@ def test_events_lie_where_the_states_change():
 
     match = rk.Replay.load(FORMATS / "replay-v4-soccer.replay")
     (goal,) = inspection(match)["events"]
-    assert goal["text"] == "striker scored (goals: 1)"
-    assert match.states.goals[0][goal["at"] - 1 : goal["at"] + 1].tolist() == [0, 1]
+    assert re.fullmatch(r"striker scored.*: 1 to 0", goal["text"])
+    assert match.states.goals[0][goal["at"] : goal["at"] + 2].tolist() == [0, 1]
+    assert match.states.ball.x[goal["at"]] > match.params.goal_x / 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("seat", "gap", "keys", "credit"),
+    [(1, 8.5, 4, "with ship 2"), (0, 30, 8, "with ship 1"), (3, 30, 8, "other team's ship 2")],
+)
+def test_a_goal_is_credited_to_the_ship_that_rammed_or_shot_it(seat, gap, keys, credit):
+    params = Soccer(team_size=2)
+    state = rk.reset(jax.random.key(0), params)
+    ships = list(state.ships)
+    ships[seat] = ships[seat].replace(x=90.0 - gap, y=0.0, vx=0.0, vy=0.0, heading=0.0)
+    state = state.replace(ships=tuple(ships), ball=state.ball.replace(x=90.0, y=0.0))
+    states = [jax.tree.map(np.asarray, state)]
+    while not states[-1].goals[0] and len(states) < 200:
+        states.append(rk.step(states[-1], keys * np.eye(4, dtype=int)[seat], params))
+    match = rk.Replay.of(jax.tree.map(lambda *each: np.stack(each), *states), params)
+    assert inspection(match)["events"][0]["text"].endswith(f"{credit}: 1 to 0")
+
+
+@pytest.mark.slow
+def test_a_missile_that_falls_back_is_its_owners_and_an_empty_shield_is_told():
+    params = rk.Params(arena={"missiles": {"damage": 2.0, "speed": 5.0, "energy": 0}})
+    pads = (rk.Rocket(x=side * 10, y=8.6) for side in (-1, 1))
+    states, asked = [rk.place(*pads, params=params)], int(rk.Action.FIRE | rk.Action.SHIELD)
+    while states[-1].rockets[0].alive and len(states) < 400:
+        states.append(rk.step(states[-1], np.array([asked, 0]), params))
+    match = rk.Replay.of(jax.tree.map(lambda *each: np.stack(each), *states), params, ["a", "b"])
+    shown = inspection(match)
+    told = {each["text"] for each in shown["events"]}
+    assert {"a was caught by its own missile", "a was hit by a missile"} <= told
+    # The gun reloads for most ticks, and the shield never rises.
+    assert set(shown["seats"][0]["actions"]) == {"fire + shield"}
+    advice = jax.device_get(params).look.advice(jax.device_get(states[0]))
+    assert advice == "Aim your nose above the other one, and fire. Your shield is empty."
+
+
+def test_a_frame_has_the_flames_of_the_action_that_the_inspector_reads_there():
+    match = rk.Replay.load(SAMPLE)
+    seats, frames = inspection(match)["seats"], frames_of(match)
+    for at in range(match.ticks):
+        pressed = " ".join(seat["actions"][at] for seat in seats if seat["acts"][at])
+        flames = sum(mark.shape == "flame" for mark in frames[at].marks)
+        assert flames == pressed.count("left") + pressed.count("right")
+
+
+def test_a_crafts_action_is_named_by_what_it_does():
+    params = rk.Params(craft="wasp")
+    state = LiveMatch(Opponent("", ("a", "b"), is_solo=True), 0, 0, params, {}).now
+    states = jax.tree.map(lambda leaf: np.stack([leaf] * 5), state)
+    # The wasp's thrusters are v v > < ^ ^.
+    own = states.rockets[0].with_unchecked(action=np.array([0, 0b110000, 0b010010, 0, 0b001101]))
+    names = params.look.action_names(states.replace(rockets=(own, states.rockets[1])), 0)
+    assert names == ["forward", "turn right", "nothing", "thrusters 0, 2, 3"]
 
 
 def test_a_jar_is_an_event_and_the_rounding_of_a_file_is_none():

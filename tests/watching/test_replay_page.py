@@ -1,6 +1,8 @@
 """The replay page, in a real Chromium, and in a real JupyterLab."""
 
 import dataclasses
+import html
+import itertools
 import os
 import re
 import subprocess
@@ -14,7 +16,17 @@ from PIL import Image
 from playwright.sync_api import expect
 
 import rktbtl_jax as rk
-from tests.browsers import ODD_NAME, SCREENS, boxes_of, canvas_of, chromium, quiet_page
+from rktbtl_jax.games.soccer import Soccer
+from tests.browsers import (
+    ODD_NAME,
+    SCREENS,
+    boxes_of,
+    canvas_of,
+    chromium,
+    cut_off,
+    quiet_page,
+    touch,
+)
 from tests.helpers import DATA, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
@@ -125,6 +137,88 @@ def test_the_picture_and_a_wide_scrubber_fit_every_screen(opened):
         assert scrubber.bounding_box()["width"] >= 270
         assert boxes_of(page, "#speed")[0, 2] <= boxes_of(page, "#scrubber")[0, 2]
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_pilot_that_is_out_shows_no_choices(opened):
+    match = rk.Replay.load(SAMPLE).flown_by([None, rk.load_pilot("veteran")])
+    page, kill = opened(match.html()), int(match.states.rockets[1].alive.sum())
+    for tick, shown in [(kill - 1, 4), (kill, 0)]:
+        page.get_by_label("Time").fill(str(tick))
+        expect(page.locator(".share >> visible=true")).to_have_count(shown)
+    expect(figures(page, "action").last).to_have_text("(out)")
+    expect(figures(page, "value").last).to_have_text("")
+
+
+def test_long_choices_are_whole_and_marks_stay_apart_on_a_small_phone(opened):
+    match = rk.Replay.load(SAMPLE)
+    (reading,), (own, other) = match.readings, match.states.rockets
+    reading = reading._replace(names=[f"forward + turn left + fire + {n}" for n in reading.names])
+    empties = own.with_unchecked(
+        fuel=np.where(np.isin(match.states.tick, [9, 11, 13]), 0, own.fuel)
+    )
+    states = match.states.replace(rockets=(empties, other))
+    match = dataclasses.replace(match, states=states, find_readings=lambda: [reading])
+    page = opened(match.html())
+    page.set_viewport_size({"width": 320, "height": 500})
+    page.get_by_label("Time").fill("0")
+    assert cut_off(page, ":is(.share, .share span, .figures > *)") == []
+    expect(page.locator("#marks button")).to_have_text(["3", "\u25bc", "\u2715"])
+    for a, b in itertools.combinations(boxes_of(page, "#marks button"), 2):
+        assert (np.minimum(a[2:], b[2:]) - np.maximum(a[:2], b[:2])).min() <= 0
+    for tick in (9, 11, 13):
+        page.locator("#marks button").first.click()
+        expect(page.locator("#tick")).to_have_text(f"tick {tick}")
+
+
+def test_only_a_click_or_a_drag_along_a_plot_seeks(browser):
+    size = {"width": 375, "height": 700}
+    with quiet_page(browser, viewport=size, has_touch=True, is_mobile=True) as page:
+        page.set_content(rk.Replay.load(SAMPLE).html())
+        plot, screen = page.locator("#plots canvas").nth(2), page.context.new_cdp_session(page)
+
+        def swipe(across, down):
+            page.get_by_label("Time").fill("0")
+            plot.scroll_into_view_if_needed()
+            start = boxes_of(page, "#plots canvas")[2, :2] + [100, 10]
+            for step in range(6):
+                x, y = start + step * np.array([across, down])
+                touch(screen, "Move" if step else "Start", {"x": x, "y": y})
+            touch(screen, "End")
+
+        expect(page.locator("#toggle")).to_have_text("Pause")
+        swipe(20, 0)
+        expect(page.locator("#tick")).not_to_have_text("tick 0")
+        swipe(1, -10)
+        plot.click(button="right")
+        assert page.locator("#tick").text_content() == "tick 0"
+        plot.tap()
+        expect(page.locator("#tick")).not_to_have_text("tick 0")
+
+
+@pytest.mark.parametrize(("width", "height"), [(600, 500), (560, 315)])
+def test_it_fits_a_frame_of_a_fixed_size(opened, width, height):
+    source = html.escape(rk.Replay.load(SAMPLE).html())
+    page = opened(f'<iframe width="{width}" height="{height}" srcdoc="{source}"></iframe>')
+    expect((view := page.frame_locator("iframe")).locator("#toggle")).to_have_text("Pause")
+    boxes = boxes_of(view, "#scrubber, #arena, #transport :is(button, select)")
+    assert (boxes >= 0).all()
+    assert (boxes[:, 2:] <= [width, height]).all()
+
+
+def test_the_inspected_ship_is_marked_and_the_solo_task_is_explained(opened):
+    match = rk.watch("idle", "idle", 0, Soccer(team_size=2, time_limit=0.1, extra_time=0))
+    page = opened(match.html())
+    page.locator("#scrubber").fill("0")
+    before = canvas_of(page)
+    page.get_by_label("The seat in column 1").select_option(index=1)
+    changed = np.argwhere((canvas_of(page) != before).any(-1)) / before.shape[1]
+    # The rings have moved between the two ships at the left, which differ in y.
+    assert changed[:, 1].max() < 0.5
+    assert np.ptp(changed[:, 0]) > abs(match.states.ships[0].y - match.states.ships[1].y)[0] / 290
+    assert "gold ring" not in page.locator("#legend").text_content()
+
+    page = opened(dataclasses.replace(rk.Replay.load(SAMPLE), names=("a", "")).html())
+    expect(page.locator("#task")).to_contain_text("The wreck is the opponent")
 
 
 def test_in_jupyterlab_it_fits_its_frame_and_rests_while_out_of_sight(browser, tmp_path):

@@ -50,7 +50,7 @@ _PHRASES = {
     Death.RAM: "was rammed",
     Death.OBSTACLE: "hit an obstacle",
     Death.HAZARD: "was worn away",
-    Death.MISSILE: "was shot down",
+    Death.MISSILE: "was hit by a missile",
 }
 
 

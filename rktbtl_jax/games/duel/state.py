@@ -37,6 +37,11 @@ class State(GameState):
         """Each rocket keeps its own mask, so only a throttle's levels are kept here."""
         return self.replace(actions=tuple(actions)) if actions[0].dtype.kind == "f" else self
 
+    def with_actions_of(self, other: Self) -> Self:
+        pairs = zip(self.rockets, other.rockets, strict=True)
+        rockets = tuple(own.with_unchecked(action=theirs.action) for own, theirs in pairs)
+        return self.replace(actions=other.actions, rockets=rockets)
+
     def vehicle(self, seat: int, params: Physics) -> Vehicle:
         return Vehicle.of(self.rockets[seat], self.craft[seat] if self.craft else None, params)
 

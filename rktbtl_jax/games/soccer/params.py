@@ -36,7 +36,7 @@ class Physics(Game, name="soccer"):
     ball_radius: Array = number(5.0, "m", 0.5, 500, "of the ball")
     ball_mass: Array = number(100.0, "kg", 1, 100_000, "of the ball")
 
-    bullets: int = count(2, 1, 8, "most that a ship has in flight")
+    bullets: int = count(2, 1, 8, "the most bullets that a ship can have in flight at once")
     bullet_speed: Array = number(120.0, "m/s", 1, 2000, "on top of the ship's own")
     bullet_mass: Array = number(2.0, "kg", 0.01, 1000, "of a bullet")
     bullet_life: Array = number(1.0, "s", 0.01, 60, "for which a bullet flies")

@@ -31,7 +31,8 @@ _ENTRIES = ("picture", "name")
 class PictureError(InputError):
     """A fault in a design's picture, at one of its cells."""
 
-    cell: Cell = 0, 0
+    cell: Cell | None = None  # none, if something is missing
+    problem = ""  # without its place, for someone who sees modules rather than symbols
 
 
 def load_design(source: str | os.PathLike[str]) -> Design:
@@ -69,12 +70,17 @@ def design_from(picture: str) -> Design:
                 _check_newest(grid)
     if Module.CORE not in grid.values():
         last = list(grid)[-1] if grid else (0, 0)
-        raise _fault(last, "the picture ends here without a core: make one block a C")
+        fault = _fault(last, "the picture ends here without a core: make one block a C")
+        fault.cell, fault.problem = None, "a craft needs a core: choose it, and place it"
+        raise fault
     if loose := loose_cells(grid):
         # A thruster on a loose block is not itself at fault.
         cell = min(loose, key=lambda cell: grid[cell] in PUSHES)
         how = "by the side that its arrow points to" if grid[cell] in PUSHES else "side to side"
-        raise _fault(cell, f"this {SYMBOLS[grid[cell]]} is loose: join it to the core, {how}")
+        fault = _fault(cell, f"this {SYMBOLS[grid[cell]]} is loose: join it to the core, {how}")
+        how = "by the end away from its nozzle" if grid[cell] in PUSHES else how
+        fault.problem = f"the marked module is loose: join it to the rest, {how}"
+        raise fault
     return Design.of(grid)
 
 
@@ -108,5 +114,5 @@ def _check_newest(grid: Grid) -> None:
 
 def _fault(cell: Cell, problem: str) -> PictureError:
     fault = PictureError(f"row {1 - cell[1]}, column {cell[0] + 1}: {problem}")
-    fault.cell = cell
+    fault.cell, fault.problem = cell, problem
     return fault

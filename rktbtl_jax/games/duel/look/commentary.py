@@ -6,12 +6,13 @@ import numpy as np
 
 from rktbtl_jax.core.look import rises
 from rktbtl_jax.core.state import StateOnHost
-from rktbtl_jax.core.widgets import Event
+from rktbtl_jax.core.widgets import GAIN, HARM, Event
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS, target_side
 
 _AT_REST = 0.5  # m/s
 _ROUNDING = 0.01  # a replay file rounds the fuel by less
+_LANDED = "\u25bc"
 _SETTLED = 10  # ticks on the target that count as a landing, and not as a bounce
 
 
@@ -26,13 +27,21 @@ def advice(state: StateOnHost, params: Physics) -> str:
     if own.fuel <= 0:
         return "You are out of fuel."
     if other.alive:
-        return (
-            "Hit the other one with your gold nose."
-            if not state.craft
-            else "Destroy the other one's core."
-        )
+        return _how_to_fight(state, params)
     where = "This pad is the wrong one. " * _is_on_the_wrong_pad(state, 0, params)
     return f"{where}Land on the blue pad, at the right."
+
+
+def _how_to_fight(state: StateOnHost, params: Physics) -> str:
+    ram = (
+        "Destroy the other one's core." if state.craft else "Hit the other one with your gold nose."
+    )
+    if not params.missiles:
+        return ram
+    own = state.arena.weapons[0]
+    attack = "Aim your nose above the other one, and fire." if own.magazine >= 1 else None
+    shield = " Your shield is empty." * bool(own.energy < params.missiles.shield_cost)
+    return (attack or f"You have no missiles. {ram}") + shield
 
 
 def remark(state: StateOnHost, seat: int, params: Physics) -> str:
@@ -63,14 +72,22 @@ def events(states: StateOnHost) -> Iterator[Event]:
             happens["took an overdrive jar"] = scene.weapons[seat].energy
         if scene and scene.health:
             # A hazard zone takes a little on every tick, and only the first is marked.
-            happens["was damaged"] = (
-                np.diff(scene.health[seat], prepend=np.nan) < 0
-            ) & rocket.alive
+            is_hurt = np.diff(scene.health[seat], prepend=np.nan) < 0
+            by_itself = is_hurt & _has_burst(states, seat) & ~_has_burst(states, 1 - seat)
+            happens["was damaged"] = is_hurt & rocket.alive & ~by_itself
+            happens["was caught by its own missile"] = by_itself
         if states.craft:
             gone = np.bitwise_count(states.craft[seat].attached[0] & ~states.craft[seat].attached)
             happens["lost modules"] = gone * rocket.alive
         for phrase, values in happens.items():
-            yield from (Event(at, seat, phrase) for at in rises(values))
+            symbol = _LANDED if phrase == "landed" else GAIN if "jar" in phrase else HARM
+            yield from (Event(at, seat, phrase, symbol) for at in rises(values))
+
+
+def _has_burst(states: StateOnHost, seat: int) -> np.ndarray:
+    """Return whether one of the seat's missiles burst in the tick that led to each state."""
+    slots = states.arena.missiles[seat] if states.arena.missiles else ()
+    return np.any([~each.flies & (each.ends == states.tick) for each in slots], axis=0)
 
 
 def _is_on_the_wrong_pad(state: StateOnHost, seat: int, params: Physics) -> bool:

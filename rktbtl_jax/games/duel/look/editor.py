@@ -43,7 +43,8 @@ class CraftEditor:
         try:
             design = design_from(picture)
         except PictureError as error:
-            return Appraisal(fault=str(error), faulty_cell=(-error.cell[1], error.cell[0]))
+            cell = error.cell and (-error.cell[1], error.cell[0])
+            return Appraisal(fault=f"{error.problem.capitalize()}.", faulty_cell=cell)
         # Without the arena, one compiled program serves every world.
         fleet = (self._params.craft or Fleet()).replace(designs=design)
         figures, answers = report(design, self._params.replace(arena=None, craft=fleet))

@@ -15,7 +15,7 @@ from rktbtl_jax.core.widgets import Choice, Editor, Event, Sign
 from rktbtl_jax.games.duel.airframe import Airframe
 from rktbtl_jax.games.duel.control import moves_of
 from rktbtl_jax.games.duel.craft.structure import weighed
-from rktbtl_jax.games.duel.look import choices, commentary
+from rktbtl_jax.games.duel.look import choices, commentary, presses
 from rktbtl_jax.games.duel.look.arena_art import HAZARD, SHIELD, SURGE
 from rktbtl_jax.games.duel.look.editor import CraftEditor
 from rktbtl_jax.games.duel.look.keypads import keypad
@@ -26,6 +26,10 @@ from rktbtl_jax.util.promotion import usual_promotion
 
 _LANDING = "stand still on the pad of your colour."
 _STEERING = " One booster turns you, and both lift."
+_AIMING = (
+    " Missiles leave your nose and then fall, so turn to aim, and aim high. They hurt you too."
+)
+_WRECK = " The wreck is the opponent, which is out from the start."
 _NOTES = {
     "cadet": "A good first opponent. It fights clumsily, but lands if you crash.",
     "rookie": "Has only begun to learn. It rams, and seldom lands.",
@@ -60,16 +64,17 @@ class DuelLook(Look):
 
     @property
     def goal(self) -> str:
-        return self._with_steering(
+        return self._with_hints(
             f"Wreck the other {'craft' if self.game.craft else 'rocket'}, then {_LANDING}"
         )
 
     @property
     def solo_goal(self) -> str:
-        return self._with_steering(f"Fly across, come down gently, and {_LANDING}")
+        return self._with_hints(f"Fly across, come down gently, and {_LANDING}") + _WRECK
 
-    def _with_steering(self, goal: str) -> str:
-        return (super().goal if self._is_variant else goal) + _STEERING * (not self.game.craft)
+    def _with_hints(self, goal: str) -> str:
+        hints = _STEERING * (not self.game.craft) + _AIMING * bool(self.game.missiles)
+        return (super().goal if self._is_variant else goal) + hints
 
     @property
     def keypad(self) -> Keypad:
@@ -152,21 +157,12 @@ class DuelLook(Look):
         return curves
 
     def held(self, states: State, seat: int) -> Mapping[str, Any]:
-        """Return the thrusters that really burn on each tick.
+        return presses.held(states, seat, self.game)
 
-        A state holds the action that led to it.
-        """
-        rocket, names = states.rockets[seat], ["left", "right"]
-        lit = rocket.action[1:] * (rocket.alive & (rocket.fuel > 0))[:-1]
+    def action_names(self, states: State, seat: int) -> Sequence[str]:
         if states.craft:
-            lit &= states.craft[seat].attached[:-1]
-            names = list(map(str, range(states.craft[seat].parts.thrusters[0].item().bit_count())))
-        held = {name: lit >> bit & 1 > 0 for bit, name in enumerate(names)}
-        if states.arena and states.arena.weapons:
-            weapons = states.arena.weapons[seat]
-            held["fire"] = np.diff(weapons.reloaded) > 0
-            held["shield"] = states.tick[1:] <= weapons.shield_ends[1:]
-        return held
+            return presses.craft_actions(states, seat, self.game)
+        return super().action_names(states, seat)
 
     def choice_names(self, control: str, choices: int, state: State, seat: int) -> list[str]:
         """Name each choice. For a craft, an intent says more than the thrusters that it lights."""

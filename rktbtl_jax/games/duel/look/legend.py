@@ -50,6 +50,7 @@ def legend(params: Any) -> Iterator[Sign]:
         yield from map(module_sign, _MODULES)
     else:
         yield Sign("rocket", "Its gold nose is unbreakable. Its engine is not.", shapes["rocket0"])
+        yield Sign("wreck", "A rocket that is out.", shapes["wreck1"])
     on = params.arena.features if params.arena else {}
     for index, (outline, words) in enumerate(_OBSTACLES.items()):
         if ("transients" if outline.kind == Kind.TRANSIENT else "terrain") in on:

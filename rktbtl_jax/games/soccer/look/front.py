@@ -1,15 +1,16 @@
 """Soccer on the pages and in plots."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from rktbtl_jax.core.look import Look, paper_colour
 from rktbtl_jax.core.marks import disc, team_colour
-from rktbtl_jax.core.widgets import Sign
+from rktbtl_jax.core.widgets import Event, Sign
 from rktbtl_jax.games.soccer.look.art import SHAPES, ring
-from rktbtl_jax.games.soccer.params import side_of
+from rktbtl_jax.games.soccer.look.scorers import goals
+from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.state import State
 
 _ADVICE = "You fly the blue ship in the gold ring, and score in the red goal."
@@ -27,22 +28,34 @@ class SoccerLook(Look):
     @property
     def goal(self) -> str:
         mates = " The pilot that you choose flies your mates too." * (self.game.team_size > 1)
-        return f"{super().goal} {_ADVICE}{mates}"
+        return f"{super().goal} {self._how_it_is_won}{_ADVICE}{mates}"
+
+    @property
+    def _how_it_is_won(self) -> str:
+        params = self.game
+        if params.name != Physics.name:  # a variant may be won in another way
+            return ""
+        count, extra = int(params.goals_to_win), float(params.extra_time)
+        return (
+            f"A team wins with {count} goal{'s' * (count > 1)}, "
+            f"or by leading after {float(params.time_limit):g} s. "
+        ) + f"If they are level, the next goal within {extra:g} s wins. " * bool(extra)
 
     @property
     def legend(self) -> Sequence[Sign]:
         goal = [disc(f"{team_colour(1)}50", 0, 0, 1, 32), ring(team_colour(1), 0, 0, 1, 0.1)]
         return [
             Sign("ship", "It thrusts and fires the way that it points.", SHAPES["ship0"]),
-            Sign("gold ring", "It marks a ship that a person flies.", SHAPES["you"]),
+            Sign("gold ring", "It stays around the ship that you fly.", SHAPES["you"], False),
             Sign("ball", "Ram it, or shoot it.", SHAPES["ball"]),
             Sign("goal", "A team defends the goal of its own colour.", goal),
-            Sign(
-                "bullet",
-                "Its blast pushes the ball and ships, and hurts nobody.",
-                SHAPES["bullet0"],
-            ),
+            Sign("bullet", "It bursts on the ball or on a ship.", SHAPES["bullet0"]),
+            Sign("blast", "It pushes the ball and ships, and hurts nobody.", SHAPES["blast"]),
         ]
+
+    def events(self, states: State) -> Iterator[Event]:
+        yield from (each for each in super().events(states) if "(goals: " not in each.phrase)
+        yield from goals(states, self.game)
 
     def advice(self, state: State) -> str:
         return "Get the ball into the red goal, at the right."
