@@ -97,7 +97,7 @@ class Tab:
                 )
         elif kind == "recover":
             earlier = dict(self._recent).get(entry(message, "value", str))
-            self._session.last_played = earlier and earlier.last_played
+            self._session.last_played = earlier.last_played if earlier else None
             await self._send("recovered", self._session.last_played is not None)
         elif kind in {"keys", "pause", "rematch"}:
             self._play(kind, message)

@@ -25,7 +25,7 @@ def test_a_run_leaves_its_settings_metrics_picture_and_policy(tmp_path):
     pilot, metrics = train(preset="smoke", physics={"thrust": 31}, out=out, quiet=True)
     assert {path.name for path in out.glob("[!.]*")} == {
         *("checkpoints", "curves.png", "metrics.csv", "policy.safetensors"),
-        *("replays", "settings.toml", "snapshots", "tensorboard"),
+        *("progress.html", "progress.js", "replays", "settings.toml", "snapshots", "tensorboard"),
     }
 
     table = pd.read_csv(out / "metrics.csv")
@@ -70,7 +70,8 @@ def test_the_examples_in_the_docs(tmp_path):
     for text in blocks("docs/training.md", "toml"):
         (tmp_path / "example.toml").write_text(text)
         found.append(resolve_settings(tmp_path / "example.toml", {"preset": "laptop"}))
-    moon, several, taught = found
+    moon, several, taught, curriculum = found
+    assert set(curriculum.schedule) == {"gravity", "mass"}
     assert [bool(each) for each in Run(taught).algorithm.teachers] == [False, True]
     assert moon.params.gravity == pytest.approx(1.6)
     assert [each.matches for each in several.other_worlds] == [1024, 512]

@@ -14,6 +14,7 @@ from training.config.inputs import INPUTS, copy_of
 from training.records.checkpoints import list_checkpoints
 
 METRICS_FILE, RESULTS_FILE, CURVES_FILE = "metrics.csv", "results.csv", "curves.png"
+PROGRESS_PAGE, PROGRESS_NEWS = "progress.html", "progress.js"
 REPLAYS, TENSORBOARD = "replays", "tensorboard"
 _LOCK, _OWNER = ".lock", ".lock-owner"
 

@@ -3,6 +3,7 @@
 import datetime
 import itertools
 import math
+import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -30,16 +31,19 @@ from training.records.columns import (
     roles_in,
     shown,
 )
+from training.records.run_folder import PROGRESS_PAGE
 from training.running.run import Run
 
 
 class Display:
     def __init__(self, run: Run, out: Path | None, quiet: bool) -> None:
-        self._run, self._out, self._total = run, out, run.rounds * run.steps_per_round
+        self._run, self._out, self._total = run, out, run.total_steps
+        self._page = out and os.path.normpath(out / run.top / PROGRESS_PAGE)
         self._console = Console(quiet=quiet, markup=False, highlight=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False)
         self._is_live = self._console.is_interactive and not quiet
-        self._steps, self._score = 0, "no result yet"
+        self.is_in_a_notebook = self._console.is_jupyter and not quiet  # where LiveView reports
+        self.steps, self.score = 0, ""
         self._first: tuple[int, float] | None = None
         self._drawn = -math.inf
         self.speed = math.nan  # steps a second, from the end of the first call, which compiles
@@ -60,6 +64,7 @@ class Display:
             self._console.print(f"World {number}: {own.params.name}{in_brackets(own.params)}.")
         if self._out:
             self._console.print(f"Writing to {self._out}")
+            self._console.print(f"From the first report, {self._page} shows how it goes.")
         if not self._is_live:
             self._console.print("Compiling...")
         return self
@@ -68,6 +73,7 @@ class Display:
         self._live.stop()
 
     def resume(self, steps: int) -> None:
+        self.steps = steps
         self._console.print(f"Resuming after {steps:,} steps.")
 
     def warn(self, message: str) -> None:
@@ -75,7 +81,7 @@ class Display:
         print(message, file=sys.stderr)
 
     def advance(self, steps: int) -> None:
-        self._steps, now = steps, time.perf_counter()
+        self.steps, now = steps, time.perf_counter()
         if self._first is None:
             self._first = steps, now
         else:
@@ -95,23 +101,25 @@ class Display:
         if SUITE_SCORE in mean:
             figures.append(f"score on {self._run.settings.suite} {100 * mean[SUITE_SCORE]:.1f}")
         label = "mean " * (len(results) > 1) + self._run.reporter.label
-        self._score = f"{label}: {', '.join(figures)}"
+        self.score = f"{label}: {', '.join(figures)}"
         if self._is_live:
             self._draw()
-        else:
-            self._console.print(f"{self._pace()} | {self._score}")
+        elif not self.is_in_a_notebook:
+            self._console.print(f"{self.pace()} | {self.score}")
 
     def _draw(self) -> None:
-        bar = ProgressBar(self._total, self._steps, width=min(self._console.width, 72))
+        bar = ProgressBar(self._total, self.steps, width=min(self._console.width, 72))
         self._live.start()
-        self._live.update(Group(bar, Text(), Text(self._pace()), Text(self._score)), refresh=True)
+        self._live.update(
+            Group(bar, Text(), Text(self.pace()), Text(self.score or "no result yet")), refresh=True
+        )
         self._drawn = time.perf_counter()
 
-    def _pace(self) -> str:
-        done = f"{self._steps / self._total:4.0%} | {self._steps:,} steps"
-        if math.isnan(self.speed):
+    def pace(self, is_running: bool = True) -> str:
+        done = f"{self.steps / self._total:4.0%} | {self.steps:,} steps"
+        if math.isnan(self.speed) or not is_running:
             return done
-        left = datetime.timedelta(seconds=round((self._total - self._steps) / self.speed))
+        left = datetime.timedelta(seconds=round((self._total - self.steps) / self.speed))
         return f"{done} | {self.speed:,.0f} steps/s | {left} left"
 
 

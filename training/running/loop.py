@@ -37,6 +37,7 @@ from training.records.run_folder import CURVES_FILE, RunFolder, claimed
 from training.running.compiled import INVALID_REWARDS, Stretch
 from training.running.display import Display
 from training.running.interrupts import Interrupts, stop_for
+from training.running.live_view import LiveView
 from training.running.run import Run, TrainState
 
 # About a second of a laptop's time, after which it can redraw, or stop for Ctrl-C.
@@ -84,7 +85,7 @@ def complete(
         display = stack.enter_context(Display(run, folder, quiet or not is_first_host()))
         loop = TrainingLoop(run, folder, output, display, on_report)
         stack.enter_context(with_effort(effort_for_a_run(run.settings)))
-        jobs = run.later_jobs(bool(folder and run.settings.replays))
+        jobs = run.later_jobs(bool((folder or display.is_in_a_notebook) and run.settings.replays))
         finish_compiling = stack.enter_context(compiling_ahead(jobs))
         if not (resumes and loop.restore()):
             loop.state = run.begin(run.starting_weights() if resumes else weights)
@@ -113,6 +114,7 @@ class TrainingLoop:
         self._run, self._folder, self._output, self._display = run, folder, output, display
         self._on_report = on_report if is_first_host() else None
         self._logs = Logs(output) if output else None
+        self._view = LiveView(run, output, display)
         self._began = self._saved_at = time.perf_counter()
         self._saved_rounds = 0
         reports = run.settings.reports
@@ -159,12 +161,17 @@ class TrainingLoop:
                 raise stop_for(int(signal))
 
     def draw(self) -> None:
+        """Show the run as it has ended."""
+        from training.records.curves import draw_curves  # matplotlib is slow to import
+
         # With no checkpoint, the run would begin again, and this would be in its way.
         if self._output and self._saved_rounds and self.record.rows:
-            picture = self._run.picture(self.record.rows)
+            picture = draw_curves(self._run.chart(self.record.rows))
             write_even_if_open(
                 self._output / CURVES_FILE, lambda path: write_atomically(path, picture)
             )
+        if self.record.rounds < self._run.rounds and (self._saved_rounds or not self._output):
+            self._view.update(self.record.rows, (), "Stopped")
 
     def _steps(self) -> int:
         return self.record.rounds * self._run.steps_per_round
@@ -217,6 +224,8 @@ class TrainingLoop:
         self._save(on_host)
         self._display.report(results)
         with stopping_all_hosts():
+            state = "Finished" * (record.rounds == self._run.rounds)
+            self._view.update(self.record.rows, self._run.replays(on_host, self._steps()), state)
             if self._on_report:
                 for row, (_, policy) in zip(rows, self._run.members(on_host), strict=True):
                     self._on_report(dict(row), policy)

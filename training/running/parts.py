@@ -143,10 +143,11 @@ def _lay_out(folder: RunFolder, runs: list[Run]) -> None:
 def _publish(
     folder: RunFolder, done: Finished, varied: list[str], metrics: list[str], runs: list[Run]
 ) -> None:
-    from training.records.curves import draw_sweep  # matplotlib is slow to import
+    from training.records.chart import chart_of_a_sweep  # matplotlib is slow to import
+    from training.records.curves import draw_curves
 
     title = runs[0].title if len({run.title for run in runs}) == 1 else "in each run's own reports"
-    picture = draw_sweep(done.rows, varied, metrics, title)
+    picture = draw_curves(chart_of_a_sweep(done.rows, varied, metrics, title))
     write_even_if_open(folder / METRICS_FILE, lambda path: write_table(path, done.rows))
     write_even_if_open(folder / RESULTS_FILE, lambda path: write_table(path, done.results))
     write_even_if_open(folder / CURVES_FILE, lambda path: write_atomically(path, picture))

@@ -4,8 +4,8 @@ import functools
 import importlib
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -44,6 +44,9 @@ from training.records.run_folder import REPLAYS, RunFolder
 from training.running.compiled import Learner, Stretch, begin, learn, refreshed
 from training.running.reporting import Reporter, keys_of
 from training.sharding import mesh_for
+
+if TYPE_CHECKING:
+    from training.records.chart import Chart
 
 
 class TrainState(NamedTuple):
@@ -95,6 +98,8 @@ class Run:
         self.mesh = self._mesh()
         self.steps_per_round = self.league.agents * settings.horizon
         self.rounds = math.ceil(settings.steps / self.steps_per_round)
+        self.total_steps = self.rounds * self.steps_per_round
+        self.top = "../../" if part else ""  # from its folder to that of the whole sweep
 
     def _check_own_code(self, lineups: Sequence[Sequence[Lineup]]) -> None:
         settings, reward = self.settings, load_reward(self.settings.reward)
@@ -168,7 +173,7 @@ class Run:
         opponent = on_host.eval_opponent
         return [self.reporter.columns(*member, opponent) for member in self.members(on_host)]
 
-    def later_jobs(self, saves_replays: bool) -> list[Callable[[], object]]:
+    def later_jobs(self, plays_replays: bool) -> list[Callable[[], object]]:
         """Return stand-ins for what each report does, whose programs can be compiled ahead."""
 
         @functools.cache
@@ -185,7 +190,7 @@ class Run:
                 stand_in(functools.partial(self.reporter.in_a_world, index), own)
                 for index, own in enumerate(self.settings.all_worlds)
             ),
-            *[stand_in(self.reporter.replay, self.settings)] * saves_replays,
+            *[stand_in(self.reporter.replay, self.settings)] * plays_replays,
             lambda: importlib.import_module("training.records.curves"),  # loads matplotlib
         ]
 
@@ -199,8 +204,7 @@ class Run:
 
     def homes(self) -> list[str]:
         """Return where each run's own files go, from the folder. A part's go to its sweep's."""
-        above = "../../" if self.part else ""
-        return [f"{above}{labels.get('run', '')}" for labels in self.labels()]
+        return [f"{self.top}{labels.get('run', '')}" for labels in self.labels()]
 
     def publish(self, folder: RunFolder, on_host: TrainState, rows: Rows) -> None:
         for home, (settings, policy) in zip(self.homes(), self.members(on_host), strict=True):
@@ -216,12 +220,15 @@ class Run:
         others = {*RESERVED, *self.labels()[0], *results_in(rows[-1])}
         return [name for name in rows[-1] if name not in others]
 
+    def replays(self, on_host: TrainState, steps: int) -> Iterator[rk.Replay]:
+        """Play a match for each run."""
+        for member in self.members(on_host):
+            yield self.reporter.replay(*member, on_host.eval_opponent, f"after {steps:,} steps")
+
     def save_replays(self, folder: RunFolder, on_host: TrainState, steps: int) -> None:
-        name = f"after {steps:,} steps"
-        for home, member in zip(self.homes(), self.members(on_host), strict=True):
-            replay = to_bytes(self.reporter.replay(*member, on_host.eval_opponent, name))
+        for home, replay in zip(self.homes(), self.replays(on_host, steps), strict=True):
             (replays := folder / home / REPLAYS).mkdir(exist_ok=True)
-            write_atomically(replays / f"{self._padded(steps)}{SUFFIX}", replay)
+            write_atomically(replays / f"{self._padded(steps)}{SUFFIX}", to_bytes(replay))
 
     def save_snapshots(self, folder: RunFolder, on_host: TrainState, steps: int) -> None:
         for home, (_, policy) in zip(self.homes(), self.members(on_host), strict=True):
@@ -230,12 +237,12 @@ class Run:
 
     def _padded(self, steps: int) -> str:
         """Return the steps with leading zeros, so that the names of files sort by them."""
-        return f"{steps:0{len(str(self.rounds * self.steps_per_round))}}"
+        return f"{steps:0{len(str(self.total_steps))}}"
 
-    def picture(self, rows: Rows) -> bytes:
-        from training.records.curves import draw_curves  # matplotlib is slow to import
+    def chart(self, rows: Rows) -> "Chart":
+        from training.records.chart import chart_of_a_run  # matplotlib is slow to import
 
-        return draw_curves(rows, self.metric_names(rows), self.title)
+        return chart_of_a_run(rows, self.metric_names(rows), self.title)
 
     @property
     def title(self) -> str:

@@ -1,7 +1,7 @@
 """Independent runs over seeds and numeric settings, as one `vmap` spread over the devices."""
 
 import functools
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import flax.linen as nn
 import jax
@@ -27,6 +27,9 @@ from training.records.summary import summarise
 from training.running.compiled import INVALID_REWARDS, Learner, Stretch, begin, learn, refreshed
 from training.running.reporting import keys_of
 from training.running.run import Part, Run, TrainState, points_of
+
+if TYPE_CHECKING:
+    from training.records.chart import Chart
 
 _RUNS = "runs"  # the mesh's other axis
 
@@ -95,10 +98,10 @@ class Sweep(Run):
             results = summarise(rows, list(self.settings.vary), self.metric_names(rows))
             write_even_if_open(folder / RESULTS_FILE, lambda path: write_table(path, results))
 
-    def picture(self, rows: Rows) -> bytes:
-        from training.records.curves import draw_sweep  # matplotlib is slow to import
+    def chart(self, rows: Rows) -> "Chart":
+        from training.records.chart import chart_of_a_sweep  # matplotlib is slow to import
 
-        return draw_sweep(rows, list(self.settings.vary), self.metric_names(rows), self.title)
+        return chart_of_a_sweep(rows, list(self.settings.vary), self.metric_names(rows), self.title)
 
 
 def _each_run(settings: Settings) -> list[Settings]:
