@@ -83,7 +83,7 @@ def test_the_reports_of_every_world_are_compiled_ahead(monkeypatch):
         Reporter, "in_a_world", lambda _, index, own, *pilots: played.append(own.params)
     )
     settings = resolve_settings(None, {"preset": "smoke", "worlds": [rk.Params(mass=2)]})
-    for job in Run(settings).later_jobs(saves_replays=False):
+    for job in Run(settings).later_jobs(plays_replays=False):
         job()
     assert list(map(describe, played)) == ["", "mass=2"]
 
