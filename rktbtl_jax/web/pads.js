@@ -77,8 +77,9 @@ class Pads {
   #slide(event) {
     const button = this.#buttons.find(({ element }) => element === buttonUnder(event));
     if (button === this.#held.get(event.pointerId)) return;
-    this.#release(event.pointerId);
-    if (button) this.#press(event.pointerId, button);
+    // One report, so that no tick falls between the two keys.
+    if (button && !button.element.matches(":disabled")) this.#press(event.pointerId, button);
+    else this.#release(event.pointerId);
   }
 
   #press(source, button) {
