@@ -17,6 +17,7 @@ from rktbtl_jax.core.rules import Cause
 from rktbtl_jax.core.state import GameState, Outcome
 from rktbtl_jax.core.widgets import Choice, Event, Sign
 from rktbtl_jax.exporting import export_policy
+from rktbtl_jax.exporting.page.fight import Fight, play
 from rktbtl_jax.games.duel.aiming import Shot, aim
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.control import MOVES, mirror_action, thrusters_for
@@ -100,6 +101,7 @@ __all__ = [
     "Env",
     "EnvState",
     "Event",
+    "Fight",
     "Game",
     "GameState",
     "InputError",
@@ -152,6 +154,7 @@ __all__ = [
     "payoffs",
     "pixels",
     "place",
+    "play",
     "render",
     "reset",
     "reset_solo",

@@ -35,7 +35,7 @@ _COMMANDS = {
         "judging",
         "Score a pilot with no opponent: in a cooperative game, or on the solo task of another.",
     ),
-    "export": ("exporting", "Write a trained policy as an ONNX model."),
+    "export": ("exporting", "Write a pilot as a page to fight it in, or as an ONNX model."),
     "craft": (
         "craft",
         "Draw a design, and report its thrust to weight, its authority and whether it can hover.",

@@ -62,6 +62,11 @@ class Canvas:
         self.memory: dict[str, Any] = {}  # whatever the game keeps from one frame to the next
         self.viewport = Viewport.around(-1, -1, 1, 1)
         self.frame = Frame({}, [], [], [])
+        self._kept: dict[Any, Any] = {}
+
+    def has_person(self, seat: int) -> bool:
+        """Return whether a person flies that seat in a live match."""
+        return seat < self.people
 
     def clear(self) -> None:
         self.frame = Frame(self.frame.shapes, [], [], [])
@@ -101,6 +106,25 @@ class Canvas:
     def define(self, shapes: Shapes) -> None:
         """Add or replace shapes. A page is sent all of them again, so do this seldom."""
         self.frame = self.frame._replace(shapes={**self.frame.shapes, **shapes})
+
+    def define_for(self, make: Callable[..., Shapes], *sizes: Any, prefix: str = "") -> None:
+        """Define the shapes of `make(*sizes)`, unless those sizes are as in the last frame."""
+        if self._kept.get((make, prefix)) != sizes:
+            self._kept[make, prefix] = sizes
+            self.define({prefix + name: shape for name, shape in make(*sizes).items()})
+
+    def previous(self, state: Any) -> Any:
+        """Return the state that the last frame gave here. In the first, that is this one."""
+        before, self._kept[None] = self._kept.get(None, state), state
+        return before
+
+    def recall(self, name: str, default: float) -> float:
+        """Return the number that an earlier frame kept under this name."""
+        return self._kept.get(name, default)
+
+    def keep(self, name: str, value: float) -> None:
+        """Keep a number for later frames. Unlike `memory`, an exported page does this too."""
+        self._kept[name] = value
 
     def _put(self, shape: str, x: float, y: float, angle: float, *size: float) -> None:
         if all(size):

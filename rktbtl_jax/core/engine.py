@@ -103,7 +103,7 @@ def no_action(params: Rules, batch: tuple[int, ...] = ()) -> Array:
 
 def phrase_of(params: Rules, death: int) -> str:
     """Return the words that follow the name of a player who was put out with this code."""
-    return params.causes[death].phrase if death in params.causes else "is out"
+    return next((cause.phrase for code, cause in params.causes.items() if death == code), "is out")
 
 
 def once_for_each_shape(function: Callable[[Any], Tree]) -> Callable[[Rules], Tree]:

@@ -1,7 +1,8 @@
 """How a game appears on the pages and in plots. A game may subclass this for more."""
 
+import copy
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Generic
+from typing import Any, Generic, Self
 
 import jax
 import numpy as np
@@ -24,9 +25,16 @@ class Look(Generic[State]):
     notes: Mapping[str, str] = {}  # a line on how each bundled policy plays
     credit = ""  # for the original game
     has_maps = False  # whether `on_map` does anything
+    seat = 0  # the person's, of whom `advice`, `goal`, `figures` and `keypad` speak
+    advises_any_seat = False  # or else `advice` is shown only in seat 0
 
     def __init__(self, params: Any) -> None:
         self.game = params
+
+    def for_seat(self, seat: int) -> Self:
+        seated = copy.copy(self)
+        seated.seat = seat
+        return seated
 
     @property
     def title(self) -> str:
@@ -76,7 +84,7 @@ class Look(Generic[State]):
         return None
 
     def advice(self, state: State) -> str:
-        """Return what the person in seat 0 should do now, in a sentence."""
+        """Return what the person should do now, in a sentence."""
         return ""
 
     def remark(self, state: State, team: int) -> str:
@@ -114,8 +122,8 @@ class Look(Generic[State]):
 
     @property
     def keypad(self) -> Keypad:
-        """The keys of the person in seat 0."""
-        return Keypad(self._keys_of(0))
+        """The keys of the person."""
+        return Keypad(self._keys_of(self.seat))
 
     def _keys_of(self, seat: int) -> tuple[Key, ...]:
         mask = self.game.button_mask_of(self.game.role_of(seat))

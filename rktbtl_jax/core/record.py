@@ -236,6 +236,10 @@ class Record:
     def check_together(self, original: Self | None) -> None:
         """Refuse fields that are valid alone but not together. `original` is what was copied."""
 
+    def faults_together(self) -> Mapping[str, Any]:
+        """Return, by its message, whether the numbers have each fault. They may be traced."""
+        return {}
+
     @property
     def shape(self) -> tuple[int, ...]:
         """() for one set of parameters, and (n,) for a set in each of n matches."""

@@ -35,8 +35,8 @@ class Opponent(NamedTuple):
     def people(self) -> int:
         return 1 if self.pilot or self.is_solo else 2
 
-    def goal_in(self, params: Game) -> str:
-        return params.look.solo_goal if self.is_solo else params.look.goal
+    def goal_in(self, params: Game, seat: int = 0) -> str:
+        return params.look.solo_goal if self.is_solo else params.look.for_seat(seat).goal
 
 
 class LiveMatch:
@@ -46,26 +46,26 @@ class LiveMatch:
         self, opponent: Opponent, seed: int, map_seed: int, params: Game, physics: Numbers
     ) -> None:
         self.opponent, self.names = opponent, checked_names(opponent.names, params)
-        start_key, self._pilot_key = jax.random.split(jax.random.key(seed))
+        self._seed = seed
         self._rows: list[np.ndarray] = []
         self._physics: list[Numbers] = []
         self._first_params, self.seconds = params, 0.0
         self._memory = [first_memory(opponent.pilot, params)] * len(params.teams)
-        self._arrive(_start(start_key, jax.random.key(map_seed), params, opponent.is_solo), physics)
+        self._arrive(first_state(seed, map_seed, params, opponent.is_solo), physics)
 
     def tick(self, keys: Sequence[int], params: Game, physics: Numbers) -> None:
         """Play one tick. `physics` is `params` as plain numbers, which the caller has at hand."""
         actions = _pressed(np.array(keys, np.int32), self.state, params)
         if pilot := self.opponent.pilot:
             actions[1:], self._memory[1:] = _ask(
-                pilot, self._pilot_key, self.state, params, self._memory
+                pilot, self._seed, self.state, params, self._memory
             )
         self._arrive(play_tick(self.state, actions, params), physics)
         self.seconds += float(params.dt)
 
     def working_keys(self, params: Game) -> list[int]:
         """Return, for each person, a mask of the keys that still do something."""
-        return np.asarray(_working(self.state, params))[: self.opponent.people].tolist()
+        return [int(working_keys(self.state, params, seat)) for seat in range(self.opponent.people)]
 
     def recording(self) -> Recording:
         physics, params = self._physics.copy(), self._first_params  # the match may go on meanwhile
@@ -93,9 +93,16 @@ def compile_for(opponent: Opponent, params: Game) -> None:
 
 @functools.partial(jax.jit, static_argnames="is_solo")
 @usual_promotion()
-def _start(key: Array, map_key: Array, params: Game, is_solo: bool) -> Any:
+def first_state(seed: Any, map_seed: Any, params: Game, is_solo: bool) -> Any:
+    key, _ = jax.random.split(jax.random.key(seed))
     state = started(params, params.reset_solo(key) if is_solo else params.reset(key))
-    return params.on_map(state, map_key)
+    return params.on_map(state, jax.random.key(map_seed))
+
+
+def pilots_keys(seed: Any, state: GameState, params: Game) -> Array:
+    """Return a random key for each seat's pilot, on this tick."""
+    _, key = jax.random.split(jax.random.key(seed))
+    return jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))
 
 
 @jax.jit
@@ -106,24 +113,23 @@ def _pressed(keys: Array, state: GameState, params: Game) -> list[Array]:
     return [params.look.keypad.action(masks[seat], state, seat) for seat in params.seats]
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="seat")
 @usual_promotion()
-def _working(state: GameState, params: Game) -> Array:
-    keypad = params.look.keypad
+def working_keys(state: GameState, params: Game, seat: int) -> Array:
+    """Return a mask of the keys that still do something in that seat."""
+    keypad = params.look.for_seat(seat).keypad
     bits = jnp.array([key.bit for key in keypad.keys], jnp.int32)
-    lit = [
-        jax.vmap(lambda bit, s=seat: keypad.action(bit, state, s))(bits)
-        for seat in params.seats[:2]
-    ]
-    return jnp.where(jnp.stack(lit) != 0, bits, 0).sum(1)
+    return jnp.where(
+        jax.vmap(lambda bit: keypad.action(bit, state, seat))(bits) != 0, bits, 0
+    ).sum()
 
 
 @jax.jit
 @usual_promotion()
 def _ask(
-    pilot: Pilot, key: Array, state: GameState, params: Game, memory: list[Any]
+    pilot: Pilot, seed: int, state: GameState, params: Game, memory: list[Any]
 ) -> tuple[list[Array], list[Any]]:
     """Ask the pilot for the action of every seat but the first."""
-    keys = jax.random.split(jax.random.fold_in(key, state.tick), len(params.teams))
+    keys = pilots_keys(seed, state, params)
     answers = [ask_one(pilot, keys[s], state, s, params, memory[s]) for s in params.seats[1:]]
     return [each.action for each in answers], [each.memory for each in answers]

@@ -88,12 +88,19 @@ def menu_of(sources: Sequence[str], params: Game) -> Menu:
     check_all_play(loaded, params)
     for source, pilot in loaded:
         check_flies(pilot, params.seats[1:], params, source)
-    own = [_flown_by(name_of(s), pilot, YOURS, _origin(pilot, params)) for s, pilot in loaded]
+    own = [own_opponent(name_of(s), pilot, params) for s, pilot in loaded]
     others = {name: game() for name, game in GAMES.items() if name != params.name}
     menu = Menu({params.name: params, **others}, own)
     for opponent in own or [menu.opponents(params)[menu.first_opponent(params)]]:
         compile_for(opponent, params)
     return menu
+
+
+def own_opponent(name: str, pilot: Pilot, params: Game) -> Opponent:
+    """Return a pilot that the user has named. A bundled one keeps its note."""
+    is_bundled = isinstance(pilot, Policy) and pilot.is_bundled
+    note = params.look.notes.get(name, "") * is_bundled or _origin(pilot, params)
+    return _flown_by(name, pilot, YOURS, note)
 
 
 @functools.cache

@@ -9,7 +9,7 @@ import numpy as np
 
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import Frame
-from rktbtl_jax.playing.banner import banner
+from rktbtl_jax.playing.banner import Situation, banner
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from rktbtl_jax.playing.setup import MAP_BITS
 from rktbtl_jax.util.errors import InputError
@@ -113,13 +113,14 @@ class Session:
 
         frame, readout = self._animator.scene(match.now, self._on_host)
         sent, self._last_sent = abridged(frame, self._last_sent), frame
+        situation = Situation(match.now, self._on_host, match.opponent, match.names, match.seconds)
         view: dict[str, Any] = {
             "frame": sent,
             "readout": readout,
             "names": match.names,
             "index": self._frames,
             "phase": self.phase,
-            "banner": banner(self.phase, match, self._on_host)._asdict(),
+            "banner": banner(self.phase, situation)._asdict(),
             "hasReplay": self.last_played is not None,
         }
         if was_stale:

@@ -10,7 +10,7 @@ import io
 import itertools
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,15 @@ from rktbtl_jax.core.game import Game, params_or_defaults, same_game
 from rktbtl_jax.core.state import GameState, Outcome, win_code
 from rktbtl_jax.replays import readings
 from rktbtl_jax.replays.recording import MAX_TICKS, Numbers, Recording, checked_names
-from rktbtl_jax.replays.tracks import from_dense, from_sparse, to_dense, to_sparse
+from rktbtl_jax.replays.tracks import (
+    SPAN,
+    STEPS_IN_ONE,
+    columns,
+    from_dense,
+    from_sparse,
+    to_dense,
+    to_sparse,
+)
 from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.util.files import check_file, check_version, entry
 from rktbtl_jax.worlds.registry import DEFAULT_GAME, checked_game_name, game_in_a_file, params_for
@@ -42,15 +50,8 @@ _MAX_FIRST_TICK = 2**31 - 1 - MAX_TICKS
 
 def to_bytes(recording: Recording) -> bytes:
     states, params = recording.states, recording.params
-    tables = game_tables(params)
-    version = max(
-        index + 1 for index, name in enumerate(["physics", *params.parts]) if name in tables
-    )
-    game = {} if type(params) is DEFAULT_GAME else {"game": params.name}
     document = {
-        "format": _FORMAT,
-        "version": VERSION if params.has_throttle else _WITH_OTHER_GAMES if game else version,
-        **game,
+        **_heading(params),
         "rules": recording.rules,
         "names": recording.names,
         "first_tick": int(states.tick[0]),
@@ -58,11 +59,7 @@ def to_bytes(recording: Recording) -> bytes:
         "outcome": int(recording.outcome),
         "physics": _changes(recording.physics),
     }
-    for name, tree in tracked(states).items():
-        features = {"features": tables[name]} if name in params.parts else {}
-        document[_key_of(name)] = (
-            {**features, "track": to_sparse(tree)} if _is_exact(name, params) else to_dense(tree)
-        )
+    document |= _tracks(states, params, to_dense, to_sparse)
     if recording.readings:
         document[_READINGS] = readings.to_entry(recording.readings)
     if len(text := json.dumps(document, separators=(",", ":")).encode()) > _MAX_BYTES:
@@ -70,6 +67,57 @@ def to_bytes(recording: Recording) -> bytes:
             f"this match is too large for a replay: the limit is {_MAX_BYTES >> 20} MiB"
         )
     return gzip.compress(text, 6, mtime=0)
+
+
+def layout_of(params: Game) -> dict[str, Any]:
+    """Return what `web/replay_writer.js` needs to write this world's matches.
+
+    In place of each track stands its column's place among a state's numbers, and if it is real.
+    """
+    places = itertools.count()
+
+    def numbered(leaf: Any) -> np.ndarray:
+        dtype = np.float32 if leaf.dtype == np.float32 else np.int32
+        return np.fromiter(places, dtype, leaf.size).reshape(1, *leaf.shape)
+
+    def described(kind: str, tree: Any) -> Any:
+        each = columns(tree, 1).items()
+        return {kind: [(name, int(at[0]), at.dtype == np.float32) for name, at in each]}
+
+    def dense(tree: Any) -> Any:
+        return list(map(dense, tree)) if type(tree) is tuple else described("dense", tree)
+
+    states = jax.tree.map(numbered, blank_state(params))
+    return {
+        "heading": {**_heading(params), "rules": params.rules},
+        "tracks": _tracks(states, params, dense, functools.partial(described, "sparse")),
+        "span": SPAN,
+        "stepsInOne": STEPS_IN_ONE,
+        "mostTicks": MAX_TICKS,
+        "name": f"match{SUFFIX}",
+    }
+
+
+def _heading(params: Game) -> dict[str, Any]:
+    tables = game_tables(params)
+    version = max(
+        index + 1 for index, name in enumerate(["physics", *params.parts]) if name in tables
+    )
+    game = {} if type(params) is DEFAULT_GAME else {"game": params.name}
+    version = VERSION if params.has_throttle else _WITH_OTHER_GAMES if game else version
+    return {"format": _FORMAT, "version": version, **game}
+
+
+def _tracks(
+    states: GameState, params: Game, dense: Callable[[Any], Any], sparse: Callable[[Any], Any]
+) -> dict[str, Any]:
+    tables, entries = game_tables(params), {}
+    for name, tree in tracked(states).items():
+        features = {"features": tables[name]} if name in params.parts else {}
+        entries[_key_of(name)] = (
+            {**features, "track": sparse(tree)} if _is_exact(name, params) else dense(tree)
+        )
+    return entries
 
 
 def tracked(state: GameState) -> dict[str, Any]:

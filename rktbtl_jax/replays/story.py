@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from rktbtl_jax.core.branching import separately
 from rktbtl_jax.core.engine import phrase_of
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import COLOUR_NAMES
@@ -29,21 +30,20 @@ def verdict(state: GameState, params: Game, names: Sequence[str]) -> str:
 
 
 def reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
-    """Return why it ended: the clock, any score, and what became of each team that did not win."""
-    first = winner(state, params)
-    is_past_time = state.tick >= round(float(params.time_limit / params.dt))
-    is_late = bool(first is None and is_past_time and params.any_alive(state, params.seats))
-    teams = sorted(range(len(names)), key=lambda team: team != first)
-    score = " to ".join(filter(None, (score_of(state, params, team) for team in teams)))
-    return ["time is up"] * is_late + [score] * bool(score) + _fates(state, params, names)
+    """Return why it ended: the clock, any score, and what became of each team that did not win.
+
+    A team without a name goes unmentioned.
+    """
+    named = [(team, name) for team, name in enumerate(told_apart(names)) if name]
+    fates = [_what_became_of(state, params, team, name) for team, name in named]
+    return list(filter(None, [_lateness(state, params), _scores(state, params), *fates]))
 
 
 def full_reasons(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
     """Return `reasons`, and how the winner won."""
-    told = reasons(state, params, names)
-    if (team := winner(state, params)) is not None and (how := params.look.remark(state, team)):
-        told.append(f"{told_apart(names)[team]} {how}")
-    return told
+    return list(
+        filter(None, [*reasons(state, params, names), _how_it_was_won(state, params, names)])
+    )
 
 
 def score_of(state: GameState, params: Game, team: int) -> str:
@@ -59,12 +59,29 @@ def fate(state: GameState, params: Game, team: int) -> str:
     return phrase_of(params, deaths[0]) if all(deaths) else ""
 
 
-def _fates(state: GameState, params: Game, names: Sequence[str]) -> list[str]:
-    """A team without a name goes unmentioned."""
+@separately
+def _lateness(state: GameState, params: Game) -> str:
+    is_past_time = state.tick >= round(float(params.time_limit / params.dt))
+    is_late = winner(state, params) is None and is_past_time
+    return "time is up" if is_late and params.any_alive(state, params.seats) else ""
 
-    def phrase(team: int) -> str:
-        fell_short = not state.playing and not state.won_by_team(team)
-        return fate(state, params, team) or (params.look.remark(state, team) if fell_short else "")
 
-    told = ((name, phrase(team)) for team, name in enumerate(told_apart(names)) if name)
-    return [f"{name} {phrase}" for name, phrase in told if phrase]
+@separately
+def _scores(state: GameState, params: Game) -> str:
+    first = winner(state, params)
+    teams = sorted(range(params.team_count), key=lambda team: team != first)
+    return " to ".join(filter(None, (score_of(state, params, team) for team in teams)))
+
+
+@separately
+def _what_became_of(state: GameState, params: Game, team: int, name: str) -> str:
+    if not (phrase := fate(state, params, team)) and not (state.playing or state.won_by_team(team)):
+        phrase = params.look.remark(state, team)
+    return phrase and f"{name} {phrase}"
+
+
+@separately
+def _how_it_was_won(state: GameState, params: Game, names: Sequence[str]) -> str:
+    if (team := winner(state, params)) is None or not (how := params.look.remark(state, team)):
+        return ""
+    return f"{told_apart(names)[team]} {how}"

@@ -17,7 +17,7 @@ from rktbtl_jax.util.files import entry
 from rktbtl_jax.util.trees import name_of_leaf, named
 
 SPAN = 15  # ticks
-_STEPS_IN_ONE = 1024  # of a dense track's rounding
+STEPS_IN_ONE = 1024  # of a dense track's rounding
 _FARTHEST = 1e12  # no float of a real match is larger, and pictures can be drawn up to it
 
 
@@ -103,14 +103,14 @@ def _filled(blank: Any, count: int, column: Callable[[str, np.dtype], np.ndarray
 
 def _accelerations(values: np.ndarray) -> list[int]:
     """Second differences, which are nearly constant in flight. Python's integers never overflow."""
-    steps = [0, 0, *map(round, (values.astype(float) * _STEPS_IN_ONE).tolist())]
+    steps = [0, 0, *map(round, (values.astype(float) * STEPS_IN_ONE).tolist())]
     return [c - 2 * b + a for a, b, c in zip(steps, steps[1:], steps[2:], strict=False)]
 
 
 def _unpacked(name: str, accelerations: list[int], exact: list[float]) -> np.ndarray:
     try:
         values = np.fromiter(itertools.accumulate(itertools.accumulate(accelerations)), float)
-        values /= _STEPS_IN_ONE
+        values /= STEPS_IN_ONE
         values[::SPAN] = exact
         with np.errstate(over="raise"):
             return np.asarray_chkfinite(values, np.float32)

@@ -16,7 +16,10 @@ from rktbtl_jax.watching.inspector import inspection, places
 from rktbtl_jax.watching.sky import sky
 
 WEB = Path(__file__).parent.parent / "web"
-_SCRIPTS = "dom.js", "painter.js", "hud.js", "legend.js", "inspector.js", "timeline.js", "player.js"
+_SCRIPTS = (
+    *("dom.js", "packing.js", "painter.js", "hud.js", "legend.js"),
+    *("inspector.js", "timeline.js", "player.js"),
+)
 # The page may not touch its frame, so it says how tall it is.
 _FOLLOW_THE_HEIGHT = (
     "window.addEventListener('message', ({source, data}) => {"
@@ -60,11 +63,11 @@ def page(match: Recording) -> str:
         "seconds": match.seconds.round(7).tolist(),
         **inspection(match),
     }
-    return string.Template(_read("replay.html")).substitute(
+    return string.Template(read_web_files("replay.html")).substitute(
         signature=SIGNATURE,
         title=html.escape(repr(match)),
-        style=_read("style.css", "replay.css"),
-        script=_read(*_SCRIPTS),
+        style=read_web_files("style.css", "replay.css"),
+        script=read_web_files(*_SCRIPTS),
         film=base64.b64encode(gzip.compress(to_json(film).encode(), 5, mtime=0)).decode(),
     )
 
@@ -78,5 +81,5 @@ def inline(page: str) -> str:
     )
 
 
-def _read(*names: str) -> str:
+def read_web_files(*names: str) -> str:
     return "".join((WEB / name).read_text(encoding="utf-8") for name in names)

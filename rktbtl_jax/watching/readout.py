@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from rktbtl_jax.core.branching import separately
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.state import GameState
 from rktbtl_jax.replays.story import fate, score_of
@@ -30,19 +31,29 @@ class Readout(NamedTuple):
 
 
 def readout(state: GameState, params: Game) -> Readout:
-    left, extra = float(params.time_limit - state.tick * params.dt), params.look.extra_seconds
-    if is_extra := bool(left < -params.dt / 2 and extra > 0):
-        left += extra
     columns = [_column(state, params, team) for team in range(params.team_count)]
-    return Readout(
-        f"{max(left, 0):.1f}", "extra time" * is_extra, is_extra or left < _HURRY, columns
-    )
+    left, extra = float(params.time_limit - state.tick * params.dt), params.look.extra_seconds
+    is_extra = (left < -float(params.dt) / 2) & (extra > 0)
+    left += extra * is_extra
+    return Readout(f"{max(left, 0):.1f}", _note(is_extra), is_extra | (left < _HURRY), columns)
 
 
+@separately
+def _note(is_extra: bool) -> str:
+    return "extra time" if is_extra else ""
+
+
+@separately
 def _column(state: GameState, params: Game, team: int) -> Column:
-    phrase, look = fate(state, params, team), params.look
-    gauges = [
+    phrase = fate(state, params, team)
+    gauges = None if phrase else _gauges(state, params, team)
+    return Column(score_of(state, params, team), phrase, gauges or [])
+
+
+@separately
+def _gauges(state: GameState, params: Game, team: int) -> list[Gauge]:
+    look = params.look
+    return [
         Gauge(caption, round(min(max(float(share), 0), 1), 3), look.gauge_colour(caption, team))
-        for caption, share in ({} if phrase else params.gauges(state, team)).items()
-    ]
-    return Column(score_of(state, params, team), phrase, gauges[:MOST_GAUGES])
+        for caption, share in params.gauges(state, team).items()
+    ][:MOST_GAUGES]

@@ -25,7 +25,8 @@ class Form {
   show(form) {
     const focused = document.activeElement.id;
     for (const name of ["title", "goal", "credit"]) setText(byId(name), form[name]);
-    document.title = form.title;
+    if (!form.isExported) document.title = form.title;
+    document.body.classList.toggle("exported", Boolean(form.isExported));
     byId("game").replaceChildren(...form.games.map(([name, title]) => new Option(title, name)));
     byId("game").value = form.game;
     byId("pace").replaceChildren(...form.paces.map((pace) => new Option(pace === 1 ? "real time" : `${pace}×`, pace)));

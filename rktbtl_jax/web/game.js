@@ -1,15 +1,15 @@
-// Joins the page to its match on the server, which plays every tick. See playing/tab.py.
+// Joins the page to its match, which is played behind a link: by a server, or in the page itself.
 "use strict";
 
 const NOTICE_SECONDS = 8;
 const touchScreen = matchMedia("(pointer: coarse)");
 const [pads, form, editor] = [new Pads((masks) => send("keys", masks)), new Form(send), new Editor(send)];
-let socket, backdrop, painter, hud, shownForm, phase, shownIndex, paintRequest, noticeTimer, storageName, isGreeted, tabId;
+let link, backdrop, painter, hud, shownForm, phase, shownIndex, paintRequest, noticeTimer, storageName, isGreeted, tabId;
 let hasKeys = true;
 let frames = [];
 
 function send(kind, value) {
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify({ kind, value }));
+  link(kind, value);
 }
 
 function notify(...texts) {
@@ -72,7 +72,7 @@ const handlers = {
   form(message) {
     shownForm = message;
     form.show(message);
-    pads.show(message.keys, message.people, backdrop.colours);
+    pads.show(message.keys, message.people, backdrop.colours.slice(message.team % backdrop.colours.length));
     if (message.isLoading) showPhase("loading", { title: "Getting ready", reason: "A new world takes some seconds to compile." });
   },
   setup(setup) {
@@ -100,8 +100,7 @@ const handlers = {
     paintSoon();
   },
   file({ name, content }) {
-    const bytes = Uint8Array.from(atob(content), (letter) => letter.charCodeAt(0));
-    const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
+    const href = URL.createObjectURL(new Blob([content], { type: "application/octet-stream" }));
     make("a", { href, download: name }).click();
   },
   appraisal: (appraisal) => editor.showAppraisal(appraisal),
@@ -112,16 +111,11 @@ const handlers = {
 function connect() {
   showPhase("loading", { title: "Connecting", reason: "" });
   notify();
-  socket = new WebSocket(`ws://${location.host}/game`);
-  socket.onmessage = (event) => {
-    const { kind, value } = JSON.parse(event.data);
-    handlers[kind](value);
-  };
-  socket.onclose = (event) => {
+  const onStop = (reason) => {
     byId("editor").close();
-    const reason = event.reason || "Run rktbtl play again, and then reconnect. Your set-up is kept.";
     showPhase("stopped", { title: "The game has stopped", reason });
   };
+  link = openLink((kind, value) => handlers[kind](value), onStop);
 }
 
 // A browser makes no click while another finger is down, so these follow the touch itself.

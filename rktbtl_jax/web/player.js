@@ -2,12 +2,6 @@
 
 const EPILOGUE_RATE = 60; // frames a second, while the smoke clears after the last tick
 
-async function unpack(text) {
-  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
-  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  return new Response(stream).json();
-}
-
 class Player {
   #film;
   #frames = [];

@@ -10,7 +10,7 @@ import pytest
 
 import rktbtl_jax as rk
 from rktbtl_jax.games.soccer import Soccer
-from rktbtl_jax.playing.banner import banner
+from rktbtl_jax.playing.banner import Situation, banner
 from rktbtl_jax.playing.live_match import LiveMatch, Opponent
 from rktbtl_jax.watching.animation import frames_of
 from rktbtl_jax.watching.inspector import inspection
@@ -61,10 +61,9 @@ def test_teams_of_one_name_get_their_colours():
 
 
 def test_a_person_who_is_out_is_told_so():
-    params = rk.Params()
-    match = LiveMatch(Opponent("", ("player", "idle"), rk.load_pilot("idle")), 0, 0, params, {})
-    match.now = jax.device_get(rk.place(WRECK, rk.Rocket(y=9)))
-    told = banner("flying", match, jax.device_get(params))
+    opponent = Opponent("", ("player", "idle"), rk.load_pilot("idle"))
+    match = jax.device_get((rk.place(WRECK, rk.Rocket(y=9)), rk.Params()))
+    told = banner("flying", Situation(*match, opponent, opponent.names, seconds=0))
     assert (told.title, told.is_out) == ("You are out", True)
     assert told.reason.startswith("player was rammed")
 

@@ -18,7 +18,7 @@ from rktbtl_jax.games.duel.arena.features import ARENA
 from rktbtl_jax.games.duel.arena.layouts import terrain_fault
 from rktbtl_jax.games.duel.craft.design import Design, Module
 from rktbtl_jax.games.duel.craft.fleet import CRAFT
-from rktbtl_jax.games.duel.floor_plan import floor_plan_faults
+from rktbtl_jax.games.duel.floor_plan import floor_plan_faults, floor_plan_tests
 from rktbtl_jax.games.duel.look.front import DuelLook
 from rktbtl_jax.games.duel.look.gauges import gauges
 from rktbtl_jax.games.duel.look.pixels import draw_pixels
@@ -218,6 +218,9 @@ class Params(Physics, name=Physics.name, batched=True):
         own = tuple(name for name in self.fields if name not in observation.FIELDS)
         fields += observation.ARENA_FIELDS * bool(self.arena) + of_craft * bool(self.craft)
         return fields + observation.MISSILE_FIELDS * bool(self.missiles) + own
+
+    def faults_together(self) -> Mapping[str, Any]:
+        return floor_plan_tests(self)
 
     def check_together(self, original: Self | None) -> None:
         if len(self.teams) != len(SEATS):

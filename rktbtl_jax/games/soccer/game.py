@@ -14,7 +14,7 @@ from rktbtl_jax.core.raster import Raster
 from rktbtl_jax.games.soccer import fields, rewards
 from rktbtl_jax.games.soccer.look.front import SoccerLook
 from rktbtl_jax.games.soccer.look.pixels import draw_pixels
-from rktbtl_jax.games.soccer.look.scenes import Director
+from rktbtl_jax.games.soccer.look.scenes import draw_soccer
 from rktbtl_jax.games.soccer.params import Physics
 from rktbtl_jax.games.soccer.pilots.scripted import PILOTS
 from rktbtl_jax.games.soccer.start import first_state, training_start
@@ -118,7 +118,7 @@ class Soccer(Physics, name=Physics.name, batched=True):
         return SoccerLook(self)
 
     def draw(self, canvas: Canvas, state: State) -> None:
-        canvas.memory.setdefault("soccer", Director()).draw(canvas, state, self)
+        draw_soccer(canvas, state, self)
 
     def position(self, state: State, seat: int) -> tuple[Any, Any]:
         return state.ships[seat].x, state.ships[seat].y

@@ -99,24 +99,29 @@ class Physics(Game, name="soccer"):
             )
         if is_traced(self):
             return
-        p, columns = jax.device_get(self), self.columns
-        room = np.minimum((p.width / 2 - p.ball_radius) / len(columns), p.height / max(columns))
-        faults = {
-            "the ball does not fit on the pitch: lower ball_radius, or raise width and height": (
-                2 * p.ball_radius >= np.minimum(p.width, p.height)
-            ),
-            "the goals lie outside the pitch: goal_x must be at most half of width": (
-                p.goal_x > p.width / 2
-            ),
-            "the ball touches a goal at kick-off: goal_x must exceed goal_radius + ball_radius": (
-                p.goal_x <= p.goal_radius + p.ball_radius
-            ),
-            "the ships overlap at kick-off: lower ship_radius, ball_radius or team_size, "
-            "or raise width and height": 2 * p.ship_radius >= room,
-        }
-        for fault, is_found in faults.items():
+        for fault, is_found in jax.device_get(self).faults_together().items():
             if np.any(is_found):
                 raise InputError(fault)
+
+    def faults_together(self) -> Mapping[str, Any]:
+        ball, ship, columns = 2 * self.ball_radius, 2 * self.ship_radius, self.columns
+        across, along = (
+            (self.width / 2 - self.ball_radius) / len(columns),
+            self.height / max(columns),
+        )
+        return {
+            "the ball does not fit on the pitch: lower ball_radius, or raise width and height": (
+                (ball >= self.width) | (ball >= self.height)
+            ),
+            "the goals lie outside the pitch: goal_x must be at most half of width": (
+                self.goal_x > self.width / 2
+            ),
+            "the ball touches a goal at kick-off: goal_x must exceed goal_radius + ball_radius": (
+                self.goal_x <= self.goal_radius + self.ball_radius
+            ),
+            "the ships overlap at kick-off: lower ship_radius, ball_radius or team_size, "
+            "or raise width and height": (ship >= across) | (ship >= along),
+        }
 
 
 def side_of(team: int) -> int:

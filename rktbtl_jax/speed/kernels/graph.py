@@ -74,6 +74,7 @@ class Graph:
         self._known: dict[Any, Scalar] = {}
         self._depth = self._size = 0
         self.traced: dict[Any, Any] = {}  # the jaxprs of stand-ins, for `scalarise` to use again
+        self.own_rules: dict[str, Callable[..., Any]] = {}  # in place of the usual ones, by name
 
     def constant(self, value: Any, dtype: Any) -> Scalar:
         value = np.asarray(value, _checked(dtype))[()]

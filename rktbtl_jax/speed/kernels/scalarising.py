@@ -83,7 +83,7 @@ def _run(graph: Graph, equation: JaxprEqn, inputs: list[Scalars]) -> Sequence[An
             return [_constant(graph, primitive.bind(*nothing, **equation.params))]
     if name not in _RULES:
         raise UnsupportedError(f"it uses JAX's {name}")
-    results = _with_params(_RULES[name], name, params)(graph, *inputs)
+    results = _with_params(graph.own_rules.get(name, _RULES[name]), name, params)(graph, *inputs)
     return results if primitive.multiple_results else [results]
 
 

@@ -1,11 +1,25 @@
 """The shapes of an arena. An obstacle lies along the x axis, in metres."""
 
+import functools
 import math
 import random
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from rktbtl_jax.core.marks import GOLD, Point, Shape, Shapes, arc, box, capsule, disc, polygon
+from rktbtl_jax.core.branching import each, one_of
+from rktbtl_jax.core.marks import (
+    GOLD,
+    Point,
+    Polygon,
+    Shape,
+    Shapes,
+    arc,
+    box,
+    capsule,
+    disc,
+    polygon,
+)
+from rktbtl_jax.core.scatter import Scatter
 from rktbtl_jax.games.duel.arena.scene import Kind
 
 WEAR_STAGES = 4  # pictures from whole to nearly gone
@@ -20,35 +34,36 @@ class Outline(NamedTuple):
     radius: float
 
 
-def arena_shapes(outlines: tuple[Outline, ...]) -> Shapes:
-    shapes = dict(_small_things())
-    for index, (kind, *size) in enumerate(outlines):
-        wears = kind in {Kind.DEBRIS, Kind.TRANSIENT}
-        for wear in range(WEAR_STAGES if wears else 1):
-            shapes[f"obstacle{index}.{wear}"] = _OBSTACLES.get(kind, _girder)(*size, wear)
-    return shapes
+def obstacle_shapes(outline: Outline) -> Shapes:
+    """Return an obstacle's shape for each stage of wear, named by that number."""
+    kind = one_of(_OBSTACLES, outline.kind)
+    stages = range(WEAR_STAGES if kind in {Kind.DEBRIS, Kind.TRANSIENT} else 1)
+    return {str(wear): _OBSTACLES[kind](*outline[1:], wear) for wear in stages}
 
 
-def _along(half: float, spacing: float) -> list[float]:
+def _along(half: float, spacing: float, detail: Callable[[int, float], Polygon | None]) -> Shape:
+    """Return `detail(index, x)` at even steps from one end to the other."""
     gaps = min(max(round(2 * half / spacing), 1), _MOST_DETAILS)
-    return [half * (2 * index / gaps - 1) for index in range(gaps + 1)]
+
+    def at(index: int) -> Polygon | None:
+        return detail(index, half * (2 * index / gaps - 1)) if index <= gaps else None
+
+    return each(range(_MOST_DETAILS + 1), at)
 
 
 def _girder(half: float, radius: float, wear: int) -> Shape:
-    rivets = [disc("#9aa3c2", x, 0, 0.25 * radius, 8) for x in _along(half, 0.9)]
     return [
         polygon("#9aa3c2", capsule(half, radius)),
         polygon("#4b5384", capsule(half, 0.72 * radius)),
-        *rivets,
+        *_along(half, 0.9, lambda _, x: disc("#9aa3c2", x, 0, 0.25 * radius, 8)),
     ]
 
 
 def _pillar(half: float, radius: float, wear: int) -> Shape:
-    rings = [
-        box("#7d86ab", x - 0.3 * radius, -radius, x + 0.3 * radius, radius)
-        for x in _along(half, 1.1)
-    ]
-    return [polygon("#d5daea", capsule(half, radius)), *rings]
+    def ring(_: int, x: float) -> Polygon:
+        return box("#7d86ab", x - 0.3 * radius, -radius, x + 0.3 * radius, radius)
+
+    return [polygon("#d5daea", capsule(half, radius)), *_along(half, 1.1, ring)]
 
 
 def _rock(half: float, radius: float, wear: int) -> Shape:
@@ -82,11 +97,16 @@ def _ice(half: float, radius: float, wear: int) -> Shape:
 
     Blocks fall out as it wears, but its outline stays, as it is solid.
     """
-    blocks = [(x, y * radius) for x in _along(half, 0.9 * radius) for y in (-0.4, 0.4)]
-    random.Random(5).shuffle(blocks)
-    kept, size = blocks[: round(len(blocks) * (1 - wear / WEAR_STAGES))], 0.34 * radius
-    ground = polygon("#7fe3f0" + ("c0", "90", "68", "48")[wear], capsule(half, radius))
-    return [ground, *(box("#e8fdff", x - size, y - size, x + size, y + size) for x, y in kept)]
+    size = 0.34 * radius
+
+    def block(row: int, index: int, x: float) -> Polygon | None:
+        y, has_fallen = 0.4 * row * radius, Scatter(row, index).uniform() < wear / WEAR_STAGES
+        return None if has_fallen else box("#e8fdff", x - size, y - size, x + size, y + size)
+
+    shape = [polygon("#7fe3f0" + ("c0", "90", "68", "48")[wear], capsule(half, radius))]
+    for row in (-1, 1):
+        shape += _along(half, 0.9 * radius, functools.partial(block, row))
+    return shape
 
 
 _OBSTACLES: Mapping[int, Callable[..., Shape]] = {
@@ -94,10 +114,11 @@ _OBSTACLES: Mapping[int, Callable[..., Shape]] = {
     Kind.DEBRIS: _rock,
     Kind.HAZARD: _zone,
     Kind.TRANSIENT: _ice,
+    Kind.WALL: _girder,
 }
 
 
-def _small_things() -> Shapes:
+def small_things() -> Shapes:
     def jar(colour: str, sign: list[Point]) -> Shape:
         body = [(-0.5, 0.6), (-0.75, 0.3), (-0.75, -0.7), (-0.55, -0.9)]
         body += [(-x, y) for x, y in reversed(body)]

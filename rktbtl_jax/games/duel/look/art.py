@@ -1,8 +1,7 @@
 """The shapes of everything that is drawn. Those of rockets and pads are in metres."""
 
-import functools
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from rktbtl_jax.core.canvas import Viewport
 from rktbtl_jax.core.marks import (
@@ -43,14 +42,13 @@ class Stage(NamedTuple):
     booster_offset: float
     leg_length: float
     leg_splay: float
+    viewport: Viewport
 
     @classmethod
     def of(cls, params: Physics) -> Self:
-        return cls(*(float(getattr(params, name)) for name in cls._fields))
-
-    @property
-    def viewport(self) -> Viewport:
-        return _viewport(self.arena_half_width, self.arena_height)
+        sizes: dict[str, Any] = {name: float(getattr(params, name)) for name in cls._fields[:-1]}
+        half_width, height = sizes["arena_half_width"], sizes["arena_height"]
+        return cls(**sizes, viewport=Viewport.around(-half_width, 0, half_width, height))
 
     @property
     def scale(self) -> float:
@@ -63,11 +61,6 @@ class Stage(NamedTuple):
 
     def place(self, x: float, y: float) -> Point:
         return self.viewport.place(x, y)
-
-
-@functools.lru_cache(maxsize=8)
-def _viewport(half_width: float, height: float) -> Viewport:
-    return Viewport.around(-half_width, 0, half_width, height)
 
 
 def shapes_of(stage: Stage, teams: int = len(SEATS)) -> Shapes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from rktbtl_jax.core.look import rises
+from rktbtl_jax.core.marks import COLOUR_NAMES
 from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.core.widgets import GAIN, HARM, Event
 from rktbtl_jax.games.duel.params import Physics
@@ -16,8 +17,8 @@ _LANDED = "\u25bc"
 _SETTLED = 10  # ticks on the target that count as a landing, and not as a bounce
 
 
-def advice(state: StateOnHost, params: Physics) -> str:
-    own, other = state.rockets
+def advice(state: StateOnHost, seat: int, params: Physics) -> str:
+    own, other = state.rockets[seat], state.rockets[1 - seat]
     if own.stable_ticks:
         return (
             "Wreck the other one first, or the landing does not count."
@@ -27,18 +28,18 @@ def advice(state: StateOnHost, params: Physics) -> str:
     if own.fuel <= 0:
         return "You are out of fuel."
     if other.alive:
-        return _how_to_fight(state, params)
-    where = "This pad is the wrong one. " * _is_on_the_wrong_pad(state, 0, params)
-    return f"{where}Land on the blue pad, at the right."
+        return _how_to_fight(state, seat, params)
+    where = "This pad is the wrong one. " * _is_on_the_wrong_pad(state, seat, params)
+    return f"{where}Land on the {COLOUR_NAMES[seat]} pad, at the {('right', 'left')[seat]}."
 
 
-def _how_to_fight(state: StateOnHost, params: Physics) -> str:
+def _how_to_fight(state: StateOnHost, seat: int, params: Physics) -> str:
     ram = (
         "Destroy the other one's core." if state.craft else "Hit the other one with your gold nose."
     )
     if not params.missiles:
         return ram
-    own = state.arena.weapons[0]
+    own = state.arena.weapons[seat]
     attack = "Aim your nose above the other one, and fire." if own.magazine >= 1 else None
     shield = " Your shield is empty." * bool(own.energy < params.missiles.shield_cost)
     return (attack or f"You have no missiles. {ram}") + shield

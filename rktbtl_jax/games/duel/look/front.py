@@ -1,5 +1,6 @@
 """The duel on the pages and in plots."""
 
+import functools
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -51,6 +52,7 @@ class DuelLook(Look):
     main_parameters = ("gravity", "thrust", "mass", "booster_offset", "inertia_scale", "burn_rate")
     solo_label, solo_note = "nobody: just land", "Start here. Learn to fly across and to land."
     notes = _NOTES
+    advises_any_seat = True
     credit = "The original RKT.BTL is by Tito Cazou."
 
     def __init__(self, game: Physics) -> None:
@@ -98,7 +100,7 @@ class DuelLook(Look):
         return CraftEditor(self.game)
 
     def advice(self, state: State) -> str:
-        return "" if self._is_variant else commentary.advice(state, self.game)
+        return "" if self._is_variant else commentary.advice(state, self.seat, self.game)
 
     def remark(self, state: State, team: int) -> str:
         return "" if self._is_variant else commentary.remark(state, team, self.game)
@@ -120,7 +122,10 @@ class DuelLook(Look):
         return [name for name in super().sliders if not (self.game.craft and name in ROCKET_ONLY)]
 
     def figures(self, state: State) -> Mapping[str, str]:
-        (boost, authority), gravity = _handling(state, self.game), float(self.game.gravity)
+        (boost, authority), gravity = (
+            _handling(state, self.game, self.seat),
+            float(self.game.gravity),
+        )
         return {
             "thrust to weight": f"{float(boost) / gravity:.3g}" if gravity else "weightless",
             "angular authority": f"{abs(float(authority)):.3g} rad/s\u00b2",
@@ -174,9 +179,9 @@ class DuelLook(Look):
         return [" + ".join(filter(None, each)) or "nothing" for each in pressed][:choices]
 
 
-@jax.jit
+@functools.partial(jax.jit, static_argnames="seat")
 @usual_promotion()
-def _handling(state: State, params: Physics) -> tuple[Array, Array]:
-    """Return the acceleration straight ahead, and the lesser angular one, of what seat 0 flies."""
-    frame = Airframe(weighed(state.craft[0], params) if state.craft else None, params)
+def _handling(state: State, params: Physics, seat: int) -> tuple[Array, Array]:
+    """Return the acceleration straight ahead, and the lesser angular one, of what a seat flies."""
+    frame = Airframe(weighed(state.craft[seat], params) if state.craft else None, params)
     return frame.boost, jnp.minimum(*frame.authority)

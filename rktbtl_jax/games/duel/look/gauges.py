@@ -1,6 +1,9 @@
 """The bars beside a seat's name."""
 
+import numpy as np
+
 from rktbtl_jax.core.state import StateOnHost
+from rktbtl_jax.games.duel.craft.design import Module
 from rktbtl_jax.games.duel.craft.structure import capacity_with
 from rktbtl_jax.games.duel.params import Physics
 
@@ -14,9 +17,9 @@ def gauges(state: StateOnHost, seat: int, params: Physics) -> dict[str, float]:
     hull = [scene.health[seat]] if scene and scene.health else []
     if state.craft:
         craft = state.craft[seat]
-        slots = craft.modules.there_at_first.nonzero()[0].tolist()
-        tank = capacity_with(sum(int(craft.parts.tanks) >> slot & 1 for slot in slots), params)
-        hull.append(int(craft.attached).bit_count() / len(slots))
+        first = craft.modules.there_at_first
+        tank = capacity_with((first & craft.modules.are(Module.TANK)).sum(), params)
+        hull.append((craft.attached >> np.arange(len(first)) & 1).sum() / first.sum())
     shares = {
         "fuel": rocket.fuel / (tank or 1),
         "landing": rocket.stable_ticks / params.landing_ticks,

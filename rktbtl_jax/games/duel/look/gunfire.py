@@ -1,25 +1,29 @@
 """Missiles in each frame: their trails and bursts, and the shields that stop them."""
 
+import functools
 import math
-import random
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from rktbtl_jax.core.marks import Frame, Point, Shapes, Spark, arc, box, disc, mark_at, polygon
-from rktbtl_jax.core.state import StateOnHost
+from rktbtl_jax.core.branching import each, separately
+from rktbtl_jax.core.marks import Point, Shapes, Spark, arc, box, disc, polygon
+from rktbtl_jax.core.scatter import Scatter
 from rktbtl_jax.games.duel.arena.bursts import SKIN, is_covered, solids_of
 from rktbtl_jax.games.duel.look.arena_art import SHIELD
-from rktbtl_jax.games.duel.look.art import SEAT_COLOURS, Stage
+from rktbtl_jax.games.duel.look.art import SEAT_COLOURS
+from rktbtl_jax.games.duel.look.shot import Shot
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.physics.vector import Vec
 from rktbtl_jax.util.promotion import usual_promotion
+from rktbtl_jax.util.trees import is_traced
 
 _RAYS, _STEPS = 72, 16  # of a burst, and along each ray
-_ANGLES = np.linspace(0, math.tau, _RAYS, endpoint=False, dtype=np.float32)
+_RAY_ANGLE = math.tau / _RAYS
 _SHARES = np.linspace(0, 1, _STEPS + 1, dtype=np.float32)[1:]
 _BURST_LIFE, _TRAIL_LIFE = 36, 60  # frames
 _FLICKER = 15  # ticks before a shield falls
@@ -47,85 +51,100 @@ def gunfire_shapes() -> Shapes:
 
 
 class Gunfire:
-    """Draws missiles and shields. It remembers the last state, to show what has just burst."""
+    """Draws missiles, shields, and what has burst since the frame before. Places are in metres."""
 
-    def __init__(self) -> None:
-        self._chance, self._last = random.Random(7), None
+    def __init__(self, shot: Shot, params: Physics) -> None:
+        self._shot, self._params = shot, params
 
-    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, params: Physics) -> None:
-        self._frame, self._stage = frame, stage
-        if not self._last:  # compiled now, so that the first burst does not stall a live match
-            _splash_reaches((0.0, 0.0), state.arena, params)
-        last, self._last = self._last or state, state
-        for seat, slots in enumerate(state.arena.missiles):
-            for now, before in zip(slots, last.arena.missiles[seat], strict=True):
-                has_burst = not now.flies and last.tick < now.ends <= state.tick
-                if before.flies and (has_burst or now.ends == before.ends):
-                    self._trail(seat, (before.x, before.y), (now.x, now.y))
-                if has_burst:
-                    self._burst((now.x, now.y), last.arena, params)
-                elif now.flies and state.playing:
-                    self._missile(seat, now)
-        for seat, rocket in enumerate(state.rockets):
-            left = state.arena.weapons[seat].shield_ends - state.tick
-            is_lit = left > _FLICKER or (left > 0 and left % 6 < 4)
-            if rocket.alive and state.playing and is_lit:
-                size = 1.15 * state.craft[seat].reach if state.craft else stage.height
-                frame.marks.append(self._mark("shield", (rocket.x, rocket.y), 0, size))
+    def draw(self) -> None:
+        canvas, _, before, state = self._shot
+        canvas.define_for(gunfire_shapes)
+        if before is state:  # compiled now, so that the first burst does not stall a live match
+            self._splash((0.0, 0.0))
+        missiles = [
+            (seat, *pair)
+            for seat, slots in enumerate(state.arena.missiles)
+            for pair in zip(before.arena.missiles[seat], slots, strict=True)
+        ]
+        each(missiles, lambda item: self._follow(*item))
+        for seat in range(len(state.rockets)):
+            self._shield(seat)
+
+    def _follow(self, seat: int, before: Any, now: Any) -> None:
+        shot = self._shot
+        if not (before.flies | now.flies | (shot.before.tick < now.ends)):
+            return
+        has_ended = (shot.before.tick < now.ends) & (now.ends <= shot.state.tick)
+        has_burst = has_ended & np.logical_not(now.flies)
+        self._trail(before.flies & (has_burst | (now.ends == before.ends)), seat, before, now)
+        if has_burst:
+            self._burst((now.x, now.y))
+        elif now.flies & shot.state.playing:
+            self._missile(seat, now)
+
+    @separately
+    def _shield(self, seat: int) -> None:
+        _, stage, _, state = self._shot
+        rocket, left = state.rockets[seat], state.arena.weapons[seat].shield_ends - state.tick
+        is_lit = left > _FLICKER or (left > 0 and left % 6 < 4)
+        if rocket.alive and state.playing and is_lit:
+            size = 1.15 * state.craft[seat].reach if state.craft else stage.height
+            self._shot.put("shield", (rocket.x, rocket.y), 0, size)
 
     def _missile(self, seat: int, missile: Any) -> None:
         """One above the ceiling is a small mark under it."""
-        top, size = self._stage.arena_height - _LENGTH, max(_LENGTH, 9 / self._stage.scale)
+        stage = self._shot.stage
+        top, size = stage.arena_height - _LENGTH, max(_LENGTH, 9 / stage.scale)
         at, size = (missile.x, min(missile.y, top)), size * (1 if missile.y < top else 0.6)
-        angle = math.atan2(missile.vy, missile.vx)
-        self._frame.marks.append(self._mark(f"missile{seat}", at, angle, size))
+        self._shot.put(f"missile{seat}", at, math.atan2(missile.vy, missile.vx), size)
 
-    def _trail(self, seat: int, start: Point, end: Point) -> None:
-        if start != end and min(start[1], end[1]) < self._stage.arena_height:
-            angle = math.atan2(end[1] - start[1], end[0] - start[0])
-            size = math.dist(start, end), 3.5 / self._stage.scale
-            mark = self._mark(f"contrail{seat}", start, angle, *size)
-            self._frame.sparks.append(Spark(mark, _TRAIL_LIFE))
+    @separately
+    def _trail(self, has_flown: bool, seat: int, start: Any, end: Any) -> None:
+        shot, dx, dy = self._shot, end.x - start.x, end.y - start.y
+        if has_flown and (dx or dy) and min(start.y, end.y) < shot.stage.arena_height:
+            size = math.hypot(dx, dy), 3.5 / shot.stage.scale
+            mark = shot.mark(f"contrail{seat}", (start.x, start.y), math.atan2(dy, dx), *size)
+            shot.canvas.frame.sparks.append(Spark(mark, _TRAIL_LIFE))
 
-    def _burst(self, at: Point, scene: Any, params: Physics) -> None:
-        ring = float(params.missiles.ring)
-        for angle, reach in self._rays(at, scene, params):
-            for shape, length in (("outer ring", reach), ("inner ring", min(reach, ring))):
-                self._frame.sparks.append(Spark(self._mark(shape, at, angle, length), _BURST_LIFE))
-        self._frame.sparks.append(Spark(self._mark("flash", at, 0, 0.5), 10, growth=1))
+    def _burst(self, at: Point) -> None:
+        shot, sparks = self._shot, self._shot.canvas.frame.sparks
+        each(range(_RAYS), functools.partial(self._ray, at, self._splash(at)))
+        sparks.append(Spark(shot.mark("flash", at, 0, 0.5), 10, growth=1))
+        chance = Scatter(shot.state.tick)
         for _ in range(5):
-            dx, dy = (round(self._chance.uniform(-0.6, 0.6) * self._stage.scale) for _ in "xy")
-            self._frame.sparks.append(Spark(self._mark("fire", at, 0, 0.22), 22, dx, dy, 0.7))
+            dx, dy = (round(chance.uniform(-0.6, 0.6) * shot.stage.scale) for _ in "xy")
+            sparks.append(Spark(shot.mark("fire", at, 0, 0.22), 22, dx, dy, 0.7))
 
-    def _rays(self, at: Point, scene: Any, params: Physics) -> Iterator[tuple[float, float]]:
-        """Yield the angle and length of each ray of a burst.
+    def _ray(self, at: Point, splash: Callable[[int], float], number: int) -> None:
+        """Draw one ray of a burst. Cover, floor and walls cut it short."""
+        shot, angle = self._shot, number * _RAY_ANGLE
+        cos, sin = math.cos(angle), math.sin(angle)
+        to_a_wall = (shot.stage.arena_half_width - math.copysign(1, cos) * at[0]) / (
+            abs(cos) + 1e-9
+        )
+        reach = min(splash(number), to_a_wall)
+        if sin < 0:
+            reach = min(reach, at[1] / -sin)
+        if reach > 10 * SKIN:
+            inner = min(reach, float(self._params.missiles.ring))
+            for shape, length in (("outer ring", reach), ("inner ring", inner)):
+                mark = shot.mark(shape, at, angle, length)
+                shot.canvas.frame.sparks.append(Spark(mark, _BURST_LIFE))
 
-        Cover, floor and walls cut it short.
-        """
-        stage, reaches = self._stage, _splash_reaches(at, scene, params)
-        for angle, reach in zip(_ANGLES.tolist(), reaches, strict=True):
-            cos, sin = math.cos(angle), math.sin(angle)
-            to_a_wall = (stage.arena_half_width - math.copysign(1, cos) * at[0]) / (abs(cos) + 1e-9)
-            reach = min(reach, to_a_wall, at[1] / -sin if sin < 0 else reach)
-            if reach > 10 * SKIN:
-                yield angle, reach
-
-    def _mark(self, shape: str, at: Point, angle: float, *size: float) -> Any:
-        """Return a mark at a place that is given in metres."""
-        scaled = (each * self._stage.scale for each in size)
-        return mark_at(shape, self._stage.place(*at), angle, *scaled)
-
-
-def _splash_reaches(at: Point, scene: Any, params: Physics) -> list[float]:
-    obstacles = scene._replace(key_words=(), supply=None, weapons=(), missiles=())
-    return _reaches(Vec.of(*at), obstacles, params).tolist()
+    def _splash(self, at: Point) -> Callable[[int], Any]:
+        """Return a function that gives the reach of a ray. Python works them all out at once."""
+        cover = self._shot.before.arena._replace(key_words=(), supply=None, weapons=(), missiles=())
+        reaches = functools.partial(_reaches, Vec(*at), cover, self._params)
+        if is_traced(cover):
+            return lambda number: reaches(number[None])[0]
+        return reaches(np.arange(_RAYS)).tolist().__getitem__
 
 
 @jax.jit
 @usual_promotion()
-def _reaches(at: Vec, scene: Any, params: Physics) -> Array:
-    """Return how far the splash gets along each ray, by the rules' own test of cover."""
-    lengths = 2 * params.missiles.ring * _SHARES[:, None]
-    sights = Vec(np.cos(_ANGLES) * lengths, np.sin(_ANGLES) * lengths)
+def _reaches(at: Vec, scene: Any, params: Physics, rays: Array) -> Array:
+    """Return how far the splash gets along these rays, by the rules' own test of cover."""
+    lengths, angles = 2 * params.missiles.ring * _SHARES[:, None], rays * _RAY_ANGLE
+    sights = Vec(jnp.cos(angles) * lengths, jnp.sin(angles) * lengths)
     is_lit = ~is_covered(at, sights, solids_of(scene, sights.x[0], params))
     return (lengths * is_lit).max(0)

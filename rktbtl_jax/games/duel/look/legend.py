@@ -7,7 +7,7 @@ from rktbtl_jax.core.marks import turned
 from rktbtl_jax.core.widgets import Sign
 from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.craft.design import Module
-from rktbtl_jax.games.duel.look.arena_art import Outline, arena_shapes
+from rktbtl_jax.games.duel.look.arena_art import Outline, obstacle_shapes, small_things
 from rktbtl_jax.games.duel.look.art import Stage, shapes_of
 from rktbtl_jax.games.duel.look.craft_art import look_of, module_shapes
 from rktbtl_jax.games.duel.look.gunfire import gunfire_shapes
@@ -44,7 +44,7 @@ def module_sign(kind: Module) -> Sign:
 
 
 def legend(params: Any) -> Iterator[Sign]:
-    shapes = {**shapes_of(Stage.of(params)), **arena_shapes(tuple(_OBSTACLES)), **gunfire_shapes()}
+    shapes = {**shapes_of(Stage.of(params)), **small_things(), **gunfire_shapes()}
     yield Sign("pad", "Each side lands on the pad of its own colour.", shapes["target0"])
     if params.craft:
         yield from map(module_sign, _MODULES)
@@ -52,9 +52,9 @@ def legend(params: Any) -> Iterator[Sign]:
         yield Sign("rocket", "Its gold nose is unbreakable. Its engine is not.", shapes["rocket0"])
         yield Sign("wreck", "A rocket that is out.", shapes["wreck1"])
     on = params.arena.features if params.arena else {}
-    for index, (outline, words) in enumerate(_OBSTACLES.items()):
+    for outline, words in _OBSTACLES.items():
         if ("transients" if outline.kind == Kind.TRANSIENT else "terrain") in on:
-            yield Sign(*words, shapes[f"obstacle{index}.0"])
+            yield Sign(*words, obstacle_shapes(outline)["0"])
     for features, shape, name, meaning in (
         ({"air"}, "arrow", "wind", "It blows that way. The longer the arrow, the harder."),
         ({"jars"}, "fuel jar", "fuel jar", "Touch it to refuel."),

@@ -1,112 +1,115 @@
-"""An arena's part of each frame: obstacles, jars, the wind, and what they do to a rocket."""
+"""An arena's part of a frame: obstacles, jars, the wind, and what they do to a rocket."""
 
+import functools
 import math
-import random
-from typing import Any
+from typing import Any, cast
 
-from rktbtl_jax.core.marks import Frame, Point, Spark, mark_at
-from rktbtl_jax.core.state import StateOnHost
-from rktbtl_jax.games.duel.arena.scene import Kind
-from rktbtl_jax.games.duel.look.arena_art import WEAR_STAGES, Outline
-from rktbtl_jax.games.duel.look.art import Stage
+from rktbtl_jax.core.branching import each, separately
+from rktbtl_jax.core.marks import Point, Spark
+from rktbtl_jax.core.scatter import Scatter
+from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle
+from rktbtl_jax.games.duel.look.arena_art import WEAR_STAGES, Outline, obstacle_shapes, small_things
+from rktbtl_jax.games.duel.look.shot import Shot
 
 _FADING = 60  # ticks before it expires, over which a jar shrinks
 _STREAK_EVERY, _STREAK_LIFE, _FLAKE_EVERY = 2, 50, 4  # frames
 _STREAK_SECONDS = 0.6  # of the wind, that a streak drifts
 _ARROW = 0.35  # metres of arrow for each m/s
+_CHIPS_OF_A_HIT, _CHIPS_OF_A_BREAK = 4, 12
+_SIDES = 1, -1
 
 
 class Scenery:
-    """Draws an arena. It remembers the last scene, to show what has just broken or been taken."""
+    """Draws an arena, and what has broken in it since the frame before. Places are in metres."""
 
-    def __init__(self) -> None:
-        self._chance, self._last = random.Random(11), None
+    def __init__(self, shot: Shot) -> None:
+        self._shot, self._scene = shot, shot.state.arena
 
-    @staticmethod
-    def outlines(scene: Any) -> tuple[Outline, ...] | None:
-        return scene and tuple(Outline(o.kind, o.half_length, o.radius) for o in scene.obstacles)
+    def draw(self) -> None:
+        scene, before = self._scene, self._shot.before.arena
+        self._shot.canvas.define_for(small_things)
+        for side in _SIDES if scene.wind else ():
+            self._wind(side)
+        obstacles = zip(scene.obstacles, before.obstacles, strict=True)
+        each(list(enumerate(obstacles)), lambda item: self._obstacle(item[0], *item[1]))
+        each(scene.supply.jars if scene.supply else (), self._jar)
+        for seat in range(len(self._shot.state.rockets)):
+            self._condition(seat)
 
-    def draw(self, frame: Frame, state: StateOnHost, stage: Stage, has_moved: bool) -> None:
-        scene, last = state.arena, self._last or state.arena
-        self._frame, self._stage, self._last = frame, stage, scene
-        if scene.wind:
-            self._wind(scene.wind, has_moved and state.tick % _STREAK_EVERY == 0)
-        is_flaking = has_moved and state.tick % _FLAKE_EVERY == 0
-        for index, (now, before) in enumerate(zip(scene.obstacles, last.obstacles, strict=True)):
-            is_single = now.x == 0 and now.axis.x * now.axis.y == 0
-            for side in (1, -1)[: 2 - is_single]:
-                self._obstacle(index, now, side, before.piece(side).integrity, is_flaking)
-        for jar in scene.supply.jars if scene.supply else ():
-            size = jar.radius * min(0.4 + 0.6 * max(jar.expires - state.tick, 0) / _FADING, 1)
-            for side in [1] * jar.right + [-1] * (jar.left and jar.x != 0):
-                self._put(_shape_of(jar), (side * jar.x, jar.y), 0, size)
-        for seat, rocket in enumerate(state.rockets):
-            if rocket.alive:
-                self._condition(
-                    rocket, scene.health[seat : seat + 1], scene.boost_left[seat : seat + 1]
-                )
+    def _obstacle(self, index: int, now: Obstacle, before: Obstacle) -> None:
+        outline = Outline(*cast(Any, (now.kind, now.half_length, now.radius)))
+        self._shot.canvas.define_for(obstacle_shapes, outline, prefix=f"obstacle{index}.")
+        for side in _SIDES:
+            self._piece(index, now, side, before.piece(side).integrity)
 
-    def _obstacle(self, index: int, obstacle: Any, side: int, was: float, is_flaking: bool) -> None:
+    @separately
+    def _piece(self, index: int, obstacle: Any, side: int, integrity_before: Any) -> None:
+        if side < 0 and (obstacle.x == 0) & (obstacle.axis.x * obstacle.axis.y == 0):
+            return  # it is its own mirror image
         piece = obstacle.piece(side)
         at, whole = (piece.line.origin.x, piece.line.origin.y), min(piece.integrity, 1)
         angle = side * math.atan2(obstacle.axis.y, obstacle.axis.x)
         if piece.stands:
-            wears = piece.kind in {Kind.DEBRIS, Kind.TRANSIENT}
+            wears = (piece.kind == Kind.DEBRIS) | (piece.kind == Kind.TRANSIENT)
             wear = math.ceil((1 - whole) * (WEAR_STAGES - 1)) * wears
-            self._put(f"obstacle{index}.{wear}", at, angle, side, 1)
-        if whole < was:
-            is_ice = piece.kind == Kind.TRANSIENT
-            for _ in range(12 if not piece.stands else is_flaking if is_ice else 4):
-                along = self._chance.uniform(-1, 1) * (obstacle.half_length + obstacle.radius)
-                place = at[0] + along * math.cos(angle), at[1] + along * math.sin(angle)
-                drift = (
-                    self._chance.uniform(-1, 1),
-                    self._chance.uniform(-2.5, -0.5 if is_ice else 1.5),
-                )
-                self._spark("flake" if is_ice else "chip", place, drift, 40, along * 5, 0.15, 0.15)
-
-    def _wind(self, wind: Any, is_streaking: bool) -> None:
-        stage, speed = self._stage, math.hypot(wind.outward, wind.upward)
-        for side in (1, -1):
-            flow = side * wind.outward, wind.upward
-            angle, length = math.atan2(flow[1], flow[0]), min(_ARROW * speed, 3)
-            self._put(
-                "arrow",
-                (side * stage.arena_half_width / 2, 0.07 * stage.arena_height),
-                angle,
-                length,
-                1,
+            self._shot.put(f"obstacle{index}.{wear}", at, angle, side, 1)
+        if whole < integrity_before:
+            each(
+                range(_CHIPS_OF_A_BREAK), functools.partial(self._chip, piece, angle, side * index)
             )
-            if is_streaking:
-                x = side * self._chance.uniform(0.1, 1) * stage.arena_half_width
-                place = x, self._chance.random() * stage.arena_height
-                drift = flow[0] * _STREAK_SECONDS, flow[1] * _STREAK_SECONDS
-                self._spark("streak", place, drift, _STREAK_LIFE, angle, length / 2, 0.05)
 
-    def _condition(
-        self, rocket: Any, health: tuple[float, ...], boost_left: tuple[float, ...]
-    ) -> None:
-        size = self._stage.height
-        if any(seconds > 0 for seconds in boost_left):
-            self._put("aura", (rocket.x, rocket.y), 0, size)
-        for share in (each for each in health if each < 1):
+    def _chip(self, piece: Any, angle: float, seed: int, number: int) -> None:
+        is_ice = piece.kind == Kind.TRANSIENT
+        if piece.stands and number >= (
+            self._shot.is_beat(_FLAKE_EVERY) if is_ice else _CHIPS_OF_A_HIT
+        ):
+            return
+        chance, middle = Scatter(seed, number, self._shot.state.tick), piece.line.origin
+        along = chance.uniform(-1, 1) * (piece.line.high + piece.radius)
+        place = middle.x + along * math.cos(angle), middle.y + along * math.sin(angle)
+        drift = chance.uniform(-1, 1), chance.uniform(-2.5, -0.5 if is_ice else 1.5)
+        self._spark("flake" if is_ice else "chip", place, drift, 40, along * 5, 0.15, 0.15)
+
+    def _jar(self, jar: Any) -> None:
+        left = max(jar.expires - self._shot.state.tick, 0)
+        size = jar.radius * min(0.4 + 0.6 * left / _FADING, 1)
+        for side, is_there in zip(_SIDES, (jar.right, jar.left & (jar.x != 0)), strict=True):
+            if is_there:
+                self._shot.put(_shape_of(jar), (side * jar.x, jar.y), 0, size)
+
+    @separately
+    def _wind(self, side: int) -> None:
+        shot, stage, wind = self._shot, self._shot.stage, self._scene.wind
+        flow = side * wind.outward, wind.upward
+        angle, length = math.atan2(flow[1], flow[0]), min(_ARROW * math.hypot(*flow), 3)
+        foot = side * stage.arena_half_width / 2, 0.07 * stage.arena_height
+        shot.put("arrow", foot, angle, length, 1)
+        if shot.is_beat(_STREAK_EVERY):
+            chance = Scatter(side, shot.state.tick)
+            x = side * chance.uniform(0.1, 1) * stage.arena_half_width
+            place = x, chance.uniform() * stage.arena_height
+            drift = flow[0] * _STREAK_SECONDS, flow[1] * _STREAK_SECONDS
+            self._spark("streak", place, drift, _STREAK_LIFE, angle, length / 2, 0.05)
+
+    @separately
+    def _condition(self, seat: int) -> None:
+        shot, scene, rocket = self._shot, self._scene, self._shot.state.rockets[seat]
+        if not rocket.alive:
+            return
+        size = shot.stage.height
+        if scene.boost_left and scene.boost_left[seat] > 0:
+            shot.put("aura", (rocket.x, rocket.y), 0, size)
+        if scene.health and scene.health[seat] < 1:
             start = rocket.x - size / 2, rocket.y + 1.1 * size
-            self._put("groove", start, 0, size, size / 7)
-            self._put("health", start, 0, size * share, size / 7)
-
-    def _put(self, shape: str, at: Point, angle: float, width: float, height: float = 0) -> None:
-        """Draw a shape whose place and size are given in metres."""
-        scale = self._stage.scale
-        self._frame.marks.append(
-            mark_at(shape, self._stage.place(*at), angle, width * scale, height * scale)
-        )
+            shot.put("groove", start, 0, size, size / 7)
+            shot.put("health", start, 0, size * scene.health[seat], size / 7)
 
     def _spark(
         self, shape: str, at: Point, drift: Point, life: int, angle: float, *size: float
     ) -> None:
-        scale = self._stage.scale
-        mark = mark_at(shape, self._stage.place(*at), angle, *(each * scale for each in size))
-        self._frame.sparks.append(Spark(mark, life, *(round(each * scale) for each in drift)))
+        dx, dy = (round(length * self._shot.stage.scale) for length in drift)
+        mark = self._shot.mark(shape, at, angle, *size)
+        self._shot.canvas.frame.sparks.append(Spark(mark, life, dx, dy))
 
 
 def _shape_of(jar: Any) -> str:

@@ -1,20 +1,17 @@
-"""From one state of a duel after another to the marks of each frame."""
+"""From a state of a duel, and the one before it, to the marks of a frame."""
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-import jax
-
+from rktbtl_jax.core.branching import plain_numbers, separately
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.marks import HEIGHT, WIDTH, Label, Mark, mark_at, team_colour
 from rktbtl_jax.core.state import StateOnHost
-from rktbtl_jax.games.duel.look.arena_art import arena_shapes
 from rktbtl_jax.games.duel.look.art import Stage, shapes_of, target_of
 from rktbtl_jax.games.duel.look.craft_actor import CraftActor
-from rktbtl_jax.games.duel.look.craft_art import module_shapes
-from rktbtl_jax.games.duel.look.gunfire import Gunfire, gunfire_shapes
+from rktbtl_jax.games.duel.look.gunfire import Gunfire
 from rktbtl_jax.games.duel.look.rocket_actor import RocketActor
 from rktbtl_jax.games.duel.look.scenery import Scenery
+from rktbtl_jax.games.duel.look.shot import Shot
 from rktbtl_jax.games.duel.params import Physics
 from rktbtl_jax.games.duel.rocket import SEATS
 from rktbtl_jax.games.duel.state import State
@@ -22,49 +19,24 @@ from rktbtl_jax.games.duel.state import State
 _NAMES_SHOWN = 75  # ticks
 
 
-class Director:
-    """Draws one match, frame by frame. It may be shown the same state again, as in a pause."""
-
-    def __init__(self) -> None:
-        self._actors: list[RocketActor] = []
-        self._scenery, self._gunfire = Scenery(), Gunfire()
-        self._first_tick = self._tick = 0
-        self._sizes: Any = None
-
-    def draw(self, canvas: Canvas, state: StateOnHost, params: Physics) -> None:
-        # Plain Python numbers are far quicker than NumPy's, one at a time.
-        state, stage = jax.tree.map(lambda leaf: leaf.tolist(), state), Stage.of(params)
-        arena, craft = _parts_of(state)
-        if not self._actors:
-            self._actors = [(CraftActor if craft else RocketActor)(s, state) for s in params.seats]
-            self._first_tick = self._tick = state.tick
-        has_moved, self._tick = state.tick != self._tick, state.tick
-        if self._sizes != (sizes := (stage, Scenery.outlines(arena))):
-            self._sizes, obstacles = sizes, {} if sizes[1] is None else arena_shapes(sizes[1])
-            modules = module_shapes() if craft else {}
-            gunfire = gunfire_shapes() if arena and params.missiles else {}
-            canvas.define(
-                {**shapes_of(stage, params.team_count), **obstacles, **modules, **gunfire}
-            )
-
-        frame, canvas.viewport = canvas.frame, stage.viewport
-        for seat in SEATS:
-            frame.marks.append(mark_at(f"target{seat}", target_of(seat, stage), 0, stage.scale))
-        if arena:
-            self._scenery.draw(frame, state, stage, has_moved)
-        for actor in self._actors:
-            actor.draw(frame, state, stage, has_moved)
-        if arena and params.missiles:
-            self._gunfire.draw(frame, state, stage, params)
-        if state.tick - self._first_tick < _NAMES_SHOWN and state.playing:
-            frame.labels.extend(_name_tags(canvas.names, params.teams, state, stage))
-        frame.marks.append(Mark("walls"))
-
-
 def draw_rockets(canvas: Canvas, state: StateOnHost, params: Physics) -> None:
-    if "duel" not in canvas.memory:
-        canvas.memory["duel"] = Director()
-    canvas.memory["duel"].draw(canvas, state, params)
+    """Draw one frame. It may be of the same state again, as in a pause."""
+    state, stage = plain_numbers(state), Stage.of(params)
+    shot, (arena, craft) = Shot(canvas, stage, canvas.previous(state), state), _parts_of(state)
+    canvas.viewport = stage.viewport
+    canvas.define_for(shapes_of, stage, params.team_count)
+    for seat in SEATS:
+        canvas.frame.marks.append(mark_at(f"target{seat}", target_of(seat, stage), 0, stage.scale))
+    if arena:
+        Scenery(shot).draw()
+    for seat in params.seats:
+        (CraftActor if craft else RocketActor)(shot, seat).draw()
+    if arena and params.missiles:
+        Gunfire(shot, params).draw()
+    canvas.keep("first tick", first_tick := canvas.recall("first tick", state.tick))
+    for seat, team in enumerate(params.teams):
+        _name_tag(shot, seat, team, state.tick - first_tick)
+    canvas.frame.marks.append(Mark("walls"))
 
 
 def _parts_of(state: StateOnHost) -> tuple[Any, Any]:
@@ -72,12 +44,15 @@ def _parts_of(state: StateOnHost) -> tuple[Any, Any]:
     return (state.arena, state.craft) if isinstance(state, State) else (None, None)
 
 
-def _name_tags(
-    names: Sequence[str], teams: Sequence[int], state: StateOnHost, stage: Stage
-) -> Iterator[Label]:
-    _, craft = _parts_of(state)
-    for seat, (team, rocket) in enumerate(zip(teams, state.rockets, strict=True)):
-        above = craft[seat].reach if craft else stage.height
-        x, y = stage.place(rocket.x, rocket.y + above)
-        if rocket.alive and 0 < x < WIDTH and 0 < y < HEIGHT - 130:
-            yield Label(names[team], round(x, 1), round(y + 12, 1), 19, team_colour(team), room=240)
+@separately
+def _name_tag(shot: Shot, seat: int, team: int, ticks_shown: float) -> None:
+    canvas, stage, _, state = shot
+    rocket, (_, craft) = state.rockets[seat], _parts_of(state)
+    if not (ticks_shown < _NAMES_SHOWN and state.playing and rocket.alive):
+        return
+    x, y = stage.place(rocket.x, rocket.y + (craft[seat].reach if craft else stage.height))
+    if 0 < x < WIDTH and 0 < y < HEIGHT - 130:
+        place = round(x, 1), round(y + 12, 1)
+        canvas.frame.labels.append(
+            Label(canvas.names[team], *place, 19, team_colour(team), room=240)
+        )

@@ -2,9 +2,11 @@
 
 import math
 import random
+from typing import NamedTuple
 
 from rktbtl_jax.core.canvas import Viewport
 from rktbtl_jax.core.marks import (
+    BACKDROP,
     GOLD,
     HEIGHT,
     INK,
@@ -19,10 +21,19 @@ from rktbtl_jax.core.marks import (
     polygon,
     team_colour,
 )
-from rktbtl_jax.games.soccer.params import Physics, side_of
+from rktbtl_jax.games.soccer.params import side_of
 
 _SPACE, _TURF, _LINE, _WALL = "#090c1c", ("#11283a", "#132e42"), "#9fd8ff38", "#7f9cc9"
 _STRIPES, _STARS = 14, 160
+
+
+class Pitch(NamedTuple):
+    """The parameters on which the backdrop depends."""
+
+    width: float
+    height: float
+    goal_x: float
+    goal_radius: float
 
 
 def ring(colour: str, x: float, y: float, radius: float, width: float) -> Polygon:
@@ -30,7 +41,11 @@ def ring(colour: str, x: float, y: float, radius: float, width: float) -> Polygo
     return polygon(colour, outer + inner[::-1])
 
 
-def backdrop(viewport: Viewport, params: Physics) -> Shape:
+def shapes_of(viewport: Viewport, pitch: Pitch) -> Shapes:
+    return {**SHAPES, BACKDROP: _backdrop(viewport, pitch)}
+
+
+def _backdrop(viewport: Viewport, pitch: Pitch) -> Shape:
     """Stars, the pitch, and each goal in the colour of the team that defends it."""
     chance, shape = random.Random(7), [box(_SPACE, 0, 0, WIDTH, HEIGHT)]
     for _ in range(_STARS):
@@ -38,7 +53,7 @@ def backdrop(viewport: Viewport, params: Physics) -> Shape:
         shape.append(
             disc(f"#ffffff{chance.randrange(25, 150):02x}", *at, chance.uniform(0.8, 2), 6)
         )
-    end, side = float(params.width) / 2, float(params.height) / 2
+    end, side = pitch.width / 2, pitch.height / 2
     left, bottom = viewport.place(-end, -side)
     (right, top), (x, y) = viewport.place(end, side), viewport.place(0, 0)
     for colour, width in ((f"{_WALL}30", 8), (_WALL, 3)):
@@ -50,8 +65,8 @@ def backdrop(viewport: Viewport, params: Physics) -> Shape:
     circle = min(top - bottom, right - left) / 7
     shape += [box(_LINE, x - 1, bottom, x + 1, top), ring(_LINE, x, y, circle, 2)]
     for team in range(2):
-        at = viewport.place(-side_of(team) * float(params.goal_x), 0)
-        colour, radius = team_colour(team), float(params.goal_radius) * viewport.scale
+        at = viewport.place(-side_of(team) * pitch.goal_x, 0)
+        colour, radius = team_colour(team), pitch.goal_radius * viewport.scale
         shape += [disc(f"{colour}26", *at, share * radius, 64) for share in (1, 0.66, 0.33)]
         shape.append(ring(colour, *at, radius, min(3, radius)))
     return shape

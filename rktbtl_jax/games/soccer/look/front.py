@@ -6,20 +6,19 @@ from typing import Any
 import numpy as np
 
 from rktbtl_jax.core.look import Look, paper_colour
-from rktbtl_jax.core.marks import disc, team_colour
+from rktbtl_jax.core.marks import COLOUR_NAMES, disc, team_colour
 from rktbtl_jax.core.widgets import Event, Sign
 from rktbtl_jax.games.soccer.look.art import SHAPES, ring
 from rktbtl_jax.games.soccer.look.scorers import goals
 from rktbtl_jax.games.soccer.params import Physics, side_of
 from rktbtl_jax.games.soccer.state import State
 
-_ADVICE = "You fly the blue ship in the gold ring, and score in the red goal."
-
 
 class SoccerLook(Look):
     main_parameters = ("thrust", "turn_rate", "friction", "ball_mass", "blast_energy", "reload")
     credit = "The physics is that of Starship Soccer, by Simon P. Bullen."
     notes = {"united": "All of its ships attack, and none keeps goal."}  # noqa: RUF012
+    advises_any_seat = True
 
     @property
     def extra_seconds(self) -> float:
@@ -28,7 +27,13 @@ class SoccerLook(Look):
     @property
     def goal(self) -> str:
         mates = " The pilot that you choose flies your mates too." * (self.game.team_size > 1)
-        return f"{super().goal} {self._how_it_is_won}{_ADVICE}{mates}"
+        own, other = COLOUR_NAMES[self._team], COLOUR_NAMES[1 - self._team]
+        you = f"You fly the {own} ship in the gold ring, and score in the {other} goal."
+        return f"{super().goal} {self._how_it_is_won}{you}{mates}"
+
+    @property
+    def _team(self) -> int:
+        return self.game.teams[self.seat]
 
     @property
     def _how_it_is_won(self) -> str:
@@ -58,7 +63,8 @@ class SoccerLook(Look):
         yield from goals(states, self.game)
 
     def advice(self, state: State) -> str:
-        return "Get the ball into the red goal, at the right."
+        colour, end = COLOUR_NAMES[1 - self._team], ("right", "left")[self._team]
+        return f"Get the ball into the {colour} goal, at the {end}."
 
     @property
     def opponents(self) -> Sequence[str]:
