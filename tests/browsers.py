@@ -101,7 +101,8 @@ class Firefox:
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 found = (re.search(r"ws://127\.0\.0\.1:\d+", line) for line in process.stderr)
-                with connect(f"{next(filter(None, found))[0]}/session", proxy=None) as socket:
+                address = f"{next(filter(None, found))[0]}/session"
+                with connect(address, proxy=None, max_size=None) as socket:
                     yield cls(socket)
             finally:
                 process.terminate()

@@ -21,6 +21,10 @@ class PilotWarning(UserWarning):
     """A pilot has diverged, or was trained under other rules, so its results may mislead."""
 
 
+class PageWarning(UserWarning):
+    """An exported page lacks some of a game's picture or words."""
+
+
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is no `kind`, and offer the likeliest one or else all of them."""
     known = list(known)
@@ -49,11 +53,11 @@ def plain_errors() -> Iterator[None]:
 
 @contextlib.contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Print each `PilotWarning` once, without the line of our source that raised it."""
+    """Print each of our own warnings once, without the line of our source that raised it."""
     show, shown = warnings.showwarning, set()
 
     def show_plainly(message: Any, category: Any, *where: Any, **more: Any) -> None:
-        if category is not PilotWarning:
+        if category not in (PilotWarning, PageWarning):
             show(message, category, *where, **more)
         elif str(message) not in shown:
             shown.add(str(message))

@@ -33,9 +33,11 @@ class Readout(NamedTuple):
 def readout(state: GameState, params: Game) -> Readout:
     columns = [_column(state, params, team) for team in range(params.team_count)]
     left, extra = float(params.time_limit - state.tick * params.dt), params.look.extra_seconds
-    is_extra = (left < -float(params.dt) / 2) & (extra > 0)
+    half_a_tick = float(params.dt) / 2  # so that rounding decides nothing
+    is_extra = (left < -half_a_tick) & (extra > 0)
     left += extra * is_extra
-    return Readout(f"{max(left, 0):.1f}", _note(is_extra), is_extra | (left < _HURRY), columns)
+    is_urgent = is_extra | (left < _HURRY - half_a_tick)
+    return Readout(f"{max(left, 0):.1f}", _note(is_extra), is_urgent, columns)
 
 
 @separately

@@ -14,6 +14,7 @@ from tag import Tag
 
 import rktbtl_jax as rk
 from rktbtl_jax.core.engine import blank_state
+from rktbtl_jax.games.soccer import Soccer
 from rktbtl_jax.playing.banner import Situation, banner
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.watching.animation import Animator
@@ -26,7 +27,7 @@ WORLDS = {
     "duel": lambda: ("champion", rk.Params()),
     "armed": lambda: ("marksman", rk.Params(arena="armed")),
     "craft": lambda: ("ace", rk.Params(craft="random")),
-    "soccer": lambda: ("united", rk.Soccer(team_size=2)),
+    "soccer": lambda: ("united", Soccer(team_size=2)),
     "throttle": lambda: ("lander", rk.Params(throttle=True)),
     "sumo": lambda: ("random", Sumo()),
     "tag": lambda: ("random", Tag()),
@@ -73,8 +74,8 @@ def ready(page, url):
     expect(page.locator("#status")).to_have_text("Ready")
 
 
-def replay_of(played, folder, params):
-    (path := folder / "match.replay").write_bytes(base64.b64decode(played["replay"]))
+def replay_of(packed, folder, params):
+    (path := folder / "match.replay").write_bytes(base64.b64decode(packed))
     return rk.Replay.load(path, type(params))
 
 
@@ -106,7 +107,7 @@ def test_a_page_plays_and_draws_as_python_does(world, browser, firefox, tmp_path
         ready(page, url)
         played = json.loads(page.evaluate(PLAY))
     firefox.goto(url)
-    for each in (played, json.loads(firefox.evaluate(PLAY))):
+    for each in (played["replay"], firefox.evaluate(f"{PLAY}.then((a) => JSON.parse(a).replay)")):
         replay = replay_of(each, tmp_path, params)
         assert replay.ticks > 30
         assert replay.verify() is None

@@ -22,7 +22,7 @@ from rktbtl_jax.playing.menu import own_opponent
 from rktbtl_jax.playing.setup import MAP_BITS
 from rktbtl_jax.replays.replay_file import layout_of
 from rktbtl_jax.speed.kernels.graph import UnsupportedError
-from rktbtl_jax.util.errors import InputError
+from rktbtl_jax.util.errors import InputError, PageWarning
 from rktbtl_jax.util.files import SIGNATURE
 from rktbtl_jax.watching.animation import EPILOGUE
 from rktbtl_jax.watching.page import backdrop, read_web_files, to_json
@@ -78,13 +78,11 @@ def compiled_world(opponent: Opponent, params: Game) -> tuple[str, dict[str, Any
             f"a page cannot hold {opponent.label} in {params.name}, because {error}: "
             "fight it with rktbtl play"
         ) from None
-    if views.sketched:
-        warnings.warn(
-            f"the page shows a simpler picture, since draw cannot be traced ({views.sketched})",
-            stacklevel=2,
-        )
-    for reason in compiler.left_out:
-        warnings.warn(f"the page leaves out a part that cannot be traced ({reason})", stacklevel=2)
+    lacks = [f"leaves out a part that cannot be traced ({why})" for why in compiler.left_out]
+    if why := views.sketched:
+        lacks.insert(0, f"shows a simpler picture, since draw cannot be traced ({why})")
+    for lack in lacks:
+        warnings.warn(f"the page {lack}", PageWarning, stacklevel=4)
     world = {
         "backdrop": backdrop(),
         "shapes": views.shapes,

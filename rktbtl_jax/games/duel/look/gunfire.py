@@ -23,7 +23,6 @@ from rktbtl_jax.util.promotion import usual_promotion
 from rktbtl_jax.util.trees import is_traced
 
 _RAYS, _STEPS = 72, 16  # of a burst, and along each ray
-_RAY_ANGLE = math.tau / _RAYS
 _SHARES = np.linspace(0, 1, _STEPS + 1, dtype=np.float32)[1:]
 _BURST_LIFE, _TRAIL_LIFE = 36, 60  # frames
 _FLICKER = 15  # ticks before a shield falls
@@ -117,7 +116,7 @@ class Gunfire:
 
     def _ray(self, at: Point, splash: Callable[[int], float], number: int) -> None:
         """Draw one ray of a burst. Cover, floor and walls cut it short."""
-        shot, angle = self._shot, number * _RAY_ANGLE
+        shot, angle = self._shot, _angle_of(number)
         cos, sin = math.cos(angle), math.sin(angle)
         to_a_wall = (shot.stage.arena_half_width - math.copysign(1, cos) * at[0]) / (
             abs(cos) + 1e-9
@@ -140,11 +139,16 @@ class Gunfire:
         return reaches(np.arange(_RAYS)).tolist().__getitem__
 
 
+def _angle_of(ray: Any) -> Any:
+    """No ray runs along the floor or a wall, where rounding would decide whether it shows."""
+    return (ray + 0.5) * math.tau / _RAYS
+
+
 @jax.jit
 @usual_promotion()
 def _reaches(at: Vec, scene: Any, params: Physics, rays: Array) -> Array:
     """Return how far the splash gets along these rays, by the rules' own test of cover."""
-    lengths, angles = 2 * params.missiles.ring * _SHARES[:, None], rays * _RAY_ANGLE
+    lengths, angles = 2 * params.missiles.ring * _SHARES[:, None], _angle_of(rays)
     sights = Vec(jnp.cos(angles) * lengths, jnp.sin(angles) * lengths)
     is_lit = ~is_covered(at, sights, solids_of(scene, sights.x[0], params))
     return (lengths * is_lit).max(0)
