@@ -184,7 +184,7 @@ class LocalTab {
     const [title, reason, colour, isOut] = machine.call(phase) ?? [phase];
     const view = {
       frame: [this.#shapes, ...drawn],
-      readout: machine.call("readout"),
+      readout: machine.call("readout") ?? ["", "", false, []],
       names: this.#setup.seat.names,
       index: run.frames,
       phase,

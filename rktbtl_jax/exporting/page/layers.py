@@ -8,7 +8,7 @@ from rktbtl_jax.speed.kernels import arrays
 from rktbtl_jax.speed.kernels.arrays import Scalars
 from rktbtl_jax.speed.kernels.graph import FLOAT, Graph, Scalar, UnsupportedError
 
-MOST_NUMBERS = 20_000_000  # weights and operations; each takes some microseconds to export
+MOST_NUMBERS = 10_000_000  # weights and operations; each takes some microseconds to export
 _LEAST_WEIGHTS = 64
 
 # A layer's inputs are a vector, and its detail numbers its matrix. An output's detail is its place.
@@ -16,6 +16,8 @@ LAYER, OUTPUT = "layer", "output"
 
 
 class PageGraph(Graph):
+    dtypes = *Graph.dtypes, *map(np.dtype, ("int8", "uint8", "int16", "uint16"))
+
     def __init__(self) -> None:
         super().__init__()
         self.matrices: list[np.ndarray] = []  # each [outputs, inputs]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from rktbtl_jax.core.branching import separately
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import INK, WIDTH, Mark
@@ -55,11 +56,16 @@ def sketch_of(params: Game) -> Callable[[Game, Canvas, Any], None]:
             if lines:
                 placed = (line.offset + line.slope * numbers[line.source] for line in lines)
                 canvas.frame.marks.append(Mark(shape, *placed))
-        for seat, team in enumerate(params.teams):
-            for colour, size in ((INK, 1.3 * _DOT), (team, _DOT)):
-                canvas.disc(colour, *params.position(state, seat), size / viewport.scale)
+        _dots(params, canvas, state)
 
     return draw
+
+
+@separately
+def _dots(params: Game, canvas: Canvas, state: Any) -> None:
+    for seat, team in enumerate(params.teams):
+        for colour, size in ((INK, 1.3 * _DOT), (team, _DOT)):
+            canvas.disc(colour, *params.position(state, seat), size / canvas.viewport.scale)
 
 
 def _samples(params: Game) -> list[Recording]:

@@ -34,10 +34,11 @@ def standing_in(game: type[Game]) -> Iterator[None]:
     """Make `float`, `min`, `math`, `np` and the like take tracers, wherever the game is drawn."""
     by_id = {id(usual): own for usual, own in _GLOBALS}
     with contextlib.ExitStack() as patches:
-        for names in map(vars, _modules_of(game)):
+        for module in _modules_of(game):
+            names = vars(module)
             own = {name: each for name, each in _BUILTINS.items() if name not in names}
             own |= {name: by_id[id(value)] for name, value in names.items() if id(value) in by_id}
-            patches.enter_context(mock.patch.dict(names, own))
+            patches.enter_context(mock.patch.multiple(module, create=True, **own))
         yield
 
 
@@ -121,6 +122,7 @@ _MATH = _Library(
     hypot=_hypot,
     dist=lambda one, other: _hypot(*(a - b for a, b in zip(one, other, strict=True))),
 )
+_NUMPY = _Library(np)
 _BUILTINS = {
     "float": _kind(float, jnp.float32),
     "int": _kind(int, jnp.int32),
@@ -130,7 +132,8 @@ _BUILTINS = {
 }
 _GLOBALS: list[tuple[Any, Any]] = [
     (math, _MATH),
-    (np, _Library(np)),
+    (np, _NUMPY),
+    *((each, getattr(_NUMPY, name)) for name, each in vars(np).items() if type(each) is np.ufunc),
     *((each, getattr(_MATH, name)) for name, each in vars(math).items() if inspect.isbuiltin(each)),
     (marks.mark_at, _mark_at),
     (marks.polygon, lambda colour, points: marks.Polygon(colour, list(points))),

@@ -15,6 +15,8 @@ from rktbtl_jax.exporting.page.stand_ins import standing_in
 from rktbtl_jax.exporting.page.traced_canvas import TracedCanvas
 from rktbtl_jax.playing.banner import Situation, banner
 from rktbtl_jax.playing.live_match import Opponent
+from rktbtl_jax.speed.kernels.graph import UnsupportedError
+from rktbtl_jax.util.errors import InputError
 from rktbtl_jax.watching.panel import PANEL_SHAPES
 from rktbtl_jax.watching.readout import readout
 
@@ -51,7 +53,11 @@ class Views:
                 with self._tracing(given, explorer) as (params, seating):
                     return explorer.separately(lambda: words(given, params, seating))
 
-            self._compiler.add(name, function)
+            try:
+                self._compiler.add(name, function)
+            except (InputError, UnsupportedError) as error:
+                self._compiler.left_out[f"its {name} text: {error}"] = None
+                self._compiler.add(name, lambda *_: None)
 
         def shown(given: Any, params: Game, seating: Seating) -> Situation:
             names = seating.names()

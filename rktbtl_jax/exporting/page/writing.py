@@ -15,7 +15,7 @@ from rktbtl_jax.exporting.page.compiling import Compiler
 from rktbtl_jax.exporting.page.match import add_the_match, inputs_of
 from rktbtl_jax.exporting.page.seating import names_for
 from rktbtl_jax.exporting.page.views import Views
-from rktbtl_jax.pilots.pilot import Pilot, can_fly, check_flies
+from rktbtl_jax.pilots.pilot import Pilot, can_fly, check_flies, interface_of
 from rktbtl_jax.playing.form import form_of_a_world
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.playing.menu import own_opponent
@@ -67,7 +67,10 @@ def compiled_world(opponent: Opponent, params: Game) -> tuple[str, dict[str, Any
     seats = [seat for seat in others if all(can_fly(pilot, each, params) for each in others[seat])]
     if not seats:
         check_flies(pilot, others[0], params, opponent.label)
+    flown = [seat for seat in params.seats if seats != [seat]]
     try:
+        if any(interface_of(pilot, params, seat).spec.pixels for seat in flown):
+            raise UnsupportedError("it sees pixels, through JAX's conv_general_dilated")
         compiler = Compiler(inputs_of(pilot, params))
         add_the_match(compiler, pilot, params, seats)
         views = Views(compiler, opponent, params, seats)

@@ -69,6 +69,8 @@ class Graph:
     function that does a store. The results of one branch or loop have the list of them all.
     """
 
+    dtypes: tuple[np.dtype, ...] = BOOL, INT, UINT, FLOAT
+
     def __init__(self) -> None:
         self._constants: dict[Any, Scalar] = {}
         self._known: dict[Any, Scalar] = {}
@@ -77,14 +79,14 @@ class Graph:
         self.own_rules: dict[str, Callable[..., Any]] = {}  # in place of the usual ones, by name
 
     def constant(self, value: Any, dtype: Any) -> Scalar:
-        value = np.asarray(value, _checked(dtype))[()]
+        value = np.asarray(value, self._checked(dtype))[()]
         key = value.dtype, value.tobytes()
         if key not in self._constants:
             self._constants[key] = Scalar(CONSTANT, (), value.dtype, value, 0)
         return self._constants[key]
 
     def input(self, place: Any, dtype: Any) -> Scalar:
-        return Scalar(INPUT, (), _checked(dtype), place, 0)
+        return Scalar(INPUT, (), self._checked(dtype), place, 0)
 
     def apply(
         self, primitive: Any, *inputs: Scalar, dtype: Any = None, params: tuple[Any, ...] = ()
@@ -101,7 +103,7 @@ class Graph:
             key += params
         if (found := self._known.get(key)) is None:
             self.reserve(1)
-            found = Scalar(primitive, inputs, _checked(dtype), params, self._depth)
+            found = Scalar(primitive, inputs, self._checked(dtype), params, self._depth)
             self._known[key] = found
         return found
 
@@ -173,6 +175,12 @@ class Graph:
                 finals.append(results[-1])
         return finals[1:]
 
+    def _checked(self, dtype: Any) -> Any:
+        if dtype not in self.dtypes:
+            *others, last = map(str, self.dtypes)
+            raise UnsupportedError(f"it uses {dtype}, and not only {', '.join(others)} and {last}")
+        return np.dtype(dtype)
+
     @contextlib.contextmanager
     def _nested(self) -> Iterator[None]:
         """What is worked out inside a branch or a loop is not known after it."""
@@ -204,9 +212,3 @@ class Graph:
             return other if known.detail == (primitive is lax.and_p) else known
         is_neutral = known.detail == (primitive is lax.mul_p)
         return other if is_neutral and primitive in (lax.add_p, lax.mul_p) else None
-
-
-def _checked(dtype: Any) -> Any:
-    if dtype not in (FLOAT, INT, BOOL, UINT):
-        raise UnsupportedError(f"it uses {dtype}, and not only bool, int32, uint32 and float32")
-    return np.dtype(dtype)
