@@ -5,6 +5,7 @@ from rktbtl_jax.benchmarking.scoring import Benchmark, bench
 from rktbtl_jax.benchmarking.suite import SUITES
 from rktbtl_jax.checking.conformance import check_game
 from rktbtl_jax.core.aids import StartMix
+from rktbtl_jax.core.branching import separately
 from rktbtl_jax.core.buttons import Button, Control
 from rktbtl_jax.core.canvas import Canvas
 from rktbtl_jax.core.fields import OBSERVATION_LIMIT
@@ -161,6 +162,7 @@ __all__ = [
     "rewards",
     "rollout",
     "save_policy",
+    "separately",
     "speed_up",
     "stack_pilots",
     "step",

@@ -35,6 +35,10 @@ def form(setup: Setup, menu: Menu) -> dict[str, Any]:
     }
 
 
+def relation_in(params: Game) -> str:
+    return "against" if params.team_count > 1 else "with"
+
+
 def form_of_a_world(params: Game, opponent: Opponent, seat: int = 0) -> dict[str, Any]:
     """Return the part of the form that offers no other world, for a person in that seat."""
     look = params.look.for_seat(seat)
@@ -43,6 +47,7 @@ def form_of_a_world(params: Game, opponent: Opponent, seat: int = 0) -> dict[str
         "title": look.title,
         "goal": opponent.goal_in(params, seat),
         "credit": look.credit,
+        "relation": relation_in(params).capitalize(),
         "people": opponent.people,
         "team": params.teams[seat],
         "keys": [key._asdict() for key in look.keypad.keys],

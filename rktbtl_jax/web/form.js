@@ -24,7 +24,7 @@ class Form {
 
   show(form) {
     const focused = document.activeElement.id;
-    for (const name of ["title", "goal", "credit"]) setText(byId(name), form[name]);
+    for (const name of ["title", "goal", "credit", "relation"]) setText(byId(name), form[name]);
     if (!form.isExported) document.title = form.title;
     document.body.classList.toggle("exported", Boolean(form.isExported));
     byId("game").replaceChildren(...form.games.map(([name, title]) => new Option(title, name)));

@@ -110,7 +110,9 @@ class Explorer:
             nonlocal ways
             asked, outcome = self._run(part, plan)
             if (ways := ways + 1) > MOST_WAYS:
-                raise InputError(f"there are over {MOST_WAYS} ways through its conditions")
+                raise InputError(
+                    f"it has over {MOST_WAYS} ways through: mark its parts with rk.separately"
+                )
             for depth in reversed(range(len(plan), len(asked))):
                 other = walk([*plan, *[True] * (depth - len(plan)), False])
                 outcome = _either(asked[depth], outcome, other)

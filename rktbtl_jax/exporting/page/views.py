@@ -9,7 +9,7 @@ from rktbtl_jax.core.marks import Shapes
 from rktbtl_jax.exporting.page.compiling import Compiler
 from rktbtl_jax.exporting.page.exploring import Explorer, where_and_why
 from rktbtl_jax.exporting.page.match import tuned
-from rktbtl_jax.exporting.page.seating import Seating
+from rktbtl_jax.exporting.page.seating import Seating, names_for
 from rktbtl_jax.exporting.page.sketch import sketch_of
 from rktbtl_jax.exporting.page.stand_ins import standing_in
 from rktbtl_jax.exporting.page.traced_canvas import TracedCanvas
@@ -60,8 +60,8 @@ class Views:
                 self._compiler.add(name, lambda *_: None)
 
         def shown(given: Any, params: Game, seating: Seating) -> Situation:
-            names = seating.names()
-            return Situation(given.state, params, opponent, names, given.seconds, seating.seat())
+            names = names_for(params.teams[seat := seating.seat()], opponent, params)
+            return Situation(given.state, params, opponent, names, given.seconds, seat)
 
         add("readout", lambda given, params, _: readout(given.state, params))
         add("goal", lambda _, params, seating: opponent.goal_in(params, seating.seat()))

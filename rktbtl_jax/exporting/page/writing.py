@@ -16,7 +16,7 @@ from rktbtl_jax.exporting.page.match import add_the_match, inputs_of
 from rktbtl_jax.exporting.page.seating import names_for
 from rktbtl_jax.exporting.page.views import Views
 from rktbtl_jax.pilots.pilot import Pilot, can_fly, check_flies, interface_of
-from rktbtl_jax.playing.form import form_of_a_world
+from rktbtl_jax.playing.form import form_of_a_world, relation_in
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.playing.menu import own_opponent
 from rktbtl_jax.playing.setup import MAP_BITS
@@ -47,7 +47,7 @@ def fight_page(pilot: Pilot, name: str, params: Game) -> str:
     head = (
         f'<meta name="generator" content="{SIGNATURE}">\n'
         f'<meta http-equiv="Content-Security-Policy" content="{_NO_NETWORK}">\n'
-        f"<title>{html.escape(f'{params.look.title} against {name}')}</title>\n"
+        f"<title>{html.escape(f'{params.look.title} {relation_in(params)} {name}')}</title>\n"
         f"<style>\n{read_web_files(*styles)}</style>\n"
     )
     end = (
