@@ -27,7 +27,8 @@ _WORLDS = {
 _WHEN_READY = """new MutationObserver(() => {
   if (document.body?.dataset.phase === "ready") window.readyAt ??= performance.now();
 }).observe(document, { subtree: true, attributes: true })"""
-# A frame is one tick. This adds up game time and real time while a match runs, and begins another when one ends.
+# Adds up game time and real time while a match runs, and begins another when one ends.
+# A frame is one tick.
 _PLAY = """([seconds, dt]) => new Promise((done) => {
   let [played, real, painted, before] = [0, 0, 0];
   function look() {

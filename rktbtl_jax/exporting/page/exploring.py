@@ -52,14 +52,15 @@ class Explorer:
             usual = getattr(Tracer, name)
             return lambda *given: (own if TRACING.get() is self else usual)(*given)
 
-        methods = {
+        methods: dict[str, Any] = {
             "__bool__": self._decide,
             "__index__": self._as_index,
             "__format__": self._formatted,
             "__str__": lambda number: self._formatted(number, ""),
         }
-        before = TRACING.set(self)
-        with mock.patch.multiple(Tracer, **{n: only_here(n, own) for n, own in methods.items()}):
+        methods = {name: only_here(name, own) for name, own in methods.items()}
+        with mock.patch.multiple(Tracer, **methods):
+            before = TRACING.set(self)
             try:
                 yield
             finally:

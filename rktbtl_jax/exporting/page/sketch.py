@@ -34,7 +34,8 @@ def sketch_of(params: Game) -> Callable[[Game, Canvas, Any], None]:
 
     It adds a dot at each seat's `position`.
     """
-    states, sightings = [], collections.defaultdict(list)
+    states: list[np.ndarray] = []
+    sightings = collections.defaultdict[tuple[str, int], list[Any]](list)
     shapes: dict[str, Any] = {}
     for match in _samples(params):
         animator = Animator(match.names)

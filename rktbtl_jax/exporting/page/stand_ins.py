@@ -112,7 +112,9 @@ class _Library:
 
 def _mark_at(shape: str, at: Any, angle: Any, width: Any, height: Any = 0) -> marks.Mark:
     """Rounding only keeps a page of frames small, and this page holds none."""
-    return marks.Mark(shape, *at, angle, width, height if is_traced(height) or height else width)
+    return marks.Mark(
+        shape, at[0], at[1], angle, width, height if is_traced(height) or height else width
+    )
 
 
 _MATH = _Library(
@@ -123,7 +125,7 @@ _MATH = _Library(
     dist=lambda one, other: _hypot(*(a - b for a, b in zip(one, other, strict=True))),
 )
 _NUMPY = _Library(np)
-_BUILTINS = {
+_BUILTINS: dict[str, Any] = {
     "float": _kind(float, jnp.float32),
     "int": _kind(int, jnp.int32),
     "min": _extreme(min, jnp.minimum),

@@ -130,7 +130,7 @@ class Gunfire:
                 mark = shot.mark(shape, at, angle, length)
                 shot.canvas.frame.sparks.append(Spark(mark, _BURST_LIFE))
 
-    def _splash(self, at: Point) -> Callable[[int], Any]:
+    def _splash(self, at: Any) -> Callable[[Any], Any]:
         """Return a function that gives the reach of a ray. Python works them all out at once."""
         cover = self._shot.before.arena._replace(key_words=(), supply=None, weapons=(), missiles=())
         reaches = functools.partial(_reaches, Vec(*at), cover, self._params)

@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class RocketActor:
 
     def _power(self, slot: int) -> float:
         """Return a thruster's level under a throttle, and else 1."""
-        held = self._state.actions[self._seat] if self._state.actions else 0
+        held: Any = self._state.actions[self._seat] if self._state.actions else 0
         return held[slot] if np.ndim(held) else 1
 
     @separately

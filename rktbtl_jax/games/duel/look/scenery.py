@@ -2,12 +2,12 @@
 
 import functools
 import math
-from typing import Any, cast
+from typing import Any
 
 from rktbtl_jax.core.branching import each, separately
 from rktbtl_jax.core.marks import Point, Spark
 from rktbtl_jax.core.scatter import Scatter
-from rktbtl_jax.games.duel.arena.scene import Kind, Obstacle
+from rktbtl_jax.games.duel.arena.scene import Kind
 from rktbtl_jax.games.duel.look.arena_art import WEAR_STAGES, Outline, obstacle_shapes, small_things
 from rktbtl_jax.games.duel.look.shot import Shot
 
@@ -36,8 +36,8 @@ class Scenery:
         for seat in range(len(self._shot.state.rockets)):
             self._condition(seat)
 
-    def _obstacle(self, index: int, now: Obstacle, before: Obstacle) -> None:
-        outline = Outline(*cast(Any, (now.kind, now.half_length, now.radius)))
+    def _obstacle(self, index: int, now: Any, before: Any) -> None:
+        outline = Outline(now.kind, now.half_length, now.radius)
         self._shot.canvas.define_for(obstacle_shapes, outline, prefix=f"obstacle{index}.")
         for side in _SIDES:
             self._piece(index, now, side, before.piece(side).integrity)

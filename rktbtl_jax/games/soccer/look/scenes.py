@@ -39,7 +39,7 @@ def _what_happened(canvas: Canvas, before: State, state: State, params: Physics)
     if (state.tick == before.tick) | (sum(state.goals) > sum(before.goals)):
         return
     bullets = list(zip(sum(before.bullets, ()), sum(state.bullets, ()), strict=True))
-    each(bullets, lambda pair: _blast(canvas, *pair, state, params))
+    each(bullets, lambda pair: _blast(canvas, pair[0], pair[1], state, params))
     _trails(canvas, state, params)
 
 
