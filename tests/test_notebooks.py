@@ -16,7 +16,7 @@ NOTEBOOKS = sorted(path.stem for path in (ROOT / "notebooks").glob("*.ipynb"))
 EXPECTED = {
     "1_first_match": (2, 2, "results.score().wins > 0.5"),
     "2_physics": (1, 3, "abs(height[-1] + sag) < 1e-4 and not ram.rockets[1].alive[-1]"),
-    "3_training": (2, 2, "metrics['wins'].max() > 0.5"),
+    "3_training": (3, 2, "metrics['wins'].max() > 0.5"),
     "4_your_own_pilot": (2, 0, "rk.rollout(racer, None, 200).score().wins > 0.9"),
     "5_craft": (2, 1, "flight.outcome == rk.Outcome.SEAT_0_WINS and own.min() < 14"),
     "6_soccer": (2, 1, "state.ball.vx[0] > state.ball.vx[-1] > 4 and result.wins.value < 0.5"),
