@@ -185,6 +185,22 @@ def test_a_person_chooses_a_seat_tunes_the_world_and_saves_the_match(browser, du
     assert [replay.physics[at]["gravity"] for at in (0, -1)] == [9, 20]
 
 
+def test_the_keys_and_the_button_work_in_firefox(firefox, duel, tmp_path):
+    firefox.goto(duel)
+    firefox.wait_until("document.body.dataset.phase === 'ready'")
+    firefox.evaluate("HTMLAnchorElement.prototype.click = () => {}")  # in place of a download
+    firefox.evaluate("URL.createObjectURL = (blob) => (window.file = blob)")
+    firefox.press("d")
+    firefox.wait_until("shownIndex > 30")
+    firefox.click("#replay")
+    firefox.wait_until("window.file")
+    packed = firefox.evaluate("file.bytes().then((bytes) => btoa(String.fromCharCode(...bytes)))")
+    replay = replay_of(packed, tmp_path, rk.Params())
+    assert replay.states.last_action(0)[1] == rk.Action.RIGHT
+    assert replay.verify() is None
+    assert not firefox.errors
+
+
 def test_it_is_played_by_touch_on_a_small_phone(browser, duel):
     phone = {"viewport": {"width": 320, "height": 568}, "has_touch": True, "is_mobile": True}
     with quiet_page(browser, **phone) as page:

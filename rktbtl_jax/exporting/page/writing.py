@@ -8,6 +8,8 @@ import re
 import warnings
 from typing import Any
 
+import jax
+
 from rktbtl_jax.core.game import Game
 from rktbtl_jax.core.marks import COLOUR_NAMES
 from rktbtl_jax.core.widgets import Choice
@@ -37,7 +39,8 @@ _NO_NETWORK = (
 def fight_page(pilot: Pilot, name: str, params: Game) -> str:
     """Return the page in which a person fights this pilot."""
     opponent = own_opponent(name, pilot, params)
-    javascript, world = compiled_world(opponent, params)
+    with jax.enable_x64(False):  # a cell holds no 64-bit integer
+        javascript, world = compiled_world(opponent, params)
     packed = base64.b64encode(gzip.compress(to_json(world).encode(), mtime=0)).decode()
     page = read_web_files("game.html")
     styles = re.findall(r'<link rel="stylesheet" href="(.+?)">\n', page)

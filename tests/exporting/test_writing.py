@@ -1,4 +1,4 @@
-"""What cannot become a page is refused, and nothing is written."""
+"""What becomes a page, and what is refused."""
 
 import jax
 import pytest
@@ -6,7 +6,24 @@ from sumo import Sumo
 
 import rktbtl_jax as rk
 from rktbtl_jax import cli
+from rktbtl_jax.exporting.page.writing import compiled_world
+from rktbtl_jax.playing.menu import own_opponent
 from tests.helpers import command
+from tests.hunt import Hunt
+
+
+@pytest.mark.filterwarnings("error:the page")
+def test_a_pilot_of_one_role_leaves_the_person_the_other():
+    params = Hunt()
+    crew = rk.load_pilot(f"{params.roles[0]}=random", game=params)
+    _, world = compiled_world(own_opponent("crew", crew, params), params)
+    assert [each["label"] for each in world["seats"]] == [f"2: red {params.roles[2]}"]
+
+
+@pytest.mark.filterwarnings("error:the page")
+def test_a_users_plain_python_is_traced_whatever_jax_is_set_to():
+    with jax.enable_x64(), jax.numpy_dtype_promotion("strict"):
+        assert "runInstructions" in rk.play("random", Sumo(discs=2)).html
 
 
 def fussy(key, state, seat, params):
