@@ -77,6 +77,7 @@ def test_a_picture_shows_the_match():
 @pytest.mark.parametrize(
     "mode", ["NextStep", "SameStep", pytest.param("Disabled", marks=pytest.mark.slow)]
 )
+@pytest.mark.slow
 def test_the_native_vector_plays_as_gymnasiums_own_of_single_ones(mode):
     from gymnasium.utils.env_checker import data_equivalence
 

@@ -196,6 +196,7 @@ class Batched(Sprint, batched=True):
         ({"has_won": Sprint.has_won}, "has batched=True, so its methods must take a batch"),
     ],
 )
+@pytest.mark.slow
 def test_a_batched_games_batches_are_compared_with_its_single_matches(changes, message):
     game = type("Variant", (Batched,), changes, batched=True)()
     with pytest.raises(rk.InputError, match=message) if message else contextlib.nullcontext():

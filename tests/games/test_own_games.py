@@ -53,6 +53,7 @@ def test_judging_gives_the_first_pilot_each_team_in_turn():
     )
 
 
+@pytest.mark.slow
 def test_a_seat_that_is_out_shares_in_the_win_of_its_team():
     env = rk.Env(2, period=30, opponents=[leaver], opponent_share=0.5)
     state, observation = env.reset(KEY, Doubles())

@@ -59,6 +59,7 @@ def test_rewards_and_ends_follow_the_rules():
 
 
 @pytest.mark.parametrize("matches", [MATCHES, 256], ids=["all at once", "by chunks"])
+@pytest.mark.slow
 def test_every_restart_gets_a_start_and_parameters_of_its_own(matches):
     ranges = {"lead": [0, 0.5]}
     league = rk.League(Sprint(time_limit=0.05), matches, act=constant, randomise=ranges)
@@ -112,6 +113,7 @@ def test_a_rival_is_credited_with_its_own_results():
     assert min(played) > 0
 
 
+@pytest.mark.slow
 def test_a_skipped_landing_is_not_learned_from_and_counts_as_played():
     league = league_of(Sprint(runners=1), skip_landings=1.0)  # a lone team has always outlived all
     state = league.update(league.reset(KEY, 0)[0], 0, 0.5)
@@ -175,6 +177,7 @@ def test_the_rivals_draw_apart_from_each_other_and_anew_each_time():
     assert len(np.unique(np.concatenate(keys), axis=0)) == 4 * league.agents
 
 
+@pytest.mark.slow
 def test_several_worlds_have_their_own_agents_and_settings():
     ahead = {"params": Sprint(pedals=2, lead=0.5), "matches": 8, "opponent_share": 1.0}
     league = league_of(worlds=[ahead, Sprint(pedals=2, runners=3)])

@@ -84,6 +84,7 @@ def test_a_thruster_pushes_and_turns_in_the_bodys_own_frame():
 
 
 @pytest.mark.parametrize("counts", [(2, 1), (8, 6)], ids=["spelt out", "stacked"])
+@pytest.mark.slow
 def test_a_crowd_keeps_its_momentum_gains_no_energy_and_has_no_order(counts):
     bodies = crowd(*counts, speed=4)
     after = flown(bodies, 90)
@@ -100,6 +101,7 @@ def test_a_crowd_keeps_its_momentum_gains_no_energy_and_has_no_order(counts):
         np.testing.assert_allclose(a, b, atol=2e-4)
 
 
+@pytest.mark.slow
 def test_nothing_passes_a_wall_of_no_thickness_or_leaves_the_box_at_any_speed():
     speed = np.geomspace(1, 3000, 32)
     bodies = crowd(6, 2, speed)  # two rows: one below the wall, and one above it

@@ -39,6 +39,7 @@ def preferring(values):
     [rk.Params(), rk.Params(arena="armed"), rk.Params(throttle=True), Sprint()],
     ids=range(4),
 )
+@pytest.mark.slow
 def test_it_fits_the_league_of_the_same_game(params):
     policy = rk.Policy.blank(params, hidden=[4])
     league = rk.League(params, 8, act=policy.act)

@@ -53,6 +53,7 @@ def test_the_sample_gives_what_deep_sets_do_in_numpy():
 
 
 @given(order=st.permutations([1, 2, 3]), gaps=st.lists(st.floats(0.1, 1), max_size=3))
+@pytest.mark.slow
 def test_neither_the_order_of_members_nor_absent_ones_matter(of_four, order, gaps):
     def seen(numbers):
         return {"x": 0.3} | {f"rival_{n}_gap": gap for n, gap in zip(numbers, gaps, strict=False)}
@@ -89,6 +90,7 @@ def test_a_run_reads_every_member_in_any_of_its_worlds():
     ],
     ids=["more members", "more fields", "from a flat network"],
 )
+@pytest.mark.slow
 def test_a_run_that_starts_from_a_policy_at_first_flies_as_it_did(old, new):
     policy = scrambled(rk.Policy.blank(Crowd(), hidden=[6], **old))
     settings = resolve_settings(None, {"start_from": policy, "physics": Crowd(runners=4), **new})

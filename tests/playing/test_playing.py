@@ -100,6 +100,7 @@ def test_a_match_waits_counts_a_short_tap_pauses_and_ends(menu):
     assert sum(view["frame"][0] is not None for view in views) == 0  # no shape is sent again
 
 
+@pytest.mark.slow
 def test_no_slider_at_either_end_blows_up_or_compiles(menu, compilations):
     game, rng, setup = session(menu, "own 0"), np.random.default_rng(0), Setup(menu)
     compilations.clear()

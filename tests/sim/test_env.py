@@ -49,6 +49,7 @@ def test_a_death_ends_one_episode_and_a_win_pays_the_other_once():
     assert seen.final_state.outcome[14, 0] == rk.Outcome.SEAT_0_WINS
 
 
+@pytest.mark.slow
 def test_the_zero_sum_reward_charges_the_dead_pilot_when_the_other_lands():
     seen = run(rk.Env(8, reward="zero_sum"), staged(PARKED, {"y": 0.5, "vy": -3.0}), 17)
     assert seen.reward[:, 0].tolist() == [[0, 0]] * 14 + [[1, -1]] + [[0, 0]] * 2
@@ -126,6 +127,7 @@ def test_resetting_takes_no_conditional():
     assert "cond[" not in program
 
 
+@pytest.mark.slow
 def test_given_starts_replace_only_the_ended_matches():
     state, _ = ENV.reset(KEY, rk.Params(time_limit=[0.05, 60] * 4))
     starts = staged({"x": 1.0, "y": 15.0}, {"x": 4.0, "y": 15.0}).matches

@@ -135,6 +135,7 @@ def test_a_bad_policy_is_named(misuse, message):
         misuse()
 
 
+@pytest.mark.slow
 def test_the_package_imports_no_adapters_library_and_a_missing_one_is_named():
     program = f"""
 import importlib, sys

@@ -40,6 +40,7 @@ def test_a_match_that_is_cut_short_is_still_playing():
     assert rk.Score(0.1, 0.7, 0.2).unfinished == 0
 
 
+@pytest.mark.slow
 def test_a_pilot_with_a_period_is_asked_only_when_due():
     asked = []
 

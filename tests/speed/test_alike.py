@@ -113,6 +113,7 @@ def test_constants_keep_their_types_under_the_strict_settings():
     chex.assert_trees_all_equal(found, wanted, strict=True)
 
 
+@pytest.mark.slow
 def test_soccer_grows_with_its_ships_and_not_with_their_pairs():
     def equations(team_size):
         params, env = rk.make("soccer", team_size=team_size), rk.Env(256)

@@ -52,6 +52,7 @@ def test_a_roles_saved_policy_acts_as_the_trained_network_does_in_its_rows():
         np.testing.assert_allclose((presses, value[seat]), expected, atol=1e-5)
 
 
+@pytest.mark.slow
 def test_a_frozen_pilot_flies_its_seat_in_every_match():
     def stand(weights, key, observation):
         return np.zeros(len(observation), np.int32)

@@ -220,6 +220,7 @@ def test_9_no_legs_throw_a_rocket_higher_than_it_fell_from():
     assert (energy.max(0) <= height + 1e-5).all()
 
 
+@pytest.mark.slow
 def test_9_a_rocket_settles_on_any_legs():
     rng, count = np.random.default_rng(1), 2000
     mass = log_uniform(rng, 0.3, 5, count)

@@ -89,6 +89,7 @@ def test_the_dodger_steps_out_of_the_way_of_a_throw():
 @pytest.mark.parametrize(
     "name", ["idle", "random", "lander", "camper", "hunter", "dodger", "ambusher"]
 )
+@pytest.mark.slow
 def test_it_flies_the_mirror_image_from_the_other_seat(name):
     states = from_rows(reference("ticks")["state"])
     keys = jax.random.split(KEY, len(states.tick))
@@ -109,6 +110,7 @@ def test_the_braking_turn_is_the_sum_of_its_ticks():
         )
 
 
+@pytest.mark.slow
 def test_the_attitude_controller_stops_on_an_angle_in_near_least_time():
     rng = np.random.default_rng(0)
     target, scale = rng.uniform(-3, 3, MATCHES), rng.uniform(1, 6, MATCHES)

@@ -70,6 +70,7 @@ def test_a_view_worked_out_by_hand():
 
 
 @pytest.mark.parametrize(("kind", "others"), [("mate", [3, 5]), ("opponent", [0, 1, 2])])
+@pytest.mark.slow
 def test_other_ships_come_nearest_first(melee, kind, others):
     at, seen = arrays(melee, DEFAULT).at, seen_by(4, melee)
     given = [np.hypot(seen[f"{kind}_{n}_x"], seen[f"{kind}_{n}_y"]) for n in (1, 2, 3)]

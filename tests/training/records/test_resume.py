@@ -106,6 +106,7 @@ def test_a_signal_loses_nothing(
         (loop.Logs, "write", 4),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_between_any_two_writes(unbroken, tmp_path, monkeypatch, owner, name, number):
     on_call(monkeypatch, owner, name, number, cut_the_power)
     with pytest.raises(PowerCut):
@@ -165,6 +166,7 @@ def edit_the_record(folder, edit):
         lambda folder: edit_the_record(folder, lambda sealed: sealed["record"].update(rounds=9)),
     ],
 )
+@pytest.mark.slow
 def test_a_damaged_checkpoint_gives_way_to_the_one_before(
     unbroken, tmp_path, monkeypatch, capsys, damage
 ):
@@ -196,6 +198,7 @@ def test_without_a_usable_checkpoint_the_policy_is_left_alone(unbroken, tmp_path
 
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # from orbax
 @pytest.mark.parametrize("name", ["lr[1]", pytest.param("**", marks=POSIX_ONLY)])
+@pytest.mark.slow
 def test_a_folder_may_be_named_like_a_pattern(unbroken, tmp_path, monkeypatch, name):
     on_call(monkeypatch, loop, "save_checkpoint", 3, cut_the_power)
     with pytest.raises(PowerCut):
@@ -288,6 +291,7 @@ def test_a_disk_that_takes_no_more(unbroken, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("spoilt", [0, 1], ids=["weights", "loss"])
+@pytest.mark.slow
 def test_a_diverged_run_keeps_its_last_good_state(unbroken, tmp_path, monkeypatch, spoilt):
     learn = run.learn
 

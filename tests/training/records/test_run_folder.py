@@ -64,6 +64,7 @@ def taught(policies, tmp_path_factory):
 
 
 @pytest.mark.parametrize("fate", ["changed", "deleted", "from Python"])
+@pytest.mark.slow
 def test_it_needs_no_file_that_the_run_once_read(policies, taught, tmp_path, fate):
     rk.save_policy(policies[0], file := tmp_path / "teacher.safetensors")
     given = naming(policies[0] if fate == "from Python" else file)

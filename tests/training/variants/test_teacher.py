@@ -24,6 +24,7 @@ def as_it_reads(policy, settings, seen):
 
 @pytest.mark.parametrize("hidden", [[136, 160], [136, 160, 128, 144]])
 @pytest.mark.usefixtures("full_precision")
+@pytest.mark.slow
 def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden):
     settings = resolve_settings(None, {"start_from": "rookie", "hidden": hidden})
     network, seen = ActorCritic(settings.hidden, 4), rows(settings)
@@ -39,6 +40,7 @@ def test_a_larger_network_starts_out_the_same_and_its_new_units_can_learn(hidden
 
 @pytest.mark.parametrize("was_gated", [False, True])
 @pytest.mark.usefixtures("full_precision")
+@pytest.mark.slow
 def test_a_larger_gated_network_with_more_fields_starts_out_the_same(was_gated):
     old = rk.Policy.blank(hidden=[5], gated=was_gated, fields=["vx", "vy"])
     rng = np.random.default_rng(0)

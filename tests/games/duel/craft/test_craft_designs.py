@@ -104,6 +104,7 @@ def test_a_rocket_takes_intents_too():
     assert [int(rk.thrusters_for(intent, state, 1)) for intent in rk.Intent] == [3, 0, 0, 0, 2, 1]
 
 
+@pytest.mark.slow
 def test_hovering_agrees_with_a_linear_programme(grids):
     can, wanted = rk.abilities(plain.designs_of(grids)), []
     for grid in grids:
