@@ -13,7 +13,7 @@ import rktbtl_jax as rk
 from rktbtl_jax.games.soccer import Soccer
 
 _SLOWDOWN, _SECONDS = 4, 10
-_PHONE = {"width": 390, "height": 750}
+_PHONE: Any = {"width": 390, "height": 750}
 _WORLDS = {
     "duel": ("champion", rk.Params()),
     "wild": ("ace", rk.Params(arena="wild")),
@@ -50,7 +50,7 @@ def measure(browser: Browser, path: Path, pilot: str, params: Any) -> str:
     began = time.perf_counter()
     rk.play(pilot, params).save(path)
     seconds = time.perf_counter() - began
-    with browser.new_context(viewport=_PHONE) as context:  # type: ignore[arg-type]
+    with browser.new_context(viewport=_PHONE) as context:
         page = context.new_page()
         page.add_init_script(_WHEN_READY)
         page.goto(path.as_uri())
