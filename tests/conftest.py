@@ -56,6 +56,14 @@ def room_for_programs():
         gc.collect()
 
 
+@pytest.fixture(scope="module")
+def browser():
+    from tests.browsers import chromium  # most runs need no Playwright
+
+    with chromium() as launched:
+        yield launched
+
+
 @pytest.fixture
 def full_precision():
     """For a test that compares the trainer's network, which a GPU runs with about 3 digits."""

@@ -27,8 +27,8 @@ class LocalTab {
     [this.#machine, this.#shapes] = [new Machine(world.program), world.shapes];
   }
 
-  begin() {
-    this.#receive("welcome", { backdrop: this.#world.backdrop, signature: this.#world.signature, id: this.#world.signature });
+  begin(signature) {
+    this.#receive("welcome", { backdrop: this.#world.backdrop, signature, id: signature });
     this.afresh();
     this.#keepTime(performance.now());
   }
@@ -202,7 +202,8 @@ class LocalTab {
 
 function openLink(receive) {
   let tab;
-  unpack(byId("world").textContent).then((world) => (tab = new LocalTab(world, receive)).begin());
+  const { textContent, dataset } = byId("world");
+  unpack(textContent).then((world) => (tab = new LocalTab(world, receive)).begin(dataset.signature));
   // As over a network, a message is never obeyed in the middle of an answer.
   return (kind, value) => queueMicrotask(() => tab?.[kind](value));
 }

@@ -18,7 +18,7 @@ from rktbtl_jax.games.soccer import Soccer
 from rktbtl_jax.playing.banner import Situation, banner
 from rktbtl_jax.playing.live_match import Opponent
 from rktbtl_jax.watching.animation import Animator
-from tests.browsers import ODD_NAME, Firefox, canvas_of, chromium, cut_off, quiet_page, touch
+from tests.browsers import ODD_NAME, Firefox, canvas_of, cut_off, quiet_page, touch
 from tests.helpers import finish, launch
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error:the page")]
@@ -50,12 +50,6 @@ PLAY = """(async () => {
   const rows = match.record.rows.map((row) => [...row]);
   return JSON.stringify({ frames, replay, rows, names: seat.names });
 })()"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as launched:
-        yield launched
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ from rktbtl_jax.core.branching import each, joined, separately
 from rktbtl_jax.exporting.page.compiling import Compiler
 from rktbtl_jax.exporting.page.stand_ins import standing_in
 from rktbtl_jax.watching.page import read_web_files
-from tests.browsers import chromium, quiet_page
+from tests.browsers import quiet_page
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +35,7 @@ INTEGERS = ["int32", "uint32", "int16", "uint16", "int8", "uint8"]
 
 
 @pytest.fixture(scope="module")
-def in_a_page():
+def in_a_page(browser):
     def run(function, cases):
         compiler = Compiler({"x": jax.ShapeDtypeStruct(cases.shape[1:], cases.dtype)})
         compiler.add("f", lambda given, explorer: function(given.x, explorer))
@@ -45,8 +45,7 @@ def in_a_page():
             page.add_script_tag(content=script)
             return page.evaluate(RUN, [json.dumps(compiler.program()), json.dumps(cases.tolist())])
 
-    with chromium() as browser:
-        yield run
+    return run
 
 
 def assert_as_in_jax(in_a_page, function, cases, rtol=0):

@@ -16,7 +16,6 @@ from tests.browsers import (
     Firefox,
     boxes_of,
     canvas_of,
-    chromium,
     cut_off,
     quiet_page,
     served,
@@ -25,12 +24,6 @@ from tests.browsers import (
 from tests.ppo_runs import resolve_settings
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture(scope="module")

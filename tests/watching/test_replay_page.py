@@ -22,7 +22,6 @@ from tests.browsers import (
     SCREENS,
     boxes_of,
     canvas_of,
-    chromium,
     cut_off,
     quiet_page,
     touch,
@@ -31,12 +30,6 @@ from tests.helpers import DATA, ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.long]
 SAMPLE = DATA / "formats" / "replay-readings-v1.replay"  # veteran against lander
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
 
 
 @pytest.fixture

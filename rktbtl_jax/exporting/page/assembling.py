@@ -178,13 +178,14 @@ def _needs(scalar: Scalar) -> Sequence[Scalar]:
     groups: set[int] = set()
     while inside:
         now = inside.pop()
+        linked = list(now.inputs)
         # All results of a branch or a loop within are written together.
-        is_new = now.operation in (BRANCH_RESULT, LOOP_RESULT) and id(now.detail) not in groups
-        groups |= {id(now.detail)} if is_new else set()
-        for each in (*now.inputs, *(now.detail if is_new else ())):
-            if each not in seen:
-                seen[each] = None
-                inside += [each] * (each.depth > scalar.depth)
+        if now.operation in (BRANCH_RESULT, LOOP_RESULT) and id(now.detail) not in groups:
+            groups.add(id(now.detail))
+            linked += now.detail
+        new = dict.fromkeys(each for each in linked if each not in seen)
+        seen |= new
+        inside += [each for each in new if each.depth > scalar.depth]
     return [each for each in seen if each.depth <= scalar.depth]
 
 

@@ -41,7 +41,9 @@ def fight_page(pilot: Pilot, name: str, params: Game) -> str:
     opponent = own_opponent(name, pilot, params)
     with jax.enable_x64(False):  # a cell holds no 64-bit integer
         javascript, world = compiled_world(opponent, params)
-    packed = base64.b64encode(gzip.compress(to_json(world).encode(), mtime=0)).decode()
+    text = to_json(world).encode()
+    packed = base64.b64encode(gzip.compress(text, mtime=0)).decode()
+    signature = hashlib.sha256(text).hexdigest()[:16]  # under which a browser keeps the set-up
     page = read_web_files("game.html")
     styles = re.findall(r'<link rel="stylesheet" href="(.+?)">\n', page)
     scripts = re.findall(r'<script src="(.+?)" defer></script>\n', page)
@@ -54,7 +56,8 @@ def fight_page(pilot: Pilot, name: str, params: Game) -> str:
         f"<style>\n{read_web_files(*styles)}</style>\n"
     )
     end = (
-        f'<script type="application/octet-stream" id="world">{packed}</script>\n'
+        f'<script type="application/octet-stream" id="world" data-signature="{signature}">'
+        f"{packed}</script>\n"
         f"<script>\n{read_web_files(*scripts)}{javascript}</script>\n"
     )
     page = re.sub(r'(<title>|<link rel="stylesheet"|<script src=).*\n', "", page)
@@ -100,8 +103,7 @@ def compiled_world(opponent: Opponent, params: Game) -> tuple[str, dict[str, Any
         "replay": layout_of(params),
         "program": compiler.program(),
     }
-    signature = hashlib.sha256(to_json(world).encode()).hexdigest()[:16]
-    return compiler.javascript(), {**world, "signature": signature}
+    return compiler.javascript(), world
 
 
 def _seat(seat: int, seats: list[int], opponent: Opponent, params: Game) -> dict[str, Any]:

@@ -1,7 +1,5 @@
 """The bars beside a seat's name."""
 
-import numpy as np
-
 from rktbtl_jax.core.state import StateOnHost
 from rktbtl_jax.games.duel.craft.design import Module
 from rktbtl_jax.games.duel.craft.structure import capacity_with
@@ -19,7 +17,7 @@ def gauges(state: StateOnHost, seat: int, params: Physics) -> dict[str, float]:
         craft = state.craft[seat]
         first = craft.modules.there_at_first
         tank = capacity_with((first & craft.modules.are(Module.TANK)).sum(), params)
-        hull.append((craft.attached >> np.arange(len(first)) & 1).sum() / first.sum())
+        hull.append(craft.has.sum() / first.sum())
     shares = {
         "fuel": rocket.fuel / (tank or 1),
         "landing": rocket.stable_ticks / params.landing_ticks,
